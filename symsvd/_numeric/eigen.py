@@ -1,0 +1,120 @@
+"""Block eigenvalue problems A z = lambda B z, with borders."""
+
+from __future__ import annotations
+
+import numbers
+
+import numpy as np
+import scipy.linalg
+
+from symsvd._errors import SolverError
+from symsvd._numeric.arrays import Array, real_array, require_finite
+from symsvd._numeric.lowrank import diagonal_scaling, find_compression, is_thin, with_unit_diagonals
+from symsvd._numeric.nystrom import nystrom_grid, nystrom_refusal
+from symsvd._numeric.pencil import Complement, Pencil
+from symsvd._numeric.products import Operator
+from symsvd._numeric.routes import (
+    Spectrum,
+    cyclic_route,
+    general_route,
+    identity_multiples,
+    singular_route,
+    symmetric_route,
+)
+from symsvd._numeric.structure import Grid, grid_sizes, scaled_grid
+
+_WIDEST_BEFORE_KRYLOV = 200  # For a few values of a wider matrix, iterating is cheaper than its QR.
+
+
+def solve_eigen(
+    a: list[list[Operator]],
+    b: list[list[Operator]],
+    borders: list[Array | None],
+    rank: int | None,
+    positive: bool,
+    nystrom: int | None = None,
+) -> tuple[Array, list[Array], str]:
+    """The largest real, finite, nonzero eigenvalues, the blocks of their vectors, and the method's name.
+
+    A border E of block i demands E'z_i = 0, and lets block row i hold only up to a vector in its span.
+    Without a rank, all such values are returned. With `nystrom`, A is approximated from so many samples.
+    """
+    sizes = grid_sizes(a)
+    if grid_sizes(b) != sizes or len(borders) != len(sizes):
+        raise SolverError("the two matrices and the borders differ in their blocks")
+    for name, count in ("rank", rank), ("nystrom", nystrom):
+        if count is not None and (
+            isinstance(count, bool) or not isinstance(count, numbers.Integral) or count < 1
+        ):
+            raise SolverError(f"{name} must be a positive whole number, not {count!r}")
+    scalings = [diagonal_scaling(row[i]) for i, row in enumerate(b)]
+    a, b = (
+        scaled_grid(a, scalings, scalings),
+        with_unit_diagonals(b, scaled_grid(b, scalings, scalings), scalings),
+    )
+    borders = [_orthonormal_border(*each) for each in zip(borders, scalings, sizes, strict=True)]
+    if nystrom is not None:
+        if identity_multiples(b) is None:
+            raise nystrom_refusal()
+        if nystrom < (rank or 1):
+            raise SolverError(f"nystrom={nystrom} samples cannot give rank={rank} values")
+        a = nystrom_grid(a, nystrom, rank or 1)
+    try:
+        values, vectors, method = _leading_pairs(a, b, borders, rank, positive, nystrom is not None)
+    except np.linalg.LinAlgError as error:
+        raise SolverError(f"the eigenvalue routine did not converge: {error}") from error
+    vectors = [
+        require_finite(s[:, None] * z if isinstance(s, np.ndarray) else z, "an eigenvector")
+        for s, z in zip(scalings, vectors, strict=True)
+    ]
+    method = method if nystrom is None else f"Nyström on {nystrom} samples, then {method}"
+    return require_finite(values, "the spectrum"), vectors, method
+
+
+def _orthonormal_border(border: Array | None, scaling: Array | float, size: int) -> Array | None:
+    if border is None:
+        return None
+    values = require_finite(real_array(border, "a border"), "a border")
+    if values.ndim != 2 or len(values) != size:
+        raise SolverError(f"a border has shape {values.shape}, for a block of size {size}")
+    values = (np.reshape(scaling, (-1, 1)) * values)[:, values.any(axis=0)]
+    return scipy.linalg.orth(values / np.abs(values).max(axis=0)) if values.size else None
+
+
+def _leading_pairs(
+    a: Grid, b: Grid, borders: list[Array | None], rank: int | None, positive: bool, approximate: bool
+) -> Spectrum:
+    longest, compression = max(grid_sizes(a)), None
+    # Outside the compressed space the values are zero, unless A has a diagonal part.
+    if not any(row[i].split_diagonal()[0].terms for i, row in enumerate(a)):
+        features = any(is_thin(term) for row in a + b for block in row for term in block.terms)
+        can_iterate = rank and identity_multiples(b) and (approximate or not features)
+        compression = find_compression(
+            [a, b], borders, True, _WIDEST_BEFORE_KRYLOV if can_iterate else np.inf
+        )
+    if compression is not None:
+        a, b = compression.compress(a), compression.compress(b)
+        borders = [None if i in compression.bases else border for i, border in enumerate(borders)]
+    spaces = [Complement(size, border) for size, border in zip(grid_sizes(a), borders, strict=True)]
+    pencil = Pencil(a, b, spaces, rank, positive, longest)
+    if not pencil.size:
+        raise _too_few(0, rank, positive)
+    found = singular_route(pencil) or symmetric_route(pencil)
+    if found is None and approximate:
+        raise nystrom_refusal()
+    values, vectors, method = found or cyclic_route(pencil) or general_route(pencil)
+    count = int((values > 0).sum()) if positive else len(values)
+    if count < (rank or 1):
+        raise _too_few(count, rank, positive)
+    count = rank or count
+    vectors = [space.lift(y[:, :count]) for space, y in zip(spaces, vectors, strict=True)]
+    if compression is not None:
+        vectors = [compression.expand(i, y) for i, y in enumerate(vectors)]
+        method = f"streamed QR of the features, then {method}"
+    return values[:count], vectors, method
+
+
+def _too_few(count: int, rank: int | None, positive: bool) -> SolverError:
+    kind = "positive" if positive else "nonzero real"
+    have = f"only {count} {kind} eigenvalue{'s' * (count > 1)}" if count else f"no {kind} eigenvalue (rank 0)"
+    return SolverError(f"the problem has {have}" + (f", and rank={rank} was asked for" if rank else ""))

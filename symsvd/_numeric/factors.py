@@ -1,0 +1,218 @@
+"""The single matrices that operators are made of."""
+
+from __future__ import annotations
+
+import abc
+import functools
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from symsvd._errors import SolverError
+from symsvd._numeric.arrays import (
+    PANEL_ROWS,
+    Array,
+    Index,
+    magnitude,
+    probes,
+    real_array,
+    require_finite,
+    require_memory,
+    spans,
+)
+
+
+class Factor(abc.ABC):
+    shape: tuple[int, int]
+    is_dense = True
+    known_scale: float | None = None  # Set when its rounding errors stem from a larger matrix.
+
+    @abc.abstractmethod
+    def times(self, x: Array, transposed: bool = False) -> Array:
+        """The matrix, or its transpose, times the columns x."""
+
+    @abc.abstractmethod
+    def entries(self, rows: Index, columns: Index) -> Array:
+        """A submatrix, which may be a view and must not be written to."""
+
+    @property
+    def T(self) -> Factor:
+        return TransposedFactor(self)
+
+    def key(self, transposed: bool = False) -> object:
+        """Equal for factors that are known to be the same matrix."""
+        return id(self), transposed
+
+    def same(self, other: Factor) -> bool:
+        return self.key() == other.key()
+
+
+class TransposedFactor(Factor):
+    def __init__(self, original: Factor) -> None:
+        self.original, self.shape = original, (original.shape[1], original.shape[0])
+        self.is_dense, self.known_scale = original.is_dense, original.known_scale
+
+    def times(self, x: Array, transposed: bool = False) -> Array:
+        return self.original.times(x, not transposed)
+
+    def entries(self, rows: Index, columns: Index) -> Array:
+        return self.original.entries(columns, rows).T
+
+    @property
+    def T(self) -> Factor:
+        return self.original
+
+    def key(self, transposed: bool = False) -> object:
+        return self.original.key(not transposed)
+
+
+class DiagonalFactor(Factor):
+    is_dense = False
+
+    def __init__(self, values: Array) -> None:
+        self.values, self.shape = values, (len(values), len(values))
+
+    def times(self, x: Array, transposed: bool = False) -> Array:
+        return np.asarray(self.values[:, None] * x)
+
+    def entries(self, rows: Index, columns: Index) -> Array:
+        positions = np.arange(len(self.values))
+        return np.asarray((positions[rows, None] == positions[columns]) * self.values[rows, None])
+
+    @property
+    def T(self) -> Factor:
+        return self
+
+    def same(self, other: Factor) -> bool:
+        return isinstance(other, DiagonalFactor) and np.array_equal(self.values, other.values)
+
+
+class ArrayFactor(Factor):
+    """An array of any real dtype, converted in pieces so that it may be memory-mapped."""
+
+    def __init__(self, array: Array, name: str, known_scale: float | None = None) -> None:
+        self.array, self.name, self.known_scale = array, name, known_scale
+        self.shape = (array.shape[0], array.shape[1])
+        self._checked = False
+
+    def times(self, x: Array, transposed: bool = False) -> Array:
+        tall = self.array
+        if tall.shape[0] < tall.shape[1]:
+            tall, transposed = tall.T, not transposed
+        result = np.zeros((tall.shape[1 if transposed else 0], x.shape[1]))
+        for rows in spans(len(tall), max(PANEL_ROWS, 2**16 // max(1, tall.shape[1]))):
+            piece = self._as_floats(tall[rows])
+            if transposed:
+                result += piece.T @ x[rows]
+            else:
+                result[rows] = piece @ x
+        self._checked = True
+        return result
+
+    def entries(self, rows: Index, columns: Index) -> Array:
+        if isinstance(rows, slice) and isinstance(columns, slice):
+            return self._as_floats(self.array[rows, columns])
+        if not self._checked:  # A sample would miss a NaN elsewhere.
+            self.times(np.zeros((self.shape[1], 1)))
+        if isinstance(rows, slice) or isinstance(columns, slice):
+            return self._as_floats(self.array[rows, columns])
+        return self._as_floats(self.array[np.ix_(rows, columns)])
+
+    def _as_floats(self, piece: Array) -> Array:
+        piece = piece.astype(float, copy=False)
+        return piece if self._checked else require_finite(piece, self.name)
+
+    def key(self, transposed: bool = False) -> object:
+        view = self.array.T if transposed else self.array
+        return view.ctypes.data, view.shape, view.strides, view.dtype.str
+
+
+class SparseFactor(Factor):
+    is_dense = False
+
+    def __init__(self, source: Any, name: str) -> None:
+        self.source, self.shape = source, source.shape
+        self.compressed = scipy.sparse.csr_array(source)
+        require_finite(real_array(self.compressed.data, name), name)
+        self.compressed = self.compressed.astype(float, copy=False)
+
+    def times(self, x: Array, transposed: bool = False) -> Array:
+        return np.asarray((self.compressed.T if transposed else self.compressed) @ x)
+
+    def entries(self, rows: Index, columns: Index) -> Array:
+        return np.asarray(self.compressed[rows][:, columns].toarray())
+
+    def key(self, transposed: bool = False) -> object:
+        if self.source.format not in ("csr", "csc"):
+            return id(self.source), transposed
+        # The transpose of a CSR matrix is the CSC matrix on the same three arrays.
+        arrays = self.source.data, self.source.indices, self.source.indptr
+        shape = self.shape[::-1] if transposed else self.shape
+        return *(a.ctypes.data for a in arrays), shape, (self.source.format == "csc") != transposed
+
+
+class ImplicitFactor(Factor):
+    """A SciPy LinearOperator."""
+
+    is_dense = False
+
+    def __init__(self, source: Any, name: str) -> None:
+        self.source, self.name, self.shape = source, name, source.shape
+
+    def times(self, x: Array, transposed: bool = False) -> Array:
+        if not x.shape[1]:
+            return np.zeros((self.shape[1 if transposed else 0], 0))
+        if not transposed:
+            return self._product(self.source.matmat, x)
+        if self._has_transpose:
+            return self._product(self.source.rmatmat, x)
+        if self._is_symmetric:
+            return self.times(x)
+        if self.shape[0] * self.shape[1] > 2**24:
+            raise SolverError(f"{self.name} is not symmetric, so its LinearOperator needs rmatvec")
+        return np.asarray(self._values.T @ x)
+
+    def entries(self, rows: Index, columns: Index) -> Array:
+        if not isinstance(columns, slice):
+            return self.times(_unit_columns(self.shape[1], columns))[rows]
+        if not isinstance(rows, slice):
+            return self.times(_unit_columns(self.shape[0], rows), True)[columns].T
+        return self._values[rows, columns]
+
+    def key(self, transposed: bool = False) -> object:
+        return id(self.source), transposed
+
+    def _product(self, function: Any, x: Array) -> Array:
+        # The function is foreign: it may write to its argument, or return a buffer that it reuses.
+        return require_finite(real_array(function(x.copy()), self.name), self.name).astype(float)
+
+    @functools.cached_property
+    def _has_transpose(self) -> bool:
+        try:
+            self.source.rmatmat(np.zeros((self.shape[0], 1)))
+        except (NotImplementedError, TypeError):
+            return False
+        return True
+
+    @functools.cached_property
+    def _is_symmetric(self) -> bool:
+        if self.shape[0] != self.shape[1]:
+            return False
+        x = probes(self.shape[0], 4)
+        image = self.times(x)
+        return magnitude(x.T @ image - image.T @ x) <= 1e-13 * magnitude(image)
+
+    @functools.cached_property
+    def _values(self) -> Array:
+        require_memory(*self.shape)
+        values = np.empty(self.shape)
+        wide = self.shape[0] < self.shape[1] and self._has_transpose
+        tall = values.T if wide else values
+        for part in spans(tall.shape[1], PANEL_ROWS):
+            tall[:, part] = self.times(_unit_columns(tall.shape[1], np.arange(part.start, part.stop)), wide)
+        return values
+
+
+def _unit_columns(length: int, positions: Array) -> Array:
+    return np.asarray(np.arange(length)[:, None] == positions, dtype=float)

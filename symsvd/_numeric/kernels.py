@@ -1,0 +1,297 @@
+"""Kernel functions, and their matrices on training points and new points."""
+
+from __future__ import annotations
+
+import abc
+import dataclasses
+import functools
+import math
+import numbers
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+import scipy.sparse
+import scipy.spatial.distance
+
+from symsvd._errors import SolverError
+from symsvd._numeric.arrays import PANEL_ROWS, Array, Index, real_array, require_finite, require_memory, spans
+from symsvd._numeric.callables import call_user_kernel, require_independent_rows
+from symsvd._numeric.factors import ArrayFactor, Factor, SparseFactor
+from symsvd._numeric.panels import KernelFactor
+from symsvd._numeric.products import Operator, chain_operator
+
+
+class Kernel(abc.ABC):
+    """A function k(X, Z) of points given as rows, which returns a len(X) x len(Z) array."""
+
+    symmetric: ClassVar[bool] = True
+
+    def __call__(self, X: Any, Z: Any) -> Array:
+        x, z = _finite_points(X, "X"), _finite_points(Z, "Z")
+        _require_same_dimension(x, z)
+        require_memory(len(x), len(z))
+        return require_finite(self._evaluate(x, z), f"the matrix of the kernel {self}")
+
+    @abc.abstractmethod
+    def _evaluate(self, x: Array, z: Array) -> Array: ...
+
+    def __post_init__(self) -> None:
+        for field, value in vars(self).items():
+            if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.isfinite(value):
+                demand = "a finite number"
+            elif field == "gamma" and value <= 0:
+                demand = "positive"
+            elif field == "degree" and (value < 1 or value % 1):
+                demand = "a positive whole number"
+            else:
+                continue
+            raise SolverError(f"{type(self).__name__}: {field} must be {demand}, not {value!r}")
+
+
+@dataclasses.dataclass(frozen=True)
+class Linear(Kernel):
+    """k(x, z) = x'z. With fewer dimensions than points, solvers never form its matrix."""
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def _evaluate(self, x: Array, z: Array) -> Array:
+        return np.asarray(x @ z.T)
+
+
+@dataclasses.dataclass(frozen=True)
+class Polynomial(Kernel):
+    """k(x, z) = (gamma x'z + coef0)^degree."""
+
+    degree: int = 2
+    gamma: float = 1.0
+    coef0: float = 1.0
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def _evaluate(self, x: Array, z: Array) -> Array:
+        values: Array = (float(self.gamma) * x) @ z.T
+        values += float(self.coef0)
+        values **= int(self.degree)
+        return values
+
+
+@dataclasses.dataclass(frozen=True)
+class RBF(Kernel):
+    """k(x, z) = exp(-gamma |x - z|^2)."""
+
+    gamma: float = 1.0
+
+    def _evaluate(self, x: Array, z: Array) -> Array:
+        values = _squared_distances(x, z, -float(self.gamma))
+        np.exp(values, out=values)
+        return values
+
+
+@dataclasses.dataclass(frozen=True)
+class Exponential(Kernel):
+    """k(x, z) = exp(gamma x'z)."""
+
+    gamma: float = 1.0
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def _evaluate(self, x: Array, z: Array) -> Array:
+        values: Array = (float(self.gamma) * x) @ z.T
+        np.exp(values, out=values)
+        return values
+
+
+@dataclasses.dataclass(frozen=True)
+class Cosine(Kernel):
+    """k(x, z) = x'z / (|x| |z|), and 0 for a point at the origin."""
+
+    def _evaluate(self, x: Array, z: Array) -> Array:
+        return np.asarray(_unit_rows(x) @ _unit_rows(z).T)
+
+
+class RowNormalisedKernel(Kernel):
+    """A similarity divided by its sum over the points z, computed from logarithms against underflow."""
+
+    symmetric = False
+
+    @abc.abstractmethod
+    def _logarithms(self, x: Array, z: Array) -> Array: ...
+
+    @np.errstate(invalid="ignore")
+    def _evaluate(self, x: Array, z: Array) -> Array:
+        values = self._logarithms(x, z)
+        values -= values.max(axis=1, keepdims=True)
+        np.exp(values, out=values)
+        values /= values.sum(axis=1, keepdims=True)
+        return values
+
+
+@dataclasses.dataclass(frozen=True)
+class SNE(RowNormalisedKernel):
+    """k(x, z) = exp(-|x - z|^2 / gamma^2), divided by its sum over z. Asymmetric; rows sum to 1."""
+
+    gamma: float = 1.0
+
+    def _logarithms(self, x: Array, z: Array) -> Array:
+        return _squared_distances(x, z, -1.0 / float(self.gamma) / float(self.gamma))
+
+
+@dataclasses.dataclass(frozen=True)
+class T(RowNormalisedKernel):
+    """k(x, z) = 1 / (1 + |x - z|^2), divided by its sum over z. Asymmetric; rows sum to 1."""
+
+    def _logarithms(self, x: Array, z: Array) -> Array:
+        return np.asarray(-np.log1p(_squared_distances(x, z, 1.0)))
+
+
+@dataclasses.dataclass(frozen=True)
+class UserKernel(Kernel):
+    """A function of two matrices of points, or of two points."""
+
+    function: Callable[..., Any]
+    symmetric = False
+
+    def __post_init__(self) -> None:
+        if not callable(self.function):
+            raise SolverError(f"a kernel must be a function, such as RBF(gamma=0.5), not {self.function!r}")
+
+    def __str__(self) -> str:
+        return str(getattr(self.function, "__name__", self.function))
+
+    def _evaluate(self, x: Array, z: Array) -> Array:
+        return call_user_kernel(self.function, x, z)
+
+
+def as_kernel(f: Callable[..., Any]) -> Kernel:
+    """A kernel from f(X, Z) -> matrix or f(x, z) -> number. Trial calls on the data tell which it is."""
+    if isinstance(f, type) and issubclass(f, Kernel):
+        raise SolverError(f"the kernel is a class; write {f.__name__}()")
+    return f if isinstance(f, Kernel) else UserKernel(f)
+
+
+def parse_kernel(text: str) -> Kernel:
+    """The kernel written as "linear", "rbf:gamma=0.5" or "polynomial:degree=3,coef0=1"."""
+    kinds: dict[str, Any] = {
+        kind.__name__.lower(): kind for kind in (Linear, Polynomial, RBF, Exponential, Cosine, SNE, T)
+    }
+    name, _, settings = (part.strip() for part in text.partition(":"))
+    if name.lower() not in kinds:
+        raise SolverError(f"unknown kernel {name!r}; the kernels are {', '.join(kinds)}")
+    fields = [field.name for field in dataclasses.fields(kinds[name.lower()])]
+    values: dict[str, float] = {}
+    for setting in settings.split(",") if settings else []:
+        field, _, number = (part.strip() for part in setting.partition("="))
+        if field not in fields:
+            known = ", ".join(f"{field}=NUMBER" for field in fields) or "none"
+            raise SolverError(f"the kernel {name} has no parameter {field!r}; it takes {known}")
+        if field in values:
+            raise SolverError(f"the kernel {name} is given {field} twice")
+        try:
+            value = float(number)
+        except ValueError:
+            raise SolverError(f"{field} of the kernel {name} must be a number, not {number!r}") from None
+        values[field] = int(value) if field == "degree" and value.is_integer() else value
+    return as_kernel(kinds[name.lower()](**values))
+
+
+def new_rows(kernel: Callable[..., Any], x_new: Any, x: Any, z: Any = None) -> Operator:
+    """The matrix k(x_new, z), for a kernel trained on x and z. Without z, it was trained on x alone."""
+    kernel, z = as_kernel(kernel), x if z is None else z
+    if isinstance(kernel, UserKernel) and x_new is not x:
+        require_independent_rows(kernel, _finite_points(x, "x"), _finite_points(z, "z"))
+    return _kernel_operator(kernel, x_new, z, z)
+
+
+def new_columns(kernel: Callable[..., Any], z_new: Any, x: Any, z: Any = None) -> Operator:
+    """The matrix k(x, z_new). The rows of SNE and T stay divided by their sums over the training z."""
+    kernel, z = as_kernel(kernel), x if z is None else z
+    if isinstance(kernel, UserKernel) and z_new is not z:
+        _require_independent_columns(kernel, _finite_points(x, "x"), _finite_points(z, "z"))
+    return _kernel_operator(kernel, x, z_new, z)
+
+
+def _require_independent_columns(kernel: Kernel, x: Array, z: Array) -> None:
+    require_independent_rows(lambda first, second: kernel(second, first).T, z, x)
+
+
+def _kernel_operator(kernel: Kernel, row_points: Any, column_points: Any, training_z: Any) -> Operator:
+    if isinstance(kernel, Linear):
+        left, right = _feature_factor(row_points, "x"), _feature_factor(column_points, "z")
+        _require_same_dimension(left, right)
+        return chain_operator(left, right.T)
+    x = _finite_points(row_points, "x")
+    z = x if column_points is row_points else _finite_points(column_points, "z")
+    _require_same_dimension(x, z)
+    if isinstance(kernel, Cosine):
+        return _kernel_operator(Linear(), unit := _unit_rows(x), unit if z is x else _unit_rows(z), None)
+
+    @functools.cache
+    def log_sums(kernel: RowNormalisedKernel) -> Array:
+        training, sums = _finite_points(training_z, "z"), np.empty((len(x), 1))
+        for rows in spans(len(x), PANEL_ROWS):
+            logarithms = kernel._logarithms(x[rows], training)
+            top = logarithms.max(axis=1, keepdims=True)
+            sums[rows] = top + np.log(np.exp(logarithms - top).sum(axis=1, keepdims=True))
+        return sums
+
+    def evaluate(rows: Index, columns: Index) -> Array:
+        if isinstance(kernel, UserKernel) and not (isinstance(rows, slice) and isinstance(columns, slice)):
+            require_independent_rows(kernel, x, z)
+            _require_independent_columns(kernel, x, z)
+        whole_rows = column_points is training_z and isinstance(columns, slice) and len(z[columns]) == len(z)
+        if isinstance(kernel, RowNormalisedKernel) and not whole_rows:
+            with np.errstate(over="ignore", invalid="ignore"):
+                return np.asarray(np.exp(kernel._logarithms(x[rows], z[columns]) - log_sums(kernel)[rows]))
+        return kernel._evaluate(x[rows], z[columns])
+
+    # A user's function may depend on all the points at once, so it gets them in one call.
+    panel_rows = len(x) if isinstance(kernel, UserKernel) else PANEL_ROWS * min(1 + x.shape[1] // 64, 4)
+    symmetric = kernel.symmetric and np.array_equal(x, z)
+    name = f"the matrix of the kernel {kernel}"
+    return chain_operator(KernelFactor(evaluate, (len(x), len(z)), name, panel_rows, symmetric))
+
+
+def _point_rows(points: Any, name: str) -> Array:
+    array = real_array(points, name)
+    if array.ndim not in (1, 2) or not array.size:
+        raise SolverError(f"{name} must hold points as rows, but has shape {array.shape}")
+    return array[:, None] if array.ndim == 1 else array
+
+
+def _finite_points(points: Any, name: str) -> Array:
+    if scipy.sparse.issparse(points):
+        require_memory(points.shape[0], points.shape[-1])
+        points = points.toarray()
+    return require_finite(_point_rows(points, name).astype(float, copy=False), name)
+
+
+def _feature_factor(points: Any, name: str) -> Factor:
+    if scipy.sparse.issparse(points):
+        return SparseFactor(points, name)
+    return ArrayFactor(_point_rows(points, name), name)
+
+
+def _require_same_dimension(x: Array | Factor, z: Array | Factor) -> None:
+    if x.shape[1] != z.shape[1]:
+        raise SolverError(f"a kernel needs points of one dimension, not {x.shape[1]} and {z.shape[1]}")
+
+
+def _unit_rows(x: Array) -> Array:
+    largest = np.abs(x).max(axis=1, keepdims=True)
+    x = x / np.where(largest > 0, largest, 1.0)
+    return np.asarray(x / np.maximum(np.linalg.norm(x, axis=1, keepdims=True), 1.0))
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _squared_distances(x: Array, z: Array, weight: float) -> Array:
+    """weight |x - z|^2, to an absolute error of about 1e-13 or a relative one of rounding."""
+    centre = x.mean(axis=0)
+    left, right = np.ones((len(x), x.shape[1] + 2)), np.ones((len(z), x.shape[1] + 2))
+    near_x, near_z = np.subtract(x, centre, out=left[:, 2:]), np.subtract(z, centre, out=right[:, 2:])
+    left[:, 0] = weight * np.einsum("ij,ij->i", near_x, near_x)
+    right[:, 1] = weight * np.einsum("ij,ij->i", near_z, near_z)
+    # One product gives |x|^2 + |z|^2 - 2 x'z, but that cancels when the points are widely spread.
+    if np.abs(left[:, 0]).max() < 500:
+        near_x *= -2 * weight
+        return np.asarray(left @ right.T)
+    values: Array = scipy.spatial.distance.cdist(x, z, "sqeuclidean")
+    values *= weight
+    return values

@@ -1,0 +1,199 @@
+"""Square block systems of linear equations."""
+
+from __future__ import annotations
+
+import itertools
+
+import numpy as np
+import scipy.linalg
+import scipy.sparse.linalg
+
+from symsvd._errors import SolverError
+from symsvd._numeric.arrays import (
+    PANEL_ROWS,
+    Array,
+    block_spans,
+    magnitude,
+    probes,
+    real_array,
+    require_finite,
+    spans,
+)
+from symsvd._numeric.cholesky import bordered_solver, cholesky_solver
+from symsvd._numeric.lowrank import diagonal_scaling, find_compression, with_unit_diagonals
+from symsvd._numeric.products import Operator
+from symsvd._numeric.structure import (
+    Grid,
+    grid_dense,
+    grid_sizes,
+    grid_times,
+    is_mostly_sparse,
+    scaled_grid,
+    symmetrising_weights,
+)
+
+_WORST_CONDITION = 1e14
+_LARGEST_DENSIFIED_SYSTEM = 2000
+
+
+def solve_linear(blocks: list[list[Operator]], right: list[Array]) -> tuple[list[Array], str]:
+    """The unknowns x with sum_j blocks[i][j] x[j] = right[i], and the name of the method used."""
+    sizes = grid_sizes(blocks)
+    name = "the right-hand side"
+    right = [require_finite(real_array(part, name).astype(float, copy=False), name) for part in right]
+    shapes = [part.shape for part in right]
+    if not right or right[0].ndim != 2 or shapes != [(n, right[0].shape[1] or 1) for n in sizes]:
+        raise SolverError(f"{name} has blocks of shapes {shapes}, for unknowns of sizes {sizes}")
+    unknowns, method = _solve_primal_side(blocks, right) or _solve_whole(blocks, right)
+    return [require_finite(part, "the solution") for part in unknowns], method
+
+
+def _singular_system(evidence: str) -> SolverError:
+    return SolverError(f"the linear system is singular, or too close to singular to solve: {evidence}")
+
+
+def _solve_primal_side(blocks: Grid, right: list[Array]) -> tuple[list[Array], str] | None:
+    scalings = [diagonal_scaling(row[i]) for i, row in enumerate(blocks)]
+    scaled = with_unit_diagonals(blocks, scaled_grid(blocks, scalings, scalings), scalings)
+    right = [np.reshape(s, (-1, 1)) * part for s, part in zip(scalings, right, strict=True)]
+    # With the right-hand side among the basis, the whole solution lies in its span.
+    compression = find_compression([scaled], right, drop=False)
+    if compression is None:
+        return None
+    for i, basis in compression.bases.items():
+        if not scaled[i][i].split_diagonal()[0].terms:
+            raise _singular_system(f"{basis.length} of its equations have rank below {basis.width}")
+        right[i] = basis.r[:, : right[i].shape[1]]
+    small, method = _solve_whole(compression.compress(scaled), right)
+    unknowns = [np.reshape(s, (-1, 1)) * compression.expand(i, small[i]) for i, s in enumerate(scalings)]
+    return unknowns, f"streamed QR of the features, then {method}"
+
+
+def _solve_whole(blocks: Grid, right: list[Array]) -> tuple[list[Array], str]:
+    sizes = grid_sizes(blocks)
+    iterate = sum(sizes) > _LARGEST_DENSIFIED_SYSTEM and is_mostly_sparse(blocks)
+    if not iterate and (unknowns := _solve_definite(blocks, right)) is not None:
+        return unknowns, "Cholesky"
+    rows, columns = _balancing_weights(blocks)
+    balanced = scaled_grid(blocks, rows, columns)
+    stacked = np.vstack([weight * part for weight, part in zip(rows, right, strict=True)])
+    x, method = _solve_iteratively(balanced, stacked) if iterate else _solve_by_lu(balanced, stacked)
+    return [weight * x[part] for weight, part in zip(columns, block_spans(sizes), strict=True)], method
+
+
+def _main_blocks(blocks: Grid) -> tuple[list[int], list[int]]:
+    """The blocks with a nonzero diagonal block, and the others, which are borders."""
+    main = [i for i, row in enumerate(blocks) if row[i].terms]
+    return main, [i for i in range(len(blocks)) if i not in main]
+
+
+def _solve_definite(blocks: Grid, right: list[Array]) -> list[Array] | None:
+    """By Cholesky and the borders' Schur complement; None leaves every doubtful case to LU."""
+    main, borders = _main_blocks(blocks)
+    if not main or any(blocks[i][j].terms for i, j in itertools.product(borders, repeat=2)):
+        return None
+    order, count = main + borders, len(main)
+    grid = [[blocks[i][j] for j in order] for i in order]
+    weights = symmetrising_weights([row[:count] for row in grid[:count]])
+    if weights is None:
+        return None
+    weights += [1.0] * len(borders)
+    grid = scaled_grid(grid, weights, [1.0] * len(order))
+    solve = cholesky_solver([row[:count] for row in grid[:count]])
+    if solve is not None and borders:
+        columns = grid_dense([row[count:] for row in grid[:count]])
+        solve = bordered_solver(solve, columns, grid_dense([row[:count] for row in grid[count:]]))
+    if solve is None:
+        return None
+    stacked = np.vstack([weight * right[i] for weight, i in zip(weights, order, strict=True)])
+    x = solve(stacked)
+    # One step of refinement restores the digits that eliminating the borders can lose.
+    correction = solve(stacked - grid_times(grid, x))
+    if not (np.abs(correction).max(axis=0) <= 1e-5 * np.abs(x).max(axis=0)).all():
+        return None
+    parts = block_spans(grid_sizes(grid))
+    return [(x + correction)[parts[order.index(i)]] for i in range(len(order))]
+
+
+def _balancing_weights(blocks: Grid) -> tuple[list[float], list[float]]:
+    """Weights of the block rows and columns that give the main blocks and the borders norms near 1."""
+    main, borders = _main_blocks(blocks)
+    scales = np.array([[block.scale for block in row] for row in blocks])
+    rows, columns = np.ones(len(blocks)), np.ones(len(blocks))
+    for i in main:
+        rows[i] = 1 / (scales[i, main].max() or 1.0)
+    for i in borders:
+        rows[i] = 1 / (scales[i, main].max(initial=0.0) or 1.0)
+        columns[i] = 1 / ((rows * scales[:, i])[main].max(initial=0.0) or 1.0)
+    return rows.tolist(), columns.tolist()
+
+
+def _solve_by_lu(blocks: Grid, right: Array) -> tuple[Array, str]:
+    values = grid_dense(blocks)
+    n = len(values)
+    # Sizes count the diagonal terms too, or equilibration would magnify what is left when they cancel.
+    diagonal_terms = [
+        row[i].split_diagonal()[0] @ np.ones((row[i].shape[0], 1)) for i, row in enumerate(blocks)
+    ]
+    floor = np.abs(np.vstack(diagonal_terms))[:, 0]
+    row_sizes = np.maximum(np.maximum(values.max(axis=1), -values.min(axis=1)), floor)
+    if not row_sizes.all():
+        raise _singular_system("one of its equations has no unknown in it")
+    values /= row_sizes[:, None]
+    column_sizes = np.maximum(np.maximum(values.max(axis=0), -values.min(axis=0)), floor / row_sizes)
+    if not column_sizes.all():
+        raise _singular_system("one of its unknowns is in no equation")
+    values /= column_sizes
+    norm = max(1.0, *(np.abs(values[rows]).sum(axis=1).max() for rows in spans(n, PANEL_ROWS)))
+    # The transpose is in Fortran order, so LAPACK factorises it in place.
+    factors, pivots, zero_pivot = scipy.linalg.lapack.dgetrf(values.T, overwrite_a=True)
+    reciprocal = 0.0 if zero_pivot else float(scipy.linalg.lapack.dgecon(factors, norm)[0])
+    if not reciprocal > 1 / _WORST_CONDITION:
+        raise _singular_system(
+            f"its condition number is about {1 / reciprocal if reciprocal else np.inf:.1e}"
+        )
+
+    def solve(b: Array) -> Array:
+        x = scipy.linalg.lapack.dgetrs(factors, pivots, b / row_sizes[:, None], trans=1)[0]
+        return np.asarray(x / column_sizes[:, None])
+
+    x = solve(right)
+    return x + solve(right - grid_times(blocks, x)), "LU with equilibration"
+
+
+def _solve_iteratively(blocks: Grid, right: Array) -> tuple[Array, str]:
+    n, weights = len(right), symmetrising_weights(blocks)
+    if weights is not None:
+        # Splitting each weight between its row and column keeps the blocks balanced.
+        roots = [abs(weight) ** 0.5 for weight in weights]
+        rows = [weight / root for weight, root in zip(weights, roots, strict=True)]
+        blocks = scaled_grid(blocks, rows, [1 / root for root in roots])
+        right = right * np.repeat(rows, grid_sizes(blocks))[:, None]
+    system = scipy.sparse.linalg.LinearOperator(
+        (n, n), matvec=lambda x: grid_times(blocks, x.reshape(n, 1)), dtype=float
+    )
+    method = "GCROT" if weights is None else "MINRES"
+
+    def solve(b: Array, tolerance: float) -> Array:
+        x, residual, size = np.zeros(n), b, magnitude(b)
+        # The solvers' own tests are estimates, so restart on the true residual while that shrinks.
+        while (before := magnitude(residual)) > tolerance * size:
+            if weights is None:
+                step = scipy.sparse.linalg.gcrotmk(system, residual / before, rtol=tolerance, maxiter=300)[0]
+            else:
+                step = scipy.sparse.linalg.minres(system, residual / before, rtol=1e-14, maxiter=10_000)[0]
+            x += before * require_finite(step, f"an iterate of {method}")
+            residual = b - system @ x
+            if magnitude(residual) > 0.1 * before:
+                break
+        if not magnitude(residual) <= 100 * tolerance * size or magnitude(x) > _WORST_CONDITION * size:
+            raise SolverError(
+                f"{method} did not converge (relative residual {magnitude(residual) / size:.1e}): the linear "
+                "system is singular or badly conditioned; a dense matrix would be solved directly"
+            )
+        return x
+
+    # A singular system may well reach the given right-hand side, but not a random one.
+    solve(probes(n, 1)[:, 0], 1e-9)
+    x = np.column_stack([solve(column, 1e-11) for column in right.T])
+    return (x if weights is None else x / np.repeat(roots, grid_sizes(blocks))[:, None]), method

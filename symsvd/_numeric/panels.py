@@ -1,0 +1,80 @@
+"""A kernel matrix as a factor: built once, in panels of rows, and only its lower triangle if symmetric."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+
+import numpy as np
+
+from symsvd._numeric.arrays import EVERYTHING, Array, Index, require_finite, require_memory, spans
+from symsvd._numeric.factors import Factor
+
+
+class KernelFactor(Factor):
+    def __init__(
+        self,
+        evaluate: Callable[[Index, Index], Array],
+        shape: tuple[int, int],
+        name: str,
+        panel_rows: int,
+        symmetric: bool = False,
+    ) -> None:
+        self.evaluate, self.shape, self.name = evaluate, shape, name
+        self.panel_rows, self.symmetric = panel_rows, symmetric
+
+    @property
+    def T(self) -> Factor:
+        return self if self.symmetric else super().T
+
+    @functools.cached_property
+    def _panels(self) -> list[tuple[slice, Array]]:
+        parts = spans(self.shape[0], self.panel_rows)
+        require_memory(*self.shape, copies=0.5 + 0.5 / len(parts) if self.symmetric else 1.0)
+        if len(parts) == 1:
+            return [(parts[0], self._values(EVERYTHING, EVERYTHING))]
+        shapes = [(p.stop - p.start, p.stop if self.symmetric else self.shape[1]) for p in parts]
+        # One allocation gets huge pages, which many small ones do not.
+        free = np.empty(sum(height * width for height, width in shapes))
+        panels = []
+        for rows, (height, width) in zip(parts, shapes, strict=True):
+            panel, free = free[: height * width].reshape(height, width), free[height * width :]
+            panel[:] = self._values(rows, slice(0, width) if self.symmetric else EVERYTHING)
+            panels.append((rows, panel))
+        return panels
+
+    def _values(self, rows: Index, columns: Index) -> Array:
+        return require_finite(self.evaluate(rows, columns), self.name)
+
+    def times(self, x: Array, transposed: bool = False) -> Array:
+        panels = self._panels
+        result = np.zeros((self.shape[1 if transposed else 0], x.shape[1]))
+        for rows, panel in panels:
+            if self.symmetric:
+                result[rows] = panel @ x[: rows.stop]
+                result[: rows.start] += panel[:, : rows.start].T @ x[rows]
+            elif transposed:
+                result += panel.T @ x[rows]
+            else:
+                result[rows] = panel @ x
+        return result
+
+    def entries(self, rows: Index, columns: Index) -> Array:
+        if not isinstance(rows, slice) or not isinstance(columns, slice):
+            return self._values(rows, columns)
+        panels = self._panels
+        top, bottom, _ = rows.indices(self.shape[0])
+        left, right, _ = columns.indices(self.shape[1])
+        values = np.empty((bottom - top, right - left))
+        for part, panel in panels:
+            _copy_overlap(values, top, left, panel, part.start)
+            if self.symmetric:
+                _copy_overlap(values.T, left, top, panel[:, : part.start], part.start)
+        return values
+
+
+def _copy_overlap(window: Array, top: int, left: int, panel: Array, panel_top: int) -> None:
+    first, last = max(top, panel_top), min(top + len(window), panel_top + len(panel))
+    if first < last:
+        shared = panel[first - panel_top : last - panel_top, left : left + window.shape[1]]
+        window[first - top : last - top, : shared.shape[1]] = shared

@@ -1,0 +1,97 @@
+"""Dense pencils with no structure.
+
+Rounding scatters a defective zero or infinite eigenvalue to about the square root of the precision, where
+no threshold could tell it from a true one. So those are deflated by rank decisions before QZ sees them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+import scipy.linalg
+
+from symsvd._errors import SolverError
+from symsvd._numeric.arrays import Array
+
+_WayBack = Callable[[Array, Array], Array]
+
+
+def _row_and_null_space(values: Array, noise: float) -> tuple[Array, Array]:
+    _, singular_values, vt = scipy.linalg.svd(values, full_matrices=len(values) < values.shape[1])
+    rank = int((singular_values > noise).sum())
+    return vt[:rank].T, vt[rank:].T
+
+
+def _singular_pencil() -> SolverError:
+    return SolverError("the eigenvalue problem is singular: every lambda solves it")
+
+
+def _deflate_infinite(a: Array, b: Array, noise: float) -> tuple[Array, Array, _WayBack]:
+    """The pencil without its infinite eigenvalues, and the map from its eigenpairs to the old vectors."""
+    steps = []
+    while len(b):
+        kept, null = _row_and_null_space(b, noise)
+        if not null.shape[1]:
+            break
+        u, singular_values, vt = scipy.linalg.svd(a @ null)
+        if singular_values[-1] <= noise:
+            raise _singular_pencil()
+        count = null.shape[1]
+        a, b = u.T @ a @ kept, u.T @ b @ kept
+        steps.append((kept, null @ vt.T / singular_values, a[:count].copy(), b[:count].copy()))
+        a, b = a[count:], b[count:]
+
+    def way_back(values: Array, y: Array) -> Array:
+        for kept, inverse, top_a, top_b in reversed(steps):
+            y = kept @ y - inverse @ (top_a @ y - top_b @ y * values)
+        return y
+
+    return a, b, way_back
+
+
+def _real_pairs(a: Array, b: Array, noise: float) -> tuple[Array, Array]:
+    """The real eigenpairs of a pencil whose matrices are regular and have norms near 1."""
+    if np.linalg.cond(b) < 1e3:  # Then the much faster QR algorithm is as accurate.
+        values, vectors = np.linalg.eig(np.linalg.solve(b, a))
+    else:
+        values, vectors = scipy.linalg.eig(a, b)
+    near_real = np.flatnonzero(np.isfinite(values) & (np.abs(values.imag) <= 1e-4 * np.abs(values)))
+    order = near_real[np.argsort(-values.real[near_real], kind="stable")]
+    gaps = -np.diff(values.real[order]) > 1e-6 * np.abs(values.real[order[1:]])
+    found_values, found_vectors = [np.empty(0)], [np.empty((len(a), 0))]
+    for cluster in np.split(order, np.flatnonzero(gaps) + 1) if len(order) else []:
+        own, z = values[cluster], vectors[:, cluster] / np.linalg.norm(vectors[:, cluster], axis=0)
+        centre = float(own.real.mean())
+        if len(cluster) > 1:
+            # A repeated value: rounding splits it, perhaps into complex pairs, and may align its vectors.
+            dependent = len(cluster) > len(a) or scipy.linalg.svdvals(z)[-1] < 1e-4
+            span = np.linalg.svd(np.hstack([z.real, z.imag]), full_matrices=False)[0][:, : len(cluster)]
+            span = np.eye(len(a)) if dependent else span
+            null = span @ _row_and_null_space(a @ span - centre * (b @ span), noise * (1 + abs(centre)))[1]
+            if null.shape[1] >= (1 if dependent else len(cluster)):
+                z = null[:, -len(cluster) :]
+                own = np.full(z.shape[1], centre)
+        real = np.abs(own.imag) <= 1e-10 * np.abs(own)
+        found_values.append(own.real[real])
+        found_vectors.append(np.where(own.imag < 0, z.imag, z.real)[:, real])
+    return np.concatenate(found_values), np.hstack(found_vectors)
+
+
+def general_pairs(a: Array, b: Array, noise: float) -> tuple[Array, Array]:
+    """The real, finite, nonzero eigenpairs, in descending order, of a pencil scaled to norms near 1."""
+    # Directions that both matrices annihilate, on both sides, are indeterminate and decouple from the rest.
+    columns, _ = _row_and_null_space(np.vstack([a, b]), noise)
+    rows, _ = _row_and_null_space(np.hstack([a, b]).T, noise)
+    if rows.shape != columns.shape or not rows.size:
+        raise _singular_pencil()
+    if columns.shape[1] < len(a):
+        a, b = rows.T @ a @ columns, rows.T @ b @ columns
+    else:
+        columns = np.eye(len(a))
+    a, b, from_finite = _deflate_infinite(a, b, noise)
+    b, a, from_nonzero = _deflate_infinite(b, a, noise)
+    if not len(a):
+        return np.empty(0), np.empty((len(columns), 0))
+    values, vectors = _real_pairs(a, b, noise)
+    return values, columns @ from_finite(values, from_nonzero(1 / values, vectors))

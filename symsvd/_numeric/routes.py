@@ -1,0 +1,287 @@
+"""One routine for each structure of a pencil. Each returns None if the pencil lacks its structure.
+
+A routine returns nonzero real eigenvalues in descending order, at least the first `rank` if there are so
+many, and the blocks of their vectors in the coordinates of the borders' complements.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+import scipy.linalg
+
+from symsvd._errors import SolverError
+from symsvd._numeric.arrays import Array, magnitude, require_memory
+from symsvd._numeric.cholesky import Solve, bordered_solver, cholesky_solver
+from symsvd._numeric.krylov import Pairs, krylov_eigen, krylov_pays, krylov_singular
+from symsvd._numeric.pencil import Pencil
+from symsvd._numeric.products import Operator
+from symsvd._numeric.qz import general_pairs
+from symsvd._numeric.structure import (
+    Grid,
+    definite_sign,
+    is_symmetric,
+    scaled_grid,
+    symmetrising_weights,
+    transpose_ratio,
+)
+
+Spectrum = tuple[Array, list[Array], str]
+_LARGEST_DENSE_RETRY = 5000
+
+
+def _product_budget(size: int) -> int:
+    """Columns to multiply before giving up: about the cost of the dense routine, where that can follow."""
+    return size if size <= _LARGEST_DENSE_RETRY else 20_000
+
+
+def _require_dense_retry(size: int, method: str) -> None:
+    if size > _LARGEST_DENSE_RETRY:
+        raise SolverError(
+            f"{method} did not converge: the wanted eigenvalues lie too close to the others; "
+            "try another rank, or none for a dense method"
+        )
+
+
+def identity_multiples(b: Grid) -> list[float] | None:
+    """The c of a grid that is diag(c_i I), all of them nonzero."""
+    if any(block.terms for i, row in enumerate(b) for j, block in enumerate(row) if i != j):
+        return None
+    multiples = [row[i].identity_multiple() or 0.0 for i, row in enumerate(b)]
+    return multiples if all(multiples) else None
+
+
+def _is_two_cyclic(pencil: Pencil) -> bool:
+    a, b = pencil.a, pencil.b
+    return len(a) == 2 and not (a[0][0].terms or a[1][1].terms or b[0][1].terms or b[1][0].terms)
+
+
+def _mirrored(pencil: Pencil, values: Array, first: Array, second: Array, method: str) -> Spectrum:
+    """A two-cyclic pencil has (-lambda, z1, -z2) for each (lambda, z1, z2)."""
+    if pencil.positive or len(values) >= (pencil.rank or math.inf):
+        return values, [first, second], method
+    vectors = [np.hstack([first, first[:, ::-1]]), np.hstack([second, -second[:, ::-1]])]
+    return np.concatenate([values, -values[::-1]]), vectors, method
+
+
+def _no_spectrum(pencil: Pencil) -> Spectrum:
+    return np.empty(0), pencil.split(np.empty((pencil.size, 0))), "none"
+
+
+def _dense_svd(values: Array) -> tuple[Array, Array, Array]:
+    if not values.size:
+        return np.empty((len(values), 0)), np.empty(0), np.empty((values.shape[1], 0))
+    try:
+        u, singular_values, vt = scipy.linalg.svd(values, full_matrices=False)
+    except np.linalg.LinAlgError:  # The slower driver converges where divide and conquer does not.
+        u, singular_values, vt = scipy.linalg.svd(values, full_matrices=False, lapack_driver="gesvd")
+    return u, singular_values, vt.T
+
+
+def singular_route(pencil: Pencil) -> Spectrum | None:
+    multiples = identity_multiples(pencil.b)
+    if multiples is None or not _is_two_cyclic(pencil):
+        return None
+    m = pencil.a[0][1] / multiples[0]
+    ratio = transpose_ratio(m, pencil.a[1][0] / multiples[1])
+    if ratio is None:
+        return None
+    (rows, columns), transposed = pencil.spaces, m.T
+    size = min(rows.size, columns.size)
+    if ratio < 0 or not size:
+        return _no_spectrum(pencil)
+    found, method = None, "block Lanczos SVD"
+    if pencil.rank and krylov_pays(size, pencil.rank):
+        found = krylov_singular(
+            lambda y: rows.reduce(m @ columns.lift(y)),
+            lambda y: columns.reduce(transposed @ rows.lift(y)),
+            (rows.size, columns.size),
+            pencil.rank,
+            m.scale,
+            _product_budget(size),
+        )
+        if found is None:
+            _require_dense_retry(size, method)
+    if found is None:
+        require_memory(*m.shape, copies=3 + 5 * size / max(m.shape))
+        u, values, v = _dense_svd(pencil.dense(m, 0, 1))
+        found, method = (values, [u, v]), "dense SVD"
+    values, (u, v) = found
+    count, root = int((values > pencil.precision * max(m.scale, values[0])).sum()), math.sqrt(ratio)
+    return _mirrored(pencil, root * values[:count], u[:, :count], root * v[:, :count], method)
+
+
+def _grid_scale(grid: Grid) -> float:
+    return float(np.linalg.norm([[block.scale for block in row] for row in grid], 2))
+
+
+def symmetric_route(pencil: Pencil) -> Spectrum | None:
+    weights = symmetrising_weights(pencil.b, pencil.a)
+    if weights is None:
+        return None
+    multiples = identity_multiples(pencil.b)
+    sizes = [w * c for w, c in zip(weights, multiples, strict=True)] if multiples else []
+    sizes = sizes or [abs(w) * pencil.b[i][i].scale for i, w in enumerate(weights)]
+    if min(sizes) <= 0:
+        return None
+    columns = [size**-0.5 for size in sizes]
+    rows = [weight * column for weight, column in zip(weights, columns, strict=True)]
+    a, b = scaled_grid(pencil.a, rows, columns), scaled_grid(pencil.b, rows, columns)
+    found = _standard_pairs(pencil, a) if multiples else _definite_pairs(pencil, a, b)
+    if found is None:
+        return None
+    values, vectors, method = found
+    return values, [c * part for c, part in zip(columns, pencil.split(vectors), strict=True)], method
+
+
+def _standard_pairs(pencil: Pencil, a: Grid) -> tuple[Array, Array, str]:
+    size, scale = pencil.size, _grid_scale(a)
+    if pencil.rank and krylov_pays(size, pencil.rank):
+        found = krylov_eigen(
+            lambda y: pencil.times(a, y), size, pencil.rank, scale, _product_budget(size), True
+        )
+        if found is None:
+            _require_dense_retry(size, "block Lanczos")
+        else:
+            values, (vectors,) = found
+            noise = pencil.precision * max(scale, np.abs(values).max())
+            keep = np.abs(values) > noise
+            # Negative values may follow a run of zeros, which only the dense routine can cross.
+            if keep.all() or pencil.positive or _has_no_negative_value(pencil, a, scale, noise):
+                return values[keep], vectors[:, keep], "block Lanczos"
+    require_memory(size, size, copies=4)
+    values, vectors = scipy.linalg.eigh(pencil.dense_grid(a).T, overwrite_a=True, driver="evd")
+    order = np.flatnonzero(np.abs(values) > pencil.precision * max(scale, np.abs(values).max()))[::-1]
+    return values[order], vectors[:, order], "dense symmetric eigenvalues"
+
+
+def _has_no_negative_value(pencil: Pencil, a: Grid, scale: float, noise: float) -> bool:
+    lowest = krylov_eigen(lambda y: -pencil.times(a, y), pencil.size, 1, scale, 200, True)
+    return lowest is not None and bool(lowest[0][0] <= noise)
+
+
+def _definite_pairs(pencil: Pencil, a: Grid, b: Grid) -> tuple[Array, Array, str] | None:
+    require_memory(pencil.size, pencil.size, copies=6)
+    right = pencil.dense_grid(b)
+    factor, failed = scipy.linalg.lapack.dpotrf(right)
+    norm = max(1.0, float(np.linalg.norm(right, 1)))
+    if failed or not scipy.linalg.lapack.dpocon(factor, norm)[0] > 10 * pencil.precision:
+        return None
+    values, vectors = scipy.linalg.eigh(pencil.dense_grid(a), right)
+    # An error E in A moves a value by z'Ez, for z'Bz = 1.
+    noise = pencil.precision * np.maximum(_grid_scale(a) * (vectors**2).sum(axis=0), np.abs(values).max())
+    order = np.flatnonzero(np.abs(values) > noise)[::-1]
+    return values[order], vectors[:, order], "dense symmetric-definite eigenvalues"
+
+
+def cyclic_route(pencil: Pencil) -> Spectrum | None:
+    """A01 z1 = lambda B0 z0 and A10 z0 = lambda B1 z1: lambda^2 belongs to A01 inv(B1) A10 inv(B0)."""
+    if not _is_two_cyclic(pencil) or not all(is_symmetric(pencil.b[i][i]) for i in (0, 1)):
+        return None
+    if pencil.rank and krylov_pays(min(space.size for space in pencil.spaces), pencil.rank):
+        found = _cyclic_by_arnoldi(pencil, pencil.rank)
+        if found is not None:
+            return found[0], found[1], "block Arnoldi on the two-cyclic product"
+    return _cyclic_by_roots(pencil)
+
+
+def _complement_solver(pencil: Pencil, i: int) -> Solve | None:
+    """Solves with block i of B on the complement of its border."""
+    block, space = pencil.b[i][i], pencil.spaces[i]
+    if multiple := block.identity_multiple():
+        return lambda y: y / multiple
+    sign, border = definite_sign(block), space.border
+    solve = cholesky_solver([[sign * block]])
+    if solve is not None and border is not None:
+        solve = bordered_solver(solve, border, border.T)
+    if solve is None:
+        return None
+    padding = ((0, block.shape[0] - space.size), (0, 0))
+    return lambda y: sign * space.reduce(solve(np.pad(space.lift(y), padding))[: block.shape[0]])
+
+
+def _cyclic_by_arnoldi(pencil: Pencil, rank: int) -> Pairs | None:
+    first, second = _complement_solver(pencil, 0), _complement_solver(pencil, 1)
+    if first is None or second is None:
+        return None
+
+    def times(grid: Grid, i: int, j: int, y: Array) -> Array:
+        return pencil.spaces[i].reduce(grid[i][j] @ pencil.spaces[j].lift(y))
+
+    def product(w: Array) -> Array:
+        return times(pencil.a, 0, 1, second(times(pencil.a, 1, 0, first(w))))
+
+    size = pencil.spaces[0].size
+    found = krylov_eigen(product, size, rank, 0.0, _product_budget(size), False)
+    if found is None or found[0][-1] <= 0 or scipy.linalg.svdvals(found[1][0])[-1] < 1e-4:
+        return None
+    values, z0 = np.sqrt(found[0]), first(found[1][0])
+    z = [z0, second(times(pencil.a, 1, 0, z0)) / values]
+    # Squaring loses small values, so each pair must stand the test of the pencil itself.
+    for i, j in (0, 1), (1, 0):
+        image = times(pencil.a, i, j, z[j])
+        residual = image - times(pencil.b, i, i, z[i]) * values
+        noise = 10 * pencil.precision * pencil.a[i][j].scale
+        for k in range(rank):
+            reach = magnitude(image[:, k])
+            if magnitude(residual[:, k]) > 1e-8 * reach or reach <= noise * magnitude(z[j][:, k]):
+                return None
+    return values, z
+
+
+def _semidefinite_root(pencil: Pencil, k: Operator, j: int) -> tuple[float, Array, Array] | None:
+    """The sign s and root F with K inv(B) = s F F', and inv(B), if K and B commute and allow it."""
+    values, vectors = scipy.linalg.eigh(pencil.dense(k, j, j), driver="evd")
+    b = pencil.b[j][j]
+    image = pencil.dense(b, j, j) @ vectors
+    divisors = (vectors * image).sum(axis=0)
+    noise = 10 * pencil.precision * b.scale
+    if np.abs(image - vectors * divisors).max() > noise or np.abs(divisors).min() <= noise:
+        return None
+    keep = np.abs(values) > pencil.precision * max(k.scale, np.abs(values).max())
+    quotients = values[keep] / divisors[keep]
+    sign = -1.0 if (quotients < 0).any() else 1.0
+    if (sign * quotients < 0).any():
+        return None
+    return sign, vectors[:, keep] * np.sqrt(sign * quotients), (vectors / divisors) @ vectors.T
+
+
+def _cyclic_by_roots(pencil: Pencil) -> Spectrum | None:
+    """With A10 inv(B0) = F F' and A01 inv(B1) = G G', the values are the singular values of F'G."""
+    upper, lower = pencil.a[0][1], pencil.a[1][0]
+    borders = [np.asarray(space.border) for space in pencil.spaces]
+    if upper.shape != lower.shape or not np.array_equal(*borders):
+        return None
+    if not is_symmetric(upper) or not is_symmetric(lower):
+        return None
+    require_memory(*upper.shape, copies=12)
+    first = _semidefinite_root(pencil, lower, 0)
+    if first is None or (second := _semidefinite_root(pencil, upper, 1)) is None:
+        return None
+    (sign, f, first_inverse), (other_sign, g, second_inverse) = first, second
+    if sign != other_sign or not f.size or not g.size:
+        return _no_spectrum(pencil)
+    u, values, v = _dense_svd(f.T @ g)
+    noise = pencil.precision * np.linalg.norm(f, axis=0).max() * np.linalg.norm(g, axis=0).max()
+    count = int((values > noise).sum())
+    z0, z1 = first_inverse @ (g @ v[:, :count]), sign * second_inverse @ (f @ u[:, :count])
+    return _mirrored(pencil, values[:count], z0, z1, "dense SVD of the blocks' square roots")
+
+
+def general_route(pencil: Pencil) -> Spectrum:
+    require_memory(pencil.size, pencil.size, copies=16)
+    count = len(pencil.a)
+    scales = np.array([[[block.scale for block in row] for row in grid] for grid in (pencil.a, pencil.b)])
+    # Balance the blocks, so that one threshold of rank suits them all.
+    rows, columns = np.ones(count), np.ones(count)
+    for _ in range(20):
+        weighted = scales * rows[:, None] * columns
+        norms = np.array([weighted[0].max() or 1.0, weighted[1].max() or 1.0])
+        joint = (weighted / norms[:, None, None]).sum(axis=0)
+        rows /= np.sqrt(np.where(joint.any(axis=1), joint.max(axis=1), 1.0))
+        columns /= np.sqrt(np.where(joint.any(axis=0), joint.max(axis=0), 1.0))
+    a, b = (scaled_grid(grid, rows.tolist(), columns.tolist()) for grid in (pencil.a, pencil.b))
+    top, bottom = _grid_scale(a) or 1.0, _grid_scale(b) or 1.0
+    values, z = general_pairs(pencil.dense_grid(a) / top, pencil.dense_grid(b) / bottom, 4 * pencil.precision)
+    return values * (top / bottom), [c * p for c, p in zip(columns, pencil.split(z), strict=True)], "dense QZ"

@@ -1,0 +1,117 @@
+"""Kernel functions against their formulas, evaluated one pair at a time."""
+
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from symsvd._errors import SolverError
+from symsvd._numeric.operators import kernel_matrix
+from symsvd.kernels import (
+    RBF,
+    SNE,
+    Cosine,
+    Exponential,
+    Linear,
+    Polynomial,
+    T,
+    as_kernel,
+    new_columns,
+    new_rows,
+    parse_kernel,
+)
+
+X, Z = np.random.default_rng(0).normal(size=(140, 3)), np.random.default_rng(1).normal(size=(9, 3))
+FORMULAS = [
+    (Linear(), lambda x, z: x @ z),
+    (Polynomial(3, 0.5, 2.0), lambda x, z: (0.5 * x @ z + 2) ** 3),
+    (RBF(0.3), lambda x, z: np.exp(-0.3 * np.sum((x - z) ** 2))),
+    (Exponential(0.3), lambda x, z: np.exp(0.3 * x @ z)),
+    (Cosine(), lambda x, z: x @ z / np.linalg.norm(x) / np.linalg.norm(z)),
+    (SNE(2.0), lambda x, z: np.exp(-np.sum((x - z) ** 2) / 4)),
+    (T(), lambda x, z: 1 / (1 + np.sum((x - z) ** 2))),
+]
+
+
+def table(formula, first, second):
+    return np.array([[formula(x, z) for z in second] for x in first])
+
+
+@pytest.mark.parametrize(("kernel", "formula"), FORMULAS)
+def test_values_on_training_and_new_points(kernel, formula):
+    expected = table(formula, X, Z)
+    sums = expected.sum(axis=1, keepdims=True) if isinstance(kernel, SNE | T) else 1
+    expected /= sums
+    assert_allclose(kernel(X, Z), expected, atol=1e-12)
+    assert_allclose(kernel_matrix(kernel, X, Z).dense(), expected, atol=1e-12)
+    assert_allclose(kernel_matrix(kernel, X).dense(), kernel(X, X), atol=1e-12)
+    assert_allclose(new_rows(kernel, X[:4], X, Z).dense(), expected[:4], atol=1e-12)
+    assert_allclose(new_columns(kernel, Z[:2], X, Z).dense(), expected[:, :2], atol=1e-12)
+    assert_allclose(new_columns(kernel, Z + 1, X, Z).dense(), table(formula, X, Z + 1) / sums, atol=1e-12)
+    assert pickle.loads(pickle.dumps(kernel)) == kernel
+
+
+def test_points_far_from_the_origin_and_from_each_other():
+    for x in X[:20] + 1e8, np.vstack([X[:10] + 1e8, X[:10] - 1e8]):
+        assert_allclose(RBF(0.3)(x, x), table(FORMULAS[2][1], x, x), atol=1e-12)
+    assert_allclose(SNE(0.01)(X + 100, Z).sum(axis=1), 1)
+
+
+@pytest.mark.parametrize("n", [1, 2, 3, 5])
+@pytest.mark.parametrize("d", [1, 2, 3])
+def test_functions_of_pairs_and_of_matrices_when_shapes_coincide(n, d):
+    x, z = X[:n, :d], Z[:n, :d]
+    for _, formula in FORMULAS:
+        assert_allclose(as_kernel(formula)(x, z), table(formula, x, z))
+    assert_allclose(as_kernel(lambda a, b: (a @ b.T + 1) ** 2)(x, z), (x @ z.T + 1) ** 2)
+    assert_allclose(as_kernel(lambda a, b: np.einsum("id,jd->ij", a, b))(x, z), x @ z.T)
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda x, z: x @ z.T / np.linalg.norm(x), "different values"),
+        (lambda x, z: x - z, "must be f"),
+        (lambda x, z: None, "returned None"),
+        (lambda x, z: np.nan, "NaN"),
+        (Exponential(1e4), "infinity"),
+        (RBF, r"write RBF\(\)"),
+        ("rbf", "must be a function"),
+    ],
+)
+def test_unusable_kernels(function, message):
+    with pytest.raises(SolverError, match=message):
+        kernel_matrix(function, X, Z).dense()
+
+
+def test_a_function_that_normalises_itself_has_no_new_columns():
+    def normalised(x, z):
+        return T()(x, z)
+
+    assert_allclose(new_rows(normalised, X[:2], X, Z).dense(), T()(X, Z)[:2])
+    with pytest.raises(SolverError, match="depends on the other points"):
+        new_columns(normalised, Z[:2], X, Z)
+
+
+def test_parse_kernel():
+    assert parse_kernel("rbf:gamma=0.5") == RBF(0.5)
+    assert parse_kernel("Polynomial: degree=3, coef0=1") == Polynomial(3, 1.0, 1.0)
+    assert parse_kernel("t") == T()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("gauss", "unknown kernel"),
+        ("rbf:sigma=1", "no parameter 'sigma'"),
+        ("rbf:gamma=1/2", "must be a number"),
+        ("rbf:gamma=1,gamma=2", "twice"),
+        ("rbf:gamma=-1", "positive"),
+        ("sne:gamma=nan", "finite"),
+        ("polynomial:degree=2.5", "whole"),
+    ],
+)
+def test_unusable_kernel_texts(text, message):
+    with pytest.raises(SolverError, match=message):
+        parse_kernel(text)
