@@ -1,0 +1,213 @@
+import numpy as np
+import pytest
+import scipy.io
+import scipy.sparse
+from numpy.testing import assert_array_equal
+
+from symsvd._cli.arrays import read_array
+from symsvd._cli.tables import read_table
+from symsvd._errors import SymsvdError
+
+MATRIX = np.array([[1.5, -2.0, 3.25], [4.0, 5.5, 6.0]])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1.5,-2,3.25\n4,5.5,6",
+        "1.5\t-2\t3.25\n4\t5.5\t6\n",
+        "  1.5  -2\t3.25\n 4   5.5  6e0 \n",
+        "a, b, c\n1.5, -2, 3.25\n4, 5.5, 6\n",
+        "Run 5, final\n\na,b,c\n1.5,-2,3.25\n\n,,\n4,5.5,6\n",
+        "Results,,\nYear,2024,\na,b,c\n1.5,-2,3.25\n4,5.5,6\n",
+        "Results of run 5\n1.5 -2 3.25\n4 5.5 6\n",
+        "Results, final\n1.5,-2,3.25\n4,5.5,6\n",
+        "# a b c\n1.5 -2 3.25 # first\n#7 8 9\n4 5.5 6\n",
+        ",a,b,c\n0,1.5,-2,3.25\n1,4,5.5,6\n",
+        ",0,1,2\n0,1.5,-2.0,3.25\n1,4.0,5.5,6.0\n",
+        ",0,1,2\n7,1.5,-2.0,3.25\n3,4.0,5.5,6.0\n",
+        "0,1,2\n1.5,-2.0,3.25\n4.0,5.5,6.0\n",
+        "     0    1     2\n0  1.5 -2.0  3.25\n1  4.0  5.5  6.00\n",
+        "     a    b     c\n0  1.5 -2.0  3.25\n1  4.0  5.5  6.00\n",
+        '"","V1","V2","V3"\n"1",1.5,-2,3.25\n"2",4,5.5,6\n',
+        '"V1" "V2" "V3"\n"1" 1.5 -2 3.25\n"2" 4 5.5 6\n',
+        "V1\tV2\tV3\n1\t1.5\t-2\t3.25\n2\t4\t5.5\t6\n",
+        '"";"a";"b";"c"\n"1";1,5;-2;3,25\n"2";4;5,5;6\n',
+        "#,a,b,c\n1,1.5,-2,3.25\n2,4,5.5,6\n",
+        "Sample 1\t1.5\t-2\t3.25\nSample 2\t4\t5.5\t6\n",
+        'name,a,b,c\n"Doe, J",1.5,-2,3.25\nNA,4,5.5,6\n',
+        "day,a,b,c\n2024-01-01,1.5,-2,3.25\n02.01.2024,4,5.5,6\n",
+        "land,2020,2021,2022\nFR,1.5,-2.0,3.25\nDE,4.0,5.5,6.0\n",
+        "sep=;\n1,5;-2;3,25;\n4;5,5;6;\n",
+        "1,5 -2 3,25\n4 5,5 6\n",
+        '"1,5","-2","3,25"\n"4","5,5","6"\n',
+        '"a\n(m)",b,c\n1.5,−2,\xa03.25\n+4,.55D1,6.,\n',
+        "My data set\n\n0 1 2\n1.5 -2.0 3.25\n4.0 5.5 6.0\n",
+        ",,,\n,a,b,c\n,1.5,-2,3.25\n,4,5.5,6\n",
+    ],
+)
+def test_saved_forms_give_the_same_matrix(text):
+    assert_array_equal(read_table(text, "a.csv")[0], MATRIX, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("7", [[7]]),
+        ("1,2,3", [[1, 2, 3]]),
+        ("1,2,0\n0,1,2", [[1, 2, 0], [0, 1, 2]]),
+        ("0,1,2\n1,2,0", [[0, 1, 2], [1, 2, 0]]),
+        ("0,1,2\n10,20,30", [[0, 1, 2], [10, 20, 30]]),
+        ("1,2\n3,4", [[1, 2], [3, 4]]),
+        ("Counts\n\n1,2\n3,4", [[1, 2], [3, 4]]),
+        ("0,1\n1,0", [[0, 1], [1, 0]]),
+        ("0\n1\n1", [[0], [1], [1]]),
+        ("0\n0.5\n1", [[0], [0.5], [1]]),
+        ("x1\n1.234\n2.345", [[1.234], [2.345]]),
+        ("x,y\n1,05\n2,10", [[1, 5], [2, 10]]),
+        ("y\n1,05\n2,5", [[1.05], [2.5]]),
+        ("-0,5\n2,5", [[-0.5], [2.5]]),
+        ("sep=;\n1,5\n2,5", [[1.5], [2.5]]),
+        (",0\n0,1.5\n1,2.5", [[1.5], [2.5]]),
+        ('"x"\n"1" 1.5\n"2" 2.5', [[1.5], [2.5]]),
+        ("1.234,5;2\n3;4.000", [[1234.5, 2], [3, 4000]]),
+        ("1\xa0234,5;2\n3;4 000", [[1234.5, 2], [3, 4000]]),
+        ('"1,234.5",2\n3,"4,000"', [[1234.5, 2], [3, 4000]]),
+        ("100,5 200,5\n101,5 201,5", [[100.5, 200.5], [101.5, 201.5]]),
+    ],
+)
+def test_tables_that_look_like_something_else(text, expected):
+    assert read_table(text, "a.csv")[0].tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no numbers"),
+        ("a,b\n", "no numbers"),
+        ("1,2,3\n\n4,,6", "row 3, column 2: the cell is empty"),
+        ("1,2,\n4,5,6", "row 1, column 3: the cell is empty"),
+        (",2,3\n4,5,6\n7,8,9", "row 1, column 1: the cell is empty"),
+        ("1\t\t3\n4\t\t6", "row 1, column 2: the cell is empty"),
+        ("1,2,3\n4,5\n7,8,9", "row 2, column 3: this row has 2 cells"),
+        ("1,2\n4,5,6\n7,8,9", "row 1, column 3: this row has 2 cells"),
+        ("a,1\nb,5,6\nc,8,9", "row 1, column 3: this row has 2 cells"),
+        ("a,b,c\n1,2,\n4,5,", "row 2, column 3: the cell is empty"),
+        ("a,b\n7,2,3\n4,5,6", "row 1, column 3: the header has 2 names"),
+        ("NA,NA\n1.5,2", "row 1, column 1: .* missing"),
+        ("1.5,2\n#N/A,3\n4,5", "row 2, column 1: .* missing"),
+        ('y\n1\n""\n2', "row 3, column 1: .* missing"),
+        ("1,2\n3,-inf", "row 2, column 2: .* infinite"),
+        ("1,2\n3,1e999", "row 2, column 2: .* too large"),
+        ("1,x,3\n4,5,6", 'row 1, column 2: "x" is not a number'),
+        ("x,2,3\n4,5,6", 'row 1, column 1: "x" is not a number'),
+        ("1,2,3\nx,5,6", 'row 2, column 1: "x" is not a number'),
+        ("1.5x\n2\n3", "row 1, column 1: .* not a number"),
+        ("y\nabout 1.5\n2", "row 2, column 1: .* not a number"),
+        ("about 1.5 2\n3 4\n5 6", "row 1, column 3: this row has 3 cells"),
+        ("a,1,2\nb,3,4\nTotal,4,6", "row 3, column 1: .* sum of the other rows"),
+        ("O.5\n2\n3", "row 1, column 1: .* not a number"),
+        ("5%,1\n6%,2", "row 1, column 1: .* not a number"),
+        ("1,2\n1_0,3", "row 2, column 1: .* not a number"),
+        ('"a,b\n1,2\n3,4', "row 1, column 1: a quote is not closed"),
+        ("y\n1,5\n2,5", "row 2, column 1: .* decimal comma or two columns"),
+        ("1,5\n2\n3,25", "row 1, column 1: .* decimal comma or two columns"),
+        ("0\n1.5\n2.5", "row 1, column 1: .* header or data"),
+        ("0,1,2\n51,13,99\n7,40,8", "row 1, column 1: .* header or data"),
+        ("1,5;1.234\n2,5;3", "row 1, column 2: .* decimals or thousands"),
+        ("1,234\t2\n3\t4", "row 1, column 1: .* decimals or thousands"),
+        ("1,5;2,5\n3.5;4,5", "row 2, column 1: .* decimal mark"),
+    ],
+)
+def test_faults_are_located(text, message):
+    with pytest.raises(SymsvdError, match=rf"^a\.csv: .*{message}"):
+        read_table(text, "a.csv")
+
+
+@pytest.mark.parametrize(
+    ("text", "summary"),
+    [
+        ("1.5,2\n3,4", "2 x 2"),
+        ("Run\n,a,b\n0,1,2", '1 x 2; set aside a title ("Run"), a header (a, b) and row names'),
+        ("1,5;2\n3;4", "2 x 2; decimal commas"),
+        ("1.234;2\n3;4", "2 x 2; the point in 1.234 read as a decimal point"),
+        ("0,1,2\n3,4,5", "2 x 3; the first row (0, 1, 2) is read as data, not as a header"),
+        ("1,2\n3,4", '2 x 2; read as two columns of integers (for decimal commas, add a first line "sep=;")'),
+    ],
+)
+def test_the_summary_says_how_it_was_read(text, summary):
+    assert read_table(text, "a.csv")[1] == f"a.csv: {summary}"
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def test_a_table_from_windows(folder):
+    (folder / "a.txt").write_bytes("ä\tb\tc\r\n1,5\t-2\t3,25\r\n4\t5,5\t6\r\n".encode("utf-16"))
+    assert_array_equal(read_array("a.txt", "X").values, MATRIX)
+
+
+def test_npy_is_memory_mapped(folder):
+    np.save("a.npy", MATRIX)
+    values, summary = read_array("a.npy", "X")
+    assert isinstance(values, np.memmap)
+    assert_array_equal(values, MATRIX)
+    assert summary == "a.npy: 2 x 3"
+
+
+@pytest.mark.parametrize(
+    ("path", "save"), [("a.npz", lambda path, arrays: np.savez(path, **arrays)), ("a.mat", scipy.io.savemat)]
+)
+def test_choosing_from_an_archive(folder, path, save):
+    save(path, {"X": MATRIX, "Z": 2 * MATRIX})
+    assert_array_equal(read_array(path, "X").values, MATRIX)
+    assert_array_equal(read_array(f"{path}:Z", "X").values, 2 * MATRIX)
+    with pytest.raises(SymsvdError, match="no array called K; it holds X, Z"):
+        read_array(path, "K")
+    save(path, {"Z": MATRIX})
+    assert read_array(path, "X").summary == f"{path}:Z: 2 x 3"
+    with pytest.raises(SymsvdError, match="no array called X"):
+        read_array(f"{path}:X", "Z")
+
+
+def test_sparse_stays_sparse(folder):
+    scipy.sparse.save_npz("a.npz", scipy.sparse.csr_matrix(MATRIX))
+    scipy.io.savemat("a.mat", {"K": scipy.sparse.csc_matrix(MATRIX)})
+    for path in ("a.npz", "a.mat"):
+        assert_array_equal(read_array(path, "K").values.toarray(), MATRIX)
+
+
+@pytest.mark.parametrize(
+    ("array", "message"),
+    [([1j], "complex"), (["a"], "text"), (np.array([1, None]), "objects"), (np.empty((0, 2)), "empty")],
+)
+def test_only_real_numbers_are_read(folder, array, message):
+    np.save("a.npy", array)
+    np.savez("a.npz", X=array)
+    for path in ("a.npy", "a.npz"):
+        with pytest.raises(SymsvdError, match=message):
+            read_array(path, "X")
+
+
+@pytest.mark.parametrize(
+    ("path", "content", "message"),
+    [
+        ("a.mat", b"MATLAB 7.3 MAT-file", "-v7"),
+        ("a.mat", b"", "damaged"),
+        ("a.npy", b"1,2\n", "damaged"),
+        ("a.npz", b"PK\x03\x04", "damaged"),
+        ("a.xlsx", b"PK\x03\x04", "as CSV"),
+    ],
+)
+def test_unreadable_files(folder, path, content, message):
+    (folder / path).write_bytes(content)
+    with pytest.raises(SymsvdError, match=message):
+        read_array(path, "X")
+
+
+def test_a_missing_archive(folder):
+    with pytest.raises(SymsvdError, match=r"a\.npz: no such file"):
+        read_array("a.npz:X", "X")
