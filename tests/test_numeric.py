@@ -191,6 +191,21 @@ def test_systems_on_explicit_features():
     check_linear([[identity(200), g], [g.T, -3 * identity(120)]], "QR")
 
 
+def test_features_of_very_different_sizes():
+    x, y = normal(300, 3) * [1e4, 1, 1e-3] + [1e5, 2000, 0], normal(300, 1)
+    k, centred, right = kernel_matrix(Linear(), x), x - x.mean(axis=0), [y, np.zeros((1, 1))]
+    w = np.linalg.solve(centred.T @ centred + np.eye(3), centred.T @ y)
+    (alpha, _), _ = solve_linear(bordered(k + identity(300), ones(300)), right)
+    assert_allclose(alpha, y - y.mean() - centred @ w, atol=1e-11)
+    with pytest.raises(SolverError, match="scale the features"):
+        solve_linear(bordered(1e4 * k + identity(300), ones(300)), right)
+
+
+def test_large_system_with_a_graded_diagonal():
+    d, y = np.logspace(0, 8, 3000), normal(3000, 1)
+    assert_allclose(solve_linear([[diagonal(d)]], [y])[0][0], y / d[:, None])
+
+
 def test_memory_mapped_features(tmp_path):
     n = 60_000
     features = np.memmap(tmp_path / "features", np.float32, "w+", shape=(n, 4))
@@ -220,7 +235,7 @@ def test_consistent_singular_sparse_system():
 
 
 @pytest.mark.parametrize("shape", [(60, 40), (40, 60), (40, 40), (5000, 40)])
-@pytest.mark.parametrize("spectrum", [np.logspace(0, -11.9, 40), [3, 2, 1], [2] * 20 + [1] * 20])
+@pytest.mark.parametrize("spectrum", [np.logspace(0, -12, 40), [3, 2, 1], [2] * 20 + [1] * 20])
 def test_all_singular_triplets(shape, spectrum):
     m = with_singular_values(spectrum, *shape)
     values, (u, v), _ = svd(matrix(m))
@@ -346,6 +361,21 @@ def test_general_pencil_drops_only_what_is_not_real_finite_and_nonzero(seed):
     assert np.linalg.matrix_rank(z, 1e-6) == 5
 
 
+@pytest.mark.parametrize("n", [2, 3])
+def test_a_defective_value_comes_once_for_its_one_vector(n):
+    p = normal(n, n)
+    assert_allclose(eigh(matrix(p @ (2 * np.eye(n) + np.eye(n, k=1)) @ np.linalg.inv(p)))[0], [2])
+
+
+def test_products_that_cancel_have_rank_zero():
+    p, q, u = normal(100, 2), normal(80, 2), np.linalg.qr(normal(50, 6))[0]
+    with pytest.raises(SolverError, match="rank 0"):
+        svd(matrix(np.hstack([p, p])) @ matrix(np.hstack([q, -q])).T)
+    first, second = (matrix(x @ x.T) for x in (u[:, :3] * [1, 1e-2, 1e-4], u[:, 3:]))
+    with pytest.raises(SolverError, match="rank 0"):
+        solve_eigen(cyclic(second, first), block_diagonal(identity(50), identity(50)), [None] * 2, None, True)
+
+
 def test_singular_pencil():
     a, b = np.array([[0, 1, 0], [0, 0, 0], [0, 0, 1]]), np.array([[1, 0, 0], [0, 0, 1], [0, 0, 0]])
     left, right = normal(3, 3), normal(3, 3, seed=1)
@@ -359,6 +389,11 @@ def test_nystrom_singular_values(kernel):
     values, _, method = svd(kernel_matrix(kernel, x, z), 4, nystrom=100)
     assert_allclose(values, np.linalg.svd(kernel(x, z), compute_uv=False)[:4], rtol=2e-3)
     assert "Nyström" in method
+
+
+def test_nystrom_refuses_a_useless_approximation():
+    with pytest.raises(SolverError, match="too few"):
+        svd(kernel_matrix(RBF(2.0), normal(500, 10), normal(400, 10)), 4, nystrom=30)
 
 
 def test_nystrom_samples_only():

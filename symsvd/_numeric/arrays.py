@@ -50,6 +50,22 @@ def block_spans(sizes: Sequence[int]) -> list[slice]:
     return [slice(sum(sizes[:i]), sum(sizes[: i + 1])) for i in range(len(sizes))]
 
 
+def add_product(out: Array, values: Array, x: Array) -> None:
+    """Add values @ x to `out`, reading the values in the order of memory."""
+    transposed = values.strides[0] < values.strides[1]
+    values, x = values.T if transposed else values, np.ascontiguousarray(x)
+    # BLAS repacks a large matrix before multiplying, which for a few columns x triples the time.
+    height, width = (
+        (max(16, 2**15 // max(1, values.shape[1])), 4096) if 1 < x.shape[1] <= 15 else (2**30, 2**30)
+    )
+    for columns in spans(values.shape[1], width):
+        for rows in spans(len(values), height):
+            if transposed:
+                out[columns] += values[rows, columns].T @ x[rows]
+            else:
+                out[rows] += values[rows, columns] @ x[columns]
+
+
 def probes(rows: int, columns: int) -> Array:
     """Gaussian columns, the same on every call."""
     return np.random.default_rng(0x5EED).standard_normal((rows, columns))

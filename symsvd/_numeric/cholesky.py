@@ -38,7 +38,7 @@ def _store_lower(target: Array, panel: Array, top: int) -> None:
     rows = target[top : top + len(panel), : panel.shape[1]]
     rows[:, :top] = panel[:, :top]
     corner = panel[:, top:]
-    np.copyto(rows[:, top:], corner, where=np.tri(*corner.shape, dtype=bool))
+    np.copyto(rows[:, top:], corner, where=np.tri(*corner.shape, dtype=np.bool_))
 
 
 def cholesky_solver(grid: Grid) -> Solve | None:

@@ -10,7 +10,7 @@ import scipy.linalg
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array, real_array, require_finite
 from symsvd._numeric.lowrank import diagonal_scaling, find_compression, is_thin, with_unit_diagonals
-from symsvd._numeric.nystrom import nystrom_grid, nystrom_refusal
+from symsvd._numeric.nystrom import nystrom_error, nystrom_grid, nystrom_refusal
 from symsvd._numeric.pencil import Complement, Pencil
 from symsvd._numeric.products import Operator
 from symsvd._numeric.routes import (
@@ -53,6 +53,7 @@ def solve_eigen(
         with_unit_diagonals(b, scaled_grid(b, scalings, scalings), scalings),
     )
     borders = [_orthonormal_border(*each) for each in zip(borders, scalings, sizes, strict=True)]
+    exact = a
     if nystrom is not None:
         if identity_multiples(b) is None:
             raise nystrom_refusal()
@@ -63,11 +64,17 @@ def solve_eigen(
         values, vectors, method = _leading_pairs(a, b, borders, rank, positive, nystrom is not None)
     except np.linalg.LinAlgError as error:
         raise SolverError(f"the eigenvalue routine did not converge: {error}") from error
+    if nystrom is not None:
+        if (residual := nystrom_error(exact, a, vectors)) > 0.5:
+            raise SolverError(
+                f"nystrom={nystrom} samples are too few for this matrix: the relative residual is about "
+                f"{residual:.1g}; take more, or none for the exact solution"
+            )
+        method = f"Nyström on {nystrom} samples (relative residual about {residual:.0e}), then {method}"
     vectors = [
         require_finite(s[:, None] * z if isinstance(s, np.ndarray) else z, "an eigenvector")
         for s, z in zip(scalings, vectors, strict=True)
     ]
-    method = method if nystrom is None else f"Nyström on {nystrom} samples, then {method}"
     return require_finite(values, "the spectrum"), vectors, method
 
 
@@ -94,6 +101,8 @@ def _leading_pairs(
         )
     if compression is not None:
         a, b = compression.compress(a), compression.compress(b)
+        # The QR works on short pieces, so its rounding errors stop growing with the number of points.
+        longest = max(min(longest, 4096), *grid_sizes(a))
         borders = [None if i in compression.bases else border for i, border in enumerate(borders)]
     spaces = [Complement(size, border) for size, border in zip(grid_sizes(a), borders, strict=True)]
     pencil = Pencil(a, b, spaces, rank, positive, longest)

@@ -11,9 +11,11 @@ import scipy.sparse
 
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import (
+    EVERYTHING,
     PANEL_ROWS,
     Array,
     Index,
+    add_product,
     magnitude,
     probes,
     real_array,
@@ -101,12 +103,15 @@ class ArrayFactor(Factor):
         if tall.shape[0] < tall.shape[1]:
             tall, transposed = tall.T, not transposed
         result = np.zeros((tall.shape[1 if transposed else 0], x.shape[1]))
-        for rows in spans(len(tall), max(PANEL_ROWS, 2**16 // max(1, tall.shape[1]))):
+        ready = self._checked and tall.dtype == float and tall.flags.forc  # Nothing to convert or check.
+        for rows in (
+            [EVERYTHING] if ready else spans(len(tall), max(PANEL_ROWS, 2**16 // max(1, tall.shape[1])))
+        ):
             piece = self._as_floats(tall[rows])
             if transposed:
-                result += piece.T @ x[rows]
+                add_product(result, piece.T, x[rows])
             else:
-                result[rows] = piece @ x
+                add_product(result[rows], piece, x)
         self._checked = True
         return result
 
@@ -133,7 +138,7 @@ class SparseFactor(Factor):
 
     def __init__(self, source: Any, name: str) -> None:
         self.source, self.shape = source, source.shape
-        self.compressed = scipy.sparse.csr_array(source)
+        self.compressed: Any = scipy.sparse.csr_array(source)
         require_finite(real_array(self.compressed.data, name), name)
         self.compressed = self.compressed.astype(float, copy=False)
 

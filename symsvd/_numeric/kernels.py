@@ -258,8 +258,7 @@ def _point_rows(points: Any, name: str) -> Array:
 
 def _finite_points(points: Any, name: str) -> Array:
     if scipy.sparse.issparse(points):
-        require_memory(points.shape[0], points.shape[-1])
-        points = points.toarray()
+        points = chain_operator(SparseFactor(points, name)).dense()
     return require_finite(_point_rows(points, name).astype(float, copy=False), name)
 
 

@@ -158,10 +158,11 @@ def krylov_eigen(
 
 
 def _rightmost_subspace(square: Array, bound: float) -> Array | None:
+    def is_wanted(real: float, imaginary: float = 0.0) -> bool:
+        return real > bound + 1e-11 * abs(bound)
+
     try:
-        _, vectors, count = scipy.linalg.schur(
-            square, sort=lambda real, _=0: real > bound + 1e-11 * abs(bound)
-        )
+        _, vectors, count = scipy.linalg.schur(square, sort=is_wanted)
     except np.linalg.LinAlgError:
         return None
     return np.asarray(vectors[:, :count])

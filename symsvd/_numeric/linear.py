@@ -60,11 +60,17 @@ def _solve_primal_side(blocks: Grid, right: list[Array]) -> tuple[list[Array], s
     compression = find_compression([scaled], right, drop=False)
     if compression is None:
         return None
+    compressed = compression.compress(scaled)
     for i, basis in compression.bases.items():
-        if not scaled[i][i].split_diagonal()[0].terms:
-            raise _singular_system(f"{basis.length} of its equations have rank below {basis.width}")
+        # Outside the basis only the diagonal term acts, so that is a singular value.
+        smallest = compressed[i][i].split_diagonal()[0].scale
+        if not smallest * _WORST_CONDITION > compressed[i][i].scale:
+            raise _singular_system(
+                f"{basis.length} of its equations have numerical rank below {basis.width}; "
+                "regularise more, or scale the features"
+            )
         right[i] = basis.r[:, : right[i].shape[1]]
-    small, method = _solve_whole(compression.compress(scaled), right)
+    small, method = _solve_whole(compressed, right)
     unknowns = [np.reshape(s, (-1, 1)) * compression.expand(i, small[i]) for i, s in enumerate(scalings)]
     return unknowns, f"streamed QR of the features, then {method}"
 
@@ -74,11 +80,23 @@ def _solve_whole(blocks: Grid, right: list[Array]) -> tuple[list[Array], str]:
     iterate = sum(sizes) > _LARGEST_DENSIFIED_SYSTEM and is_mostly_sparse(blocks)
     if not iterate and (unknowns := _solve_definite(blocks, right)) is not None:
         return unknowns, "Cholesky"
+    scalings = [_jacobi_scaling(row[i]) if iterate else 1.0 for i, row in enumerate(blocks)]
+    blocks = scaled_grid(blocks, scalings, scalings)
     rows, columns = _balancing_weights(blocks)
     balanced = scaled_grid(blocks, rows, columns)
-    stacked = np.vstack([weight * part for weight, part in zip(rows, right, strict=True)])
+    entrywise = np.concatenate([np.broadcast_to(s, n) for s, n in zip(scalings, sizes, strict=True)])
+    stacked = (entrywise * np.repeat(rows, sizes))[:, None] * np.vstack(right)
     x, method = _solve_iteratively(balanced, stacked) if iterate else _solve_by_lu(balanced, stacked)
-    return [weight * x[part] for weight, part in zip(columns, block_spans(sizes), strict=True)], method
+    x = (entrywise * np.repeat(columns, sizes))[:, None] * x
+    return [x[part] for part in block_spans(sizes)], method
+
+
+def _jacobi_scaling(block: Operator) -> Array | float:
+    """Evens out rows of very different sizes. Similar ones stay: scaling would scatter clusters."""
+    sizes = np.abs(block @ np.sign(probes(block.shape[0], 8))).max(axis=1)
+    if not sizes.all() or sizes.max() < 1e3 * sizes.min():
+        return 1.0
+    return np.asarray(sizes**-0.5)
 
 
 def _main_blocks(blocks: Grid) -> tuple[list[int], list[int]]:

@@ -36,7 +36,8 @@ class TallBasis:
         if not np.isfinite(self.triangles).all():
             raise SolverError("a product of matrices overflows")
         self.merged = _householder(np.array(self.triangles, order="F"))
-        self.r = np.triu(self.merged[0][: self.width])
+        self.r: Array = np.triu(self.merged[0][: self.width])
+        self.rotation: Array = np.eye(self.width)
 
     def _factorise(self, rows: slice) -> tuple[Array, Array]:
         piece = np.empty((rows.stop - rows.start, self.width), order="F")
@@ -46,9 +47,13 @@ class TallBasis:
 
     def coordinates(self, chain: Chain) -> Array:
         """Q' times one of the products."""
-        return self.r[
-            :, next(c for c, own in zip(self.columns, self.chains, strict=True) if same_chain(own, chain))
-        ]
+        index = [same_chain(own, chain) for own in self.chains].index(True)
+        return np.asarray(self.r[:, self.columns[index]])
+
+    def grade(self, first: int) -> None:
+        """Rotate Q so that columns from `first` on fade down the rows, and their products keep digits."""
+        self.rotation = scipy.linalg.qr(self.r[:, first:], pivoting=True)[0]
+        self.r = self.rotation.T @ self.r
 
     def expand(self, y: Array) -> Array:
         """Q y."""
@@ -61,7 +66,7 @@ class TallBasis:
         if exact.all() and (np.abs(weights).max(axis=0) <= 100 * reach).all():
             parts = (op @ (weights / sizes)[c] for op, c in zip(self.operators, self.columns, strict=True))
             return sum(parts, next(parts))
-        result, inner = np.empty((self.length, y.shape[1])), _times_q(self.merged, y)
+        result, inner = np.empty((self.length, y.shape[1])), _times_q(self.merged, self.rotation @ y)
         for rows, own in zip(self.pieces, block_spans([self.width] * len(self.pieces)), strict=True):
             factorised = self._factorise(rows)
             change = np.abs(np.triu(factorised[0][: self.width]) - self.triangles[own])
@@ -139,6 +144,8 @@ class Compression:
             ]
             first = [] if (e := leading[i]) is None else [(ArrayFactor(e, "a border"),)]
             self.bases[i] = self.bases[twins[0]] if twins else TallBasis([*first, *own])
+            if not twins and not drop:
+                self.bases[i].grade(0 if e is None else e.shape[1])
 
     def compress(self, grid: Grid) -> Grid:
         return [[self._block(block, i, j) for j, block in enumerate(row)] for i, row in enumerate(grid)]
@@ -162,10 +169,14 @@ class Compression:
         split = _split(factors, i in self.bases, j in self.bases)
         left = self.bases[i].coordinates(split.left) if split.left else np.eye(factors[0].shape[0])
         right = self.bases[j].coordinates(split.right) if split.right else np.eye(factors[-1].shape[1])
-        whole = (left @ chain_operator(*split.middle) if split.middle else left) @ right.T
+        left = left @ chain_operator(*split.middle) if split.middle else left
+        whole = left @ right.T
         top, side = self.dropped.get(i, 0), self.dropped.get(j, 0)
         # Each side is centred before they meet, so their two means never multiply into the rounding error.
         scale = max(_two_norm(whole[top:]), _two_norm(whole[:, side:]))
+        # The product is a sum of outer products, and where those cancel their rounding errors remain.
+        for u, v in (left[top:], right), (left, right[side:]):
+            scale = max(scale, float((np.abs(u).max(axis=0) * np.abs(v).max(axis=0)).max()))
         return ArrayFactor(whole[top:, side:], "a product of matrices", scale)
 
 

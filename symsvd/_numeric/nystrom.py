@@ -6,7 +6,7 @@ import numpy as np
 import scipy.linalg
 
 from symsvd._errors import SolverError
-from symsvd._numeric.arrays import EPSILON, EVERYTHING, Array, require_memory
+from symsvd._numeric.arrays import EPSILON, EVERYTHING, Array, magnitude, require_memory
 from symsvd._numeric.factors import ArrayFactor, DiagonalFactor
 from symsvd._numeric.lowrank import is_thin
 from symsvd._numeric.products import Operator, chain_operator
@@ -76,3 +76,18 @@ def nystrom_grid(grid: Grid, samples: int, rank: int) -> Grid:
             if i != j:
                 exact[j][i] += ratio * approximation.T
     return exact
+
+
+def nystrom_error(exact: Grid, approximate: Grid, vectors: list[Array]) -> float:
+    """How far the two grids differ on the eigenvectors, relatively, judged on a fresh sample of rows."""
+    random, worst = np.random.default_rng(1), 0.0
+    for row, approximate_row, n in zip(exact, approximate, grid_sizes(exact), strict=True):
+        rows = np.sort(random.choice(n, min(n, 64), replace=False))
+        true, found = (
+            np.sum(
+                [b.entries(rows, EVERYTHING) @ z for b, z in zip(blocks, vectors, strict=True) if b.terms], 0
+            )
+            for blocks in (row, approximate_row)
+        )
+        worst = max(worst, magnitude(true - found) / (max(magnitude(true), magnitude(found)) or 1.0))
+    return worst

@@ -7,7 +7,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from symsvd._numeric.arrays import EVERYTHING, Array, Index, require_finite, require_memory, spans
+from symsvd._numeric.arrays import (
+    EVERYTHING,
+    Array,
+    Index,
+    add_product,
+    require_finite,
+    require_memory,
+    spans,
+)
 from symsvd._numeric.factors import Factor
 
 
@@ -51,12 +59,12 @@ class KernelFactor(Factor):
         result = np.zeros((self.shape[1 if transposed else 0], x.shape[1]))
         for rows, panel in panels:
             if self.symmetric:
-                result[rows] = panel @ x[: rows.stop]
-                result[: rows.start] += panel[:, : rows.start].T @ x[rows]
+                add_product(result[rows], panel, x[: rows.stop])
+                add_product(result[: rows.start], panel[:, : rows.start].T, x[rows])
             elif transposed:
-                result += panel.T @ x[rows]
+                add_product(result, panel.T, x[rows])
             else:
-                result[rows] = panel @ x
+                add_product(result[rows], panel, x)
         return result
 
     def entries(self, rows: Index, columns: Index) -> Array:

@@ -56,12 +56,15 @@ def _real_pairs(a: Array, b: Array, noise: float) -> tuple[Array, Array]:
         values, vectors = np.linalg.eig(np.linalg.solve(b, a))
     else:
         values, vectors = scipy.linalg.eig(a, b)
-    near_real = np.flatnonzero(np.isfinite(values) & (np.abs(values.imag) <= 1e-4 * np.abs(values)))
+    near_real = np.flatnonzero(np.isfinite(values) & (np.abs(values.imag) <= 1e-3 * np.abs(values)))
     order = near_real[np.argsort(-values.real[near_real], kind="stable")]
-    gaps = -np.diff(values.real[order]) > 1e-6 * np.abs(values.real[order[1:]])
+    vectors = vectors / np.linalg.norm(vectors, axis=0)
+    # The copies of a defective value lie further apart, and give themselves away by parallel vectors.
+    parallel = np.abs((vectors[:, order[1:]].conj() * vectors[:, order[:-1]]).sum(axis=0)) > 1 - 1e-6
+    gaps = -np.diff(values.real[order]) > np.where(parallel, 1e-3, 1e-6) * np.abs(values.real[order[1:]])
     found_values, found_vectors = [np.empty(0)], [np.empty((len(a), 0))]
     for cluster in np.split(order, np.flatnonzero(gaps) + 1) if len(order) else []:
-        own, z = values[cluster], vectors[:, cluster] / np.linalg.norm(vectors[:, cluster], axis=0)
+        own, z = values[cluster], vectors[:, cluster]
         centre = float(own.real.mean())
         if len(cluster) > 1:
             # A repeated value: rounding splits it, perhaps into complex pairs, and may align its vectors.

@@ -12,7 +12,7 @@ import numpy as np
 import scipy.linalg
 
 from symsvd._errors import SolverError
-from symsvd._numeric.arrays import Array, magnitude, require_memory
+from symsvd._numeric.arrays import EPSILON, Array, magnitude, require_memory
 from symsvd._numeric.cholesky import Solve, bordered_solver, cholesky_solver
 from symsvd._numeric.krylov import Pairs, krylov_eigen, krylov_pays, krylov_singular
 from symsvd._numeric.pencil import Pencil
@@ -251,7 +251,7 @@ def _cyclic_by_roots(pencil: Pencil) -> Spectrum | None:
     """With A10 inv(B0) = F F' and A01 inv(B1) = G G', the values are the singular values of F'G."""
     upper, lower = pencil.a[0][1], pencil.a[1][0]
     borders = [np.asarray(space.border) for space in pencil.spaces]
-    if upper.shape != lower.shape or not np.array_equal(*borders):
+    if upper.shape != lower.shape or not np.array_equal(borders[0], borders[1]):
         return None
     if not is_symmetric(upper) or not is_symmetric(lower):
         return None
@@ -263,8 +263,11 @@ def _cyclic_by_roots(pencil: Pencil) -> Spectrum | None:
     if sign != other_sign or not f.size or not g.size:
         return _no_spectrum(pencil)
     u, values, v = _dense_svd(f.T @ g)
-    noise = pencil.precision * np.linalg.norm(f, axis=0).max() * np.linalg.norm(g, axis=0).max()
-    count = int((values > noise).sum())
+    f_sizes, g_sizes = np.linalg.norm(f, axis=0), np.linalg.norm(g, axis=0)
+    # A short column of a root comes from a small eigenvalue, whose vector is that much less accurate.
+    blur = f_sizes.max() / f_sizes @ np.abs(u) + g_sizes.max() / g_sizes @ np.abs(v)
+    keep = values > (pencil.precision + EPSILON * blur) * f_sizes.max() * g_sizes.max()
+    count = int(np.cumprod(keep).sum())
     z0, z1 = first_inverse @ (g @ v[:, :count]), sign * second_inverse @ (f @ u[:, :count])
     return _mirrored(pencil, values[:count], z0, z1, "dense SVD of the blocks' square roots")
 
