@@ -13,7 +13,7 @@ from scipy.sparse.linalg import LinearOperator, aslinearoperator
 from scipy.spatial.distance import cdist
 
 from symsvd._errors import SolverError
-from symsvd._numeric import arrays, routes
+from symsvd._numeric import arrays, linear, routes
 from symsvd._numeric.eigen import solve_eigen
 from symsvd._numeric.linear import solve_linear
 from symsvd._numeric.operators import diagonal, identity, kernel_matrix, matrix, ones, zeros
@@ -145,6 +145,25 @@ def test_bordered_definite_system(n):
     k, y = kernel_matrix(RBF(0.2), normal(n, 3)), diagonal(np.sign(normal(n)))
     check_linear(bordered(y @ k @ y + identity(n) / 10, y @ ones(n)), "Cholesky")
     assert_allclose(k.dense(), rbf(normal(n, 3), normal(n, 3)), atol=1e-13)
+
+
+@pytest.mark.parametrize("size", [1e-60, 1.0, 1e60])
+@pytest.mark.parametrize("gamma", [0.01, 10.0, 1e3, 1e5])
+def test_single_precision_factors_give_double_precision_solutions(gamma, size, monkeypatch):
+    monkeypatch.setattr(linear, "_SMALLEST_MIXED_PRECISION", 0)
+    h, y = kernel_matrix(RBF(0.2), normal(201, 3)) + identity(201) / gamma, normal(201, 1)
+    (alpha, bias), method = solve_linear(bordered(size * h, ones(201)), [y, np.zeros((1, 1))])
+    expected = np.linalg.solve(assemble(bordered(h, ones(201))), np.vstack([y, [0]]))
+    assert_allclose(np.vstack([size * alpha, bias]), expected, atol=1e-12 * gamma * (1 + gamma) + 1e-14)
+    assert method == "Cholesky"
+
+
+@pytest.mark.parametrize("n", range(40, 50))
+def test_single_precision_does_not_hide_a_singular_system(n, monkeypatch):
+    monkeypatch.setattr(linear, "_SMALLEST_MIXED_PRECISION", 0)
+    h = matrix(with_eigenvalues([100, 5, -1], n)) + identity(n)
+    with pytest.raises(SolverError, match="singular"):
+        solve_linear([[h]], [h @ normal(n, 1)])
 
 
 def test_views_with_scaled_rows_in_any_order():

@@ -19,7 +19,7 @@ from symsvd._numeric.arrays import (
     require_finite,
     spans,
 )
-from symsvd._numeric.cholesky import bordered_solver, cholesky_solver
+from symsvd._numeric.cholesky import cholesky_solver
 from symsvd._numeric.lowrank import diagonal_scaling, find_compression, with_unit_diagonals
 from symsvd._numeric.products import Operator
 from symsvd._numeric.structure import (
@@ -34,6 +34,7 @@ from symsvd._numeric.structure import (
 
 _WORST_CONDITION = 1e14
 _LARGEST_DENSIFIED_SYSTEM = 2000
+_SMALLEST_MIXED_PRECISION = 2500  # Below it, refinement costs what single precision saves.
 
 
 def solve_linear(blocks: list[list[Operator]], right: list[Array]) -> tuple[list[Array], str]:
@@ -115,22 +116,46 @@ def _solve_definite(blocks: Grid, right: list[Array]) -> list[Array] | None:
     weights = symmetrising_weights([row[:count] for row in grid[:count]])
     if weights is None:
         return None
-    weights += [1.0] * len(borders)
-    grid = scaled_grid(grid, weights, [1.0] * len(order))
-    solve = cholesky_solver([row[:count] for row in grid[:count]])
-    if solve is not None and borders:
+    # A large diagonal term bounds the condition number, so single precision and refinement may do.
+    ridge = min(_smallest_diagonal_term(weights[i] * grid[i][i]) for i in range(count))
+    large = sum(len(right[i]) for i in main) >= _SMALLEST_MIXED_PRECISION and right[0].shape[1] < 15
+    for single in (True, False) if large and 1e-100 < ridge < 1e100 else (False,):
+        rows = [weight / ridge if single else weight for weight in weights] + [1.0] * len(borders)
+        stacked = np.vstack([weight * right[i] for weight, i in zip(rows, order, strict=True)])
+        x = _refined_cholesky(scaled_grid(grid, rows, [1.0] * len(order)), count, stacked, single)
+        if x is not None:
+            parts = block_spans(grid_sizes(grid))
+            return [x[parts[order.index(i)]] for i in range(len(order))]
+    return None
+
+
+def _smallest_diagonal_term(block: Operator) -> float:
+    return float((block.split_diagonal()[0] @ np.ones((block.shape[0], 1))).min())
+
+
+def _refined_cholesky(grid: Grid, count: int, right: Array, single: bool) -> Array | None:
+    """The solution, where the first `count` blocks are symmetric and the others are borders."""
+    columns = rows = np.empty((sum(grid_sizes(grid)[:count]), 0))
+    if count < len(grid):
         columns = grid_dense([row[count:] for row in grid[:count]])
-        solve = bordered_solver(solve, columns, grid_dense([row[:count] for row in grid[count:]]))
-    if solve is None:
+        rows = grid_dense([row[:count] for row in grid[count:]]).T
+    # If refinement converges on a random column too, the system is not singular.
+    right = np.hstack([right, probes(len(right), 1)])
+    factorised = cholesky_solver([row[:count] for row in grid[:count]], columns, rows.T, right, single)
+    if factorised is None:
         return None
-    stacked = np.vstack([weight * right[i] for weight, i in zip(weights, order, strict=True)])
-    x = solve(stacked)
-    # One step of refinement restores the digits that eliminating the borders can lose.
-    correction = solve(stacked - grid_times(grid, x))
-    if not (np.abs(correction).max(axis=0) <= 1e-5 * np.abs(x).max(axis=0)).all():
-        return None
-    parts = block_spans(grid_sizes(grid))
-    return [(x + correction)[parts[order.index(i)]] for i in range(len(order))]
+    (solve, x), before = factorised, 1.0
+    # In double precision too, a step restores the digits that eliminating the borders can lose.
+    while True:
+        correction = solve(right - grid_times(grid, x))
+        x = x + correction
+        change = (np.abs(correction).max(axis=0) / np.where(x.any(axis=0), np.abs(x).max(axis=0), 1.0)).max()
+        # The change times its rate of shrinking estimates the error that is left.
+        if change <= (1e-9 if single else 1e-5) and change * change / before <= (1e-13 if single else 1e-10):
+            return x[:, :-1]
+        if not change < 0.05 * before:
+            return None
+        before = change
 
 
 def _balancing_weights(blocks: Grid) -> tuple[list[float], list[float]]:
@@ -197,7 +222,9 @@ def _solve_iteratively(blocks: Grid, right: Array) -> tuple[Array, str]:
         # The solvers' own tests are estimates, so restart on the true residual while that shrinks.
         while (before := magnitude(residual)) > tolerance * size:
             if weights is None:
-                step = scipy.sparse.linalg.gcrotmk(system, residual / before, rtol=tolerance, maxiter=300)[0]
+                step = scipy.sparse.linalg.gcrotmk(
+                    system, residual / before, rtol=tolerance, atol=0.0, maxiter=300
+                )[0]
             else:
                 step = scipy.sparse.linalg.minres(system, residual / before, rtol=1e-14, maxiter=10_000)[0]
             x += before * require_finite(step, f"an iterate of {method}")

@@ -48,7 +48,7 @@ class TallBasis:
     def coordinates(self, chain: Chain) -> Array:
         """Q' times one of the products."""
         index = [same_chain(own, chain) for own in self.chains].index(True)
-        return np.asarray(self.r[:, self.columns[index]])
+        return self.r[:, self.columns[index]]
 
     def grade(self, first: int) -> None:
         """Rotate Q so that columns from `first` on fade down the rows, and their products keep digits."""
@@ -65,7 +65,7 @@ class TallBasis:
         exact = np.abs(self.r @ (weights / sizes) - y).max(axis=0) <= 1e-13 * reach
         if exact.all() and (np.abs(weights).max(axis=0) <= 100 * reach).all():
             parts = (op @ (weights / sizes)[c] for op, c in zip(self.operators, self.columns, strict=True))
-            return sum(parts, next(parts))
+            return np.asarray(sum(parts, next(parts)))
         result, inner = np.empty((self.length, y.shape[1])), _times_q(self.merged, self.rotation @ y)
         for rows, own in zip(self.pieces, block_spans([self.width] * len(self.pieces)), strict=True):
             factorised = self._factorise(rows)

@@ -73,6 +73,9 @@ class KernelFactor(Factor):
         panels = self._panels
         top, bottom, _ = rows.indices(self.shape[0])
         left, right, _ = columns.indices(self.shape[1])
+        part, panel = panels[min(top // self.panel_rows, len(panels) - 1)]
+        if bottom <= part.stop and right <= panel.shape[1]:
+            return panel[top - part.start : bottom - part.start, left:right]
         values = np.empty((bottom - top, right - left))
         for part, panel in panels:
             _copy_overlap(values, top, left, panel, part.start)

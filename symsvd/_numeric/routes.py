@@ -13,7 +13,7 @@ import scipy.linalg
 
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import EPSILON, Array, magnitude, require_memory
-from symsvd._numeric.cholesky import Solve, bordered_solver, cholesky_solver
+from symsvd._numeric.cholesky import Solve, cholesky_solver
 from symsvd._numeric.krylov import Pairs, krylov_eigen, krylov_pays, krylov_singular
 from symsvd._numeric.pencil import Pencil
 from symsvd._numeric.products import Operator
@@ -150,8 +150,8 @@ def _standard_pairs(pencil: Pencil, a: Grid) -> tuple[Array, Array, str]:
             # Negative values may follow a run of zeros, which only the dense routine can cross.
             if keep.all() or pencil.positive or _has_no_negative_value(pencil, a, scale, noise):
                 return values[keep], vectors[:, keep], "block Lanczos"
-    require_memory(size, size, copies=4)
-    values, vectors = scipy.linalg.eigh(pencil.dense_grid(a).T, overwrite_a=True, driver="evd")
+    require_memory(size, size, copies=5)
+    values, vectors = np.linalg.eigh(pencil.dense_grid(a))
     order = np.flatnonzero(np.abs(values) > pencil.precision * max(scale, np.abs(values).max()))[::-1]
     return values[order], vectors[:, order], "dense symmetric eigenvalues"
 
@@ -191,13 +191,12 @@ def _complement_solver(pencil: Pencil, i: int) -> Solve | None:
     block, space = pencil.b[i][i], pencil.spaces[i]
     if multiple := block.identity_multiple():
         return lambda y: y / multiple
-    sign, border = definite_sign(block), space.border
-    solve = cholesky_solver([[sign * block]])
-    if solve is not None and border is not None:
-        solve = bordered_solver(solve, border, border.T)
-    if solve is None:
+    sign = definite_sign(block)
+    border = np.empty((space.size, 0)) if space.border is None else space.border
+    factorised = cholesky_solver([[sign * block]], border, border.T, np.empty((sum(border.shape), 0)))
+    if factorised is None:
         return None
-    padding = ((0, block.shape[0] - space.size), (0, 0))
+    solve, padding = factorised[0], ((0, border.shape[1]), (0, 0))
     return lambda y: sign * space.reduce(solve(np.pad(space.lift(y), padding))[: block.shape[0]])
 
 
@@ -232,7 +231,7 @@ def _cyclic_by_arnoldi(pencil: Pencil, rank: int) -> Pairs | None:
 
 def _semidefinite_root(pencil: Pencil, k: Operator, j: int) -> tuple[float, Array, Array] | None:
     """The sign s and root F with K inv(B) = s F F', and inv(B), if K and B commute and allow it."""
-    values, vectors = scipy.linalg.eigh(pencil.dense(k, j, j), driver="evd")
+    values, vectors = np.linalg.eigh(pencil.dense(k, j, j))
     b = pencil.b[j][j]
     image = pencil.dense(b, j, j) @ vectors
     divisors = (vectors * image).sum(axis=0)
