@@ -1,0 +1,1 @@
+"""The trusted checker: exact polynomials, certificates and their JSON. Standard library only."""

@@ -1,0 +1,272 @@
+"""Polynomials in matrices of symbolic size, in a normal form.
+
+A monomial is a product of commuting scalars (*atoms*) and one open *word* of letters. An atom is a
+closed word: anything 1 x 1, or a trace. The size N is the atom 1'1. The normal form uses only these laws:
+scalars commute; a scalar equals its transpose; a trace is unchanged by rotation and transposition;
+diagonal matrices commute; and the trace of a diagonal matrix D is 1'D1.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from functools import cache, lru_cache
+from itertools import groupby
+
+ONE = "1"
+KINDS = ("general", "symmetric", "diagonal", "ones")
+
+
+class ShapeError(ValueError):
+    """Two operands whose spaces do not match by name."""
+
+
+class Letter(str):
+    """A matrix symbol. It is a string that spells out its fields, so words hash and sort quickly."""
+
+    name: str
+    rows: str
+    cols: str
+    kind: str
+    transposed: bool
+    T: Letter
+
+    @property
+    def base(self) -> Letter:
+        return self.T if self.transposed else self
+
+    @property
+    def is_scalar(self) -> bool:
+        return self.rows == self.cols == ONE
+
+
+@cache
+def letter(name: str, rows: str = ONE, cols: str = ONE, kind: str = "general") -> Letter:
+    if rows == cols == ONE:
+        kind = "general"
+    if (kind in ("symmetric", "diagonal") and rows != cols) or (kind == "ones" and cols != ONE):
+        raise ShapeError(f"{name} cannot be {kind} with the shape {rows} x {cols}")
+
+    def make(rows: str, cols: str, transposed: bool) -> Letter:
+        new = Letter(f"{name} {transposed:d} {rows} {cols} {kind}")
+        new.name, new.rows, new.cols, new.kind, new.transposed = name, rows, cols, kind, transposed
+        return new
+
+    plain = make(rows, cols, False)
+    plain.T = plain if plain.is_scalar or kind in ("symmetric", "diagonal") else make(cols, rows, True)
+    plain.T.T = plain
+    return plain
+
+
+def ones_letter(space: str) -> Letter:
+    return letter("1", space, ONE, "ones")
+
+
+Word = tuple[Letter, ...]
+Atoms = tuple[tuple[Word, int], ...]
+Monomial = tuple[Atoms, Word]
+Terms = dict[Monomial, Fraction]
+
+
+def transposed(word: Word) -> Word:
+    return tuple(x.T for x in reversed(word))
+
+
+def is_diagonal(word: Word) -> bool:
+    return all(x.kind == "diagonal" for x in word)
+
+
+def merged(first: Atoms, second: Iterable[tuple[Word, int]]) -> Atoms:
+    if not second:
+        return first
+    powers = dict(first)
+    for atom, power in second:
+        powers[atom] = powers.get(atom, 0) + power
+    return tuple(sorted(item for item in powers.items() if item[1]))
+
+
+def _diagonals_sorted(word: Word) -> Word:
+    runs = groupby(word, key=lambda x: x.kind == "diagonal")
+    return tuple(x for diagonal, run in runs for x in (sorted(run) if diagonal else run))
+
+
+@lru_cache(maxsize=1 << 17)
+def normal_word(word: Word) -> tuple[int, Atoms, Word]:
+    """A product of letters as a number, atoms and an open word: it splits wherever it passes size 1."""
+    number, start = 1, 0
+    atoms: list[tuple[Word, int]] = []
+    rest: Word = ()
+    for end, x in enumerate(word, 1):
+        if x.cols != ONE and end < len(word):
+            continue
+        piece, start = _diagonals_sorted(word[start:end]), end
+        if piece[0].rows != ONE or x.cols != ONE:
+            rest += piece
+        elif x.rows.isdigit() and len(piece) == 2 and piece[0].kind == x.kind == "ones":
+            number *= int(x.rows)
+        else:
+            atoms.append((min(piece, _diagonals_sorted(transposed(piece))), 1))
+    return number, merged((), atoms), rest
+
+
+@lru_cache(maxsize=1 << 16)
+def normal_trace(word: Word, space: str) -> tuple[int, Atoms]:
+    """The trace of a square product of letters on `space`, as a number and atoms."""
+    if is_diagonal(word):
+        ones = ones_letter(space)
+        return (1, ()) if space == ONE else normal_word((ones.T, *word, ones))[:2]
+    for at, x in enumerate(word):
+        if x.rows == ONE:
+            return normal_word(word[at:] + word[:at])[:2]
+    rotations = (
+        _diagonals_sorted(w[at:] + w[:at])
+        for w in (word, transposed(word))
+        for at, x in enumerate(w)
+        if x.kind != "diagonal"
+    )
+    return 1, ((min(rotations), 1),)
+
+
+class Poly:
+    """A sum of monomials with rational coefficients. A 1 x 1 value multiplies anything."""
+
+    __slots__ = ("cols", "rows", "terms")
+
+    def __init__(self, rows: str, cols: str, terms: Iterable[tuple[Monomial, Fraction]] = ()) -> None:
+        self.rows, self.cols = rows, cols
+        total: Terms = {}
+        for monomial, coefficient in terms:
+            total[monomial] = total[monomial] + coefficient if monomial in total else coefficient
+        self.terms: Mapping[Monomial, Fraction] = {m: c for m, c in total.items() if c}
+
+    @property
+    def shape(self) -> tuple[str, str]:
+        return self.rows, self.cols
+
+    @property
+    def is_scalar(self) -> bool:
+        return self.rows == self.cols == ONE
+
+    def __bool__(self) -> bool:
+        return bool(self.terms)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Poly) and self.shape == other.shape and self.terms == other.terms
+
+    def __hash__(self) -> int:
+        return hash((self.shape, frozenset(self.terms.items())))
+
+    def __add__(self, other: Poly) -> Poly:
+        return total(self.shape, (self, other))
+
+    def __neg__(self) -> Poly:
+        return self.scaled(-1)
+
+    def __sub__(self, other: Poly) -> Poly:
+        return self + -other
+
+    def scaled(self, factor: Fraction | int) -> Poly:
+        return Poly(self.rows, self.cols, ((m, c * factor) for m, c in self.terms.items()))
+
+    def __mul__(self, other: Poly) -> Poly:
+        if self.is_scalar or other.is_scalar:
+            shape = other.shape if self.is_scalar else self.shape
+        elif self.cols == other.rows:
+            shape = self.rows, other.cols
+        else:
+            raise ShapeError(f"cannot multiply {self.rows} x {self.cols} by {other.rows} x {other.cols}")
+        products = (
+            _term(c * d, merged(atoms, more), word + tail)
+            for (atoms, word), c in self.terms.items()
+            for (more, tail), d in other.terms.items()
+        )
+        return Poly(*shape, products)
+
+    @property
+    def T(self) -> Poly:
+        flipped = (_term(c, atoms, transposed(word)) for (atoms, word), c in self.terms.items())
+        return Poly(self.cols, self.rows, flipped)
+
+    def trace(self) -> Poly:
+        if self.rows != self.cols:
+            raise ShapeError(f"{self.rows} x {self.cols} has no trace")
+        closed = ((atoms, normal_trace(word, self.rows), c) for (atoms, word), c in self.terms.items())
+        return Poly(ONE, ONE, (((merged(atoms, more), ()), c * n) for atoms, (n, more), c in closed))
+
+    def letters(self) -> set[Letter]:
+        return {x.base for monomial in self.terms for x in letters_in(monomial)}
+
+    def __str__(self) -> str:
+        text = " ".join(_spelled(m, c, self.rows) for m, c in self.terms.items())
+        return text.removeprefix("+ ") or "0"
+
+    __repr__ = __str__
+
+
+def _term(coefficient: Fraction, atoms: Atoms, word: Word) -> tuple[Monomial, Fraction]:
+    number, more, rest = normal_word(word)
+    return (merged(atoms, more), rest), coefficient if number == 1 else coefficient * number
+
+
+def letters_in(monomial: Monomial) -> list[Letter]:
+    return [*(x for atom, _ in monomial[0] for x in atom), *monomial[1]]
+
+
+def total(shape: tuple[str, str], parts: Iterable[Poly]) -> Poly:
+    terms: list[tuple[Monomial, Fraction]] = []
+    for part in parts:
+        if part.shape != shape:
+            raise ShapeError(f"cannot add {shape[0]} x {shape[1]} and {part.rows} x {part.cols}")
+        terms += part.terms.items()
+    return Poly(*shape, terms)
+
+
+def identity(space: str) -> Poly:
+    return Poly(space, space, [(((), ()), Fraction(1))])
+
+
+def number(value: Fraction | int) -> Poly:
+    return identity(ONE).scaled(value)
+
+
+def product(*word: Letter) -> Poly:
+    """The product of one or more letters whose spaces chain."""
+    if any(a.cols != b.rows for a, b in zip(word, word[1:], strict=False)):
+        raise ShapeError("the spaces of " + " ".join(x.name for x in word) + " do not chain")
+    return Poly(word[0].rows, word[-1].cols, [_term(Fraction(1), (), word)])
+
+
+def scalars(atoms: Atoms, coefficient: Fraction | int = 1) -> Poly:
+    """The product of atoms that are in normal form."""
+    return Poly(ONE, ONE, [((atoms, ()), Fraction(coefficient))])
+
+
+def differential(poly: Poly, variable: Letter, step: Letter) -> Poly:
+    """By the product rule, the first-order change of a scalar when `variable` moves by `step`."""
+    parts = []
+    for (atoms, _), coefficient in poly.terms.items():
+        for atom, power in atoms:
+            for at, x in enumerate(atom):
+                if x.base == variable:
+                    moved = product(*atom[:at], step.T if x.transposed else step, *atom[at + 1 :])
+                    parts.append(scalars(merged(atoms, [(atom, -1)]), coefficient * power) * moved.trace())
+    return total(poly.shape, parts)
+
+
+def _spelled(monomial: Monomial, coefficient: Fraction, rows: str) -> str:
+    def letters(word: Word) -> str:
+        names = (f"ones({x.base.rows})" if x.kind == "ones" else x.name for x in word)
+        return " ".join(name + "'" * x.transposed for name, x in zip(names, word, strict=True))
+
+    def closed(atom: Word) -> str:
+        if atom[0].rows != ONE:
+            return f"tr({letters(atom)})"
+        return f"({letters(atom)})" if atom[1:] else letters(atom)
+
+    atoms, word = monomial
+    factors = [closed(atom) + f"^{power}" * (power != 1) for atom, power in atoms]
+    if word or rows != ONE:
+        factors.append(letters(word) or f"eye({rows})")
+    if abs(coefficient) != 1 or not factors:
+        factors.insert(0, str(abs(coefficient)))
+    return ("+ " if coefficient > 0 else "- ") + " ".join(factors)

@@ -1,0 +1,160 @@
+"""Certificates, and the one function that turns a certificate into a theorem.
+
+Each step states `factors * (left - right) = sum of terms`, where every term is a multiple of an earlier
+fact. The checker expands both sides exactly and demands that they agree.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from symsvd._checker.algebra import Letter, Poly, ShapeError, differential, letter, product, scalars, total
+from symsvd._checker.signs import Signs
+
+MOST_PRODUCTS = 300_000
+
+
+class Rejected(ValueError):
+    """The certificate does not prove what it says."""
+
+
+class Term(NamedTuple):
+    """`left * fact * right`; where `outer` is given, `outer * tr(left * fact * right)`."""
+
+    left: Poly
+    fact: Fact
+    transposed: bool
+    right: Poly
+    outer: Poly | None = None
+
+    def value(self) -> Poly:
+        inner = self.left * (self.fact.poly.T if self.transposed else self.fact.poly) * self.right
+        return inner if self.outer is None else self.outer * inner.trace()
+
+
+class Factor(NamedTuple):
+    """A scalar that a step cancels. It is nonzero if its product with `cofactor` is."""
+
+    value: Poly
+    cofactor: Poly
+
+
+@dataclass(frozen=True, eq=False)
+class Fact:
+    """The equation `left = right`: a hypothesis if `terms` is None, and otherwise a step."""
+
+    name: str
+    left: Poly
+    right: Poly
+    terms: tuple[Term, ...] | None = None
+    factors: tuple[Factor, ...] = ()
+    # For a hypothesis that says: the gradient of this scalar in this letter is zero.
+    gradient: tuple[Poly, Letter] | None = None
+    # For a hypothesis that the problem does not grant: a theorem that uses it is conditional.
+    extra: bool = False
+
+    @cached_property
+    def poly(self) -> Poly:
+        return self.left - self.right
+
+    def support(self) -> list[Fact]:
+        """Every fact that this one rests on, each after those it uses, and then itself."""
+        done: dict[Fact, None] = {}
+        stack = [self]
+        while stack:
+            waiting = [term.fact for term in stack[-1].terms or () if term.fact not in done]
+            if waiting:
+                stack += reversed(dict.fromkeys(waiting))
+            else:
+                done[stack.pop()] = None
+        return list(done)
+
+
+_SEAL = object()
+
+
+@dataclass(frozen=True)
+class Theorem:
+    """`claim` holds wherever `signs` and `hypotheses` do and no scalar in `conditions` is zero."""
+
+    claim: Fact
+    signs: Signs
+    hypotheses: tuple[Fact, ...]
+    conditions: tuple[Poly, ...]
+    seal: object = field(repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        if self.seal is not _SEAL:
+            raise TypeError("only the checker makes a theorem")
+
+    @property
+    def is_conditional(self) -> bool:
+        return bool(self.conditions) or any(fact.extra for fact in self.hypotheses)
+
+
+class Checker:
+    """Checks facts under one set of signs, and remembers those that it has checked."""
+
+    def __init__(self, signs: Signs) -> None:
+        if not all(x.is_scalar or x.kind == "diagonal" for x in signs.positive):
+            raise Rejected("only a scalar or a diagonal matrix can be positive")
+        if not all(poly.is_scalar for poly in signs.nonzero):
+            raise Rejected("only a scalar can be nonzero")
+        self._signs = signs
+        self._conditions: dict[Fact, list[Poly]] = {}
+
+    def check(self, claim: Fact) -> Theorem:
+        facts = claim.support()
+        for fact in facts:
+            if fact not in self._conditions:
+                try:
+                    self._conditions[fact] = self._check_one(fact)
+                except ShapeError as error:
+                    raise Rejected(f"{fact.name}: {error}") from None
+        conditions = dict.fromkeys(poly for fact in facts for poly in self._conditions[fact])
+        hypotheses = tuple(fact for fact in facts if fact.terms is None)
+        return Theorem(claim, self._signs, hypotheses, tuple(conditions), _SEAL)
+
+    def _check_one(self, fact: Fact) -> list[Poly]:
+        """Checks one fact against those it cites, and returns the scalars that it needs to be nonzero."""
+        if cost(fact) > MOST_PRODUCTS:
+            raise Rejected(f"{fact.name}: the step passes the limit of {MOST_PRODUCTS:,} products")
+        scaled = fact.poly
+        for value, cofactor in fact.factors:
+            if not (value and value.is_scalar and cofactor.is_scalar):
+                raise Rejected(f"{fact.name}: only a scalar other than 0 can be cancelled")
+            scaled = value * scaled
+        if fact.terms is not None and scaled != total(scaled.shape, (term.value() for term in fact.terms)):
+            raise Rejected(f"{fact.name}: the terms do not add up to the equation")
+        if fact.gradient is not None and not is_gradient(fact.poly, *fact.gradient):
+            raise Rejected(f"{fact.name}: this is not the gradient in {fact.gradient[1].name}")
+        written = [fact.left, fact.right, *(poly for factor in fact.factors for poly in factor)]
+        written += [p for term in fact.terms or () for p in (term.left, term.right, term.outer) if p]
+        divisors = {atom: None for p in written for atoms, _ in p.terms for atom, n in atoms if n < 0}
+        needed = [value for value, cofactor in fact.factors if not self._signs.is_nonzero(value * cofactor)]
+        needed += [scalars(((atom, 1),)) for atom in divisors]
+        return [poly for poly in needed if not self._signs.is_nonzero(poly)]
+
+
+def is_gradient(poly: Poly, scalar: Poly, variable: Letter) -> bool:
+    """Whether `poly` is, up to its sign, the gradient of `scalar` in `variable`."""
+    if variable.kind != "general" or not scalar.is_scalar or poly.shape != (variable.rows, variable.cols):
+        return False
+    step = letter("(step)", variable.rows, variable.cols)
+    change = (poly.T * product(step)).trace()
+    return differential(scalar, variable, step) in (change, -change)
+
+
+def cost(fact: Fact) -> int:
+    """A bound on the products of monomials that checking the fact takes."""
+
+    def size(*polys: Poly | None) -> int:
+        count = 1
+        for poly in polys:
+            count *= len(poly.terms) if poly else 1
+        return count
+
+    cancelled = size(fact.poly, *(value for value, _ in fact.factors)) + sum(size(*f) for f in fact.factors)
+    return cancelled + sum(size(t.left, t.fact.poly, t.right, t.outer) for t in fact.terms or ())

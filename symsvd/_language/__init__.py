@@ -1,0 +1,1 @@
+"""The problem language: spellings, grammar, syntax trees, and the way to polynomials and back."""

@@ -1,0 +1,18 @@
+"""How large a problem may be. Each is far above what a paper needs, and keeps a refusal quick."""
+
+FILE_BYTES = 100_000
+CERTIFICATE_BYTES = 20_000_000
+NESTING = 50
+EXPONENT = 64
+DIGITS = 100
+# Monomials in one expanded expression, and letters in one of its products.
+EXPANSION = 5_000
+WORD = 128
+# Products of monomials that reading one file may take.
+WORK = 150_000
+UNKNOWNS = 400
+# A size written as a whole number, and the largest whose components can be named one by one.
+SIZE = 999_999_999
+COMPONENTS = 64
+# Indices that are free or summed over at one place in an expression.
+INDICES = 6

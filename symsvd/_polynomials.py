@@ -1,0 +1,180 @@
+"""Ways to take polynomials apart and put them together that the checker has no need of."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from fractions import Fraction
+from typing import NamedTuple
+
+from symsvd._checker.algebra import (
+    ONE,
+    Atoms,
+    Letter,
+    Monomial,
+    Poly,
+    Word,
+    identity,
+    is_diagonal,
+    letters_in,
+    merged,
+    number,
+    ones_letter,
+    product,
+    scalars,
+    total,
+    transposed,
+)
+
+
+def word_poly(word: Word, space: str) -> Poly:
+    """The product of the letters; of none, the identity on `space`."""
+    return product(*word) if word else identity(space)
+
+
+def ones(space: str) -> Poly:
+    return number(1) if space == ONE else product(ones_letter(space))
+
+
+def size(space: str) -> Poly:
+    return identity(space).trace()
+
+
+def is_size(atom: Word) -> bool:
+    return len(atom) == 2 and atom[0].kind == atom[1].kind == "ones"
+
+
+def zero_like(poly: Poly) -> Poly:
+    return Poly(*poly.shape)
+
+
+def monomials(poly: Poly) -> Iterator[Poly]:
+    return (Poly(*poly.shape, [term]) for term in poly.terms.items())
+
+
+def only_monomial(poly: Poly) -> tuple[Fraction, Atoms, Word] | None:
+    if len(poly.terms) != 1:
+        return None
+    [((atoms, word), coefficient)] = poly.terms.items()
+    return coefficient, atoms, word
+
+
+def as_letter(poly: Poly) -> Letter | None:
+    """The letter, if the polynomial is nothing else."""
+    match only_monomial(poly):
+        case (1, (), (x,)) | (1, (((x,), 1),), ()) if product(x) == poly:
+            return x
+    return None
+
+
+def as_number(poly: Poly) -> Fraction | None:
+    if not poly.is_scalar or any(atoms for atoms, _ in poly.terms):
+        return None
+    return poly.terms.get(((), ()), Fraction(0))
+
+
+def inverted(atoms: Atoms) -> Atoms:
+    return tuple((atom, -power) for atom, power in atoms)
+
+
+def atom_power(atom: Word, exponent: int = 1) -> Poly:
+    return scalars(((atom, exponent),) if exponent else ())
+
+
+def reciprocal(monomial: Poly) -> Poly:
+    """One over the scalar part of a monomial."""
+    [((atoms, _), coefficient)] = monomial.terms.items()
+    return scalars(inverted(atoms), 1 / coefficient)
+
+
+def power(poly: Poly, exponent: int) -> Poly:
+    result = identity(poly.rows)
+    for _ in range(exponent):
+        result = result * poly
+    return result
+
+
+def is_diagonal_poly(poly: Poly) -> bool:
+    return poly.rows == poly.cols and all(is_diagonal(word) for _, word in poly.terms)
+
+
+def as_diagonal(vector: Poly) -> Poly | None:
+    """D, if the vector is D 1 for a diagonal D."""
+    words = [word for _, word in vector.terms]
+    if vector.cols != ONE or not all(w and w[-1].kind == "ones" and is_diagonal(w[:-1]) for w in words):
+        return None
+    return Poly(vector.rows, vector.rows, (((a, w[:-1]), c) for (a, w), c in vector.terms.items()))
+
+
+def denominators(*polys: Poly) -> Atoms:
+    """The least product of atoms that clears every negative power."""
+    deepest: dict[Word, int] = {}
+    for poly in polys:
+        for atoms, _ in poly.terms:
+            deepest |= {atom: max(-n, deepest.get(atom, 0)) for atom, n in atoms if n < 0}
+    return merged((), deepest.items())
+
+
+def degree(monomial: Monomial, letters: Collection[Letter]) -> int:
+    atoms, word = monomial
+    in_atoms = sum(n * sum(x.base in letters for x in atom) for atom, n in atoms)
+    return in_atoms + sum(x.base in letters for x in word)
+
+
+def part(poly: Poly, keep: Callable[[Monomial], bool]) -> Poly:
+    return Poly(*poly.shape, (term for term in poly.terms.items() if keep(term[0])))
+
+
+def with_letters(poly: Poly, letters: Collection[Letter]) -> Poly:
+    return part(poly, lambda monomial: any(x.base in letters for x in letters_in(monomial)))
+
+
+def substitute(
+    poly: Poly, values: Mapping[Letter, Poly], invert: Callable[[Poly], Poly] = reciprocal
+) -> Poly:
+    """The polynomial with letters replaced, all at once, by values of the same shape."""
+
+    def replaced(word: Word, space: str) -> Poly:
+        result = identity(space)
+        for x in word:
+            value = values.get(x.base)
+            result = result * (product(x) if value is None else value.T if x.transposed else value)
+        return result
+
+    parts = []
+    for (atoms, word), coefficient in poly.terms.items():
+        touched = [(atom, n) for atom, n in atoms if any(x.base in values for x in atom)]
+        result = scalars(merged(atoms, inverted(tuple(touched))), coefficient)
+        for atom, n in touched:
+            value = replaced(atom, atom[0].rows).trace()
+            result = result * power(value if n > 0 else invert(value), abs(n))
+        parts.append(result * replaced(word, poly.rows))
+    return total(poly.shape, parts)
+
+
+class LinearPart(NamedTuple):
+    """`left * x * right`, where x is an unknown or its transpose."""
+
+    left: Poly
+    x: Letter
+    right: Poly
+
+
+def linear_parts(poly: Poly, unknown: Letter) -> list[LinearPart] | None:
+    """The terms in `unknown`, gathered by what stands to its right; None if some are not of that form."""
+    lefts: dict[tuple[Letter, Poly], list[Poly]] = {}
+    for (atoms, word), coefficient in with_letters(poly, {unknown}).terms.items():
+        if degree((atoms, word), {unknown}) != 1:
+            return None
+        for atom, _ in atoms:
+            if unknown in (x.base for x in atom):
+                if atom[0].rows != ONE or (poly.rows != ONE != poly.cols and not word):
+                    return None
+                atoms, atom = merged(atoms, [(atom, -1)]), atom if unknown in atom else transposed(atom)
+                at = next((n for n, x in enumerate(word) if x.rows == ONE), len(word))
+                if word and at == len(word) and poly.cols != ONE:
+                    return None
+                word = word[:at] + atom + word[at:]
+        at = next(n for n, x in enumerate(word) if x.base == unknown)
+        key = word[at], word_poly(word[at + 1 :], poly.cols)
+        lefts.setdefault(key, []).append(scalars(atoms, coefficient) * word_poly(word[:at], poly.rows))
+    return [LinearPart(total(group[0].shape, group), x, right) for (x, right), group in lefts.items()]

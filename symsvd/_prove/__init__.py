@@ -1,0 +1,1 @@
+"""The search for certificates and for counterexamples. Nothing found here counts until it is confirmed."""

@@ -1,0 +1,90 @@
+"""Exact real numbers: fractions where possible, SymPy's numbers otherwise, signs by interval arithmetic."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from functools import reduce
+from math import isqrt
+from typing import Any
+
+import sympy
+from mpmath import iv
+
+Real = Any
+_LARGEST_ARGUMENT = 1000
+
+
+class Undefined(Exception):
+    """The value does not exist, or it cannot be told for certain."""
+
+
+def tidy(value: Real) -> Real:
+    """A fraction if the value is evidently rational, and otherwise an expanded SymPy number."""
+    if isinstance(value, Fraction | int):
+        return value
+    value = sympy.expand(value)
+    return Fraction(int(value.p), int(value.q)) if value.is_Rational else value
+
+
+def is_algebraic(value: Real) -> bool:
+    return isinstance(value, Fraction | int) or not value.has(sympy.Function, sympy.E)
+
+
+def sign(value: Real) -> int:
+    """-1, 0 or 1, for certain."""
+    value = tidy(value)
+    if isinstance(value, Fraction | int):
+        return (value > 0) - (value < 0)
+    enclosure = interval(value)
+    if 0 not in enclosure:
+        return 1 if enclosure.a > 0 else -1
+    if sympy.expand(sympy.numer(sympy.together(value))) == 0:
+        return 0
+    raise Undefined
+
+
+def reciprocal(value: Real) -> Real:
+    if not sign(value):
+        raise Undefined
+    value = tidy(value)
+    return 1 / Fraction(value) if isinstance(value, Fraction | int) else tidy(sympy.radsimp(1 / value))
+
+
+def root(value: Real) -> Real:
+    if sign(value) < 0:
+        raise Undefined
+    value = tidy(value)
+    if isinstance(value, Fraction | int):
+        guess = Fraction(isqrt(value.numerator), isqrt(value.denominator))
+        if guess * guess == value:
+            return guess
+    return sympy.sqrt(sympy.sympify(value, strict=True))
+
+
+def elementwise(function: str, value: Real) -> Real:
+    if function in ("relu", "elu"):
+        return value if sign(value) > 0 else Fraction(0) if function == "relu" else elementwise("exp", value) - 1
+    argument = sympy.sympify(tidy(value), strict=True)
+    if abs(interval(argument)).b > _LARGEST_ARGUMENT:
+        raise Undefined
+    return tidy(getattr(sympy, function)(argument))
+
+
+def interval(value: Real) -> Any:
+    """An interval that surely holds the SymPy number."""
+    if value.is_Rational:
+        return iv.mpf(int(value.p)) / int(value.q)
+    if value is sympy.E:
+        return iv.exp(1)
+    parts = [interval(argument) for argument in value.args]
+    if value.is_Add or value.is_Mul:
+        return reduce((lambda a, b: a + b) if value.is_Add else (lambda a, b: a * b), parts)
+    if value.is_Pow and value.exp.is_Integer:
+        return parts[0] ** int(value.exp)
+    if value.is_Pow and parts[0].a > 0:
+        return iv.exp(parts[1] * iv.log(parts[0]))
+    if isinstance(value, sympy.tanh):
+        return 1 - 2 / (iv.exp(2 * parts[0]) + 1)
+    if isinstance(value, sympy.exp | sympy.sin | sympy.cos):
+        return getattr(iv, type(value).__name__)(parts[0])
+    raise Undefined

@@ -1,0 +1,211 @@
+"""Finds a certificate for an equation: by rewriting, then in a linear span, then by completion."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from symsvd import _polynomials as polys
+from symsvd._checker.algebra import Letter, Poly, identity, number, scalars
+from symsvd._checker.certificate import Fact, Factor, Term
+from symsvd._checker.signs import Signs
+from symsvd._prove.budget import Budget, OutOfSteps
+from symsvd._prove.coefficients import parameters
+from symsvd._prove.completion import complete, itself, lemma, scaled
+from symsvd._prove.rewriting import Rewriter, terms_of
+from symsvd._prove.span import Combination, SpanSearch, cofactor
+from symsvd._symbolic.field import atoms_of
+
+# Steps for one attempt: a quick one, before any counterexample is sought, and a thorough one after.
+QUICK, THOROUGH = 30_000, 300_000
+
+
+@dataclass
+class Premises:
+    """What a proof may use."""
+
+    signs: Signs
+    unknowns: frozenset[Letter]
+    # Facts whose left side is always replaced by their right side.
+    substitutions: list[Fact] = field(default_factory=list)
+    facts: list[Fact] = field(default_factory=list)
+    # Facts that are cited where the goal is just a multiple of one.
+    results: list[Fact] = field(default_factory=list)
+    # An inverse X of M, with the facts X M = I and M X = I.
+    inverses: list[tuple[Poly, Poly, Fact, Fact]] = field(default_factory=list)
+
+
+class Prover:
+    def __init__(self, premises: Premises, *goals: Poly) -> None:
+        """`goals` are the equations that it may be asked for; it needs to know their scalars."""
+        self._premises, self._signs = premises, premises.signs
+        everything = [*goals, *(fact.poly for fact in (*premises.substitutions, *premises.facts))]
+        known = {
+            atom
+            for atom in atoms_of(*everything)
+            if polys.is_size(atom) or (atom[0].is_scalar and atom[0] not in premises.unknowns)
+        }
+        known -= atoms_of(*(fact.left for fact in premises.substitutions if fact.left.is_scalar))
+        named = {atom for atom in known if "#" not in atom[0].name}
+        divisors = {atom for fact in premises.substitutions for atom, _ in polys.denominators(fact.right)}
+        units = {atom for atom in named if atom in divisors or self._signs.is_nonzero(polys.atom_power(atom))}
+        self._plain = Rewriter(units)
+        for fact in premises.substitutions:
+            self._plain.add_substitution(fact)
+        # Short facts on known values rewrite everywhere; the others are combined linearly.
+        self._facts: list[Fact] = []
+        for fact in sorted(premises.facts, key=lambda fact: not self._is_short(fact)):
+            simple = self._simplified(fact)
+            if simple and not (self._is_short(simple) and self._plain.add(simple)):
+                self._facts.append(simple)
+        self._full = self._plain.copy()
+        for fact in self._facts:
+            self._full.add(fact)
+        inverses = {atom for x, _, _, _ in premises.inverses if x.is_scalar for atom in atoms_of(x)}
+        self._free, self._ties = parameters(named | inverses, self._facts)
+        self._free -= inverses - {tie.atom for tie in self._ties}
+
+    def _is_short(self, fact: Fact) -> bool:
+        return len(fact.poly.terms) <= 2 and not fact.poly.letters() & self._premises.unknowns
+
+    def _simplified(self, fact: Fact) -> Fact | None:
+        try:
+            budget = Budget(THOROUGH)
+            rest, _ = self._plain.reduce(fact.poly, budget)
+            return fact if rest == fact.poly else lemma(self._plain, fact.poly, [itself(fact)], budget)
+        except OutOfSteps:
+            return fact
+
+    def remainder(self, poly: Poly) -> Poly:
+        """What the facts simplify the polynomial to."""
+        try:
+            return self._full.reduce(poly, Budget(THOROUGH))[0]
+        except OutOfSteps:
+            return poly
+
+    def consequences(self) -> Iterator[Fact]:
+        """The facts, and then what completion draws from them within a quick budget."""
+        yield from (*self._premises.substitutions, *self._premises.facts, *self._facts)
+        try:
+            yield from complete(self._full.copy(), Budget(QUICK))
+        except OutOfSteps:
+            return
+
+    def prove(self, name: str, left: Poly, right: Poly, thoroughly: bool = False) -> Fact | None:
+        found = self._cited(left - right) or self._search(left, right, thoroughly)
+        if found is None:
+            return None
+        factors = tuple(Factor(factor, cofactor(factor, self._signs) or number(1)) for factor in found.factors)
+        return Fact(name, left, right, tuple(found.terms), factors)
+
+    def _cited(self, goal: Poly) -> Combination | None:
+        for fact in self._premises.results if goal else ():
+            for flipped, poly in ((False, fact.poly), (True, fact.poly.T)):
+                if poly.shape != goal.shape or len(poly.terms) != len(goal.terms):
+                    continue
+                first = next(polys.monomials(poly))
+                for own in polys.monomials(goal):
+                    [((atoms, _), c)] = own.terms.items()
+                    ratio = scalars(atoms, c) * polys.reciprocal(first)
+                    divisor = scalars(polys.denominators(ratio))
+                    if self._signs.is_nonzero(divisor) and ratio * poly == goal:
+                        return Combination([], [Term(ratio * identity(poly.rows), fact, flipped, identity(poly.cols))])
+        return None
+
+    def _search(self, left: Poly, right: Poly, thoroughly: bool) -> Combination | None:
+        goal, steps = left - right, THOROUGH if thoroughly else QUICK
+        attempts: list[Callable[[Budget], Combination | None]] = [
+            lambda budget: self._by_rewriting(goal, self._full, budget),
+            lambda budget: self._through_inverses(left, right, 3, budget),
+            lambda budget: self._in_span(goal, self._plain, budget),
+        ]
+        if thoroughly:
+            attempts.insert(2, lambda budget: self._by_completion(goal, budget))
+            attempts.append(lambda budget: self._by_cancelling(goal, budget))
+        for attempt in attempts:
+            try:
+                if (found := attempt(Budget(steps))) is not None:
+                    return found
+            except OutOfSteps:
+                continue
+        return None
+
+    def _cleared(self, goal: Poly, rewriter: Rewriter, budget: Budget) -> tuple[Poly, Combination]:
+        """What is left of the goal once it is multiplied by its denominators and rewritten."""
+        factors: list[Poly] = []
+        for _ in range(4):
+            rest, uses = rewriter.reduce(goal, budget)
+            below = [(atom, n) for atom, n in polys.denominators(rest) if atom not in rewriter.units]
+            if not below or len(factors) == 3:
+                break
+            factors.append(scalars(tuple(below)))
+            goal = factors[-1] * goal
+        return rest, Combination(factors, terms_of(uses, goal.rows))
+
+    def _by_rewriting(self, goal: Poly, rewriter: Rewriter, budget: Budget) -> Combination | None:
+        rest, found = self._cleared(goal, rewriter, budget)
+        return None if rest else found
+
+    def _in_span(self, goal: Poly, rewriter: Rewriter, budget: Budget, more: tuple[Fact, ...] = ()) -> Combination | None:
+        rest, first = self._cleared(goal, rewriter, budget)
+        tied = {tie.fact for tie in self._ties}
+        facts = [fact for fact in (*self._facts, *more) if fact not in tied]
+        second = SpanSearch(facts, rewriter, self._free, self._ties, self._signs).find(rest, budget)
+        if second is None:
+            return None
+        terms = first.terms
+        for factor in second.factors:
+            terms = [scaled(term, factor) for term in terms]
+        return Combination(first.factors + second.factors, terms + second.terms)
+
+    def _through_inverses(self, left: Poly, right: Poly, depth: int, budget: Budget) -> Combination | None:
+        """To show X a = b for X = inv(M), show a = M b."""
+        goal = left - right
+        for x, m, undone, redone in self._premises.inverses if depth else ():
+            for flipped in (False, True) if not x.is_scalar else ():
+                inverse, matrix = (x.T, m.T) if flipped else (x, m)
+                letter, rows, cols = polys.as_letter(inverse), identity(goal.rows), identity(goal.cols)
+                budget.spend(4 * len(goal.terms) * len(m.terms))
+                if any(word[:1] == (letter,) for _, word in goal.terms):
+                    step = self._step(matrix * left, matrix * right, depth, budget)
+                    if step:
+                        cancel = Term(-rows, redone if flipped else undone, flipped, goal)
+                        return Combination([], [cancel, Term(inverse, step, False, cols)])
+                elif any(word[-1:] == (letter,) for _, word in goal.terms):
+                    step = self._step(left * matrix, right * matrix, depth, budget)
+                    if step:
+                        cancel = Term(-goal, undone if flipped else redone, flipped, cols)
+                        return Combination([], [cancel, Term(rows, step, False, inverse)])
+                if x == x.T:
+                    break
+        return None
+
+    def _step(self, left: Poly, right: Poly, depth: int, budget: Budget) -> Fact | None:
+        (first, before), (second, after) = self._full.reduce(left, budget), self._full.reduce(right, budget)
+        found = self._by_rewriting(first - second, self._full, budget)
+        found = found or self._through_inverses(first, second, depth - 1, budget)
+        if found is None or found.factors:
+            return None
+        back = [scaled(term, number(-1)) for term in terms_of(after, left.rows)]
+        return Fact("", left, right, (*terms_of(before, left.rows), *found.terms, *back))
+
+    def _by_completion(self, goal: Poly, budget: Budget) -> Combination | None:
+        rewriter, lemmas = self._full.copy(), []
+        for found in complete(rewriter, budget):
+            lemmas.append(found)
+            if (result := self._by_rewriting(goal, rewriter, budget)) is not None:
+                return result
+            if len(lemmas) in (4, 16):
+                try:
+                    if (result := self._in_span(goal, self._plain, Budget(QUICK), tuple(lemmas))) is not None:
+                        return result
+                except OutOfSteps:
+                    continue
+        return None
+
+    def _by_cancelling(self, goal: Poly, budget: Budget) -> Combination | None:
+        """Shows that the goal times something assumed nonzero is 0."""
+        for known in self._signs.nonzero:
+            if not atoms_of(known) <= self._free and (found := self._in_span(known * goal, self._plain, budget)):
+                return Combination([known, *found.factors], found.terms)
+        return None

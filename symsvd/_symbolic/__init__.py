@@ -1,0 +1,1 @@
+"""The one door to SymPy: matrix expressions, differentiation, and fields of parameters."""
