@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -29,6 +29,10 @@ from symsvd._checker.algebra import (
 def word_poly(word: Word, space: str) -> Poly:
     """The product of the letters; of none, the identity on `space`."""
     return product(*word) if word else identity(space)
+
+
+def of_letters(letters: Iterable[Letter]) -> list[Poly]:
+    return [product(x) for x in letters]
 
 
 def ones(space: str) -> Poly:
@@ -95,6 +99,12 @@ def power(poly: Poly, exponent: int) -> Poly:
 
 def is_diagonal_poly(poly: Poly) -> bool:
     return poly.rows == poly.cols and all(is_diagonal(word) for _, word in poly.terms)
+
+
+def scalar_multiple(poly: Poly) -> Poly | None:
+    """c, if the polynomial is c times the identity."""
+    is_multiple = poly.rows == poly.cols and not any(word for _, word in poly.terms)
+    return Poly(ONE, ONE, poly.terms.items()) if is_multiple else None
 
 
 def as_diagonal(vector: Poly) -> Poly | None:

@@ -95,47 +95,47 @@ class Theorem:
 
 
 class Checker:
-    """Checks facts under one set of signs, and remembers those that it has checked."""
+    """Makes theorems. It remembers the steps that it has expanded, which hold under any signs."""
 
-    def __init__(self, signs: Signs) -> None:
+    def __init__(self) -> None:
+        self._cancelled: dict[Fact, list[Factor]] = {}
+
+    def check(self, claim: Fact, signs: Signs) -> Theorem:
         if not all(x.is_scalar or x.kind == "diagonal" for x in signs.positive):
             raise Rejected("only a scalar or a diagonal matrix can be positive")
         if not all(poly.is_scalar for poly in signs.nonzero):
             raise Rejected("only a scalar can be nonzero")
-        self._signs = signs
-        self._conditions: dict[Fact, list[Poly]] = {}
-
-    def check(self, claim: Fact) -> Theorem:
         facts = claim.support()
-        for fact in facts:
-            if fact not in self._conditions:
-                try:
-                    self._conditions[fact] = self._check_one(fact)
-                except ShapeError as error:
-                    raise Rejected(f"{fact.name}: {error}") from None
-        conditions = dict.fromkeys(poly for fact in facts for poly in self._conditions[fact])
+        for fact in (fact for fact in facts if fact not in self._cancelled):
+            try:
+                self._cancelled[fact] = _check_one(fact)
+            except ShapeError as error:
+                raise Rejected(f"{fact.name}: {error}") from None
+        cancelled = dict.fromkeys(factor for fact in facts for factor in self._cancelled[fact])
+        conditions = dict.fromkeys(
+            value for value, by in cancelled if not (signs.is_nonzero(value) or signs.is_nonzero(value * by))
+        )
         hypotheses = tuple(fact for fact in facts if fact.terms is None)
-        return Theorem(claim, self._signs, hypotheses, tuple(conditions), _SEAL)
+        return Theorem(claim, signs, hypotheses, tuple(conditions), _SEAL)
 
-    def _check_one(self, fact: Fact) -> list[Poly]:
-        """Checks one fact against those it cites, and returns the scalars that it needs to be nonzero."""
-        if cost(fact) > MOST_PRODUCTS:
-            raise Rejected(f"{fact.name}: the step passes the limit of {MOST_PRODUCTS:,} products")
-        scaled = fact.poly
-        for value, cofactor in fact.factors:
-            if not (value and value.is_scalar and cofactor.is_scalar):
-                raise Rejected(f"{fact.name}: only a scalar other than 0 can be cancelled")
-            scaled = value * scaled
-        if fact.terms is not None and scaled != total(scaled.shape, (term.value() for term in fact.terms)):
-            raise Rejected(f"{fact.name}: the terms do not add up to the equation")
-        if fact.gradient is not None and not is_gradient(fact.poly, *fact.gradient):
-            raise Rejected(f"{fact.name}: this is not the gradient in {fact.gradient[1].name}")
-        written = [fact.left, fact.right, *(poly for factor in fact.factors for poly in factor)]
-        written += [p for term in fact.terms or () for p in (term.left, term.right, term.outer) if p]
-        divisors = {atom: None for p in written for atoms, _ in p.terms for atom, n in atoms if n < 0}
-        needed = [value for value, cofactor in fact.factors if not self._signs.is_nonzero(value * cofactor)]
-        needed += [scalars(((atom, 1),)) for atom in divisors]
-        return [poly for poly in needed if not self._signs.is_nonzero(poly)]
+
+def _check_one(fact: Fact) -> list[Factor]:
+    """Checks one fact against those it cites, and returns every scalar that it cancels or divides by."""
+    if cost(fact) > MOST_PRODUCTS:
+        raise Rejected(f"{fact.name}: the step passes the limit of {MOST_PRODUCTS:,} products")
+    scaled = fact.poly
+    for value, cofactor in fact.factors:
+        if not (value and value.is_scalar and cofactor.is_scalar):
+            raise Rejected(f"{fact.name}: only a scalar other than 0 can be cancelled")
+        scaled = value * scaled
+    if fact.terms is not None and scaled != total(scaled.shape, (term.value() for term in fact.terms)):
+        raise Rejected(f"{fact.name}: the terms do not add up to the equation")
+    if fact.gradient is not None and not is_gradient(fact.poly, *fact.gradient):
+        raise Rejected(f"{fact.name}: this is not the gradient in {fact.gradient[1].name}")
+    written = [fact.left, fact.right, *(poly for factor in fact.factors for poly in factor)]
+    written += [poly for term in fact.terms or () for poly in (term.left, term.right, term.outer) if poly]
+    divisors = {atom: None for poly in written for atoms, _ in poly.terms for atom, n in atoms if n < 0}
+    return [*fact.factors, *(Factor(scalars(((atom, 1),)), scalars(())) for atom in divisors)]
 
 
 def is_gradient(poly: Poly, scalar: Poly, variable: Letter) -> bool:

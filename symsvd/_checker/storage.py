@@ -60,7 +60,7 @@ def check_saved(saved: Any) -> Theorem:
         raise
     except (ValueError, TypeError, LookupError, AttributeError) as error:
         raise Rejected(f"the certificate is malformed: {type(error).__name__}: {error}") from None
-    return Checker(signs).check(facts[-1])
+    return Checker().check(facts[-1], signs)
 
 
 class _Writer:

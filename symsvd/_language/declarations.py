@@ -179,7 +179,9 @@ class Declarations:
 
     def let(self) -> None:
         name, expression = self.new_name(tokens(self.raw)[0], 2), self.resolver.expression(subtrees(self.raw)[0])
-        self.define("defined", name, expression, self.lowering.lower(expression))
+        x = polys.as_letter(self.define("defined", name, expression, self.lowering.lower(expression)).stack)
+        if x in self.lowering.functions.fresh and x and not name.indices:
+            self.scope.aliases.setdefault(x, name.name)
 
     def kernel(self) -> None:
         name, expression = self.new_name(tokens(self.raw)[0], 2), self.resolver.expression(subtrees(self.raw)[0])

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import cached_property
 
 from symsvd import _limits
 from symsvd import _polynomials as polys
@@ -40,6 +41,10 @@ class Fresh:
     facts: tuple[Fact, ...] = ()
     # The indices of a stack's entry; the position of a component; the position and parts of a block.
     detail: tuple[str, ...] = ()
+
+    @cached_property
+    def facts_as_conditions(self) -> tuple[Fact, ...]:
+        return tuple(replace(fact, extra=True) for fact in self.facts)
 
 
 @dataclass
@@ -154,6 +159,11 @@ class Functions:
         if arguments[0].rows == ONE != arguments[0].cols:
             return self.apply(function, arguments[0].T).T
         return self.make(function, arguments, arguments[0].shape)
+
+    def is_invertible(self, poly: Poly) -> bool:
+        """Whether the signs assumed so far make it so."""
+        signs = self.needs.signs
+        return signs.is_nonzero(poly) if poly.is_scalar else signs.is_positive(poly) or signs.is_positive(-poly)
 
     def inverse(self, poly: Poly) -> Poly:
         if not poly:

@@ -197,11 +197,8 @@ class Lowering:
         """An inverse or a root. Writing one assumes that it exists, and that is listed."""
         needs, indices = self.functions.needs, free_indices(node)
         per_point = self._as_diagonal(value, indices)
-        signs, whole = needs.signs, per_point or value
-        is_granted = signs.is_positive(whole) or (
-            function == "inv" and (signs.is_positive(-whole) or (whole.is_scalar and signs.is_nonzero(whole)))
-        )
-        if not is_granted:
+        whole = per_point or value
+        if not (self.functions.is_invertible(whole) if function == "inv" else needs.signs.is_positive(whole)):
             operator = ">" if function == "sqrt" else "!=" if value.is_scalar else "invertible"
             needs.listed[Relation(node, _ZERO, operator, span=node.span)] = None
         result = self.functions.apply(function, whole)

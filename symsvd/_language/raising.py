@@ -29,7 +29,7 @@ class _Factors:
     ordered: list[Node] = field(default_factory=list)
 
     def node(self) -> Node:
-        repeated = [_raised(node, self.scalars.count(node)) for node in dict.fromkeys(self.scalars)]
+        repeated = [tree.raised(node, self.scalars.count(node)) for node in dict.fromkeys(self.scalars)]
         body = times(*repeated, *self.ordered)
         body = tree.Quotient(body, times(*self.divisors)) if self.divisors else body
         for index in reversed(self.sums):
@@ -103,14 +103,14 @@ class Raising:
         above: list[Node] = [Number(Fraction(c.numerator))] * (c.numerator != 1)
         below: list[Node] = [Number(Fraction(c.denominator))] * (c.denominator != 1)
         body: list[Node] = []
-        for atom, n in sorted(atoms, key=lambda item: (not polys.is_size(item[0]), self._rank(item[0][0]))):
+        for atom, n in sorted(atoms, key=lambda item: self._place_in_term(item[0])):
             symbol, fresh = self._symbol(atom[0]), self._fresh.get(atom[0])
             if fresh and fresh.function == "inv" and not atom[1:]:
                 node, n = self._sum(fresh.arguments[0], None), -n
-            else:
-                node = self._atom(atom, free)
+            elif (node := self._atom(atom, free)) == Number(Fraction(1)):
+                continue
             is_plain = polys.is_size(atom) or not (atom[1:] or (symbol and symbol.role in UNKNOWN_ROLES))
-            (below if n < 0 else above if is_plain else body).append(_raised(node, abs(n)))
+            (below if n < 0 else above if is_plain else body).append(tree.raised(node, abs(n)))
         if word or rows != ONE:
             written = self._word(word, free).node() if word else Call("eye", (Size(rows),))
             body += written.factors if isinstance(written, tree.Product) else [written]
@@ -130,7 +130,7 @@ class Raising:
         if atom[0].rows == ONE:
             return self._word(min(atom, transposed(atom), key=self._awkwardness), free).node()
         rotations = [w[at:] + w[:at] for w in (atom, transposed(atom)) for at in range(len(w))]
-        best = min(rotations, key=lambda w: (sum(x.transposed for x in w), not w[0].transposed, self._rank(w[0])))
+        best = min(rotations, key=lambda w: (sum(x.transposed for x in w), not w[0].transposed, self._scope.position(w[0].name)))
         starts = [w for w in (best, *rotations) if w[0].kind != "diagonal" and self._is_indexed(w[0])]
         if free is not None and starts:
             index = self._unused_index(starts[0][0].rows, free)
@@ -139,11 +139,17 @@ class Raising:
             return tree.Sum(index, self._word((unit.T, *starts[0], unit), {*free, index}).node())
         return Call("tr", (self._word(best, None).node(),))
 
-    def _awkwardness(self, atom: Word) -> tuple[bool, int, int]:
+    def _place_in_term(self, atom: Word) -> tuple[bool, bool, list[int], Word]:
+        """Sizes, then scalars, then inner products, each in the order of declaration."""
+        return not polys.is_size(atom), len(atom) > 1, sorted(self._scope.position(x.name) for x in atom), atom
+
+    def _awkwardness(self, atom: Word) -> tuple[bool, bool, int, list[int]]:
+        """Of a product and its transpose, the one to write starts with its index, or with what is known."""
+        first, last = (self._index_of(x) or "~" for x in (atom[0], atom[-1]))
         symbol = self._symbol(atom[0])
-        starts_unknown = bool(symbol and symbol.role in UNKNOWN_ROLES) and not self._index_of(atom[-1])
-        inner = [x for x in atom if not self._index_of(x)]
-        return starts_unknown, sum(x.transposed for x in atom[1:-1]) * (len(inner) > 2), self._rank(inner[0] if inner else atom[0])
+        starts_unknown = bool(symbol and symbol.role in UNKNOWN_ROLES)
+        positions = [self._scope.position(x.name) for x in atom]
+        return first > last, starts_unknown, sum(x.transposed for x in atom[1:-1]), positions
 
     def _word(self, word: Word, free: Collection[str] | None) -> _Factors:
         """Each joint between letters, with the diagonals on it, gets an index or stays a matrix product."""
@@ -239,11 +245,13 @@ class Raising:
         base, symbol = x.base, self._symbol(x)
         if symbol:
             node: Node = Call("diag", (Name(x.name),)) if x.kind == "diagonal" and symbol.stack.cols == ONE else Name(x.name)
+        elif base in self._scope.aliases:
+            node = Name(self._scope.aliases[base])
         else:
-            node = Call("ones", (Size(base.rows),)) if x.kind == "ones" else self._application(self._fresh[base])
+            node = Call("ones", (Size(base.rows),)) if x.kind == "ones" else self.application(self._fresh[base])
         return Transpose(node) if x.transposed else node
 
-    def _application(self, fresh: Fresh) -> Node:
+    def application(self, fresh: Fresh) -> Node:
         x, detail = fresh.letter, fresh.detail
         if fresh.function in ("unit", "component"):
             position = tree.Index(detail[0]) if fresh.function == "unit" else Number(Fraction(detail[0]))
@@ -271,13 +279,6 @@ class Raising:
             return False
         symbol = self._symbol(x)
         return x.kind == "ones" or bool(symbol and len(symbol.indices) > x.transposed)
-
-    def _rank(self, x: Letter) -> int:
-        return self._scope.position(x.name)
-
-
-def _raised(node: Node, power: int) -> Node:
-    return node if power == 1 else tree.Power(node, Fraction(power))
 
 
 def _product(factors: list[Node]) -> Node:

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from symsvd._checker.algebra import Letter, Poly
+from symsvd._language import spaces
 from symsvd._language.suggestions import run_together
-from symsvd._language.tree import BUILTINS, Call, Name, Node, Relation, substituted
+from symsvd._language.tree import BUILTINS, Call, Name, Node, Relation, Size, Sum, substituted, walk
 
 # The points at which a model is evaluated form one more index set.
 NEW_INDEX, NEW_SPACE = "at#new", "n#new"
@@ -62,6 +63,8 @@ class Scope:
         self.symbols: dict[str, Symbol] = {}
         self.functions: dict[str, Function] = {}
         self.by_letter: dict[Letter, Symbol] = {}
+        # The author's names for letters such as inv(A).
+        self.aliases: dict[Letter, str] = {}
         self._positions: dict[str, int] = {}
         self._written = set(re.findall(r"[A-Za-z][A-Za-z0-9]*", text)) | set(re.findall(r"\w+", text))
 
@@ -81,6 +84,16 @@ class Scope:
     def position(self, name: str) -> int:
         """Where the name was declared among the others; -1 for what was not."""
         return self._positions.get(name, -1)
+
+    def spare_index(self, space: str) -> None:
+        """Gives the space a second index, which derived equations need for their sums."""
+        names = [*self.symbols, *self.functions]
+        for index in "klmjntqabc" if len(self.indices_on(space)) == 1 else "":
+            if index not in self._written and not self.what_is(index):
+                self.indices[index] = space
+                if not any(self.split(name)[1] for name in names):
+                    return
+                del self.indices[index]
 
     def letters(self, *roles: str) -> list[Letter]:
         return [x for x, symbol in self.by_letter.items() if symbol.role in roles]
@@ -109,6 +122,25 @@ class Scope:
             parts.pop()
             indices[:0] = found
         return "_".join(parts), tuple(indices)
+
+    def mentioned(self, nodes: list[Node]) -> set[str]:
+        """The names and sizes in the trees, and in the definitions of those."""
+        found: set[str] = set()
+        waiting = list(nodes)
+        while waiting:
+            for node in walk(waiting.pop()):
+                match node:
+                    case Size(space):
+                        found |= spaces.symbols(space)
+                    case Sum(index):
+                        found.add(self.space_of(index))
+                    case Name(name) if name in self.symbols and name not in found:
+                        found.add(name)
+                        waiting += filter(None, [self.symbols[name].definition])
+                    case Call(name) if name in self.functions:
+                        stack = self.stack_of(node)
+                        waiting.append(Name(stack.name) if stack and not stack.definition else self.expanded(node))
+        return found
 
     def expanded(self, call: Call) -> Node:
         """The body of a given function at the arguments of the call."""

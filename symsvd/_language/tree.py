@@ -191,6 +191,10 @@ def times(*factors: Node) -> Node:
     return Number(Fraction(1)) if not flat else flat[0] if len(flat) == 1 else Product(tuple(flat))
 
 
+def raised(node: Node, power: int) -> Node:
+    return node if power == 1 else Power(node, Fraction(power))
+
+
 def plus(terms: list[tuple[int, Node]]) -> Node:
     if not terms:
         return Number(Fraction(0))

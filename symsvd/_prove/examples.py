@@ -68,10 +68,12 @@ class Examples:
         """What to guess first. A linear problem wants its data; an eigenproblem is easier solved for it."""
         known = self._scope.letters(*KNOWN_ROLES)
         letters = chance.sample(self._letters, len(self._letters))
-        if trial % 3 == 0:
+        positive, parameters = self._problem.needs.positive, self._scope.letters("parameter")
+        if trial % 4 == 0:
             return sorted(letters, key=lambda x: x not in known)
-        positive = self._problem.needs.positive
-        return sorted(letters, key=lambda x: x not in positive) if trial % 3 == 1 else letters
+        if trial % 4 == 1:
+            return sorted(letters, key=lambda x: (x in parameters, x not in known))
+        return sorted(letters, key=lambda x: x not in positive) if trial % 4 == 2 else letters
 
 
 class _Layout:
@@ -155,8 +157,8 @@ class _Layout:
         """Values by name, from one round of guesses. Raises Undefined if the round fails."""
         problem = self._problem
         variables = dict.fromkeys(v for x in order for v in self._variables[x].values())
-        choices = [1, 2, -1, 1, -2, 3] if trial < 4 else [0, 1, -1, 1, 2, -2] if trial % 4 else [0, 0, 1, -1]
-        choices_with_fractions = [*choices, Fraction(3, 5), Fraction(4, 5), 3, 4] if trial % 16 == 15 else choices
+        choices = [1, 2, -1, 1, -2, 3] if trial < 4 else [0, 1, -1, 1, 2, -2] if trial % 7 else [0, 0, 1, -1]
+        choices_with_fractions = [*choices, Fraction(3, 5), Fraction(4, 5), 3, 4] if trial % 11 == 10 else choices
 
         def guess(variable: int) -> Real:
             is_positive = self._owners[variable] in problem.needs.positive

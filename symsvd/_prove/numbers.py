@@ -10,6 +10,8 @@ from typing import Any
 import sympy
 from mpmath import iv
 
+from symsvd._language import tree
+
 Real = Any
 _LARGEST_ARGUMENT = 1000
 
@@ -68,6 +70,37 @@ def elementwise(function: str, value: Real) -> Real:
     if abs(interval(argument)).b > _LARGEST_ARGUMENT:
         raise Undefined
     return tidy(getattr(sympy, function)(argument))
+
+
+def as_tree(value: Real) -> tree.Node:
+    """The number as an expression of the problem language."""
+    value = tidy(value)
+    if isinstance(value, Fraction | int):
+        size = tree.Number(Fraction(abs(value.numerator)))
+        whole = size if value.denominator == 1 else tree.Quotient(size, tree.Number(Fraction(value.denominator)))
+        return tree.plus([(-1 if value < 0 else 1, whole)])
+    return _symbolic_tree(value)
+
+
+def _symbolic_tree(value: Real) -> tree.Node:
+    if value.is_Rational:
+        return as_tree(value)
+    if value.is_Add or value.could_extract_minus_sign():
+        signs = [(-1 if term.could_extract_minus_sign() else 1, term) for term in value.as_ordered_terms()]
+        return tree.plus([(own, _symbolic_tree(own * term)) for own, term in signs])
+    above, below = value.as_numer_denom()
+    if below != 1:
+        return tree.Quotient(_symbolic_tree(above), _symbolic_tree(below))
+    if value.is_Mul:
+        return tree.times(*map(_symbolic_tree, value.as_ordered_factors()))
+    if value.is_Pow:
+        base = _symbolic_tree(value.base)
+        for _ in range(int(value.exp.q).bit_length() - 1):
+            base = tree.Call("sqrt", (base,))
+        return tree.raised(base, int(value.exp.p))
+    if value is sympy.E:
+        return tree.Call("exp", (as_tree(1),))
+    return tree.Call(type(value).__name__, (_symbolic_tree(value.args[0]),))
 
 
 def interval(value: Real) -> Any:

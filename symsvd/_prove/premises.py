@@ -28,6 +28,20 @@ def stacked_sides(problem: Problem, equation: Equation) -> tuple[Poly, Poly] | N
     return None if left is None or right is None else (left, right)
 
 
+def entry_sides(problem: Problem, equation: Equation) -> tuple[Poly, Poly]:
+    """The equation entry by entry. That is the only way into a stack that has no formula as a whole."""
+    sides, taken, fresh = (equation.left, equation.right), set(equation.indices), problem.functions.fresh
+    if not any(x in fresh and fresh[x].function == "stack" for side in sides for x in side.letters()):
+        return sides
+    for _ in range(2):
+        for index in [i for i in problem.scope.indices_on(sides[0].rows) if i not in taken][:1]:
+            taken.add(index)
+            unit = problem.lowering.indices.unit(index)
+            sides = unit.T * sides[0], unit.T * sides[1]
+        sides = sides[0].T, sides[1].T
+    return sides
+
+
 def gather(
     problem: Problem,
     needs: Needs,
@@ -118,11 +132,16 @@ class _Gathering:
             frozenset(self._problem.scope.letters(*UNKNOWN_ROLES)),
             self._substitutions,
             self._facts,
-            inverses=[(product(f.letter), f.arguments[0], f.facts[-1], f.facts[0]) for f in inverses],
+            inverses=[(product(f.letter), f.arguments[0], self._facts_of(f)[-1], self._facts_of(f)[0]) for f in inverses],
         )
 
     def _is_about(self, fresh: Fresh, letters: list[Letter]) -> bool:
         return fresh.indices <= set(self._free) and any(a.letters() <= set(letters) for a in fresh.arguments)
+
+    def _facts_of(self, fresh: Fresh) -> tuple[Fact, ...]:
+        """An inverse that the engine took, and the file does not grant, is a condition."""
+        is_granted = fresh.function != "inv" or fresh.letter in self._functions.needs.letters
+        return fresh.facts if is_granted else fresh.facts_as_conditions
 
     def _define(self, x: Letter) -> None:
         fresh = self._functions.fresh.get(x)
@@ -130,7 +149,9 @@ class _Gathering:
             if x.kind == "diagonal" and x in self._functions.needs.positive:
                 self._letters |= self._functions.inverse(product(x)).letters()
             return
-        for fact in fresh.facts:
+        if fresh.function == "inv" and self._functions.is_invertible(fresh.arguments[0]):
+            self._functions.inverse(fresh.arguments[0])
+        for fact in self._facts_of(fresh):
             self._add(fact)
         if fresh.function == "stack":
             symbol = self._problem.scope.symbols[x.name]

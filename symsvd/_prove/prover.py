@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 
 from symsvd import _polynomials as polys
 from symsvd._checker.algebra import Letter, Poly, identity, number, scalars
@@ -18,6 +20,7 @@ from symsvd._symbolic.field import atoms_of
 
 # Steps for one attempt: a quick one, before any counterexample is sought, and a thorough one after.
 QUICK, THOROUGH = 30_000, 300_000
+_MOST_EARLY_LEMMAS = 16
 
 
 @dataclass
@@ -38,7 +41,7 @@ class Premises:
 class Prover:
     def __init__(self, premises: Premises, *goals: Poly) -> None:
         """`goals` are the equations that it may be asked for; it needs to know their scalars."""
-        self._premises, self._signs = premises, premises.signs
+        self._premises, self.signs = premises, premises.signs
         everything = [*goals, *(fact.poly for fact in (*premises.substitutions, *premises.facts))]
         known = {
             atom
@@ -48,16 +51,19 @@ class Prover:
         known -= atoms_of(*(fact.left for fact in premises.substitutions if fact.left.is_scalar))
         named = {atom for atom in known if "#" not in atom[0].name}
         divisors = {atom for fact in premises.substitutions for atom, _ in polys.denominators(fact.right)}
-        units = {atom for atom in named if atom in divisors or self._signs.is_nonzero(polys.atom_power(atom))}
+        units = {atom for atom in named if self.signs.is_nonzero(polys.atom_power(atom))}
+        units |= {atom for atom in divisors if atom[0].is_scalar and "#" not in atom[0].name}
         self._plain = Rewriter(units)
         for fact in premises.substitutions:
             self._plain.add_substitution(fact)
         # Short facts on known values rewrite everywhere; the others are combined linearly.
         self._facts: list[Fact] = []
         for fact in sorted(premises.facts, key=lambda fact: not self._is_short(fact)):
-            simple = self._simplified(fact)
+            simple = self._as_lemma(fact)
             if simple and not (self._is_short(simple) and self._plain.add(simple)):
                 self._facts.append(simple)
+        if any(fact.left.T == fact.right for fact in premises.facts):
+            self._complete_short_facts()
         self._full = self._plain.copy()
         for fact in self._facts:
             self._full.add(fact)
@@ -65,10 +71,16 @@ class Prover:
         self._free, self._ties = parameters(named | inverses, self._facts)
         self._free -= inverses - {tie.atom for tie in self._ties}
 
+    def _complete_short_facts(self) -> None:
+        """That a product is symmetric says little as a rule until it is combined with the others."""
+        with suppress(OutOfSteps):
+            for _ in islice(complete(self._plain, Budget(QUICK)), _MOST_EARLY_LEMMAS):
+                pass
+
     def _is_short(self, fact: Fact) -> bool:
         return len(fact.poly.terms) <= 2 and not fact.poly.letters() & self._premises.unknowns
 
-    def _simplified(self, fact: Fact) -> Fact | None:
+    def _as_lemma(self, fact: Fact) -> Fact | None:
         try:
             budget = Budget(THOROUGH)
             rest, _ = self._plain.reduce(fact.poly, budget)
@@ -76,10 +88,10 @@ class Prover:
         except OutOfSteps:
             return fact
 
-    def remainder(self, poly: Poly) -> Poly:
-        """What the facts simplify the polynomial to."""
+    def simplified(self, poly: Poly, by_all_facts: bool = True) -> Poly:
+        """What rewriting makes of the polynomial; if not by all facts, then by the short ones."""
         try:
-            return self._full.reduce(poly, Budget(THOROUGH))[0]
+            return (self._full if by_all_facts else self._plain).reduce(poly, Budget(THOROUGH))[0]
         except OutOfSteps:
             return poly
 
@@ -95,7 +107,7 @@ class Prover:
         found = self._cited(left - right) or self._search(left, right, thoroughly)
         if found is None:
             return None
-        factors = tuple(Factor(factor, cofactor(factor, self._signs) or number(1)) for factor in found.factors)
+        factors = tuple(Factor(factor, cofactor(factor, self.signs) or number(1)) for factor in found.factors)
         return Fact(name, left, right, tuple(found.terms), factors)
 
     def _cited(self, goal: Poly) -> Combination | None:
@@ -108,7 +120,7 @@ class Prover:
                     [((atoms, _), c)] = own.terms.items()
                     ratio = scalars(atoms, c) * polys.reciprocal(first)
                     divisor = scalars(polys.denominators(ratio))
-                    if self._signs.is_nonzero(divisor) and ratio * poly == goal:
+                    if self.signs.is_nonzero(divisor) and ratio * poly == goal:
                         return Combination([], [Term(ratio * identity(poly.rows), fact, flipped, identity(poly.cols))])
         return None
 
@@ -150,7 +162,7 @@ class Prover:
         rest, first = self._cleared(goal, rewriter, budget)
         tied = {tie.fact for tie in self._ties}
         facts = [fact for fact in (*self._facts, *more) if fact not in tied]
-        second = SpanSearch(facts, rewriter, self._free, self._ties, self._signs).find(rest, budget)
+        second = SpanSearch(facts, rewriter, self._free, self._ties, self.signs).find(rest, budget)
         if second is None:
             return None
         terms = first.terms
@@ -205,7 +217,7 @@ class Prover:
 
     def _by_cancelling(self, goal: Poly, budget: Budget) -> Combination | None:
         """Shows that the goal times something assumed nonzero is 0."""
-        for known in self._signs.nonzero:
+        for known in self.signs.nonzero:
             if not atoms_of(known) <= self._free and (found := self._in_span(known * goal, self._plain, budget)):
                 return Combination([known, *found.factors], found.terms)
         return None

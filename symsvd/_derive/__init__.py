@@ -1,0 +1,1 @@
+"""From the primal problem to the record, one pass a file."""

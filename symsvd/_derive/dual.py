@@ -1,0 +1,189 @@
+"""From the KKT conditions to the dual, with the way back and a check in both directions."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from symsvd import _polynomials as polys
+from symsvd._checker.algebra import Letter, Poly, product
+from symsvd._checker.certificate import Fact, Theorem
+from symsvd._derive import arrange, classify
+from symsvd._derive.centre import Sides, centred
+from symsvd._derive.eigenvalue import choose_eigenvalue, tie_multipliers
+from symsvd._derive.eliminate import Elimination
+from symsvd._derive.kkt import is_linear
+from symsvd._derive.naming import Naming
+from symsvd._derive.workbench import Unproved, Workbench
+from symsvd._record import Derived, Dual, Step
+
+
+class Dualisation:
+    """After `run`, `substitutions` and `facts` together are equivalent to the KKT conditions."""
+
+    def __init__(self, bench: Workbench, naming: Naming, kkt: dict[Letter, Fact]) -> None:
+        self._bench, self._naming, self._kkt = bench, naming, kkt
+        problem = bench.problem
+        self._norms = [m for c in problem.constraints if (m := c.multiplier.letter) and not is_linear(problem, c)]
+        self.steps: list[Step] = []
+        self.substitutions: list[Fact] = []
+        self.facts: list[Fact] = list(kkt.values())
+
+    def run(self) -> Dual:
+        try:
+            return self._dual()
+        except Unproved as step:
+            self.steps, self.substitutions, self.facts = [], [], list(self._kkt.values())
+            reason = f"no certificate was found for {step}, so the conditions are left as they are"
+            return Dual("none", reason, (), (), (), {}, self._naming.spectral, {})
+
+    def _dual(self) -> Dual:
+        bench, naming = self._bench, self._naming
+        declared = bench.problem.eigenvalue
+        elimination = Elimination(bench, self._kkt, declared.parameter if declared else None)
+        elimination.run()
+        rows, solved = elimination.rows, elimination.solved
+        tie = tie_multipliers(bench, self._kkt, self._norms)
+        values = {x: fact.right for x, fact in tie.facts.items()}
+        solved |= tie.facts
+        raw = {x: polys.substitute(row.poly, values) for x, row in rows.items()}
+        naming.name_kernels(list(raw.values()))
+        system = {x: naming.with_kernels(raw[x]) for x in self._in_order(raw) if x not in self._norms}
+        choose_eigenvalue(bench, naming, system, self._norms[0] if self._norms and not tie.obstacle else None)
+        self._record(elimination, tie.facts)
+        for x, z in arrange.crossed_pairs(system) if naming.spectral else ():
+            system[x], system[z], rows[x], rows[z] = system[z], system[x], rows[z], rows[x]
+        sides = {x: self._sides(row, x, list(system)) for x, row in system.items()}
+        sides |= {m: self._norm_sides(naming.with_kernels(raw[m]), list(system)) for m in self._norms}
+        bordered = {x: self._restated(x, sides[x], rows[x], list(tie.facts.values()), tuple(system)) for x in sides}
+        self.substitutions, self.facts = list(solved.values()), [equation.fact for equation in bordered.values()]
+        reason = tie.obstacle or classify.obstacle(bench, naming, system)
+        dual = Dual(
+            "none" if reason else "linear",
+            reason,
+            tuple(system),
+            tuple(bordered.values()),
+            (),
+            self._way_back(solved, bordered),
+            naming.spectral,
+            {} if tie.obstacle else {x: sides[x][0] - sides[x][1] for x in system},
+            normalisations=tuple(bordered[m] for m in self._norms),
+        )
+        self.steps = self._without_repeats(self.steps, bordered)
+        if naming.spectral:
+            dual = self._as_eigenproblem(dual, {x: sides[x] for x in system}, bordered)
+        converse = self._converse(dual, bordered)
+        forward = [bench.theorems[e.fact] for e in (*dual.equations, *dual.way_back.values())]
+        return replace(dual, converse=converse, conditions=bench.conditions([*forward, *converse]))
+
+    def _in_order(self, rows: dict[Letter, Poly]) -> list[Letter]:
+        """Multipliers, then what is counted by points, then the rest."""
+        symbols = self._bench.scope.by_letter
+        return sorted(rows, key=lambda x: (symbols[x].role != "multiplier", not symbols[x].indices))
+
+    def _sides(self, row: Poly, owner: Letter, unknowns: list[Letter]) -> Sides:
+        if self._naming.spectral:
+            return arrange.eigen_sides(self._bench, self._naming, row, owner)
+        return arrange.linear_sides(row, owner, unknowns)
+
+    @staticmethod
+    def _norm_sides(row: Poly, unknowns: list[Letter]) -> Sides:
+        left, right = arrange.linear_sides(row, unknowns[0], unknowns)
+        scale = 1 / next(iter(left.terms.values())) if left else 1
+        return left.scaled(scale), right.scaled(scale)
+
+    def shown(self, key: str, fact: Fact) -> Derived:
+        left, right = (self._naming.with_kernels(side) for side in (fact.left, fact.right))
+        return Derived(key, fact, left, right)
+
+    def _record(self, elimination: Elimination, tied: dict[Letter, Fact]) -> None:
+        for n, (solved, divisors, changed) in enumerate(elimination.rounds, 1):
+            equations = tuple(self.shown(f"value:{x.name}", fact) for x, fact in solved.items())
+            self.steps.append(Step("solve", tuple(solved), equations, tuple(map(self._bench.nonzero, divisors))))
+            equations = tuple(self.shown(f"round{n}:{x.name}", fact) for x, fact in changed.items())
+            self.steps += [Step("substitute", tuple(solved), equations)] * bool(changed)
+        if tied:
+            self.steps.append(Step("tie", tuple(tied), tuple(self.shown(f"value:{x.name}", f) for x, f in tied.items())))
+
+    @staticmethod
+    def _without_repeats(steps: list[Step], bordered: dict[Letter, Derived]) -> list[Step]:
+        """An equation that goes into the dual unchanged is shown there alone."""
+        final = {equation.fact for equation in bordered.values()}
+        return [replace(s, equations=tuple(e for e in s.equations if e.fact not in final)) for s in steps]
+
+    def _restated(self, x: Letter, sides: Sides, row: Fact, tied: list[Fact], unknowns: tuple[Letter, ...]) -> Derived:
+        left, right = map(self._naming.written_out, sides)
+        if (left, right) != (row.left, row.right) or row.terms is None:
+            [row] = self._bench.prove([(f"the dual equation for {x.name}", left, right)], tied, [row])
+        return Derived(f"dual:{x.name}", row, *sides, unknowns)
+
+    def _way_back(self, solved: dict[Letter, Fact], bordered: dict[Letter, Derived]) -> dict[Letter, Derived]:
+        """Each eliminated variable in the unknowns of the dual."""
+        bench, closed = self._bench, dict[Letter, Fact]()
+        for x, fact in reversed(solved.items()):
+            later = {y: closed[y] for y in sorted(fact.right.letters()) if y in closed}
+            value = bench.tidy(polys.substitute(fact.right, {y: own.right for y, own in later.items()}))
+            closed[x] = fact
+            if value != fact.right:
+                [closed[x]] = bench.prove([(fact.name, fact.left, value)], list(later.values()), [fact])
+            closed[x] = self._without_inverses(closed[x], bordered)
+        self._naming.name_kernels([fact.right for fact in closed.values()])
+        shown = {x: self.shown(f"back:{x.name}", closed[x]) for x in sorted(closed, key=lambda x: bench.scope.position(x.name))}
+        return {x: replace(e, right=self._naming.with_eigenvalue(e.right)) for x, e in shown.items()}
+
+    def _without_inverses(self, fact: Fact, bordered: dict[Letter, Derived]) -> Fact:
+        """A value with a pseudoinverse in it loses digits. On the dual it may equal one of the unknowns."""
+        bench = self._bench
+        if not any(bench.functions.fresh[x].function == "pinv" for x in fact.right.letters() & bench.functions.fresh.keys()):
+            return fact
+        scale = polys.reciprocal(polys.reciprocal(next(polys.monomials(fact.right))))
+        for x in (x for x in bordered if (x.rows, x.cols) == fact.right.shape):
+            try:
+                goal = fact.name, fact.left, scale * product(x)
+                [simpler] = bench.prove([goal], [fact], [e.fact for e in bordered.values()], thoroughly=False)
+            except Unproved:
+                continue
+            if not bench.is_conditional(simpler):
+                return simpler
+        return fact
+
+    def _as_eigenproblem(self, dual: Dual, system: dict[Letter, Sides], bordered: dict[Letter, Derived]) -> Dual:
+        bench, naming = self._bench, self._naming
+        centring = centred(bench, naming, system) if not dual.reason else None
+        shown = centring.equations if centring else system
+        kind = dual.kind if dual.reason else classify.eigen_kind(bench, naming, shown)
+        for x, (left, right) in shown.items() if kind in ("eigen", "svd") else ():
+            if weight := arrange.weight_of(bench, naming, right, x):
+                shown = {**shown, x: (bench.tidy(bench.inverse(weight) * left), bench.tidy(bench.inverse(weight) * right))}
+        if shown == system:
+            return replace(dual, kind=kind)
+        facts = [bordered[x].fact for x in system]
+        goals = [(f"the dual equation for {x.name}", *map(naming.written_out, own)) for x, own in shown.items()]
+        proved = bench.prove([(name, left, right) for name, left, right in goals], facts=facts)
+        equations = [Derived(f"dual:{x.name}", fact, *shown[x], tuple(shown)) for x, fact in zip(shown, proved, strict=True)]
+        before = tuple(replace(bordered[x], key=f"bordered:{x.name}") for x in system)
+        self.steps.append(Step("arrange", tuple(system), before))
+        dual = replace(dual, kind=kind, unknowns=tuple(shown), equations=(*equations, *dual.normalisations))
+        if not centring:
+            return dual
+        biases = centring.biases
+        values = bench.prove([(f"the value of {b.name}", product(b), naming.written_out(v)) for b, v in biases.items()], facts=facts)
+        back = {b: Derived(f"bias:{b.name}", fact, product(b), biases[b]) for b, fact in zip(biases, values, strict=True)}
+        divisors = [d for d in dict.fromkeys(map(naming.written_out, centring.divisors)) if len(d.terms) > 1 or not bench.functions.is_invertible(d)]
+        self.steps.append(Step("centre", tuple(biases), (), tuple(map(bench.nonzero, divisors))))
+        rows = {x: dual.rows[x] - polys.with_letters(dual.rows[x], biases) for x in shown}
+        return replace(dual, way_back=back | dual.way_back, rows=rows, borders=centring.borders)
+
+    def _converse(self, dual: Dual, bordered: dict[Letter, Derived]) -> tuple[Theorem, ...]:
+        """The KKT conditions again, from nothing but the dual and the way back."""
+        bench = self._bench
+        back = {x: Fact(e.fact.name, e.fact.left, e.fact.right) for x, e in dual.way_back.items()}
+        facts = [Fact(e.fact.name, e.fact.left, e.fact.right) for e in dual.equations]
+        biases = [fact for x, fact in back.items() if x in bordered and x not in self._norms]
+        # Through the conditions E'z = 0, and then the rows with their biases.
+        sides = [e for x, e in bordered.items() if x not in dual.rows and x not in self._norms] if biases else []
+        for stage in (sides, [e for e in bordered.values() if e not in sides]) if biases else ():
+            proved = bench.prove([(e.fact.name, e.fact.left, e.fact.right) for e in stage], biases, facts)
+            facts = [*proved, *facts] if stage is sides else [*proved, *facts[: len(sides)]]
+        goals = [(f"{fact.name}, from the dual", fact.left, fact.right) for fact in self._kkt.values()]
+        others = [fact for fact in back.values() if fact not in biases]
+        return tuple(bench.theorems[fact] for fact in bench.prove(goals, others, facts))

@@ -1,0 +1,157 @@
+"""The record of a derivation. Documents and solvers read it, and never derive."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from symsvd._checker.algebra import Letter, Poly
+from symsvd._checker.certificate import Fact, Theorem
+from symsvd._language.problem import Claim, Model, Problem
+from symsvd._language.tree import Node, Relation
+
+
+@dataclass(frozen=True, eq=False)
+class Derived:
+    """A checked equation. `left` and `right` are the fact's sides, written with the names of definitions."""
+
+    key: str
+    fact: Fact
+    left: Poly
+    right: Poly
+    # The unknowns whose terms are gathered in print.
+    collect: tuple[Letter, ...] = ()
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A name for a product of feature maps, a centring matrix or the eigenvalue."""
+
+    letter: Letter
+    value: Poly
+    role: str
+    is_introduced: bool
+
+
+@dataclass(frozen=True)
+class Step:
+    """What was done ("solve", "substitute", "tie", "centre", "bias" or "back"), to which unknowns."""
+
+    action: str
+    unknowns: tuple[Letter, ...]
+    equations: tuple[Derived, ...]
+    divisors: tuple[Relation, ...] = ()
+
+
+@dataclass(frozen=True)
+class Spectral:
+    """The eigenvalue: `letter` stands for `value`, a multiple of `parameter` to the power 1 or -1."""
+
+    letter: Letter
+    parameter: Letter
+    power: int
+    value: Poly
+    # The parameter, in terms of `letter`.
+    parameter_value: Poly
+
+
+@dataclass(frozen=True)
+class Dual:
+    kind: str
+    reason: str
+    unknowns: tuple[Letter, ...]
+    equations: tuple[Derived, ...]
+    conditions: tuple[Relation, ...]
+    # The other unknowns, each from those of the dual and those before it.
+    way_back: dict[Letter, Derived]
+    spectral: Spectral | None
+    # The square system that a solver takes: a row for each unknown, before any centring.
+    rows: dict[Letter, Poly]
+    # For a centred unknown z, the E of E'z = 0. Its row holds up to a vector in the span of E.
+    borders: dict[Letter, Poly] = field(default_factory=dict)
+    normalisations: tuple[Derived, ...] = ()
+    # That the dual and the way back imply each KKT condition.
+    converse: tuple[Theorem, ...] = ()
+
+
+@dataclass(frozen=True)
+class DualModel:
+    """A model in the dual's unknowns: with feature maps, and with kernels in their place."""
+
+    model: Model
+    with_features: Poly
+    with_kernels: Poly
+    # For a kernel at new points: the kernel, the side (0 or 1) that is new, and the new feature stack.
+    new_kernels: dict[Letter, tuple[Definition, int, Letter]]
+
+
+@dataclass(frozen=True)
+class Stationarity:
+    """All that follows from the objective."""
+
+    lagrangian: Poly
+    kkt: dict[Letter, Derived]
+    steps: tuple[Step, ...]
+    dual: Dual
+    value: Derived
+    models: tuple[DualModel, ...]
+
+
+Entries = tuple[tuple[Node, ...], ...]
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    """Exact values that meet every hypothesis, and the claim's two sides at the indices in `place`."""
+
+    sizes: dict[str, int]
+    values: dict[str, Entries]
+    place: dict[str, int]
+    left: Entries
+    right: Entries
+
+
+@dataclass(frozen=True)
+class Judgement:
+    claim: Claim
+    verdict: str
+    theorem: Theorem | None = None
+    conditions: tuple[Relation, ...] = ()
+    counterexample: Counterexample | None = None
+    # What is left of an undecided claim.
+    remainder: Relation | None = None
+    # How a wrong claim differs from a derived equation: by "a sign", "a factor" or "a transpose".
+    near_miss: tuple[str, Derived] | None = None
+    has_witness: bool = True
+
+    @property
+    def is_as_stated(self) -> bool:
+        return self.verdict == ("proved" if self.claim.stance == "prove" else "refuted")
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """What is left of a `when`; nothing, if it always holds."""
+
+    claim: Claim
+    remainder: Relation | None
+
+
+@dataclass(frozen=True)
+class InducedKernel:
+    """The space in which two feature maps meet, and their inner product, simplified."""
+
+    name: str
+    space: str
+    equation: Relation
+    theorem: Theorem
+
+
+@dataclass(frozen=True)
+class Record:
+    problem: Problem
+    definitions: tuple[Definition, ...]
+    stationarity: Stationarity | None
+    maps: tuple[InducedKernel, ...]
+    requirements: tuple[Requirement, ...]
+    judgements: tuple[Judgement, ...]
+    has_witness: bool

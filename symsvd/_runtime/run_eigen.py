@@ -1,0 +1,108 @@
+"""Solves a dual that is an eigenproblem A z = lambda B z."""
+
+from __future__ import annotations
+
+import numbers
+from typing import Any
+
+import numpy as np
+
+from symsvd._errors import SolverError
+from symsvd._numeric.arrays import EVERYTHING, Array, Index
+from symsvd._numeric.eigen import solve_eigen
+from symsvd._numeric.structure import Grid
+from symsvd._runtime.algebra import as_array
+from symsvd._runtime.plan import Eigenvalue, Plan
+from symsvd._runtime.result import Result, finished
+from symsvd._runtime.workspace import Workspace
+
+_LARGEST_BACKWARD_ERROR = 1e-6
+_SAMPLED_ROWS = 64
+
+
+def run_eigen(plan: Plan, inputs: dict[str, Any]) -> Result:
+    eigenvalue = plan.eigenvalue
+    assert eigenvalue
+    rank, nystrom = inputs.pop("rank", None), inputs.pop("nystrom", None)
+    if rank is not None and (isinstance(rank, bool) or not isinstance(rank, numbers.Integral) or rank < 1):
+        raise SolverError(f"rank must be a positive whole number, not {rank!r}")
+    space = Workspace(plan)
+    space.prepare(inputs)
+    if eigenvalue.space != "1" and eigenvalue.space.isdigit():
+        rank = rank or int(eigenvalue.space)
+        space.bind_size(eigenvalue.space, rank, "rank")
+    a, b, borders = space.compute(plan.system)
+    # Solutions that may have to be dropped cannot be counted beforehand.
+    takes_all = eigenvalue.sign < 0 or 0 < len(eigenvalue.multipliers) < len(plan.unknowns)
+    values, vectors, method = solve_eigen(a, b, borders, None if takes_all else rank, eigenvalue.sign > 0, nystrom)
+    if takes_all:
+        kept = _genuine(eigenvalue, values, dict(zip(plan.unknowns, vectors, strict=True)), rank)
+        values, vectors = values[kept], [z[:, kept] for z in vectors]
+    residual = _residual(a, b, borders, values, vectors, nystrom is not None)
+    if nystrom is None and not residual <= _LARGEST_BACKWARD_ERROR:
+        raise SolverError(f"the eigenproblem is too ill-conditioned: the relative residual is {residual:.0e}")
+    if nystrom is not None:
+        space.withheld = set(space.kernels)
+    space.values[eigenvalue.name] = values[None, :]
+    scale = _scale(vectors)
+    vectors = [z * scale for z in vectors]
+    if eigenvalue.normalisations:
+        vectors = _normalised(space, eigenvalue, vectors)
+    space.values |= dict(zip(plan.unknowns, vectors, strict=True))
+    for k in range(len(values)) if eigenvalue.space == "1" else ():
+        one = space.copy()
+        one.values |= {name: space.values[name][:, [k]] for name in (eigenvalue.name, *plan.unknowns)}
+        one.check_requirements()
+    return finished(space, residual, method)
+
+
+def _genuine(eigenvalue: Eigenvalue, values: Array, vectors: dict[str, Array], rank: int | None) -> Array:
+    """The solutions of the right sign whose multipliers are not all zero."""
+    lengths = {name: np.linalg.norm(z, axis=0) for name, z in vectors.items()}
+    multipliers = sum(lengths[name] for name in eigenvalue.multipliers or lengths)
+    kept = np.flatnonzero((multipliers > 1e-7 * sum(lengths.values())) & (values * eigenvalue.sign >= 0))
+    if len(kept) < (rank or 1):
+        asked = f", and rank={rank} was asked for" if rank else ""
+        raise SolverError(f"the problem has only {len(kept)} eigenvalues that meet its assumptions{asked}")
+    return kept[:rank]
+
+
+def _scale(vectors: list[Array]) -> Array:
+    """Factors that give the first unknown unit norm, and its first large entry a plus sign."""
+    factors = np.empty(vectors[0].shape[1])
+    lengths = np.array([np.linalg.norm(z, axis=0) for z in vectors])
+    for k, own in enumerate(lengths.T):
+        first = int(np.argmax(own > 1e-13 * own.max()))
+        sizes = np.abs(vectors[first][:, k])
+        factors[k] = np.sign(vectors[first][np.argmax(sizes > (1 - 1e-6) * sizes.max()), k]) / own[first]
+    return factors
+
+
+def _normalised(space: Workspace, eigenvalue: Eigenvalue, vectors: list[Array]) -> list[Array]:
+    """Scaled to meet the problem's own norm constraints."""
+    trial = space.copy()
+    trial.values |= dict(zip(space.plan.unknowns, vectors, strict=True))
+    with np.errstate(all="ignore"):
+        ratios = [as_array(level) / as_array(length) for length, level in map(trial.compute, eigenvalue.normalisations)]
+    if not all(np.all(np.isfinite(r) & (r > 0)) and np.allclose(r, ratios[0], rtol=1e-3, atol=0) for r in ratios):
+        raise SolverError("an eigenvector cannot be scaled to meet the norm constraints; ask for a lower rank")
+    return [z * np.sqrt(ratios[0]) for z in vectors]
+
+
+def _residual(a: Grid, b: Grid, borders: list[Array | None], values: Array, vectors: list[Array], sampled: bool) -> float:
+    """The largest backward error of any solution; on a sample of rows where A must not be formed."""
+    lengths = [np.linalg.norm(z, axis=0) for z in vectors]
+    gaps, sizes = [], []
+    for left, right, border, own in zip(a, b, borders, vectors, strict=True):
+        rows: Index = np.arange(0, len(own), max(1, len(own) // _SAMPLED_ROWS)) if sampled else EVERYTHING
+        scaled = sum(block @ z for block, z in zip(right, vectors, strict=True)) * values
+        pairs = [(block, z) for block, z in zip(left, vectors, strict=True) if block.terms]
+        gap = sum((block.entries(rows, EVERYTHING) @ z if sampled else block @ z for block, z in pairs), -scaled[rows])
+        if border is not None:
+            gap = gap - border[rows] @ np.linalg.lstsq(border[rows], gap, rcond=None)[0]
+        gaps.append(np.linalg.norm(gap, axis=0))
+        if sampled:
+            sizes.append(np.linalg.norm(scaled[rows], axis=0))
+        else:
+            sizes.append(sum((p.scale + q.scale * np.abs(values)) * n for p, q, n in zip(left, right, lengths, strict=True)))
+    return float(np.max(np.sum(gaps, axis=0) / np.sum(sizes, axis=0)))

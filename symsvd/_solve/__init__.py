@@ -1,0 +1,1 @@
+"""From the record to a solver: generated formulas, a plan for the runtime, and the solutions."""

@@ -1,0 +1,66 @@
+"""The dual's rows as block matrices, which is the structure that the numeric routines choose by."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from symsvd import _polynomials as polys
+from symsvd._checker.algebra import ONE, Letter, Poly, product
+from symsvd._errors import SolverError
+from symsvd._prove.coefficients import by_power
+
+Blocks = list[list[Poly]]
+
+
+class LinearSystem(NamedTuple):
+    """`blocks` times the unknowns, some of them transposed, is `right`."""
+
+    unknowns: list[Letter]
+    blocks: Blocks
+    right: list[Poly]
+
+
+def linear_system(rows: dict[Letter, Poly]) -> LinearSystem | None:
+    """None if the unknowns are multiplied from both sides, or stand in traces."""
+    first = next(iter(rows))
+    for cols in dict.fromkeys((first.cols, first.rows)):
+        unknowns = [x if x.cols == cols else x.T for x in rows]
+        oriented = [row if row.cols == cols else row.T for row in rows.values()]
+        if all(own.cols == cols for own in (*unknowns, *oriented)) and (blocks := _blocks(oriented, unknowns)):
+            return LinearSystem(unknowns, blocks, [polys.with_letters(row, rows) - row for row in oriented])
+    return None
+
+
+def _blocks(rows: list[Poly], unknowns: list[Letter]) -> Blocks | None:
+    blocks: Blocks = []
+    for row in rows:
+        blocks.append([])
+        present = row.letters()
+        for x in unknowns:
+            parts = polys.linear_parts(row, x.base) if x.base in present else []
+            if parts is None or parts[1:] or (parts and (parts[0].x != x or parts[0].right != polys.word_poly((), x.cols))):
+                return None
+            blocks[-1].append(parts[0].left if parts else Poly(row.rows, x.rows))
+    return blocks
+
+
+def pencil(rows: dict[Letter, Poly], eigenvalue: Letter) -> tuple[Blocks, Blocks]:
+    """A and B of A z = lambda B z."""
+    if matrix := next((x for x in rows if x.cols != ONE), None):
+        raise SolverError(
+            f"every column of {matrix.name} solves the same eigenproblem; "
+            "make the parameter a diagonal matrix, or the variable a vector"
+        )
+    powers = [by_power(row, (eigenvalue,)) for row in rows.values()]
+    if any(set(own) - {0, 1} for own in powers):
+        raise SolverError(f"the dual is not linear in {eigenvalue.name}, and no routine solves such an eigenproblem")
+    zeros = [polys.zero_like(row) for row in rows.values()]
+    a = _blocks([own.get(0, zero) for own, zero in zip(powers, zeros, strict=True)], list(rows))
+    b = _blocks([-own.get(1, zero) for own, zero in zip(powers, zeros, strict=True)], list(rows))
+    if a is None or b is None or any(polys.with_letters(row, rows) != row for row in rows.values()):
+        raise SolverError("the dual has no block form that a routine solves")
+    return a, b
+
+
+def times_unknowns(blocks: list[Poly], unknowns: list[Letter]) -> list[Poly]:
+    return [block * product(x) for block, x in zip(blocks, unknowns, strict=True)]
