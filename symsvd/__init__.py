@@ -1,0 +1,55 @@
+"""From the primal problem of a least-squares kernel model to its dual, checked proofs, LaTeX and a solver.
+
+The public names are those of `__all__`, and of the modules `kernels`, `solvers`, `sklearn` and `torch`.
+Each is imported when it is first used, so that `symsvd verify` never loads SymPy.
+"""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from symsvd._errors import ProblemError, SolverError, SymsvdError
+
+if TYPE_CHECKING:
+    from symsvd import kernels
+    from symsvd._api import Derivation, Problem, Verdict, derive, parse
+    from symsvd._maps.embedding import Embedding, nonlinear_svd
+    from symsvd._maps.report import MapReport, check_maps
+    from symsvd._solving import Solution
+
+__all__ = [
+    "Derivation",
+    "Embedding",
+    "MapReport",
+    "Problem",
+    "ProblemError",
+    "Solution",
+    "SolverError",
+    "SymsvdError",
+    "Verdict",
+    "check_maps",
+    "derive",
+    "kernels",
+    "nonlinear_svd",
+    "parse",
+]
+
+_HOMES = {
+    **dict.fromkeys(("Derivation", "Problem", "Verdict", "derive", "parse"), "_api"),
+    **dict.fromkeys(("Embedding", "nonlinear_svd"), "_maps.embedding"),
+    **dict.fromkeys(("MapReport", "check_maps"), "_maps.report"),
+    "Solution": "_solving",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("kernels", "solvers", "sklearn", "torch"):
+        return import_module(f"symsvd.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'symsvd' has no attribute {name!r}")
+    return getattr(import_module(f"symsvd.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

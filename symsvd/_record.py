@@ -9,6 +9,8 @@ from symsvd._checker.certificate import Fact, Theorem
 from symsvd._language.problem import Claim, Model, Problem
 from symsvd._language.tree import Node, Relation
 
+TOLERANCE = 1e-8
+
 
 @dataclass(frozen=True, eq=False)
 class Derived:
@@ -34,7 +36,7 @@ class Definition:
 
 @dataclass(frozen=True)
 class Step:
-    """What was done ("solve", "substitute", "tie", "centre", "bias" or "back"), to which unknowns."""
+    """What was done ("solve", "substitute", "tie", "arrange" or "centre"), to which unknowns."""
 
     action: str
     unknowns: tuple[Letter, ...]
@@ -144,6 +146,19 @@ class InducedKernel:
     space: str
     equation: Relation
     theorem: Theorem
+
+
+@dataclass(frozen=True)
+class NumericCheck:
+    """The solver's run on seeded random data: each measure with its relative size, or why there was no run."""
+
+    sizes: dict[str, int]
+    measures: dict[str, float]
+    skipped: str = ""
+
+    @property
+    def passed(self) -> bool:
+        return all(value < TOLERANCE for value in self.measures.values())
 
 
 @dataclass(frozen=True)

@@ -50,9 +50,6 @@ class Engine:
     def requirement(self, claim: Claim) -> Requirement:
         return requirement(self._bench, claim)
 
-    def with_names(self, poly: Poly) -> Poly:
-        return self._naming.with_kernels(poly)
-
     def _stationarity(self) -> Stationarity:
         bench, knowledge = self._bench, self._knowledge
         lagrangian = conditions.lagrangian_of(bench.problem)

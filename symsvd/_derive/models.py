@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from symsvd import _polynomials as polys
 from symsvd._checker.algebra import Letter, letter, product, scalars
-from symsvd._derive.naming import Naming, folded
+from symsvd._derive.naming import Naming
 from symsvd._derive.workbench import Workbench
 from symsvd._language.problem import Model
 from symsvd._language.scope import NEW_SPACE
+from symsvd._prove.folding import folded
 from symsvd._record import Definition, Dual, DualModel
 
 

@@ -1,4 +1,4 @@
-"""Names for kernels, centring matrices and the eigenvalue: writing with them, and writing them out again."""
+"""Gives names to kernels, centring matrices and the eigenvalue, where the file has not."""
 
 from __future__ import annotations
 
@@ -7,16 +7,14 @@ from symsvd._checker.algebra import ONE, Letter, Poly, Word, letter, product, sc
 from symsvd._derive.workbench import Workbench
 from symsvd._language import tree
 from symsvd._language.scope import Function, Symbol
-from symsvd._prove.matching import contexts
+from symsvd._prove.folding import Folding, folded
 from symsvd._record import Definition, Spectral
 
 
-class Naming:
+class Naming(Folding):
     def __init__(self, bench: Workbench) -> None:
+        super().__init__((), None)
         self._bench, self._scope = bench, bench.scope
-        self.definitions: list[Definition] = []
-        self.spectral: Spectral | None = None
-        self._kernels: dict[frozenset[Letter], list[Definition]] = {}
         for symbol in bench.problem.kernels:
             # A kernel that is a letter already, or that the assumptions reduce to something else, needs no name.
             if symbol.stack and not polys.as_letter(symbol.stack) and bench.tidy(symbol.stack) == symbol.stack:
@@ -24,9 +22,7 @@ class Naming:
 
     def _define(self, name: str, value: Poly, role: str, is_introduced: bool) -> Letter:
         x = letter(name, *value.shape, "symmetric" if value == value.T else "general")
-        self.definitions.append(Definition(x, value, role, is_introduced))
-        if role == "kernel":
-            self._kernels.setdefault(frozenset(value.letters()), []).append(self.definitions[-1])
+        self.add(Definition(x, value, role, is_introduced))
         return x
 
     def name(self, wanted: str, value: Poly, role: str, written: Poly | None = None) -> Letter:
@@ -81,22 +77,6 @@ class Naming:
             scope.functions[name] = Function(name, "kernel", tuple(points), relation.left)
         self._define(name, value, "kernel", True)
 
-    def with_kernels(self, poly: Poly) -> Poly:
-        present = poly.letters()
-        relevant = [d for letters, own in self._kernels.items() if letters <= present for d in own]
-        for definition in sorted(relevant, key=lambda d: -len(d.value.terms)):
-            poly = folded(poly, definition.letter, definition.value)
-        return poly
-
-    def with_eigenvalue(self, poly: Poly) -> Poly:
-        """Powers of the eigenvalue in place of those of its parameter."""
-        spectral = self.spectral
-        if spectral is None or spectral.letter == spectral.parameter:
-            return poly
-        if spectral.letter.is_scalar:
-            return polys.substitute(poly, {spectral.parameter: spectral.parameter_value})
-        return folded(poly, spectral.letter, spectral.value)
-
     def written_out(self, poly: Poly) -> Poly:
         return polys.substitute(poly, {d.letter: d.value for d in self.definitions})
 
@@ -107,26 +87,6 @@ class Naming:
         in_terms = polys.reciprocal(scale) * product(x)
         self.spectral = Spectral(x, parameter, power, value, in_terms if power > 0 else self._bench.inverse(in_terms))
         if x != parameter:
-            self.definitions.append(Definition(x, value, "eigenvalue", is_introduced))
+            self.add(Definition(x, value, "eigenvalue", is_introduced))
         if is_introduced:
             self._scope.add(Symbol(name, "eigenvalue", value, definition=self._bench.raising.matrix(value)))
-
-
-def folded(poly: Poly, x: Letter, value: Poly) -> Poly:
-    """The polynomial with `x` wherever all the terms of `value` stand together."""
-    for name, own in dict.fromkeys([(product(x), value), (product(x.T), value.T)]):
-        lead = max(own.terms, key=lambda monomial: len(monomial[1]))
-        free, terms = {atom for atom, _ in lead[0]}, dict(poly.terms)
-        waiting = [monomial for monomial in terms if lead[1]]
-        for monomial in waiting:
-            for context in contexts(lead, monomial, free) if monomial in terms else ():
-                parts = context.around(own)
-                scale = terms[monomial] / parts[monomial] if parts.get(monomial) else 0
-                if scale and all(terms.get(m) == scale * c for m, c in parts.items()):
-                    [(new, c)] = context.around(name).items()
-                    replaced = ((new, scale * c) if m == monomial else (m, old) for m, old in terms.items() if m == monomial or m not in parts)
-                    terms = dict(Poly(*poly.shape, replaced).terms)
-                    waiting.append(new)
-                    break
-        poly = Poly(*poly.shape, terms.items())
-    return poly

@@ -18,8 +18,6 @@ from symsvd._language.scope import NEW_SPACE, Refusal, Scope, Symbol
 from symsvd._language.spaces import described
 from symsvd._language.tree import Call, Name, Node, Relation, free_indices
 
-_ZERO = tree.Number(Fraction(0))
-
 
 @dataclass(frozen=True)
 class Equation:
@@ -134,8 +132,8 @@ class Lowering:
     def _alike(self, nodes: list[Node], verb: str) -> list[Poly]:
         """Values that must have one shape. A written 0 takes any."""
         values = [self.lower(node) for node in nodes]
-        shaped = [(node, value) for node, value in zip(nodes, values, strict=True) if node != _ZERO]
-        first, model = shaped[0] if shaped else (_ZERO, number(0))
+        shaped = [(node, value) for node, value in zip(nodes, values, strict=True) if node != tree.ZERO]
+        first, model = shaped[0] if shaped else (tree.ZERO, number(0))
         for node, value in shaped:
             if value.shape != model.shape:
                 cause = f"{text(first)}, {described(model.shape)}, and {text(node)}, {described(value.shape)}"
@@ -200,7 +198,7 @@ class Lowering:
         whole = per_point or value
         if not (self.functions.is_invertible(whole) if function == "inv" else needs.signs.is_positive(whole)):
             operator = ">" if function == "sqrt" else "!=" if value.is_scalar else "invertible"
-            needs.listed[Relation(node, _ZERO, operator, span=node.span)] = None
+            needs.listed[Relation(node, tree.ZERO, operator, span=node.span)] = None
         result = self.functions.apply(function, whole)
         return self.indices.entry(result * polys.ones(whole.rows), indices) if per_point else result
 

@@ -48,6 +48,10 @@ class Printer:
                 return self.bracketed(", ".join(map(self.print, items)), "[]"), ATOM
             case tree.Component(base, position):
                 return f"{self.at_least(base, ATOM)}[{position}]", ATOM
+            case tree.Grid(rows):
+                return self.grid([[self.print(entry) for entry in row] for row in rows]), ATOM
+            case tree.Lagrangian(variable):
+                return self.lagrangian(self.print(variable) if variable else ""), PRODUCT
         assert isinstance(node, tree.Relation)
         if node.operator == "invertible":
             return self.print(node.left) + self.operator(node.operator), SUM
@@ -87,8 +91,7 @@ class Printer:
     def between(self, before: Node, after: Node, printed: str) -> str:
         if printed[0].isdigit():
             return " * "
-        is_inner_product = isinstance(before, tree.Transpose) and isinstance(before.base, tree.Name)
-        return "" if is_inner_product and tree.children(before)[0] == after else " "
+        return "" if before == tree.Transpose(after) and isinstance(after, tree.Name) and not after.indices else " "
 
     def bracketed(self, inside: str, pair: str) -> str:
         return pair[0] + inside + pair[1]
@@ -119,6 +122,13 @@ class Printer:
     def power(self, base: Node, exponent: Fraction) -> str:
         written = str(exponent) if exponent.denominator == 1 else f"({exponent})"
         return f"{self.at_least(base, ATOM)}^{written}"
+
+    def grid(self, rows: list[list[str]]) -> str:
+        lines = [f"[{', '.join(row)}]" if row[1:] else row[0] for row in rows]
+        return f"[{', '.join(lines)}]"
+
+    def lagrangian(self, variable: str) -> str:
+        return f"dL/d{variable}" if variable else "L"
 
     def sum_sign(self, index: str) -> str:
         return "sum_" + self.index(index)

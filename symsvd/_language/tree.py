@@ -113,6 +113,23 @@ class Relation(Node):
     operator: str = "="
 
 
+@dataclass(frozen=True)
+class Grid(Node):
+    """A matrix written out in entries or blocks. It is for display: the language has no such form."""
+
+    rows: tuple[tuple[Node, ...], ...]
+
+
+@dataclass(frozen=True)
+class Lagrangian(Node):
+    """For display: the Lagrangian, or its derivative in `variable`."""
+
+    variable: Node | None = None
+
+
+ZERO = Number(Fraction(0))
+
+
 def mapped(node: Node, change: Callable[[Node], Node]) -> Node:
     """The node with each of its children changed."""
     match node:

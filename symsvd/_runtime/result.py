@@ -72,7 +72,7 @@ class Result(Mapping[str, Any]):
         space.kernels = dict(self._kernels)
         if (kernel := new.pop("kernel", None)) is not None:
             space.use_kernels(kernel)
-        columns = {name: _as_columns(plan, name, value) for name, value in self._values.items()}
+        columns = {name: as_columns(plan, name, value) for name, value in self._values.items()}
         for name, value in columns.items():
             if plan.results[name][0] != (plan.eigenvalue.space if plan.eigenvalue else ""):
                 space.bind_size(plan.results[name][0], len(value), name)
@@ -133,7 +133,7 @@ def _output(space: Workspace, output: Output, form: Formula, columns: dict[str, 
     return each[:, 0] if output.is_scalar else each
 
 
-def _as_columns(plan: Plan, name: str, value: Any) -> Array:
+def as_columns(plan: Plan, name: str, value: Any) -> Array:
     """A reported value as formulas take it; the inverse of `reported`."""
     rows, cols = plan.results[name]
     if plan.eigenvalue is None:

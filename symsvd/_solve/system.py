@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from symsvd import _polynomials as polys
-from symsvd._checker.algebra import ONE, Letter, Poly, product
+from symsvd._checker.algebra import ONE, Letter, Poly
 from symsvd._errors import SolverError
 from symsvd._prove.coefficients import by_power
 
@@ -60,7 +60,3 @@ def pencil(rows: dict[Letter, Poly], eigenvalue: Letter) -> tuple[Blocks, Blocks
     if a is None or b is None or any(polys.with_letters(row, rows) != row for row in rows.values()):
         raise SolverError("the dual has no block form that a routine solves")
     return a, b
-
-
-def times_unknowns(blocks: list[Poly], unknowns: list[Letter]) -> list[Poly]:
-    return [block * product(x) for block, x in zip(blocks, unknowns, strict=True)]

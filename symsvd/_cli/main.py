@@ -1,0 +1,114 @@
+"""The command's arguments, and how it ends. Each command imports only what it needs."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from symsvd._errors import ProblemError, SymsvdError
+
+FORMATS = ("text", "latex", "markdown", "html", "pdf", "json")
+_PROBLEM = "a problem file, or a name from symsvd list"
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="symsvd",
+        description="From the primal problem of a least-squares kernel model to its dual, checked proofs, LaTeX and a solver.",
+        epilog="Start with: symsvd derive svd. Exit status: 0; 1 if a claim is not as stated; 2 for bad input.",
+    )
+    parser.add_argument("--version", action="store_true", help="show the version")
+    commands = parser.add_subparsers(metavar="COMMAND")
+
+    def command(name: str, module: str, summary: str) -> argparse.ArgumentParser:
+        own = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
+        own.set_defaults(run=(module, "run_" + name))
+        return own
+
+    own = command("derive", "deriving", "write the whole derivation")
+    own.add_argument("problem", metavar="PROBLEM", help=_PROBLEM)
+    own.add_argument("--format", choices=FORMATS, help="by default text, or what FILE's ending says")
+    own.add_argument("--notation", choices=("index", "matrix"), default="index", help="by default index")
+    own.add_argument("--fragment", action="store_true", help="LaTeX to \\input, or HTML to include")
+    own.add_argument("--prefix", help="what LaTeX labels start with; by default the problem's name")
+    own.add_argument("--exact", action="append", metavar="NAME=VALUE", help="work the derivation exactly on a small input, such as A=[[1,2,0],[0,1,2]] or A=a.csv")
+    own.add_argument("-o", "--output", metavar="FILE")
+
+    own = command("check", "deriving", "decide the claims")
+    own.add_argument("problems", nargs="+", metavar="PROBLEM", help=_PROBLEM)
+    own.add_argument("--json", action="store_true")
+    own.add_argument("--certificates", metavar="FILE", help="save the proofs for symsvd verify")
+
+    own = command("verify", "verifying", "check saved certificates again, with the checker alone")
+    own.add_argument("file", metavar="FILE")
+
+    own = command("solve", "solving", "run the solver on data files")
+    own.add_argument("problem", metavar="PROBLEM", help=_PROBLEM)
+    own.add_argument("--data", action="extend", nargs="+", default=[], metavar="NAME=FILE", help="a table, .npy, .npz or .mat; FILE:KEY picks an array")
+    own.add_argument("--set", action="extend", nargs="+", default=[], metavar="NAME=VALUE", help="a number, or a list such as [1,2]")
+    own.add_argument("--kernel", action="append", default=[], metavar="KERNEL", help="such as rbf:gamma=0.5; K1=rbf:gamma=0.5 for one kernel of several")
+    own.add_argument("--rank", type=int, metavar="K", help="how many solutions of an eigenproblem; by default all")
+    own.add_argument("--nystrom", type=int, metavar="M", help="approximate from M sampled points")
+    own.add_argument("--json", action="store_true")
+    own.add_argument("-o", "--output", metavar="FILE", help=".npz, .csv or .json")
+    own.add_argument("--plot", metavar="FILE", help="draw the spectrum and the scores, or the fit")
+
+    own = command("export", "deriving", "write the solver as a module that needs only NumPy and SciPy")
+    own.add_argument("problem", metavar="PROBLEM", help=_PROBLEM)
+    own.add_argument("-o", "--output", metavar="FILE")
+
+    own = command("regenerate", "regenerating", "rewrite the documents of every problem in a folder")
+    own.add_argument("folder", nargs="?", metavar="FOLDER", help="by default derivations/ if there is one, or else this folder")
+    own.add_argument("--check", action="store_true", help="write nothing, and fail if a document is stale")
+
+    command("list", "browsing", "show the catalogue")
+
+    own = command("new", "browsing", "start a problem file")
+    own.add_argument("file", metavar="FILE")
+    own.add_argument("--from", dest="origin", metavar="NAME", help="copy this problem, not the commented template")
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace", encoding=None if stream.isatty() else "utf-8")
+    try:
+        status = _run(arguments)
+        sys.stdout.flush()
+        return status
+    except SymsvdError as error:
+        print(error if isinstance(error, ProblemError) else f"symsvd: {error}", file=sys.stderr)
+    except KeyboardInterrupt:
+        print("symsvd: interrupted", file=sys.stderr)
+        return 130
+    except OSError as error:
+        # Python would try to flush again on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            return 141
+        print(f"symsvd: {error}", file=sys.stderr)
+    except MemoryError:
+        print("symsvd: there is not enough memory for this input", file=sys.stderr)
+    except RecursionError:
+        print("symsvd: the definitions pass the limit on nesting", file=sys.stderr)
+    return 2
+
+
+def _run(arguments: Sequence[str] | None) -> int:
+    parser = _parser()
+    options = parser.parse_args(arguments)
+    if options.version:
+        from importlib.metadata import version
+
+        print("symsvd", version("symsvd"))
+        return 0
+    if "run" not in options:
+        parser.print_help()
+        return 2
+    module, function = options.run
+    return int(getattr(import_module(f"symsvd._cli.{module}"), function)(options))

@@ -1,0 +1,84 @@
+"""The command `regenerate`."""
+
+from __future__ import annotations
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import quote
+
+from symsvd._api import Derivation
+from symsvd._cli.deriving import derived, status
+from symsvd._errors import ProblemError, SymsvdError
+from symsvd._files import read_bytes, write_atomically
+from symsvd._language.printer import text
+from symsvd._render.latex import MARK
+from symsvd._render.markdown import escaped
+
+_INDEX = "index.md"
+_KINDS = {"svd": "SVD", "eigen": "eigenproblem", "generalized-eigen": "generalised eigenproblem", "linear": "linear system"}
+
+
+def run_regenerate(options: Namespace) -> int:
+    folder = Path(options.folder or ("derivations" if Path("derivations").is_dir() else "."))
+    problems = sorted((path for path in folder.glob("*.kkt") if path.is_file()), key=lambda path: path.name)
+    if not problems:
+        raise SymsvdError(f"{folder} has no problem files (*.kkt)" if folder.is_dir() else f"{folder} is not a folder")
+    if folder / _INDEX in [path.with_suffix(".md") for path in problems]:
+        raise SymsvdError(f"the page of index.kkt would be the index page, {_INDEX}: rename the file")
+    worst, rows = 0, []
+    for number, path in enumerate(problems, 1):
+        print(f"[{number}/{len(problems)}] {path.name}", file=sys.stderr, flush=True)
+        try:
+            derivation = derived(str(path))
+            documents = dict(_documents(path, derivation))
+        except SymsvdError as error:
+            print(error if isinstance(error, ProblemError) else f"symsvd: {error}", file=sys.stderr)
+            worst, rows = 2, [*rows, ""]
+            continue
+        if status(derivation):
+            print(f"{path}: a claim is not as stated; see symsvd check", file=sys.stderr)
+        rows.append(_index_row(path, derivation))
+        worst = max(worst, status(derivation), *(_update(*item, options.check) for item in documents.items()))
+    for orphan in (p for p in sorted(folder.iterdir()) if p.suffix in (".tex", ".md") and p.name != _INDEX):
+        if _is_ours(orphan) and not any(orphan.name.startswith(path.stem + ".") for path in problems):
+            print(f"{orphan}: its problem file is gone; it is left as it is", file=sys.stderr)
+    if all(rows):
+        heading = f"<!-- {MARK} -->\n\n# Derivations\n\n| Problem | Dual | Proved | Refuted | Files |\n|---|---|---|---|---|\n"
+        worst = max(worst, _update(folder / _INDEX, heading + "".join(rows), options.check))
+    return worst
+
+
+def _documents(path: Path, derivation: Derivation) -> Iterator[tuple[Path, str]]:
+    """LaTeX that was last written as a fragment stays one."""
+    tex = path.with_suffix(".tex")
+    is_fragment = _is_ours(tex) and rb"\documentclass" not in read_bytes(tex)
+    yield tex, derivation.latex(fragment=is_fragment)
+    yield path.with_suffix(".md"), derivation.markdown()
+
+
+def _is_ours(path: Path) -> bool:
+    return path.is_file() and MARK.encode() in read_bytes(path).partition(b"\n")[0]
+
+
+def _update(path: Path, content: str, only_check: bool) -> int:
+    if (path.exists() or path.is_symlink()) and not _is_ours(path):
+        print(f"symsvd: {path} was not written by symsvd, and is left as it is; move it away to regenerate", file=sys.stderr)
+        return 2
+    if path.exists() and read_bytes(path).replace(b"\r\n", b"\n") == content.encode():
+        return 0
+    if not only_check:
+        write_atomically(path, content)
+    print(f"{'stale' if only_check else 'wrote'}: {path}")
+    return int(only_check)
+
+
+def _index_row(path: Path, derivation: Derivation) -> str:
+    record = derivation._record
+    title = "".join(part if isinstance(part, str) else text(part) for part in record.problem.title) or path.stem
+    kind = _KINDS.get(derivation.dual.kind, "none") if record.stationarity else "algebra only"
+    counts = [str(sum(j.verdict == verdict for j in record.judgements)) for verdict in ("proved", "refuted")]
+    stem = quote(path.stem)
+    cells = [f"[{escaped(title)}]({stem}.md)", kind, *counts, f"[{escaped(path.name)}]({stem}.kkt), [LaTeX]({stem}.tex)"]
+    return f"| {' | '.join(cells)} |\n"

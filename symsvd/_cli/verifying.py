@@ -1,0 +1,54 @@
+"""The command `verify`. It uses the checker and nothing else."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+from symsvd import _limits
+from symsvd._checker import storage
+from symsvd._checker.certificate import Rejected, Theorem
+from symsvd._errors import SymsvdError, printable
+from symsvd._files import read_text
+
+
+def run_verify(options: Namespace) -> int:
+    try:
+        saved = storage.certificates(read_text(Path(options.file), _limits.CERTIFICATE_BYTES))
+    except Rejected as error:
+        raise SymsvdError(f"{options.file}: {printable(str(error))}") from None
+    rejected = 0
+    for number, certificate in enumerate(saved, 1):
+        try:
+            lines = list(_described(storage.check_saved(certificate)))
+        except Rejected as error:
+            lines, rejected = [f"REJECTED     certificate {number}: {str(error)[:300]}"], rejected + 1
+        print("\n".join(map(printable, lines)))
+    print(f"{len(saved) - rejected} of {len(saved)} certificates accepted.")
+    return int(bool(rejected))
+
+
+def _described(theorem: Theorem) -> Iterator[str]:
+    """Everything that the claim rests on. Names are the file's own words, so they come last and in quotes."""
+    claim, signs = theorem.claim, theorem.signs
+    yield f"{'conditional' if theorem.is_conditional else 'proved':<12} {claim.left} = {claim.right}   {_quoted(claim.name)}"
+    for fact in theorem.hypotheses:
+        origin = f"the gradient of L in {fact.gradient[1].name}" if fact.gradient else _quoted(fact.name)
+        yield f"  {'if' if fact.extra else 'from':<10} {fact.left} = {fact.right}   {origin}"
+    for lagrangian in dict.fromkeys(fact.gradient[0] for fact in theorem.hypotheses if fact.gradient):
+        yield f"  {'where':<10} L = {lagrangian}"
+    yield from (f"  {'from':<10} {x.name} > 0" for x in sorted(signs.positive))
+    yield from (f"  {'from':<10} {poly} != 0" for poly in signs.nonzero)
+    yield from (f"  {'if':<10} {poly} != 0" for poly in theorem.conditions)
+    letters = {x for fact in (claim, *theorem.hypotheses) for side in (fact.left, fact.right) for x in side.letters()}
+    shapes = [
+        f"{x.name}: {'scalar' if x.is_scalar else f'{x.rows} x {x.cols}'}" + f" {x.kind}" * (x.kind != "general")
+        for x in sorted(letters)
+        if x.kind != "ones"
+    ]
+    yield from [f"  {'for':<10} {', '.join(shapes)}"] * bool(shapes)
+
+
+def _quoted(name: str) -> str:
+    return '"' + " ".join(name[:80].replace('"', "'").split()) + '"'

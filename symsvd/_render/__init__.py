@@ -1,0 +1,1 @@
+"""From the record to one format-neutral document, and from that to each format."""

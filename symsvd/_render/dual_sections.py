@@ -1,0 +1,218 @@
+"""The sections of the derivation itself: Lagrangian, conditions, elimination, dual and models."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from symsvd._checker.algebra import ONE, Letter
+from symsvd._language import tree
+from symsvd._language.problem import Constraint
+from symsvd._language.scope import NEW_INDEX, Scope
+from symsvd._language.tree import Call, Name, Node, Relation
+from symsvd._record import Definition, Dual, DualModel, Stationarity, Step
+from symsvd._render import block_forms
+from symsvd._render.document import Block, Chain, Equations, Heading, Inline, Row, listed, say
+from symsvd._render.writing import Writing
+
+_KINDS = {
+    "svd": "a singular value problem",
+    "eigen": "an eigenvalue problem",
+    "generalized-eigen": "a generalised eigenvalue problem",
+    "linear": "a linear system",
+}
+
+
+def lagrangian_tree(writing: Writing) -> Node:
+    """J less each constraint paired with its multiplier, in the author's own terms."""
+    assert writing.problem.objective
+    pairings = [(-1, _pairing(writing, constraint)) for constraint in writing.problem.constraints]
+    return tree.plus([(1, Name(writing.problem.objective.name)), *pairings])
+
+
+def _pairing(writing: Writing, constraint: Constraint) -> Node:
+    symbol, is_index = constraint.multiplier, writing.notation == "index"
+    indices = symbol.indices if is_index else ()
+    relation = constraint.relation if is_index else writing.raising.equation(constraint.left, constraint.right, "matrix")
+    terms = [(side * sign, term) for side, node in ((1, relation.left), (-1, relation.right)) for sign, term in _terms(node)]
+    multiplier, gap = Name(symbol.name, indices), tree.plus(terms)
+    rows, cols, *_ = *symbol.stack.shape[len(indices) :], ONE, ONE
+    if (indices and symbol.has_row_entries) or rows == ONE != cols:
+        paired: Node = tree.Product((gap, tree.Transpose(multiplier)))
+    else:
+        paired = tree.Product((multiplier if rows == ONE else tree.Transpose(multiplier), gap))
+    paired = Call("tr", (paired,)) if ONE not in (rows, cols) else paired
+    for index in reversed(indices):
+        paired = tree.Sum(index, paired)
+    return paired
+
+
+def _terms(node: Node) -> tuple[tuple[int, Node], ...]:
+    return node.terms if isinstance(node, tree.Add) else () if node == tree.ZERO else ((1, node),)
+
+
+def kkt_section(writing: Writing, stationarity: Stationarity) -> Iterator[Block]:
+    multipliers = [c.multiplier.letter for c in writing.problem.constraints if c.multiplier.letter]
+    yield Heading("Lagrangian and KKT conditions")
+    if multipliers:
+        yield say("With the multiplier" + "s" * (len(multipliers) > 1) + " ", writing.names(multipliers), ", the Lagrangian is")
+    else:
+        yield say("There are no constraints, so the Lagrangian is")
+    yield Equations([writing.numbered("lagrangian", Relation(tree.Lagrangian(), lagrangian_tree(writing)))])
+    yield say("Its derivatives vanish where")
+    authored = {c.multiplier.letter: c.relation for c in writing.problem.constraints if writing.notation == "index"}
+    rows = []
+    for x, derived in stationarity.kkt.items():
+        relation = authored.get(x) or _in_own_indices(writing, x, writing.relation(derived))
+        variable = Name(x.name, _indices_for(writing, x, relation))
+        premise = Relation(tree.Lagrangian(variable), tree.ZERO)
+        rows.append(writing.numbered(derived.key, relation, derived.fact, premise))
+    yield Equations(rows)
+
+
+def _indices_for(writing: Writing, x: Letter, relation: Node) -> tuple[str, ...]:
+    free, own = tree.free_indices(relation), writing.scope.symbols[x.name].indices
+    if set(free) == set(own):
+        return own
+    return tuple(sorted(free, key=lambda i: (writing.scope.space_of(i) != x.rows, list(writing.scope.indices).index(i))))
+
+
+def _in_own_indices(writing: Writing, x: Letter, relation: Node) -> Node:
+    """The condition for r_j is written with j, even if i runs over the same range."""
+    free, own = tree.free_indices(relation), writing.scope.symbols[x.name].indices
+    if len(free) != 1 or len(own) != 1 or free == own or writing.scope.space_of(free[0]) != x.rows:
+        return relation
+    return _swapped(relation, {free[0]: own[0], own[0]: free[0]})
+
+
+def _swapped(node: Node, names: dict[str, str]) -> Node:
+    if isinstance(node, tree.Sum):
+        return tree.Sum(names.get(node.index, node.index), _swapped(node.body, names))
+    if isinstance(node, Name | tree.Index):
+        return tree.substituted(node, {}, names)
+    return tree.mapped(node, lambda child: _swapped(child, names))
+
+
+def definition(writing: Writing, own: Definition, notation: str) -> Relation:
+    symbol = writing.scope.symbols[own.letter.name]
+    if symbol.definition and (notation == "index" or not symbol.indices):
+        return Relation(Name(symbol.name, symbol.indices), symbol.definition)
+    return Relation(Name(symbol.name), writing.value(own.value))
+
+
+def elimination_section(writing: Writing, stationarity: Stationarity) -> Iterator[Block]:
+    kernels = [d for d in writing.record.definitions if d.role == "kernel"]
+    if not (kernels or stationarity.steps):
+        return
+    yield Heading("Elimination")
+    if kernels:
+        yield say("Write the kernel matri" + ("ces" if kernels[1:] else "x") + " as")
+        yield Equations([writing.numbered(f"kernel:{d.letter.name}", definition(writing, d, writing.notation)) for d in kernels])
+    for step in stationarity.steps:
+        if step.action != "centre":
+            yield from _step(writing, step, stationarity.dual)
+
+
+def _step(writing: Writing, step: Step, dual: Dual) -> Iterator[Block]:
+    names = writing.names(step.unknowns)
+    given = [e for e in step.equations if writing.has_number(e.fact)]
+    new = [e for e in step.equations if e not in given]
+    opening: list[Inline] = []
+    if step.action == "solve" and given:
+        solved = writing.names(x for x, e in zip(step.unknowns, step.equations, strict=False) if e in given)
+        opening = ["Equation" + "s" * (len(given) > 1) + " ", *writing.cite(e.fact for e in given), " give" + "s" * (len(given) == 1) + " ", *solved, ". "]
+        names = writing.names(x for x, e in zip(step.unknowns, step.equations, strict=False) if e in new)
+    if not new:
+        yield from [say(opening)] * bool(opening)
+        return
+    sources = writing.sources(new)
+    divisors = [", which needs ", *listed(step.divisors), ","] if step.divisors else []
+    sentences: dict[str, list[Inline]] = {
+        "solve": ["Solving ", *sources, " for ", *names, *divisors, " gives"],
+        "substitute": ["Eliminating ", *names, " from ", *sources, " leaves"],
+        "tie": ["Pairing each variable with its own condition, ", *sources, " give"],
+        "arrange": [*_with_eigenvalue(writing, dual), *sources, " read"],
+    }
+    yield say(opening, sentences[step.action])
+    yield Equations([writing.row(e) for e in new])
+
+
+def _with_eigenvalue(writing: Writing, dual: Dual) -> list[Inline]:
+    own = [d for d in writing.record.definitions if d.role == "eigenvalue"]
+    return ["With ", definition(writing, own[0], "matrix"), ", "] if own and dual.spectral else ["Rearranged, "]
+
+
+def dual_section(writing: Writing, stationarity: Stationarity) -> Iterator[Block]:
+    dual = stationarity.dual
+    yield Heading("Dual problem" if dual.kind != "none" else "No kernel dual")
+    if dual.kind == "none":
+        yield say(f"There is no kernel dual: {dual.reason}.")
+    if not dual.equations:
+        return
+    yield from _dual_equations(writing, stationarity)
+    yield from block_forms.block_form(writing, dual)
+    yield from block_forms.stacked_form(writing, dual)
+    if dual.way_back:
+        yield say("The other unknowns follow from ", writing.names(dual.unknowns), " by")
+        yield Equations([writing.row(equation) for equation in dual.way_back.values()])
+    conditions = [", provided that ", *listed(dual.conditions)] if dual.conditions else []
+    facts = [e.fact for e in (*dual.equations, *dual.way_back.values())]
+    kkt = writing.cite(e.fact for e in stationarity.kkt.values())
+    yield say("Conversely, ", writing.cite(facts), " imply ", kkt, ", so the two systems are equivalent", conditions, ".")
+
+
+def _dual_equations(writing: Writing, stationarity: Stationarity) -> Iterator[Block]:
+    dual, steps = stationarity.dual, {step.action: step for step in stationarity.steps}
+    sources = writing.sources(dual.equations)
+    what = [_KINDS.get(dual.kind, "a system"), " in ", *writing.names(dual.unknowns), ":"]
+    if "centre" in steps:
+        centring = [d for d in writing.record.definitions if d.role == "centring"]
+        yield say("The centring matri" + ("ces" if centring[1:] else "x"))
+        yield Equations([writing.numbered(f"centring:{d.letter.name}", definition(writing, d, "matrix")) for d in centring])
+        needs = [", given that ", *listed(steps["centre"].divisors)] if steps["centre"].divisors else []
+        removes = "remove" + "s" * (len(centring) == 1) + " "
+        yield say(removes, writing.names(steps["centre"].unknowns), " from ", sources, needs, ". What is left is ", what)
+    else:
+        opening = _with_eigenvalue(writing, dual) if dual.spectral and "arrange" not in steps else ["Together, "]
+        yield say(opening, sources, " give ", what)
+    yield Equations([writing.row(equation) for equation in dual.equations])
+    in_matrices = [writing.relation(equation, "matrix") for equation in dual.equations]
+    if in_matrices != [writing.relation(equation) for equation in dual.equations]:
+        yield say("In matrix notation,")
+        yield Equations([Row(relation) for relation in in_matrices])
+
+
+def models_section(writing: Writing, stationarity: Stationarity) -> Iterator[Block]:
+    if not stationarity.models:
+        return
+    yield Heading("Model")
+    for model in stationarity.models:
+        head = Call(model.model.name, tuple(map(Name, model.model.parameters)))
+        uses = [e.fact for x, e in stationarity.dual.way_back.items() if x in model.model.poly.letters() - model.with_features.letters()]
+        forms = model_forms(writing, model)
+        reasons: list[list[Inline]] = [[], ["by ", *writing.cite(uses)] if uses else [], ["by the kernel trick"]]
+        yield say("At a new point, the primal and the dual form of the model are" if uses else "At a new point, the model is")
+        yield Chain(head, list(zip(forms, reasons, strict=False))[: 3 if uses else 1])
+
+
+def model_forms(writing: Writing, model: DualModel) -> list[Node]:
+    """As the author wrote it, in the dual's unknowns, and with kernel functions where that differs."""
+    with_features = writing.raising.alike([model.with_features], writing.notation)[0]
+    with_kernels = _with_kernel_calls(writing.scope, writing.raising.alike([model.with_features], "index")[0])
+    has_calls = any(isinstance(n, Call) and n.function in writing.scope.symbols for n in tree.walk(with_kernels))
+    return [model.model.body, with_features, *[with_kernels] * has_calls]
+
+
+def _with_kernel_calls(scope: Scope, node: Node) -> Node:
+    """K(x, z_j) in place of phi(x)' psi(z_j)."""
+    node = tree.mapped(node, lambda child: _with_kernel_calls(scope, child))
+    factors = node.factors if isinstance(node, tree.Product) else ()
+    for at, pair in enumerate(zip(factors, factors[1:], strict=False)):
+        match pair:
+            case (tree.Transpose(Call(_, (Name() as first,)) as left), Call(_, (Name() as second,)) as right) if NEW_INDEX in first.indices + second.indices:
+                for name in (name for name, function in scope.functions.items() if function.role == "kernel"):
+                    for points, product in (((first, second), pair), ((second, first), (tree.Transpose(right), left))):
+                        if scope.expanded(Call(name, points)) == tree.Product(product):
+                            return tree.times(*factors[:at], Call(name, points), *factors[at + 2 :])
+    return node
+
+

@@ -1,0 +1,144 @@
+"""The record as JSON, and the verdicts as a few lines of text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from symsvd._language import spaces
+from symsvd._language.printer import text
+from symsvd._language.tree import Name, Node, Relation
+from symsvd._record import Counterexample, Derived, Entries, Judgement, NumericCheck, Record, Requirement
+from symsvd._render.claim_sections import entries_tree, first_wrong
+from symsvd._render.tex_math import tex_printer
+from symsvd._render.writing import Writing
+
+FORMAT = 1
+
+
+class Summary:
+    def __init__(self, record: Record) -> None:
+        self._record, self._writing = record, Writing(record, "matrix")
+        self._printer = tex_printer(record.problem.scope)
+
+    def _both(self, node: Node) -> dict[str, str]:
+        return {"text": text(node), "latex": self._printer.print(node)}
+
+    def _equation(self, derived: Derived) -> dict[str, str]:
+        return self._both(self._writing.relation(derived))
+
+    def derivation(self, check: NumericCheck | None) -> dict[str, Any]:
+        record, stationarity = self._record, self._record.stationarity
+        result: dict[str, Any] = {
+            "format": FORMAT,
+            "definitions": self.definitions(),
+            "assumptions": [text(relation) for relation in record.problem.assumptions()],
+            "kkt": [],
+            "dual": {"kind": "none", "reason": "the file has no objective", "unknowns": [], "conditions": [], "equations": []},
+        }
+        if stationarity:
+            dual, writing = stationarity.dual, self._writing
+            assert record.problem.objective
+            result["kkt"] = [{"wrt": x.name, **self._equation(e)} for x, e in stationarity.kkt.items()]
+            result["dual"] = {
+                "kind": dual.kind,
+                **({"reason": dual.reason} if dual.reason else {}),
+                "unknowns": [x.name for x in dual.unknowns],
+                "conditions": [text(relation) for relation in dual.conditions],
+                "equations": [self._equation(e) for e in dual.equations],
+                "way_back": [self._equation(e) for e in dual.way_back.values()],
+            }
+            result["lagrangian"] = self._both(writing.value(stationarity.lagrangian))
+            result["value"] = self._both(Relation(Name(record.problem.objective.name), writing.value(stationarity.value.right)))
+            result["models"] = [{"name": m.model.name, **self._both(writing.value(m.with_features))} for m in stationarity.models]
+        numeric = {"numeric_check": {"passed": check.passed, "skipped": check.skipped or None}} if check else {}
+        return result | self.verdicts() | numeric
+
+    def definitions(self) -> list[str]:
+        """Statements for the names that the engine introduced."""
+        problem, found = self._record.problem, []
+        for symbol in (s for s in problem.scope.symbols.values() if s.is_introduced and s.letter):
+            assert symbol.letter
+            value = symbol.definition or self._writing.value(problem.functions.fresh[symbol.letter].arguments[0])
+            found.append(f"let {text(Name(symbol.name, symbol.indices))} = {text(value)}")
+        introduced = (d for d in self._record.definitions if d.is_introduced)
+        return found + [f"let {d.letter.name} = {text(self._writing.value(d.value))}" for d in introduced]
+
+    def verdicts(self) -> dict[str, Any]:
+        record, wrong = self._record, first_wrong(self._record.judgements)
+        return {
+            "format": FORMAT,
+            "maps": [{"name": m.name, "space": spaces.written(m.space), **self._both(m.equation)} for m in record.maps],
+            "when": [{"name": r.claim.name, "text": self.remainder(r)} for r in record.requirements],
+            "claims": [self.claim(judgement) for judgement in record.judgements],
+            "first_wrong": wrong.claim.name if wrong else None,
+            "witnessed": record.has_witness,
+        }
+
+    @staticmethod
+    def remainder(requirement: Requirement) -> str:
+        return text(requirement.remainder) if requirement.remainder else "always"
+
+    def claim(self, judgement: Judgement) -> dict[str, Any]:
+        claim, example = judgement.claim, judgement.counterexample
+        near = judgement.near_miss
+        return {
+            "name": claim.name,
+            "verdict": judgement.verdict,
+            "conditions": [text(relation) for relation in judgement.conditions],
+            "counterexample": _counterexample(example) if example else None,
+            "stance": claim.stance,
+            "line": claim.equation.relation.span.line,
+            **self._both(claim.equation.relation),
+            "given": None if claim.given is None else [text(relation) for relation in claim.given],
+            "assumptions": [text(r) for r in claim.needs.listed if r not in self._record.problem.needs.listed],
+            "remainder": text(judgement.remainder) if judgement.remainder else None,
+            "near_miss": {"differs_by": near[0], **self._equation(near[1])} if near else None,
+            "witnessed": judgement.has_witness,
+        }
+
+    def lines(self) -> Iterator[str]:
+        record = self._record
+        for induced in record.maps:
+            yield f"{'space':<12} {induced.name}: R^({spaces.written(induced.space)})".replace(f"({induced.space})", induced.space, induced.space.isalnum())
+            yield f"{'kernel':<12} {text(induced.equation)}"
+        for own in record.requirements:
+            yield f"{'when':<12} {own.claim.name}: {text(own.claim.equation.relation)} holds " + "exactly when " * bool(own.remainder) + self.remainder(own)
+        for judgement in record.judgements:
+            yield from self.claim_lines(judgement)
+        if not record.has_witness:
+            yield "No small example was found in which the hypotheses hold, so it is not known that they can."
+        if wrong := first_wrong(record.judgements):
+            yield f"The first wrong claim is {wrong.claim.name}, on line {wrong.claim.equation.relation.span.line}."
+
+    def claim_lines(self, judgement: Judgement) -> Iterator[str]:
+        own, example = self.claim(judgement), judgement.counterexample
+        given = " given " + ", ".join(own["given"]) if own["given"] else ""
+        surprise = "" if judgement.is_as_stated else f"   <- line {own['line']} says {own['stance']}"
+        yield f"{own['verdict']:<12} {own['name']}: {own['text']}{given}{surprise}"
+        details = [f"assuming {', '.join(own['assumptions'])}"] * bool(own["assumptions"])
+        details += [f"if {', '.join(own['conditions'])}"] * bool(own["conditions"])
+        if example:
+            values = [f"{name} = {n}" for name, n in (*example.sizes.items(), *example.place.items())]
+            values += [f"{name} = {text(entries_tree(entries))}" for name, entries in example.values.items()]
+            details += [f"at {', '.join(values)}"] * bool(values)
+            details.append(f"the left side is {text(entries_tree(example.left))} and the right side is {text(entries_tree(example.right))}")
+        details += [f"what is left: {own['remainder']}"] * bool(own["remainder"])
+        if near := own["near_miss"]:
+            details.append(f"it differs by {near['differs_by']} from the derived {near['text']}")
+        details += ["no small example was found in which its hypotheses hold"] * (not judgement.has_witness)
+        yield from (" " * 15 + detail for detail in details)
+
+
+def _counterexample(example: Counterexample) -> dict[str, Any]:
+    def plain(entries: Entries) -> Any:
+        rows = [[text(entry) for entry in row] for row in entries]
+        return rows if len(rows[0]) > 1 else [row[0] for row in rows] if len(rows) > 1 else rows[0][0]
+
+    return {
+        "sizes": example.sizes,
+        "values": {name: plain(entries) for name, entries in example.values.items()},
+        "indices": example.place,
+        "left": plain(example.left),
+        "right": plain(example.right),
+    }

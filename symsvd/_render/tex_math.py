@@ -1,0 +1,135 @@
+"""Trees as LaTeX mathematics, in commands that pdflatex, GitHub and MathML converters all know."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from fractions import Fraction
+
+from symsvd._checker.algebra import ONE
+from symsvd._language import tree
+from symsvd._language.printer import ATOM, OPEN, POWER, PRODUCT, Piece, Printer, decimal
+from symsvd._language.scope import Scope
+from symsvd._language.spelling import GREEK
+from symsvd._language.tree import Call, Name, Node, Number
+from symsvd._render.document import Mathematics, Range, Space
+
+_NO_COMMAND = "omicron Alpha Beta Epsilon Zeta Eta Iota Kappa Mu Nu Omicron Rho Tau Chi"
+_GREEK = {name: "\\" + name for name in GREEK.values() if name not in _NO_COMMAND.split()} | {"phi": r"\varphi", "ell": r"\ell"}
+_OPERATORS = {"=": " = ", "!=": r" \neq ", ">": " > ", "invertible": r"\text{ is invertible}"}
+
+
+class TexPrinter(Printer):
+    """`scalars` are the names that may stand above a fraction line, and `names` all that are declared."""
+
+    def __init__(self, scalars: Collection[str] = (), names: Collection[str] = ()) -> None:
+        self._scalars, self._names = scalars, names
+
+    def mathematics(self, part: Mathematics) -> str:
+        if isinstance(part, Range):
+            return f"{', '.join(map(self.index, part.indices))} = 1, \\ldots, {self.size(part.space)}"
+        if isinstance(part, Space):
+            sizes = r" \times ".join(self.size(space) for space in part.shape if space != "1")
+            names = ", ".join(map(self.print, part.names)) + r" \in " * bool(part.names)
+            return names + r"\mathbb{R}" + f"^{{{sizes}}}" * bool(sizes)
+        return self.print(part)
+
+    def stands_alone(self, factor: Node) -> bool:
+        return isinstance(factor, tree.Quotient) and self._is_small(factor.numerator)
+
+    def between(self, before: Node, after: Node, printed: str) -> str:
+        starts_with_number = printed[0].isdigit() or (printed.startswith(r"\frac") and isinstance(before, Number))
+        return r" \cdot " if starts_with_number else " "
+
+    def bracketed(self, inside: str, pair: str) -> str:
+        # Fixed sizes, unlike \left and \right, let a line break inside.
+        big = "Big" if r"\sum" in inside else "big" if r"\frac" in inside or "(" in inside else ""
+        return f"\\{big}l{pair[0]}{inside}\\{big}r{pair[1]}" if big else pair[0] + inside + pair[1]
+
+    def number(self, value: Fraction) -> Piece:
+        return decimal(value) or f"\\frac{{{value.numerator}}}{{{value.denominator}}}", ATOM
+
+    def size(self, space: str) -> str:
+        products = ([f if f.isdigit() else self.name(f, ()) for f in term.split("*")] for term in space.split("+"))
+        return " + ".join(" ".join(factors) for factors in products)
+
+    def index(self, name: str) -> str:
+        return self.name(super().index(name), ())
+
+    def name(self, name: str, indices: tuple[str, ...]) -> str:
+        stem, *subscripts = name.split("_")
+        numbered = re.fullmatch(r"([A-Za-z]+)([0-9]+)", stem)
+        if numbered and not subscripts and "_".join(numbered.groups()) not in self._names:
+            stem, subscripts = numbered[1], [numbered[2]]
+        written = [_word(Printer.index(self, i)) for i in indices]
+        is_short = all(len(i) == 1 for i in written)
+        below = [*map(_word, subscripts), *(["".join(written)] if is_short and written else written)]
+        return _word(stem) + f"_{{{','.join(below)}}}" * bool(below)
+
+    def call(self, node: Call) -> Piece:
+        first, arguments = node.arguments[0], ", ".join(map(self.print, node.arguments))
+        match node.function:
+            case "inv":
+                return self.at_least(first, ATOM) + "^{-1}", POWER
+            case "pinv":
+                return self.at_least(first, ATOM) + "^{+}", POWER
+            case "ones" | "eye" if isinstance(first, tree.Size) and first.space.isalnum():
+                return ("\\mathbf{1}" if node.function == "ones" else "I") + f"_{{{arguments}}}", ATOM
+            case "sqrt":
+                return f"\\sqrt{{{arguments}}}", ATOM
+            case "norm":
+                return f"\\lVert {arguments} \\rVert", ATOM
+            case "kron":
+                return self.bracketed(r" \otimes ".join(self.at_least(part, POWER) for part in node.arguments), "()"), ATOM
+            case "exp" | "sin" | "cos" | "tanh":
+                return "\\" + node.function + self.bracketed(arguments, "()"), ATOM
+        return self.name(node.function, ()) + self.bracketed(arguments, "()"), ATOM
+
+    def _is_small(self, node: Node) -> bool:
+        """Whether it is a scalar that reads well above a fraction line."""
+        if isinstance(node, Name):
+            return node.name in self._scalars or (bool(node.indices) and node.name + "_" in self._scalars)
+        if isinstance(node, tree.Product | tree.Power | tree.Add) or (isinstance(node, Call) and node.function in ("sqrt", *tree.ELEMENTWISE)):
+            return len(tree.children(node)) <= 3 and all(map(self._is_small, tree.children(node)))
+        return isinstance(node, Number | tree.Size)
+
+    def quotient(self, numerator: Node, denominator: Node) -> Piece:
+        below = self.print(denominator)
+        if self._is_small(numerator):
+            return f"\\frac{{{self.print(numerator)}}}{{{below}}}", PRODUCT
+        factors = list(numerator.factors if isinstance(numerator, tree.Product) else [numerator])
+        count = next(n for n, factor in enumerate([*factors[:-1], tree.Node()]) if not self._is_small(factor))
+        fraction = tree.Quotient(tree.times(*factors[:count]), denominator)
+        printed, level = self.piece(tree.Product((fraction, *factors[count:])))
+        return printed, max(level, OPEN)
+
+    def transpose(self, base: Node) -> str:
+        return self.at_least(base, ATOM) + r"^{\top}"
+
+    def power(self, base: Node, exponent: Fraction) -> str:
+        return f"{self.at_least(base, ATOM)}^{{{exponent}}}"
+
+    def grid(self, rows: list[list[str]]) -> str:
+        gap = r" \\[3pt] " if any(r"\frac" in entry for row in rows for entry in row) else r" \\ "
+        return r"\begin{bmatrix} " + gap.join(" & ".join(row) for row in rows) + r" \end{bmatrix}"
+
+    def lagrangian(self, variable: str) -> str:
+        return f"\\frac{{\\partial \\mathcal{{L}}}}{{\\partial {variable}}}" if variable else r"\mathcal{L}"
+
+    def sum_sign(self, index: str) -> str:
+        return f"\\sum_{{{self.index(index)}}}"
+
+    def operator(self, operator: str) -> str:
+        return _OPERATORS.get(operator) or {"<": " < ", ">=": r" \geq ", "<=": r" \leq "}[operator]
+
+
+def tex_printer(scope: Scope) -> TexPrinter:
+    """A name is a scalar as it stands or, marked by an underscore, with its indices."""
+    symbols = [symbol for symbol in scope.symbols.values() if symbol.value is not None]
+    scalars = {s.name for s in symbols if s.stack.is_scalar}
+    scalars |= {s.name + "_" for s in symbols if s.stack.cols == ONE or len(s.indices) == 2}
+    return TexPrinter(scalars, scope.symbols)
+
+
+def _word(word: str) -> str:
+    return _GREEK.get(word) or (word if len(word) == 1 or word.isdigit() else f"\\mathrm{{{word}}}")
