@@ -44,7 +44,9 @@ class Document:
     def _prefix(self) -> str:
         name, source = self._problem.source
         stem = "" if name.startswith("<") else Path(name).stem
-        return stem if stem.isascii() and stem else "problem-" + hashlib.sha256((stem or source).encode()).hexdigest()[:6]
+        return (
+            stem if stem.isascii() and stem else "problem-" + hashlib.sha256((stem or source).encode()).hexdigest()[:6]
+        )
 
     def text(self, notation: str = "index") -> str:
         from symsvd._render.text import write_text
@@ -200,8 +202,10 @@ class Derivation(Document):
         if stationarity is None:
             return Dual("none", "the file has no objective", [], [], [], [])
         own = stationarity.dual
-        equations, way_back = self._equations(list(own.equations)), self._equations(list(own.way_back.values()))
-        return Dual(own.kind, own.reason, [x.name for x in own.unknowns], equations, list(map(text, own.conditions)), way_back)
+        equations, way_back = (self._equations(list(own.equations)), self._equations(list(own.way_back.values())))
+        return Dual(
+            own.kind, own.reason, [x.name for x in own.unknowns], equations, list(map(text, own.conditions)), way_back
+        )
 
     @property
     def claims(self) -> list[Verdict]:
@@ -226,9 +230,11 @@ class Derivation(Document):
         summary, printer = Summary(self._engine.record), tex_printer(self._problem.scope)
         own = summary.claim(judgement)
         suppositions = ", ".join(map(printer.print, (*(judgement.claim.given or ()), *judgement.conditions)))
-        latex = f"\\text{{{judgement.verdict}:}}\\quad {own['latex']}" + f"\\quad\\text{{if }} {suppositions}" * bool(suppositions)
-        fields = (own[key] for key in ("name", "verdict", "conditions", "counterexample", "assumptions", "remainder", "witnessed"))
-        return Verdict(*fields, _lines=list(summary.claim_lines(judgement)), _latex=latex)
+        latex = f"\\text{{{judgement.verdict}:}}\\quad {own['latex']}" + f"\\quad\\text{{if }} {suppositions}" * bool(
+            suppositions
+        )
+        public = {key: value for key, value in own.items() if key in Verdict.__annotations__}
+        return Verdict(**public, _lines=list(summary.claim_lines(judgement)), _latex=latex)
 
     def json(self) -> dict[str, Any]:
         """What `symsvd derive --format json` prints."""

@@ -138,9 +138,7 @@ def with_letters(poly: Poly, letters: Collection[Letter]) -> Poly:
     return part(poly, lambda monomial: any(x.base in letters for x in letters_in(monomial)))
 
 
-def substitute(
-    poly: Poly, values: Mapping[Letter, Poly], invert: Callable[[Poly], Poly] = reciprocal
-) -> Poly:
+def substitute(poly: Poly, values: Mapping[Letter, Poly], invert: Callable[[Poly], Poly] = reciprocal) -> Poly:
     """The polynomial with letters replaced, all at once, by values of the same shape."""
 
     def replaced(word: Word, space: str) -> Poly:

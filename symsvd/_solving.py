@@ -63,13 +63,17 @@ class Solver:
         is_eigenproblem = bool(record.stationarity and record.stationarity.dual.spectral)
         namespace = solver.compiled(generator, is_eigenproblem)
         self._source, self._plan = record.problem.source, namespace["PLAN"]
-        self._run: Callable[[Plan, dict[str, Any]], Result] = namespace["run_eigen" if is_eigenproblem else "run_linear"]
+        self._run: Callable[[Plan, dict[str, Any]], Result] = namespace[
+            "run_eigen" if is_eigenproblem else "run_linear"
+        ]
         self.__name__, self.__doc__ = name, solver.description(record, generator)
         self.__signature__ = solver.signature(generator, is_eigenproblem)
 
     def __call__(self, /, **known: Any) -> Solution:
         found = self._run(self._plan, known)
-        saved = storage.Saved(self._source.text, dict(found), found.residual, found.method, found._inputs, found._kernels)
+        saved = storage.Saved(
+            self._source.text, dict(found), found.residual, found.method, found._inputs, found._kernels
+        )
         return Solution(saved, self._plan)
 
     def __repr__(self) -> str:

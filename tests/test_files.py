@@ -13,9 +13,7 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX modes, links 
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
 def test_encodings_and_line_ends(encoding, line_end):
     text = "Größe in €\n1,2\n"
     assert decode(text.replace("\n", line_end).encode(encoding), "a") == text

@@ -55,16 +55,12 @@ def cyclic(upper, lower):
 
 def svd(m, rank=None, centre=False, **options):
     borders = [np.ones((n, 1)) if centre else None for n in m.shape]
-    return solve_eigen(
-        cyclic(m, m.T), block_diagonal(*map(identity, m.shape)), borders, rank, True, **options
-    )
+    return solve_eigen(cyclic(m, m.T), block_diagonal(*map(identity, m.shape)), borders, rank, True, **options)
 
 
 def eigh(k, rank=None, centre=False, positive=True, **options):
     n = k.shape[0]
-    return solve_eigen(
-        [[k]], [[identity(n)]], [np.ones((n, 1)) if centre else None], rank, positive, **options
-    )
+    return solve_eigen([[k]], [[identity(n)]], [np.ones((n, 1)) if centre else None], rank, positive, **options)
 
 
 def bordered(h, border):
@@ -83,17 +79,12 @@ def check_eigen(a, b, borders, rank, method, positive=True):
     values, vectors, used = solve_eigen(a, b, borders, rank, positive)
     sizes = [row[0].shape[0] for row in a]
     q = scipy.linalg.block_diag(
-        *(
-            np.eye(n) if e is None else scipy.linalg.null_space(e.T)
-            for n, e in zip(sizes, borders, strict=True)
-        )
+        *(np.eye(n) if e is None else scipy.linalg.null_space(e.T) for n, e in zip(sizes, borders, strict=True))
     )
     left, right, z = q.T @ assemble(a) @ q, q.T @ assemble(b) @ q, np.vstack(vectors)
     expected = np.linalg.eigvals(np.linalg.solve(right, left))
     size = np.abs(expected).max()
-    expected = np.sort(
-        expected.real[(np.abs(expected.imag) < 1e-9 * size) & (np.abs(expected) > 1e-6 * size)]
-    )
+    expected = np.sort(expected.real[(np.abs(expected.imag) < 1e-9 * size) & (np.abs(expected) > 1e-6 * size)])
     assert_allclose(values, expected[expected > 0 if positive else ...][::-1][:rank], atol=1e-9 * size)
     z = z / np.linalg.norm(z, axis=0)
     assert_allclose(q @ (q.T @ z), z, atol=1e-10)

@@ -11,7 +11,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from functools import cache, lru_cache
-from itertools import groupby
+from itertools import groupby, pairwise
 
 ONE = "1"
 KINDS = ("general", "symmetric", "diagonal", "ones")
@@ -231,7 +231,7 @@ def number(value: Fraction | int) -> Poly:
 
 def product(*word: Letter) -> Poly:
     """The product of one or more letters whose spaces chain."""
-    if any(a.cols != b.rows for a, b in zip(word, word[1:], strict=False)):
+    if any(a.cols != b.rows for a, b in pairwise(word)):
         raise ShapeError("the spaces of " + " ".join(x.name for x in word) + " do not chain")
     return Poly(word[0].rows, word[-1].cols, [_term(Fraction(1), (), word)])
 

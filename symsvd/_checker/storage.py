@@ -78,11 +78,7 @@ class _Writer:
         return {"letters": self._letters, **saved}
 
     def _fact(self, fact: Fact, numbers: dict[Fact, int]) -> dict[str, Any]:
-        saved: dict[str, Any] = {
-            "name": fact.name,
-            "left": self._poly(fact.left),
-            "right": self._poly(fact.right),
-        }
+        saved: dict[str, Any] = {"name": fact.name, "left": self._poly(fact.left), "right": self._poly(fact.right)}
         if fact.terms is None:
             wrt = self._letter(fact.gradient[1]) if fact.gradient else None
             return {**saved, "gradient": wrt, "extra": fact.extra}

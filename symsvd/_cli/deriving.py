@@ -16,7 +16,15 @@ from symsvd._language.reader import read_problem
 if TYPE_CHECKING:
     from symsvd._api import Derivation, Document
 
-_ENDINGS = {".txt": "text", ".tex": "latex", ".md": "markdown", ".html": "html", ".htm": "html", ".pdf": "pdf", ".json": "json"}
+_ENDINGS = {
+    ".txt": "text",
+    ".tex": "latex",
+    ".md": "markdown",
+    ".html": "html",
+    ".htm": "html",
+    ".pdf": "pdf",
+    ".json": "json",
+}
 
 
 def derived(problem: str) -> Derivation:
@@ -44,7 +52,9 @@ def run_derive(options: Namespace) -> int:
     with progress("deriving"):
         derivation = derived(options.problem)
         document = derivation.worked(**_exact_inputs(options.exact)) if options.exact else derivation
-        content = json.dumps(derivation.json(), indent=1) + "\n" if form == "json" else _written(document, form, options)
+        content = (
+            json.dumps(derivation.json(), indent=1) + "\n" if form == "json" else _written(document, form, options)
+        )
     emit(content, options.output)
     if options.exact:
         return 0
@@ -65,7 +75,10 @@ def _exact_inputs(items: list[str]) -> dict[str, Any]:
     from symsvd._cli.literals import literal
 
     values = assignments(items, "--exact")
-    return {name: read_array(value, name).values if Path(value).suffix[1:].isalpha() else literal(name, value) for name, value in values.items()}
+    return {
+        name: read_array(value, name).values if Path(value).suffix[1:].isalpha() else literal(name, value)
+        for name, value in values.items()
+    }
 
 
 def run_check(options: Namespace) -> int:

@@ -26,4 +26,6 @@ def literal(name: str, text: str) -> Any:
     try:
         return exact(json.loads(_NUMBER.sub(r'"\g<0>"', text.replace("−", "-"))))
     except (ValueError, ArithmeticError, RecursionError):
-        raise SymsvdError(f"{name}={text[:60]}: expected a number such as 0.5 or 1/3, or a list such as [[1,2],[3,4]]") from None
+        raise SymsvdError(
+            f"{name}={text[:60]}: expected a number such as 0.5 or 1/3, or a list such as [[1,2],[3,4]]"
+        ) from None

@@ -18,7 +18,7 @@ _PROBLEM = "a problem file, or a name from symsvd list"
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="symsvd",
-        description="From the primal problem of a least-squares kernel model to its dual, checked proofs, LaTeX and a solver.",
+        description="From a least-squares kernel model to its dual, checked proofs, LaTeX and a solver.",
         epilog="Start with: symsvd derive svd. Exit status: 0; 1 if a claim is not as stated; 2 for bad input.",
     )
     parser.add_argument("--version", action="store_true", help="show the version")
@@ -35,7 +35,12 @@ def _parser() -> argparse.ArgumentParser:
     own.add_argument("--notation", choices=("index", "matrix"), default="index", help="by default index")
     own.add_argument("--fragment", action="store_true", help="LaTeX to \\input, or HTML to include")
     own.add_argument("--prefix", help="what LaTeX labels start with; by default the problem's name")
-    own.add_argument("--exact", action="append", metavar="NAME=VALUE", help="work the derivation exactly on a small input, such as A=[[1,2,0],[0,1,2]] or A=a.csv")
+    own.add_argument(
+        "--exact",
+        action="append",
+        metavar="NAME=VALUE",
+        help="work the derivation exactly on a small input, such as A=[[1,2,0],[0,1,2]] or A=a.csv",
+    )
     own.add_argument("-o", "--output", metavar="FILE")
 
     own = command("check", "deriving", "decide the claims")
@@ -48,9 +53,24 @@ def _parser() -> argparse.ArgumentParser:
 
     own = command("solve", "solving", "run the solver on data files")
     own.add_argument("problem", metavar="PROBLEM", help=_PROBLEM)
-    own.add_argument("--data", action="extend", nargs="+", default=[], metavar="NAME=FILE", help="a table, .npy, .npz or .mat; FILE:KEY picks an array")
-    own.add_argument("--set", action="extend", nargs="+", default=[], metavar="NAME=VALUE", help="a number, or a list such as [1,2]")
-    own.add_argument("--kernel", action="append", default=[], metavar="KERNEL", help="such as rbf:gamma=0.5; K1=rbf:gamma=0.5 for one kernel of several")
+    own.add_argument(
+        "--data",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="NAME=FILE",
+        help="a table, .npy, .npz or .mat; FILE:KEY picks an array",
+    )
+    own.add_argument(
+        "--set", action="extend", nargs="+", default=[], metavar="NAME=VALUE", help="a number, or a list such as [1,2]"
+    )
+    own.add_argument(
+        "--kernel",
+        action="append",
+        default=[],
+        metavar="KERNEL",
+        help="such as rbf:gamma=0.5; K1=rbf:gamma=0.5 for one kernel of several",
+    )
     own.add_argument("--rank", type=int, metavar="K", help="how many solutions of an eigenproblem; by default all")
     own.add_argument("--nystrom", type=int, metavar="M", help="approximate from M sampled points")
     own.add_argument("--json", action="store_true")
@@ -62,7 +82,9 @@ def _parser() -> argparse.ArgumentParser:
     own.add_argument("-o", "--output", metavar="FILE")
 
     own = command("regenerate", "regenerating", "rewrite the documents of every problem in a folder")
-    own.add_argument("folder", nargs="?", metavar="FOLDER", help="by default derivations/ if there is one, or else this folder")
+    own.add_argument(
+        "folder", nargs="?", metavar="FOLDER", help="by default derivations/ if there is one, or else this folder"
+    )
     own.add_argument("--check", action="store_true", help="write nothing, and fail if a document is stale")
 
     command("list", "browsing", "show the catalogue")

@@ -17,7 +17,13 @@ from symsvd._render.latex import MARK
 from symsvd._render.markdown import escaped
 
 _INDEX = "index.md"
-_KINDS = {"svd": "SVD", "eigen": "eigenproblem", "generalized-eigen": "generalised eigenproblem", "linear": "linear system"}
+_COLUMNS = "| Problem | Dual | Proved | Refuted | Files |\n|---|---|---|---|---|\n"
+_KINDS = {
+    "svd": "SVD",
+    "eigen": "eigenproblem",
+    "generalized-eigen": "generalised eigenproblem",
+    "linear": "linear system",
+}
 
 
 def run_regenerate(options: Namespace) -> int:
@@ -27,7 +33,7 @@ def run_regenerate(options: Namespace) -> int:
         raise SymsvdError(f"{folder} has no problem files (*.kkt)" if folder.is_dir() else f"{folder} is not a folder")
     if folder / _INDEX in [path.with_suffix(".md") for path in problems]:
         raise SymsvdError(f"the page of index.kkt would be the index page, {_INDEX}: rename the file")
-    worst, rows = 0, []
+    worst, rows = 0, list[str]()
     for number, path in enumerate(problems, 1):
         print(f"[{number}/{len(problems)}] {path.name}", file=sys.stderr, flush=True)
         try:
@@ -45,7 +51,7 @@ def run_regenerate(options: Namespace) -> int:
         if _is_ours(orphan) and not any(orphan.name.startswith(path.stem + ".") for path in problems):
             print(f"{orphan}: its problem file is gone; it is left as it is", file=sys.stderr)
     if all(rows):
-        heading = f"<!-- {MARK} -->\n\n# Derivations\n\n| Problem | Dual | Proved | Refuted | Files |\n|---|---|---|---|---|\n"
+        heading = f"<!-- {MARK} -->\n\n# Derivations\n\n{_COLUMNS}"
         worst = max(worst, _update(folder / _INDEX, heading + "".join(rows), options.check))
     return worst
 
@@ -64,7 +70,10 @@ def _is_ours(path: Path) -> bool:
 
 def _update(path: Path, content: str, only_check: bool) -> int:
     if (path.exists() or path.is_symlink()) and not _is_ours(path):
-        print(f"symsvd: {path} was not written by symsvd, and is left as it is; move it away to regenerate", file=sys.stderr)
+        print(
+            f"symsvd: {path} was not written by symsvd, and is left as it is; move it away to regenerate",
+            file=sys.stderr,
+        )
         return 2
     if path.exists() and read_bytes(path).replace(b"\r\n", b"\n") == content.encode():
         return 0
@@ -80,5 +89,10 @@ def _index_row(path: Path, derivation: Derivation) -> str:
     kind = _KINDS.get(derivation.dual.kind, "none") if record.stationarity else "algebra only"
     counts = [str(sum(j.verdict == verdict for j in record.judgements)) for verdict in ("proved", "refuted")]
     stem = quote(path.stem)
-    cells = [f"[{escaped(title)}]({stem}.md)", kind, *counts, f"[{escaped(path.name)}]({stem}.kkt), [LaTeX]({stem}.tex)"]
+    cells = [
+        f"[{escaped(title)}]({stem}.md)",
+        kind,
+        *counts,
+        f"[{escaped(path.name)}]({stem}.kkt), [LaTeX]({stem}.tex)",
+    ]
     return f"| {' | '.join(cells)} |\n"

@@ -32,7 +32,8 @@ def run_verify(options: Namespace) -> int:
 def _described(theorem: Theorem) -> Iterator[str]:
     """Everything that the claim rests on. Names are the file's own words, so they come last and in quotes."""
     claim, signs = theorem.claim, theorem.signs
-    yield f"{'conditional' if theorem.is_conditional else 'proved':<12} {claim.left} = {claim.right}   {_quoted(claim.name)}"
+    verdict = "conditional" if theorem.is_conditional else "proved"
+    yield f"{verdict:<12} {claim.left} = {claim.right}   {_quoted(claim.name)}"
     for fact in theorem.hypotheses:
         origin = f"the gradient of L in {fact.gradient[1].name}" if fact.gradient else _quoted(fact.name)
         yield f"  {'if' if fact.extra else 'from':<10} {fact.left} = {fact.right}   {origin}"

@@ -32,7 +32,10 @@ def centred(bench: Workbench, naming: Naming, system: dict[Letter, Sides]) -> Ce
     main = {x: sides for x, sides in system.items() if x not in biases}
     if not biases or not borders.keys() <= main.keys():
         return None
-    plain = {x: (left - polys.with_letters(left, biases), right - polys.with_letters(right, biases)) for x, (left, right) in main.items()}
+    plain = {
+        x: (left - polys.with_letters(left, biases), right - polys.with_letters(right, biases))
+        for x, (left, right) in main.items()
+    }
     weights = {x: weight_of(bench, naming, plain[x][1], x) for x in borders}
     means, divisors = {}, []
     for x, border in borders.items():
@@ -48,7 +51,9 @@ def centred(bench: Workbench, naming: Naming, system: dict[Letter, Sides]) -> Ce
     if solution is None:
         return None
     several = len(set(projectors.values())) > 1
-    names = {x: product(naming.name("H" + str(n) * several, p, "centring")) for n, (x, p) in enumerate(projectors.items(), 1)}
+    names = {
+        x: product(naming.name("H" + str(n) * several, p, "centring")) for n, (x, p) in enumerate(projectors.items(), 1)
+    }
     equations = {}
     for x, sides in plain.items():
         left, right = (_projected(side, x, names, weights) for side in sides)
@@ -67,7 +72,11 @@ def _border(row: Poly, bias: Letter, system: dict[Letter, Sides]) -> tuple[Lette
 
 def _projected(side: Poly, owner: Letter, names: dict[Letter, Poly], weights: dict[Letter, Poly | None]) -> Poly:
     """The side times the owner's centring matrix. That leaves the owner's own plain term as it is."""
-    plain = side if weights.get(owner) and side == own_diagonal(side, owner) else polys.part(side, lambda m: m[1][:1] == (owner,) and not weights.get(owner))
+    plain = (
+        side
+        if weights.get(owner) and side == own_diagonal(side, owner)
+        else polys.part(side, lambda m: m[1][:1] == (owner,) and not weights.get(owner))
+    )
     inner = polys.substitute(side - plain, {x: h * product(x) for x, h in names.items() if not weights[x]})
     return (names[owner] * inner if owner in names else inner) + plain
 

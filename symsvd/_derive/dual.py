@@ -55,7 +55,7 @@ class Dualisation:
         sides = {x: self._sides(row, x, list(system)) for x, row in system.items()}
         sides |= {m: self._norm_sides(naming.with_kernels(raw[m]), list(system)) for m in self._norms}
         bordered = {x: self._restated(x, sides[x], rows[x], list(tie.facts.values()), tuple(system)) for x in sides}
-        self.substitutions, self.facts = list(solved.values()), [equation.fact for equation in bordered.values()]
+        self.substitutions, self.facts = (list(solved.values()), [equation.fact for equation in bordered.values()])
         reason = tie.obstacle or classify.obstacle(bench, naming, system)
         dual = Dual(
             "none" if reason else "linear",
@@ -102,7 +102,9 @@ class Dualisation:
             equations = tuple(self.shown(f"round{n}:{x.name}", fact) for x, fact in changed.items())
             self.steps += [Step("substitute", tuple(solved), equations)] * bool(changed)
         if tied:
-            self.steps.append(Step("tie", tuple(tied), tuple(self.shown(f"value:{x.name}", f) for x, f in tied.items())))
+            self.steps.append(
+                Step("tie", tuple(tied), tuple(self.shown(f"value:{x.name}", f) for x, f in tied.items()))
+            )
 
     @staticmethod
     def _without_repeats(steps: list[Step], bordered: dict[Letter, Derived]) -> list[Step]:
@@ -127,13 +129,18 @@ class Dualisation:
                 [closed[x]] = bench.prove([(fact.name, fact.left, value)], list(later.values()), [fact])
             closed[x] = self._without_inverses(closed[x], bordered)
         self._naming.name_kernels([fact.right for fact in closed.values()])
-        shown = {x: self.shown(f"back:{x.name}", closed[x]) for x in sorted(closed, key=lambda x: bench.scope.position(x.name))}
+        shown = {
+            x: self.shown(f"back:{x.name}", closed[x])
+            for x in sorted(closed, key=lambda x: bench.scope.position(x.name))
+        }
         return {x: replace(e, right=self._naming.with_eigenvalue(e.right)) for x, e in shown.items()}
 
     def _without_inverses(self, fact: Fact, bordered: dict[Letter, Derived]) -> Fact:
         """A value with a pseudoinverse in it loses digits. On the dual it may equal one of the unknowns."""
         bench = self._bench
-        if not any(bench.functions.fresh[x].function == "pinv" for x in fact.right.letters() & bench.functions.fresh.keys()):
+        if not any(
+            bench.functions.fresh[x].function == "pinv" for x in fact.right.letters() & bench.functions.fresh.keys()
+        ):
             return fact
         scale = polys.reciprocal(polys.reciprocal(next(polys.monomials(fact.right))))
         for x in (x for x in bordered if (x.rows, x.cols) == fact.right.shape):
@@ -153,22 +160,37 @@ class Dualisation:
         kind = dual.kind if dual.reason else classify.eigen_kind(bench, naming, shown)
         for x, (left, right) in shown.items() if kind in ("eigen", "svd") else ():
             if weight := arrange.weight_of(bench, naming, right, x):
-                shown = {**shown, x: (bench.tidy(bench.inverse(weight) * left), bench.tidy(bench.inverse(weight) * right))}
+                shown = {
+                    **shown,
+                    x: (bench.tidy(bench.inverse(weight) * left), bench.tidy(bench.inverse(weight) * right)),
+                }
         if shown == system:
             return replace(dual, kind=kind)
         facts = [bordered[x].fact for x in system]
-        goals = [(f"the dual equation for {x.name}", *map(naming.written_out, own)) for x, own in shown.items()]
-        proved = bench.prove([(name, left, right) for name, left, right in goals], facts=facts)
-        equations = [Derived(f"dual:{x.name}", fact, *shown[x], tuple(shown)) for x, fact in zip(shown, proved, strict=True)]
+        out = naming.written_out
+        proved = bench.prove(
+            [(f"the dual equation for {x.name}", out(a), out(b)) for x, (a, b) in shown.items()], facts=facts
+        )
+        equations = [
+            Derived(f"dual:{x.name}", fact, *shown[x], tuple(shown)) for x, fact in zip(shown, proved, strict=True)
+        ]
         before = tuple(replace(bordered[x], key=f"bordered:{x.name}") for x in system)
         self.steps.append(Step("arrange", tuple(system), before))
         dual = replace(dual, kind=kind, unknowns=tuple(shown), equations=(*equations, *dual.normalisations))
         if not centring:
             return dual
         biases = centring.biases
-        values = bench.prove([(f"the value of {b.name}", product(b), naming.written_out(v)) for b, v in biases.items()], facts=facts)
-        back = {b: Derived(f"bias:{b.name}", fact, product(b), biases[b]) for b, fact in zip(biases, values, strict=True)}
-        divisors = [d for d in dict.fromkeys(map(naming.written_out, centring.divisors)) if len(d.terms) > 1 or not bench.functions.is_invertible(d)]
+        values = bench.prove(
+            [(f"the value of {b.name}", product(b), naming.written_out(v)) for b, v in biases.items()], facts=facts
+        )
+        back = {
+            b: Derived(f"bias:{b.name}", fact, product(b), biases[b]) for b, fact in zip(biases, values, strict=True)
+        }
+        divisors = [
+            d
+            for d in dict.fromkeys(map(naming.written_out, centring.divisors))
+            if len(d.terms) > 1 or not bench.functions.is_invertible(d)
+        ]
         self.steps.append(Step("centre", tuple(biases), (), tuple(map(bench.nonzero, divisors))))
         rows = {x: dual.rows[x] - polys.with_letters(dual.rows[x], biases) for x in shown}
         return replace(dual, way_back=back | dual.way_back, rows=rows, borders=centring.borders)

@@ -25,7 +25,9 @@ def tie_multipliers(bench: Workbench, kkt: dict[Letter, Fact], norms: list[Lette
         return Tie({})
     first, variables = norms[0], set(bench.scope.letters("variable"))
     if matrix := next((m for m in norms if not m.is_scalar), None):
-        return Tie({}, f"the multiplier {matrix.name} of a quadratic constraint is not a scalar, so it is no eigenvalue")
+        return Tie(
+            {}, f"the multiplier {matrix.name} of a quadratic constraint is not a scalar, so it is no eigenvalue"
+        )
     is_homogeneous = all(
         polys.degree(m, variables) != 1 if x in norms else polys.degree(m, {*variables, *kkt} - set(norms)) == 1
         for x, fact in kkt.items()
@@ -40,7 +42,7 @@ def tie_multipliers(bench: Workbench, kkt: dict[Letter, Fact], norms: list[Lette
         try:
             if len(levels[m].terms) != 1:
                 raise Unproved
-            goal = f"the value of {m.name}", product(m), levels[first] * polys.reciprocal(levels[m]) * product(first)
+            goal = (f"the value of {m.name}", product(m), levels[first] * polys.reciprocal(levels[m]) * product(first))
             [tied[m]] = bench.prove([goal], facts=list(kkt.values()))
         except Unproved:
             return Tie({}, f"the multipliers {first.name} and {m.name} need not agree, so neither is an eigenvalue")

@@ -100,7 +100,9 @@ class Elimination:
         if len(poly.terms) > 1 and {self._spectral, *self._norms} & set(letters):
             return False
         # Inverting a matrix made of features would leave the dual in the feature space.
-        if any(x.rows != poly.rows and scope.indices_on(x.rows) and x.cols != ONE and x.rows != x.cols for x in letters):
+        if any(
+            x.rows != poly.rows and scope.indices_on(x.rows) and x.cols != ONE and x.rows != x.cols for x in letters
+        ):
             return False
         return poly.is_scalar or not all(any(x.cols == ONE for x in word) for _, word in poly.terms)
 
@@ -113,12 +115,16 @@ class Elimination:
                 chosen.append(pivot)
                 busy |= letters
         solved = {}
-        for _, owner, x, (left, right) in sorted(chosen, key=lambda pivot: self._bench.scope.position(pivot.variable.name)):
+        for _, owner, x, (left, right) in sorted(
+            chosen, key=lambda pivot: self._bench.scope.position(pivot.variable.name)
+        ):
             row = self.rows[owner]
             rest = polys.with_letters(row.poly, {x}) - row.poly
             value = self._bench.tidy(self._bench.inverse(left) * rest * self._bench.inverse(right))
             is_solved = (row.left, row.right) == (product(x), value)
-            solved[x] = row if is_solved else self._bench.prove([(f"the value of {x.name}", product(x), value)], facts=[row])[0]
+            solved[x] = (
+                row if is_solved else self._bench.prove([(f"the value of {x.name}", product(x), value)], facts=[row])[0]
+            )
         self._apply(solved, {p.variable: p.owner for p in chosen}, [d for p in chosen for d in p.divisors])
 
     def _coupled(self) -> tuple[dict[Letter, Fact], dict[Letter, Letter], list[Poly]] | None:
@@ -161,7 +167,9 @@ class Elimination:
         return {x: fact for one in self.rounds for x, fact in one.solved.items()}
 
 
-def solve_together(bench: Workbench, rows: list[Poly], unknowns: list[Letter]) -> tuple[dict[Letter, Poly], Poly] | None:
+def solve_together(
+    bench: Workbench, rows: list[Poly], unknowns: list[Letter]
+) -> tuple[dict[Letter, Poly], Poly] | None:
     """Solves rows in which the unknowns have scalar coefficients. Also returns what that divides by."""
     matrix: list[list[Poly]] = []
     for row in rows:
@@ -176,7 +184,9 @@ def solve_together(bench: Workbench, rows: list[Poly], unknowns: list[Letter]) -
             matrix[-1].append(scale)
     rests = [polys.with_letters(row, unknowns) - row for row in rows]
     every = set(bench.scope.letters("variable", "multiplier"))
-    known = {a for a in atoms_of(*rests) if not any(x.base in every for x in a)} | atoms_of(*(s for r in matrix for s in r))
+    known = {a for a in atoms_of(*rests) if not any(x.base in every for x in a)} | atoms_of(
+        *(s for r in matrix for s in r)
+    )
     field = ScalarField(known)
     inverse = field.inverse([[field.element(scale) for scale in row] for row in matrix])
     if inverse is None:
@@ -190,6 +200,8 @@ def solve_together(bench: Workbench, rows: list[Poly], unknowns: list[Letter]) -
                 shape = Poly(*rest.shape, [((tuple(i for i in atoms if i[0] not in known), word), c / c)])
                 own = weight * field.monomial(tuple(i for i in atoms if i[0] in known), c)
                 sums[shape] = own + sums.get(shape, 0)
-        parts_of_x = (field.poly(s.numer) * bench.inverse(field.poly(s.denom)) * shape for shape, s in sums.items() if s)
+        parts_of_x = (
+            field.poly(s.numer) * bench.inverse(field.poly(s.denom)) * shape for shape, s in sums.items() if s
+        )
         values[x] = total((x.rows, x.cols), parts_of_x)
     return values, field.poly(divisor)

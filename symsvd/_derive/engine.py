@@ -32,7 +32,9 @@ class Engine:
         except Refusal as refusal:
             assert problem.objective
             raise ProblemError(str(refusal), problem.objective.expression.span) from None
-        self.record = Record(problem, tuple(self._naming.definitions), stationarity, (), (), (), self._judge.has_witness())
+        self.record = Record(
+            problem, tuple(self._naming.definitions), stationarity, (), (), (), self._judge.has_witness()
+        )
 
     def judged(self) -> Record:
         """The record with the file's claims decided, which a solver has no need of."""

@@ -113,7 +113,11 @@ def _contracted(bench: Workbench, poly: Poly) -> Poly:
         return polys.atom_power(atom) if value is None else polys.ones(value.rows).T * value
 
     for (atoms, word), c in poly.terms.items():
-        lone = [(f, n) for atom, n in atoms if not atom[1:] and (f := application(atom[0])) and f.function in ("exp", "cos", "sin")]
+        lone = [
+            (f, n)
+            for atom, n in atoms
+            if not atom[1:] and (f := application(atom[0])) and f.function in ("exp", "cos", "sin")
+        ]
         value = joined(lone) if lone else None
         part = scalars((), c) if value is None else value.scaled(c)
         for atom, n in atoms:

@@ -24,7 +24,9 @@ def dual_model(bench: Workbench, naming: Naming, dual: Dual, model: Model) -> Du
     for definition in (d for d in naming.definitions if d.role == "kernel"):
         for side, own in enumerate(dict.fromkeys([definition.value, definition.value.T])):
             coefficient, atoms, word = polys.only_monomial(own) or (1, (), ())
-            for new in (x for x in stacks if word and _map_of(bench, x) == _map_of(bench, word[0]) and not word[0].transposed):
+            for new in (
+                x for x in stacks if word and _map_of(bench, x) == _map_of(bench, word[0]) and not word[0].transposed
+            ):
                 x = letter(f"{definition.letter.name}#{side}#{new.name}", NEW_SPACE, own.cols)
                 with_kernels = folded(with_kernels, x, scalars(atoms, coefficient) * product(new, *word[1:]))
                 new_kernels[x] = definition, side, new

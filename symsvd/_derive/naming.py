@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+
 from symsvd import _polynomials as polys
 from symsvd._checker.algebra import ONE, Letter, Poly, Word, letter, product, scalars, transposed
 from symsvd._derive.workbench import Workbench
@@ -48,7 +50,9 @@ class Naming(Folding):
             for atoms, word in poly.terms:
                 for own in (word, *(atom for atom, _ in atoms)):
                     found |= dict.fromkeys(w for w in self._crossings(own) if transposed(w) not in found)
-        given = [s for s in self._scope.symbols.values() if s.call and not polys.as_letter(s.stack) and s.stack.cols != ONE]
+        given = [
+            s for s in self._scope.symbols.values() if s.call and not polys.as_letter(s.stack) and s.stack.cols != ONE
+        ]
         pairs = [(a.stack * b.stack.T) for n, a in enumerate(given) for b in given[n:] if a.stack.cols == b.stack.cols]
         named = [self.with_kernels(poly) for poly in polynomials] if pairs else []
         linear = [p for p in pairs if any(folded(poly, letter("(new)", *p.shape), p) != poly for poly in named)]
@@ -59,7 +63,7 @@ class Naming(Folding):
     def _crossings(self, word: Word) -> list[Word]:
         unknowns = self._scope.letters("variable", "multiplier")
         ends = [at for at, x in enumerate(word) if self.is_feature(x)]
-        spans = [word[a : b + 1] for a, b in zip(ends, ends[1:], strict=False) if word[b].transposed > word[a].transposed]
+        spans = [word[a : b + 1] for a, b in itertools.pairwise(ends) if word[b].transposed > word[a].transposed]
         spans = [w for w in spans if not any(x.base in unknowns or x.cols == ONE for x in w)]
         return [min(w, transposed(w), key=lambda own: self._scope.position(own[0].name)) for w in spans]
 
@@ -72,7 +76,9 @@ class Naming(Folding):
             return
         indices = (scope.indices_on(value.rows)[0], *(i for i in indices if i != scope.indices_on(value.rows)[0]))
         scope.add(Symbol(name, "kernel", value, indices, definition=relation.left))
-        points = [n for i in indices for n in tree.walk(relation.left) if isinstance(n, tree.Name) and n.indices == (i,)]
+        points = [
+            n for i in indices for n in tree.walk(relation.left) if isinstance(n, tree.Name) and n.indices == (i,)
+        ]
         if len(points) == 2:
             scope.functions[name] = Function(name, "kernel", tuple(points), relation.left)
         self._define(name, value, "kernel", True)

@@ -20,7 +20,7 @@ def near_miss(goal: Poly, derived: Iterable[Derived], unknowns: Collection[Lette
         for own in (equation.fact.poly, equation.fact.poly.T):
             if goal and (difference := _difference(goal, own, unknowns)):
                 found.append((difference, equation))
-    order = ("a sign", "a factor", "a transpose", "a diagonal factor")
+    order = ("a sign", "a factor", "a transpose or the order of factors", "a diagonal factor")
     return min(found, key=lambda item: order.index(item[0]), default=None)
 
 
@@ -43,7 +43,7 @@ def _difference(goal: Poly, known: Poly, unknowns: Collection[Letter]) -> str | 
         return "a diagonal factor"
     own, other = by_core(goal), by_core(known)
     if own.keys() != other.keys():
-        return "a transpose"
+        return "a transpose or the order of factors"
     ratios = {
         Poly("1", "1", [((own[key][0][0], ()), own[key][1])]) * polys.reciprocal(Poly(*known.shape, [other[key]]))
         for key in own

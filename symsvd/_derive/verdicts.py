@@ -30,6 +30,7 @@ from symsvd._prove.prover import Prover
 from symsvd._record import Counterexample, Derived, Entries, Judgement
 
 _EVALUATION_STEPS = 150_000
+_SHORT_PROOF = 16
 
 
 @dataclass
@@ -75,9 +76,9 @@ class Judge:
         theorem = self._theorem(claim, thoroughly=False)
         conditions = self._bench.conditions([theorem] if theorem else [])
         is_met = theorem is not None and self._witness(claim, conditions)
-        if not is_met and (theorem is None or conditions) and claim.stance != "refute":
-            if example := self._counterexample(claim):
-                return Judgement(claim, "refuted", counterexample=example)
+        may_be_false = not is_met and (theorem is None or conditions) and claim.stance != "refute"
+        if may_be_false and (example := self._counterexample(claim)):
+            return Judgement(claim, "refuted", counterexample=example)
         if not is_met and not self._witness(claim, None):
             facts = self._knowledge.kkt if claim.given is None else []
             sides = [claim.equation.left, claim.equation.right]
@@ -87,8 +88,12 @@ class Judge:
             conditions = self._bench.conditions([theorem])
             is_met = self._witness(claim, conditions)
         if theorem is None:
-            return Judgement(claim, "undecided", remainder=self._remainder(claim), has_witness=self._witness(claim, None))
-        return Judgement(claim, "conditional" if theorem.is_conditional else "proved", theorem, conditions, has_witness=is_met)
+            return Judgement(
+                claim, "undecided", remainder=self._remainder(claim), has_witness=self._witness(claim, None)
+            )
+        return Judgement(
+            claim, "conditional" if theorem.is_conditional else "proved", theorem, conditions, has_witness=is_met
+        )
 
     def _provers(self, claim: Claim) -> Iterator[tuple[Prover, tuple[Poly, Poly]]]:
         """The claim in matrix form and entry by entry; from the dual, and from the bare KKT conditions."""
@@ -101,21 +106,24 @@ class Judge:
                     premises = gather(problem, claim.needs, sides, claim.hypotheses, substitutions, facts)
                 except Refusal:
                     continue
-                premises.results = [e.fact for e in known.results if substitutions or not self._bench.is_conditional(e.fact)]
+                premises.results = [
+                    e.fact for e in known.results if substitutions or not self._bench.is_conditional(e.fact)
+                ]
                 yield Prover(premises, *sides), sides
 
     def _theorem(self, claim: Claim, thoroughly: bool) -> Theorem | None:
-        best = None
+        """The best of the proofs found: one without conditions, and a short one."""
+        found: list[Theorem] = []
         for prover, sides in self._provers(claim):
             fact = prover.prove(claim.name, *sides, thoroughly)
             try:
                 theorem = self._bench.checker.check(fact, prover.signs) if fact else None
             except Rejected:
                 continue
-            if theorem and not theorem.is_conditional:
-                return theorem
-            best = best or theorem
-        return best
+            found += [theorem] if theorem else []
+            if theorem and not theorem.is_conditional and (thoroughly or _length(theorem) <= _SHORT_PROOF):
+                break
+        return min(found, key=lambda theorem: (theorem.is_conditional, _length(theorem)), default=None)
 
     def _remainder(self, claim: Claim) -> Relation:
         found = [prover.simplified(left - right) for prover, (left, right) in self._provers(claim)]
@@ -140,7 +148,10 @@ class Judge:
         for sizes, values in self._examples[key]:
             point = Evaluation(problem, sizes, values, budget)
             try:
-                if all(map(point.holds, [*problem.assumptions(needs), *(given or ())])) and point.features_are_functions():
+                if (
+                    all(map(point.holds, [*problem.assumptions(needs), *(given or ())]))
+                    and point.features_are_functions()
+                ):
                     yield point
             except Undefined:
                 continue
@@ -198,7 +209,9 @@ class Judge:
         self, needs: Needs, given: Sequence[Equation], facts: list[Fact], sides: list[Poly], span: Span
     ) -> None:
         """Raises if the hypotheses imply that something surely nonzero is zero."""
-        premises = gather(self._problem, needs, [*sides, *needs.nonzero, *polys.of_letters(needs.letters)], given, (), facts)
+        premises = gather(
+            self._problem, needs, [*sides, *needs.nonzero, *polys.of_letters(needs.letters)], given, (), facts
+        )
         signs = premises.signs
         bounded = [*signs.nonzero, *polys.of_letters(sorted(signs.positive))]
         prover = Prover(replace(premises, signs=Signs()), *bounded)
@@ -213,8 +226,17 @@ class Judge:
             own = scalars(polys.denominators(own)) * own if own else number(0)
             if own and (signs.is_nonzero(own) if own.is_scalar else signs.is_positive(own) or signs.is_positive(-own)):
                 implied = text(self._bench.raising.equation(*by_sign(poly), "matrix"))
-                what = "the problem has no stationary point: its conditions" if facts else "the hypotheses contradict each other: they"
+                what = (
+                    "the problem has no stationary point: its conditions"
+                    if facts
+                    else "the hypotheses contradict each other: they"
+                )
                 raise ProblemError(f"{what} imply {implied}, which cannot hold", span)
+
+
+def _length(theorem: Theorem) -> int:
+    """The monomials that the last step writes down."""
+    return sum(len(term.fact.poly.terms) for term in theorem.claim.terms or ())
 
 
 def _entries(matrix: Matrix) -> Entries:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from fractions import Fraction
 
 from symsvd import _polynomials as polys
-from symsvd._checker.algebra import Poly, number
+from symsvd._checker.algebra import Poly, scalars
 from symsvd._checker.certificate import Checker, Fact, Theorem
 from symsvd._language.problem import Problem
 from symsvd._language.raising import Raising
-from symsvd._language.tree import Number, Relation
+from symsvd._language.tree import ZERO, Relation
 from symsvd._prove.premises import gather
 from symsvd._prove.prover import Prover
 from symsvd._symbolic.field import factorised
@@ -79,8 +78,9 @@ class Workbench:
     def nonzero(self, poly: Poly) -> Relation:
         """That a scalar is not zero, or that a matrix is invertible."""
         if not poly.is_scalar:
-            return Relation(self.raising.matrix(poly), Number(Fraction(0)), "invertible")
-        poly = number(1 / poly.terms[min(poly.terms)]) * poly
+            return Relation(self.raising.matrix(poly.scaled(1 / poly.terms[min(poly.terms)])), ZERO, "invertible")
+        poly = scalars(polys.denominators(poly)) * poly
+        poly = poly.scaled(1 / poly.terms[min(poly.terms)])
         left, right = by_sign(Poly(*poly.shape, sorted(poly.terms.items())))
         return Relation(self.raising.matrix(left), self.raising.matrix(right), "!=")
 

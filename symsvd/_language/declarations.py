@@ -84,7 +84,9 @@ class Declarations:
             raise ProblemError(f"{name.name} is {described((rows, cols))}: it cannot be {structure[0]}", span)
         kind = "diagonal" if "diagonal" in structure else "symmetric" if structure else "general"
         # Known values per point are kept as a diagonal matrix, so that they commute.
-        is_per_point = role != "variable" and cols == ONE != rows and (name.indices or (bound and bound.operator == ">"))
+        is_per_point = (
+            role != "variable" and cols == ONE != rows and (name.indices or (bound and bound.operator == ">"))
+        )
         x = letter(name.name, rows, rows, "diagonal") if is_per_point else letter(name.name, rows, cols, kind)
         value = product(x) * polys.ones(rows) if is_per_point else product(x)
         self.add_symbol(Symbol(name.name, role, value, name.indices, x, bound=bound), span)
@@ -178,13 +180,13 @@ class Declarations:
         self.scope.add(stack)
 
     def let(self) -> None:
-        name, expression = self.new_name(tokens(self.raw)[0], 2), self.resolver.expression(subtrees(self.raw)[0])
+        name, expression = (self.new_name(tokens(self.raw)[0], 2), self.resolver.expression(subtrees(self.raw)[0]))
         x = polys.as_letter(self.define("defined", name, expression, self.lowering.lower(expression)).stack)
         if x in self.lowering.functions.fresh and x and not name.indices:
             self.scope.aliases.setdefault(x, name.name)
 
     def kernel(self) -> None:
-        name, expression = self.new_name(tokens(self.raw)[0], 2), self.resolver.expression(subtrees(self.raw)[0])
+        name, expression = (self.new_name(tokens(self.raw)[0], 2), self.resolver.expression(subtrees(self.raw)[0]))
         value = self.lowering.lower(expression)
         if not (value.is_scalar and len(name.indices) == 2) and (name.indices or ONE in value.shape):
             raise ProblemError("a kernel is a scalar with two indices: K_ij = phi(x_i)' psi(z_j)", name.span)

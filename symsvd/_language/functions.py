@@ -243,10 +243,8 @@ class Functions:
         sizes = [part.rows for part in parts]
         space, placed = spaces.added(*sizes), []
         for at, part in enumerate(parts):
-            if _has_components(space):
-                start = sum(map(int, sizes[:at]))
-                pairs = ((self.component(space, start + n), unit) for n, unit in self._basis(part.rows))
-                block = total((space, part.rows), (target * unit.T for target, unit in pairs))
+            if has_components(space) and set(sizes) == {ONE}:
+                block = self.component(space, at + 1)
             elif len(parts) == 1:
                 block = identity(space)
             else:
@@ -258,8 +256,6 @@ class Functions:
         if first.is_scalar or second.is_scalar:
             return self.multiply(first, second)
         space = spaces.multiplied(first.rows, second.rows)
-        if _has_components(space):
-            return self.concat([self.multiply(unit.T * first, second) for _, unit in self._basis(first.rows)])
         if len(space) > _limits.DIGITS or max(spaces.terms(space).values()) > _limits.SIZE:
             raise Refusal(f"the size of this product passes the limit of {_limits.SIZE:,}, or is too long")
         self.spend(20 * len(first.terms) * len(second.terms))
@@ -270,11 +266,11 @@ class Functions:
         )
         return total((space, ONE), products)
 
-    def _basis(self, space: str) -> list[tuple[int, Poly]]:
-        return [(n, self.component(space, n)) for n in range(1, int(space) + 1)]
+    def basis(self, space: str) -> list[Poly]:
+        return [self.component(space, n) for n in range(1, int(space) + 1)]
 
 
-def _has_components(space: str) -> bool:
+def has_components(space: str) -> bool:
     return space.isdigit() and int(space) <= _limits.COMPONENTS
 
 
@@ -296,7 +292,7 @@ def _defining_facts(function: str, x: Poly, arguments: tuple[Poly, ...]) -> tupl
         return ()
     a, equations = arguments[0], []
     if function == "inv":
-        name, equations = "the definition of the inverse", [(a * x, identity(a.rows)), (x * a, identity(a.rows))]
+        name, equations = ("the definition of the inverse", [(a * x, identity(a.rows)), (x * a, identity(a.rows))])
     elif function == "pinv":
         name = "Penrose's equations"
         equations = [(a * x * a, a), (x * a * x, x), ((a * x).T, a * x), ((x * a).T, x * a)]

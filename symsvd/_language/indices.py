@@ -120,9 +120,7 @@ class Indices:
                 values[x] = self.entry(self.named_stack(product(x), (index,), "", None), (index,))
         return polys.substitute(poly, values, self._functions.inverse)
 
-    def _summed(
-        self, atoms: tuple[tuple[Word, int], ...], coefficient: Fraction, index: str, exactly: bool
-    ) -> Poly:
+    def _summed(self, atoms: tuple[tuple[Word, int], ...], coefficient: Fraction, index: str, exactly: bool) -> Poly:
         functions, space = self._functions, self._scope.space_of(index)
         unit = polys.as_letter(self.unit(index))
         assert unit
@@ -150,7 +148,7 @@ class Indices:
             if exactly:
                 raise NoMatrixForm
             weight = weight * functions.diag(product(*strand).T)
-        first, second, *_ = *(product(*strand) for strand in strands), polys.ones(space).T, polys.ones(space).T
+        first, second, *_ = (*(product(*strand) for strand in strands), polys.ones(space).T, polys.ones(space).T)
         return scalars(tuple(others), coefficient) * first * weight * second.T
 
     def _per_point(self, scalar: Poly, index: str, exactly: bool) -> Poly:

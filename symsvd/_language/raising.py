@@ -38,11 +38,13 @@ class _Factors:
 
 
 class Raising:
-    def __init__(self, lowering: Lowering) -> None:
+    def __init__(self, lowering: Lowering, aliases: dict[Letter, str] | None = None) -> None:
+        self._aliases = lowering.scope.aliases | (aliases or {})
         self._scope, self._fresh, self._lowering = lowering.scope, lowering.functions.fresh, lowering
 
     def equation(self, left: Poly, right: Poly, notation: str, collect: Collection[Letter] = ()) -> Relation:
-        return Relation(*self.alike([left, right], notation, collect))
+        first, second = self.alike([left, right], notation, collect)
+        return Relation(first, second)
 
     def alike(self, sides: list[Poly], notation: str, collect: Collection[Letter] = ()) -> list[Node]:
         """Values of one shape. Index notation gives the entry, unless it would take too many indices."""
@@ -117,7 +119,10 @@ class Raising:
         elif len(body) == 1 and isinstance(body[0], tree.Product):
             body = list(body[0].factors)
         if len(body) == 1 and isinstance(body[0], tree.Quotient):
-            body, below = [body[0].numerator] * (body[0].numerator != Number(Fraction(1))), [*below, body[0].denominator]
+            body, below = (
+                [body[0].numerator] * (body[0].numerator != Number(Fraction(1))),
+                [*below, body[0].denominator],
+            )
         if not below:
             return _product(above + body)
         if body and (all(isinstance(node, Number) for node in below) or isinstance(body[-1], tree.Sum)):
@@ -130,7 +135,10 @@ class Raising:
         if atom[0].rows == ONE:
             return self._word(min(atom, transposed(atom), key=self._awkwardness), free).node()
         rotations = [w[at:] + w[:at] for w in (atom, transposed(atom)) for at in range(len(w))]
-        best = min(rotations, key=lambda w: (sum(x.transposed for x in w), not w[0].transposed, self._scope.position(w[0].name)))
+        best = min(
+            rotations,
+            key=lambda w: (sum(x.transposed for x in w), not w[0].transposed, self._scope.position(w[0].name)),
+        )
         starts = [w for w in (best, *rotations) if w[0].kind != "diagonal" and self._is_indexed(w[0])]
         if free is not None and starts:
             index = self._unused_index(starts[0][0].rows, free)
@@ -141,7 +149,7 @@ class Raising:
 
     def _place_in_term(self, atom: Word) -> tuple[bool, bool, list[int], Word]:
         """Sizes, then scalars, then inner products, each in the order of declaration."""
-        return not polys.is_size(atom), len(atom) > 1, sorted(self._scope.position(x.name) for x in atom), atom
+        return (not polys.is_size(atom), len(atom) > 1, sorted(self._scope.position(x.name) for x in atom), atom)
 
     def _awkwardness(self, atom: Word) -> tuple[bool, bool, int, list[int]]:
         """Of a product and its transpose, the one to write starts with its index, or with what is known."""
@@ -244,9 +252,11 @@ class Raising:
     def _letter(self, x: Letter) -> Node:
         base, symbol = x.base, self._symbol(x)
         if symbol:
-            node: Node = Call("diag", (Name(x.name),)) if x.kind == "diagonal" and symbol.stack.cols == ONE else Name(x.name)
-        elif base in self._scope.aliases:
-            node = Name(self._scope.aliases[base])
+            node: Node = (
+                Call("diag", (Name(x.name),)) if x.kind == "diagonal" and symbol.stack.cols == ONE else Name(x.name)
+            )
+        elif base in self._aliases:
+            node = Name(self._aliases[base])
         else:
             node = Call("ones", (Size(base.rows),)) if x.kind == "ones" else self.application(self._fresh[base])
         return Transpose(node) if x.transposed else node

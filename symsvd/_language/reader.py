@@ -180,7 +180,9 @@ class _Reader(Declarations):
         expression = self.resolver.expression(body)
         poly = self.lowering.lower(expression)
         if free := free_indices(expression):
-            raise ProblemError(f"the index {free[0]} is free in the objective: is sum_{free[0]} missing?", expression.span)
+            raise ProblemError(
+                f"the index {free[0]} is free in the objective: is sum_{free[0]} missing?", expression.span
+            )
         if not poly.is_scalar:
             raise ProblemError(f"the objective must be a scalar, but it is {described(poly.shape)}", expression.span)
         self._check_quadratic(poly, expression, "objectives")
@@ -201,7 +203,9 @@ class _Reader(Declarations):
             raise ProblemError(f"a multiplier has the free indices of its constraint: write {wanted}", name.span)
         left, right = (self.lowering.indices.stacked(s, name.indices, False) for s in (equation.left, equation.right))
         if left is None or right is None:
-            raise ProblemError("this constraint has no matrix form: it is more than a matrix of equations", relation.span)
+            raise ProblemError(
+                "this constraint has no matrix form: it is more than a matrix of equations", relation.span
+            )
         self._check_quadratic(left - right, relation, "constraints")
         x = letter(name.name, *left.shape)
         multiplier = Symbol(name.name, "multiplier", product(x), name.indices, x)
@@ -224,7 +228,7 @@ class _Reader(Declarations):
     def eigenvalue(self) -> None:
         if self.problem.eigenvalue:
             raise ProblemError("a problem has one eigenvalue", self.span(self.raw))
-        name, expression = self.new_name(tokens(self.raw)[0], 0), self.resolver.expression(subtrees(self.raw)[0])
+        name, expression = (self.new_name(tokens(self.raw)[0], 0), self.resolver.expression(subtrees(self.raw)[0]))
         value, fresh = self.lowering.lower(expression), self.lowering.functions.fresh
         _, atoms, word = polys.only_monomial(value) or (0, (), ())
         factors = [(atom, n) for atom, n in atoms if not polys.is_size(atom)] + [((x,), 1) for x in word]
@@ -243,7 +247,12 @@ class _Reader(Declarations):
         name, parameters = self.new_name(tokens(head)[0], 0), tuple(map(str, tokens(subtrees(head)[0])))
         for token in tokens(subtrees(head)[0]):
             is_points = token not in self.scope.symbols or self.scope.symbols[token].indices
-            if self.scope.split(token)[1] or parameters.count(token) > 1 or not is_points or token in self.scope.functions:
+            if (
+                self.scope.split(token)[1]
+                or parameters.count(token) > 1
+                or not is_points
+                or token in self.scope.functions
+            ):
                 raise ProblemError("a model takes new points, named without an index: f(x)", self.span(token))
         body = Resolver(self.scope, self._statement, parameters).expression(raw)
         if free := free_indices(body):

@@ -138,8 +138,7 @@ class Scope:
                         found.add(name)
                         waiting += filter(None, [self.symbols[name].definition])
                     case Call(name) if name in self.functions:
-                        stack = self.stack_of(node)
-                        waiting.append(Name(stack.name) if stack and not stack.definition else self.expanded(node))
+                        waiting.append(self.meaning(node))
         return found
 
     def expanded(self, call: Call) -> Node:
@@ -147,6 +146,14 @@ class Scope:
         function = self.functions[call.function]
         assert function.body is not None
         return substituted(function.body, dict(zip(function.parameters, call.arguments, strict=True)), {})
+
+    def meaning(self, call: Call) -> Node:
+        """The body of a given function at the call's arguments; for an abstract map, the row of its stack."""
+        if self.functions[call.function].body is not None:
+            return self.expanded(call)
+        stack, point = self.stack_of(call), call.arguments[0]
+        assert stack and isinstance(point, Name)
+        return Name(stack.name, point.indices)
 
     def stack_of(self, call: Call) -> Symbol | None:
         """The stack that a feature map at a declared point is a row of."""

@@ -204,7 +204,7 @@ def _variants(spelled: Spelled) -> None:
 
 def _norms(spelled: Spelled) -> None:
     """`||x||` becomes `norm(x)`. A bar closes where one is open and an operand has just ended."""
-    edits, opened = [], []
+    edits, opened = [], list[tuple[int, int]]()
     for bar in re.finditer(r"\|\|(?:_[2F](?![A-Za-z0-9]))?", spelled.text):
         if opened and re.search(r"[\w)\]'†|] *$", spelled.text[max(opened[-1][1], bar.start() - 9) : bar.start()]):
             opened.pop()

@@ -55,9 +55,7 @@ def add_product(out: Array, values: Array, x: Array) -> None:
     transposed = values.strides[0] < values.strides[1]
     values, x = values.T if transposed else values, np.ascontiguousarray(x)
     # BLAS repacks a large matrix before multiplying, which for a few columns x triples the time.
-    height, width = (
-        (max(16, 2**15 // max(1, values.shape[1])), 4096) if 1 < x.shape[1] <= 15 else (2**30, 2**30)
-    )
+    height, width = (max(16, 2**15 // max(1, values.shape[1])), 4096) if 1 < x.shape[1] <= 15 else (2**30, 2**30)
     for columns in spans(values.shape[1], width):
         for rows in spans(len(values), height):
             if transposed:

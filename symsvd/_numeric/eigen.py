@@ -43,15 +43,10 @@ def solve_eigen(
     if grid_sizes(b) != sizes or len(borders) != len(sizes):
         raise SolverError("the two matrices and the borders differ in their blocks")
     for name, count in ("rank", rank), ("nystrom", nystrom):
-        if count is not None and (
-            isinstance(count, bool) or not isinstance(count, numbers.Integral) or count < 1
-        ):
+        if count is not None and (isinstance(count, bool) or not isinstance(count, numbers.Integral) or count < 1):
             raise SolverError(f"{name} must be a positive whole number, not {count!r}")
     scalings = [diagonal_scaling(row[i]) for i, row in enumerate(b)]
-    a, b = (
-        scaled_grid(a, scalings, scalings),
-        with_unit_diagonals(b, scaled_grid(b, scalings, scalings), scalings),
-    )
+    a, b = (scaled_grid(a, scalings, scalings), with_unit_diagonals(b, scaled_grid(b, scalings, scalings), scalings))
     borders = [_orthonormal_border(*each) for each in zip(borders, scalings, sizes, strict=True)]
     exact = a
     if nystrom is not None:
@@ -96,9 +91,7 @@ def _leading_pairs(
     if not any(row[i].split_diagonal()[0].terms for i, row in enumerate(a)):
         features = any(is_thin(term) for row in a + b for block in row for term in block.terms)
         can_iterate = rank and identity_multiples(b) and (approximate or not features)
-        compression = find_compression(
-            [a, b], borders, True, _WIDEST_BEFORE_KRYLOV if can_iterate else np.inf
-        )
+        compression = find_compression([a, b], borders, True, _WIDEST_BEFORE_KRYLOV if can_iterate else np.inf)
     if compression is not None:
         a, b = compression.compress(a), compression.compress(b)
         # The QR works on short pieces, so its rounding errors stop growing with the number of points.

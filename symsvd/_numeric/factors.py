@@ -104,9 +104,7 @@ class ArrayFactor(Factor):
             tall, transposed = tall.T, not transposed
         result = np.zeros((tall.shape[1 if transposed else 0], x.shape[1]))
         ready = self._checked and tall.dtype == float and tall.flags.forc  # Nothing to convert or check.
-        for rows in (
-            [EVERYTHING] if ready else spans(len(tall), max(PANEL_ROWS, 2**16 // max(1, tall.shape[1])))
-        ):
+        for rows in [EVERYTHING] if ready else spans(len(tall), max(PANEL_ROWS, 2**16 // max(1, tall.shape[1]))):
             piece = self._as_floats(tall[rows])
             if transposed:
                 add_product(result, piece.T, x[rows])

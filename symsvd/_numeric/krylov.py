@@ -117,9 +117,7 @@ def krylov_singular(
     return _with_all_copies(iterate, rank)
 
 
-def krylov_eigen(
-    times: Apply, size: int, rank: int, scale: float, budget: int, symmetric: bool
-) -> Pairs | None:
+def krylov_eigen(times: Apply, size: int, rank: int, scale: float, budget: int, symmetric: bool) -> Pairs | None:
     """The rightmost eigenpairs, by Lanczos or Arnoldi. None also if any of them is complex."""
 
     def iterate(block: int) -> Pairs | None:

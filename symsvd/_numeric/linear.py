@@ -9,16 +9,7 @@ import scipy.linalg
 import scipy.sparse.linalg
 
 from symsvd._errors import SolverError
-from symsvd._numeric.arrays import (
-    PANEL_ROWS,
-    Array,
-    block_spans,
-    magnitude,
-    probes,
-    real_array,
-    require_finite,
-    spans,
-)
+from symsvd._numeric.arrays import PANEL_ROWS, Array, block_spans, magnitude, probes, real_array, require_finite, spans
 from symsvd._numeric.cholesky import cholesky_solver
 from symsvd._numeric.lowrank import diagonal_scaling, find_compression, with_unit_diagonals
 from symsvd._numeric.products import Operator
@@ -175,9 +166,7 @@ def _solve_by_lu(blocks: Grid, right: Array) -> tuple[Array, str]:
     values = grid_dense(blocks)
     n = len(values)
     # Sizes count the diagonal terms too, or equilibration would magnify what is left when they cancel.
-    diagonal_terms = [
-        row[i].split_diagonal()[0] @ np.ones((row[i].shape[0], 1)) for i, row in enumerate(blocks)
-    ]
+    diagonal_terms = [row[i].split_diagonal()[0] @ np.ones((row[i].shape[0], 1)) for i, row in enumerate(blocks)]
     floor = np.abs(np.vstack(diagonal_terms))[:, 0]
     row_sizes = np.maximum(np.maximum(values.max(axis=1), -values.min(axis=1)), floor)
     if not row_sizes.all():
@@ -192,9 +181,7 @@ def _solve_by_lu(blocks: Grid, right: Array) -> tuple[Array, str]:
     factors, pivots, zero_pivot = scipy.linalg.lapack.dgetrf(values.T, overwrite_a=True)
     reciprocal = 0.0 if zero_pivot else float(scipy.linalg.lapack.dgecon(factors, norm)[0])
     if not reciprocal > 1 / _WORST_CONDITION:
-        raise _singular_system(
-            f"its condition number is about {1 / reciprocal if reciprocal else np.inf:.1e}"
-        )
+        raise _singular_system(f"its condition number is about {1 / reciprocal if reciprocal else np.inf:.1e}")
 
     def solve(b: Array) -> Array:
         x = scipy.linalg.lapack.dgetrs(factors, pivots, b / row_sizes[:, None], trans=1)[0]
@@ -222,9 +209,7 @@ def _solve_iteratively(blocks: Grid, right: Array) -> tuple[Array, str]:
         # The solvers' own tests are estimates, so restart on the true residual while that shrinks.
         while (before := magnitude(residual)) > tolerance * size:
             if weights is None:
-                step = scipy.sparse.linalg.gcrotmk(
-                    system, residual / before, rtol=tolerance, atol=0.0, maxiter=300
-                )[0]
+                step = scipy.sparse.linalg.gcrotmk(system, residual / before, rtol=tolerance, atol=0.0, maxiter=300)[0]
             else:
                 step = scipy.sparse.linalg.minres(system, residual / before, rtol=1e-14, maxiter=10_000)[0]
             x += before * require_finite(step, f"an iterate of {method}")

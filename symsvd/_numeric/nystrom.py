@@ -60,9 +60,7 @@ def nystrom_grid(grid: Grid, samples: int, rank: int) -> Grid:
     """The grid, which must be symmetric up to weights, with its full-rank terms approximated."""
     random = np.random.default_rng(0)
     chosen = [np.sort(random.choice(n, min(samples, n), replace=False)) for n in grid_sizes(grid)]
-    exact = [
-        [Operator(b.shape, [t for t in b.terms if t.is_diagonal or is_thin(t)]) for b in row] for row in grid
-    ]
+    exact = [[Operator(b.shape, [t for t in b.terms if t.is_diagonal or is_thin(t)]) for b in row] for row in grid]
     for i, rows in enumerate(chosen):
         for j in range(i, len(grid)):
             block, mirror = grid[i][j] - exact[i][j], grid[j][i] - exact[j][i]
@@ -84,9 +82,7 @@ def nystrom_error(exact: Grid, approximate: Grid, vectors: list[Array]) -> float
     for row, approximate_row, n in zip(exact, approximate, grid_sizes(exact), strict=True):
         rows = np.sort(random.choice(n, min(n, 64), replace=False))
         true, found = (
-            np.sum(
-                [b.entries(rows, EVERYTHING) @ z for b, z in zip(blocks, vectors, strict=True) if b.terms], 0
-            )
+            np.sum([b.entries(rows, EVERYTHING) @ z for b, z in zip(blocks, vectors, strict=True) if b.terms], 0)
             for blocks in (row, approximate_row)
         )
         worst = max(worst, magnitude(true - found) / (max(magnitude(true), magnitude(found)) or 1.0))

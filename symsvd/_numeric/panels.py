@@ -7,15 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from symsvd._numeric.arrays import (
-    EVERYTHING,
-    Array,
-    Index,
-    add_product,
-    require_finite,
-    require_memory,
-    spans,
-)
+from symsvd._numeric.arrays import EVERYTHING, Array, Index, add_product, require_finite, require_memory, spans
 from symsvd._numeric.factors import Factor
 
 

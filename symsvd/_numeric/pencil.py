@@ -58,16 +58,12 @@ class Pencil:
         return self.spaces[j].reduce(self.spaces[i].reduce(block.dense()).T).T
 
     def dense_grid(self, grid: Grid) -> Array:
-        return np.block(
-            [[self.dense(block, i, j) for j, block in enumerate(row)] for i, row in enumerate(grid)]
-        )
+        return np.block([[self.dense(block, i, j) for j, block in enumerate(row)] for i, row in enumerate(grid)])
 
     def split(self, y: Array) -> list[Array]:
         return [y[part] for part in block_spans([space.size for space in self.spaces])]
 
     def times(self, grid: Grid, y: Array) -> Array:
-        image = grid_times(
-            grid, np.vstack([s.lift(p) for s, p in zip(self.spaces, self.split(y), strict=True)])
-        )
+        image = grid_times(grid, np.vstack([s.lift(p) for s, p in zip(self.spaces, self.split(y), strict=True)]))
         parts = block_spans([row[0].shape[0] for row in grid])
         return np.vstack([space.reduce(image[part]) for space, part in zip(self.spaces, parts, strict=True)])

@@ -138,9 +138,7 @@ def symmetric_route(pencil: Pencil) -> Spectrum | None:
 def _standard_pairs(pencil: Pencil, a: Grid) -> tuple[Array, Array, str]:
     size, scale = pencil.size, _grid_scale(a)
     if pencil.rank and krylov_pays(size, pencil.rank):
-        found = krylov_eigen(
-            lambda y: pencil.times(a, y), size, pencil.rank, scale, _product_budget(size), True
-        )
+        found = krylov_eigen(lambda y: pencil.times(a, y), size, pencil.rank, scale, _product_budget(size), True)
         if found is None:
             _require_dense_retry(size, "block Lanczos")
         else:

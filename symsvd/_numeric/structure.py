@@ -66,9 +66,7 @@ def is_mostly_sparse(*grids: Grid) -> bool:
 
 def evident_ratio(first: Operator, second: Operator) -> float | None:
     """The c with second = c first, if their terms show it."""
-    ratios = [
-        d / c for c, factors in first.terms for d, others in second.terms if same_chain(factors, others)
-    ]
+    ratios = [d / c for c, factors in first.terms for d, others in second.terms if same_chain(factors, others)]
     if not ratios or not len(ratios) == len(first.terms) == len(second.terms):
         return None
     return ratios[0] if all(math.isclose(r, ratios[0], rel_tol=8 * EPSILON) for r in ratios) else None

@@ -38,7 +38,11 @@ def _next_terms(current: Poly, target: Poly, values: list[Poly]) -> set[int]:
     """The terms that use up something now on the page; failing that, those that bring in the target."""
     surplus = (current - target).terms
     for visible in (current.terms.keys() & surplus.keys(), surplus.keys()):
-        found = {n for n, value in enumerate(values) if any(m in visible and c * surplus[m] > 0 for m, c in value.terms.items())}
+        found = {
+            n
+            for n, value in enumerate(values)
+            if any(m in visible and c * surplus[m] > 0 for m, c in value.terms.items())
+        }
         if found:
             return found
     return set(range(len(values)))

@@ -62,7 +62,7 @@ class Evaluation:
     def _holds_at(self, relation: Relation, at: At) -> bool:
         difference = self.value(relation.left, at) - self.value(relation.right, at)
         if relation.operator == "invertible":
-            return len(_echelon(difference)[1]) == len(difference)
+            return len(echelon(difference)[1]) == len(difference)
         if relation.operator == ">":
             entries = difference.diagonal() if min(difference.shape) > 1 else difference.flat
             return all(numbers.sign(entry) > 0 for entry in entries)
@@ -70,7 +70,10 @@ class Evaluation:
 
     def breach(self, equation: Relation) -> tuple[At, Matrix, Matrix] | None:
         """A place where the two sides surely differ. Raises Undefined if a side does not exist somewhere."""
-        sides = [(at, self.value(equation.left, at), self.value(equation.right, at)) for at in self.places(free_indices(equation))]
+        sides = [
+            (at, self.value(equation.left, at), self.value(equation.right, at))
+            for at in self.places(free_indices(equation))
+        ]
         for at, left, right in sides:
             for entry in (left - right).flat:
                 try:
@@ -97,7 +100,9 @@ class Evaluation:
                 for step in (1, -1):
                     moved = self.values[x.name].copy()
                     moved[place] += step
-                    ends.append(Evaluation(self.problem, self.sizes, {**self.values, x.name: moved}, self._budget).lagrangian())
+                    ends.append(
+                        Evaluation(self.problem, self.sizes, {**self.values, x.name: moved}, self._budget).lagrangian()
+                    )
                 if numbers.sign(ends[0] - ends[1]):
                     return False
         return all(self.holds(constraint.relation) for constraint in self.problem.constraints)
@@ -140,7 +145,13 @@ class Evaluation:
                 entry = self.stack(name)
                 if indices:
                     entry = entry[[at[indices[0]]]]
-                    entry = entry[:, [at[indices[1]]]] if indices[1:] else entry if self._scope.symbols[name].has_row_entries else entry.T
+                    entry = (
+                        entry[:, [at[indices[1]]]]
+                        if indices[1:]
+                        else entry
+                        if self._scope.symbols[name].has_row_entries
+                        else entry.T
+                    )
                 return entry
             case tree.Add(terms):
                 return reduce(np.add, (self.value(term, at) * sign for sign, term in terms))
@@ -172,11 +183,7 @@ class Evaluation:
     def _application(self, call: Call, at: At) -> Matrix:
         first, last = call.arguments[0], call.arguments[-1]
         if call.function in self._scope.functions:
-            if self._scope.functions[call.function].body is not None:
-                return self.value(self._scope.expanded(call), at)
-            stack = self._scope.stack_of(call)
-            assert stack and isinstance(first, Name)
-            return self.value(Name(stack.name, first.indices), at)
+            return self.value(self._scope.meaning(call), at)
         if call.function in ("row", "col"):
             matrix = self.value(first, at).T if call.function == "row" else self.value(first, at)
             return matrix[:, [at[last.name] if isinstance(last, tree.Index) else int(self.value(last, at)[0, 0]) - 1]]
@@ -184,7 +191,9 @@ class Evaluation:
 
     def _call(self, function: str, arguments: list[Matrix]) -> Matrix:
         a = arguments[0]
-        self._budget.spend(a.size * (200 if function in (*tree.ELEMENTWISE, "sqrt", "norm", "normalize") else len(a)) // 4)
+        self._budget.spend(
+            a.size * (200 if function in (*tree.ELEMENTWISE, "sqrt", "norm", "normalize") else len(a)) // 4
+        )
         match function:
             case "ones" | "zeros":
                 return filled(int(a[0, 0]), int(arguments[1][0, 0]) if arguments[1:] else 1, int(function == "ones"))
@@ -209,7 +218,7 @@ class Evaluation:
         return each(lambda entry: numbers.elementwise(function, entry), a)
 
 
-def _echelon(matrix: Matrix) -> tuple[Matrix, list[int]]:
+def echelon(matrix: Matrix) -> tuple[Matrix, list[int]]:
     """The reduced row echelon form, and its pivot columns."""
     rows, pivots = matrix.copy(), list[int]()
     for column in range(rows.shape[1]):
@@ -229,7 +238,7 @@ def inverse(matrix: Matrix) -> Matrix:
     if matrix.size == 1:
         return filled(1, 1, numbers.reciprocal(matrix[0, 0]))
     size = len(matrix)
-    rows, pivots = _echelon(np.hstack([matrix, eye(size)]))
+    rows, pivots = echelon(np.hstack([matrix, eye(size)]))
     if pivots != list(range(size)):
         raise Undefined
     return rows[:, size:]
@@ -237,7 +246,7 @@ def inverse(matrix: Matrix) -> Matrix:
 
 def pseudoinverse(matrix: Matrix) -> Matrix:
     """From the factorisation into a tall and a wide matrix of full rank."""
-    rows, pivots = _echelon(matrix)
+    rows, pivots = echelon(matrix)
     if not pivots:
         return matrix.T
     tall, wide = matrix[:, pivots], rows[: len(pivots)]

@@ -7,8 +7,6 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from itertools import count, product
 
-import numpy as np
-
 from symsvd import _polynomials as polys
 from symsvd._checker.algebra import ONE, Letter, Poly, Word, scalars
 from symsvd._checker.algebra import product as letter_poly
@@ -51,12 +49,16 @@ class Examples:
         layouts: dict[tuple[int, ...], _Layout | None] = {}
         try:
             for trial in range(_MOST_TRIALS):
-                sizes = tuple(1 if trial < 8 else chance.choice((1, 2, 2) if trial < 60 else (1, 2, 2, 3)) for _ in names)
+                sizes = tuple(
+                    1 if trial < 8 else chance.choice((1, 2, 2) if trial < 60 else (1, 2, 2, 3)) for _ in names
+                )
                 sizes = (2 + (trial > 60),) * len(names) if trial > 8 and trial % 5 == 0 else sizes
                 try:
                     if sizes not in layouts:
                         layouts[sizes] = None
-                        layouts[sizes] = _Layout(self._problem, self._letters, self._equations, dict(zip(names, sizes, strict=True)), budget)
+                        layouts[sizes] = _Layout(
+                            self._problem, self._letters, self._equations, dict(zip(names, sizes, strict=True)), budget
+                        )
                     if layout := layouts[sizes]:
                         yield layout.sizes, layout.solve(self._order(trial, chance), trial, chance, budget)
                 except Undefined:
@@ -158,7 +160,9 @@ class _Layout:
         problem = self._problem
         variables = dict.fromkeys(v for x in order for v in self._variables[x].values())
         choices = [1, 2, -1, 1, -2, 3] if trial < 4 else [0, 1, -1, 1, 2, -2] if trial % 7 else [0, 0, 1, -1]
-        choices_with_fractions = [*choices, Fraction(3, 5), Fraction(4, 5), 3, 4] if trial % 11 == 10 else choices
+        choices_with_fractions: Sequence[Real] = (
+            [*choices, Fraction(3, 5), Fraction(4, 5), 3, 4] if trial % 11 == 10 else choices
+        )
 
         def guess(variable: int) -> Real:
             is_positive = self._owners[variable] in problem.needs.positive

@@ -52,7 +52,11 @@ def folded(poly: Poly, x: Letter, value: Poly) -> Poly:
                 scale = terms[monomial] / parts[monomial] if parts.get(monomial) else 0
                 if scale and all(terms.get(m) == scale * c for m, c in parts.items()):
                     [(new, c)] = context.around(name).items()
-                    replaced = ((new, scale * c) if m == monomial else (m, old) for m, old in terms.items() if m == monomial or m not in parts)
+                    replaced = (
+                        (new, scale * c) if m == monomial else (m, old)
+                        for m, old in terms.items()
+                        if m == monomial or m not in parts
+                    )
                     terms = dict(Poly(*poly.shape, replaced).terms)
                     waiting.append(new)
                     break

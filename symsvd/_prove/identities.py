@@ -11,7 +11,7 @@ from math import gcd, lcm
 from symsvd import _polynomials as polys
 from symsvd._checker.algebra import ONE, Letter, Monomial, Poly, identity, number, product, scalars, total
 from symsvd._checker.certificate import Fact
-from symsvd._language.functions import Fresh, Functions
+from symsvd._language.functions import Fresh, Functions, has_components
 
 # A sum of more angles or exponents than this is left whole.
 _MOST_SUMMANDS = 8
@@ -22,23 +22,44 @@ def laws(functions: Functions, letters: list[Letter]) -> Iterator[tuple[Fact, bo
     by_function: dict[str, list[Fresh]] = {}
     for fresh in (functions.fresh[x] for x in letters if x in functions.fresh):
         by_function.setdefault(fresh.function, []).append(fresh)
-    for space in dict.fromkeys(fresh.letter.rows for fresh in by_function.get("component", ())):
-        yield from ((fact, True) for fact in _components(functions, space))
+    layouts: dict[str, dict[tuple[str, ...], list[Fresh]]] = {}
+    for fresh in (fresh for name in ("component", "block", "kron") for fresh in by_function.get(name, ())):
+        layout = fresh.function, *fresh.detail[1:], *(argument.rows for argument in fresh.arguments)
+        layouts.setdefault(fresh.letter.rows, {}).setdefault(layout, []).append(fresh)
+    # Vectors that are put together in different ways can meet only component by component.
+    for space, own in layouts.items():
+        if has_components(space) and (len(own) > 1 or ("component",) in own):
+            pieces = [fresh for group in own.values() for fresh in group if fresh.function != "component"]
+            yield from ((fact, True) for fact in _components(functions, space, pieces))
     yield from ((fact, True) for fact in _blocks(by_function.get("block", [])))
     yield from ((fact, True) for fact in _mixed_products(by_function.get("kron", [])))
-    columns = {f: [x for x in by_function.get(f, []) if x.letter.cols == ONE] for f in ("exp", "sin", "cos", "tanh", "relu")}
+    columns = {
+        f: [x for x in by_function.get(f, []) if x.letter.cols == ONE] for f in ("exp", "sin", "cos", "tanh", "relu")
+    }
     yield from _exponentials(functions, columns["exp"])
     yield from _angles(functions, columns["sin"] + columns["cos"])
     for fresh in columns["tanh"] + columns["relu"]:
         [a] = fresh.arguments
         if a.terms[min(a.terms)] < 0:
             mirrored = functions.apply(fresh.function, -a)
-            name, value = ("tanh is odd", -mirrored) if fresh.function == "tanh" else ("relu(a) - relu(-a) = a", mirrored + a)
+            name, value = (
+                ("tanh is odd", -mirrored) if fresh.function == "tanh" else ("relu(a) - relu(-a) = a", mirrored + a)
+            )
             yield Fact(name, product(fresh.letter), value), True
 
 
-def _components(functions: Functions, space: str) -> Iterator[Fact]:
-    name, basis = "writing out components", [functions.component(space, n + 1) for n in range(int(space))]
+def _components(functions: Functions, space: str, pieces: list[Fresh]) -> Iterator[Fact]:
+    name, basis = "writing out components", functions.basis(space)
+    for fresh in pieces:
+        if fresh.function == "block":
+            start = sum(map(int, fresh.detail[1 : int(fresh.detail[0]) + 1]))
+            rows = [Poly(ONE, fresh.letter.cols)] * start
+            rows += [unit.T for unit in functions.basis(fresh.letter.cols)]
+        else:
+            a, b = ([unit.T * part for unit in functions.basis(part.rows)] for part in fresh.arguments)
+            rows = [first * second for first in a for second in b]
+        own = product(fresh.letter)
+        yield Fact(name, own, total(own.shape, (unit * row for unit, row in zip(basis, rows, strict=False))))
     for first, second in combinations_with_replacement(basis, 2):
         yield Fact(name, first.T * second, number(first == second))
     yield from (Fact(name, polys.ones(space).T * unit, number(1)) for unit in basis)

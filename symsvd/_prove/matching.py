@@ -111,7 +111,7 @@ def occurrences(pattern: Word, word: Word) -> tuple[tuple[Word, Word], ...]:
     head, middle, tail = pattern[: solid[0]], pattern[solid[0] : solid[-1] + 1], pattern[solid[-1] + 1 :]
     for at in range(len(word) - len(middle) + 1):
         if word[at : at + len(middle)] == middle:
-            left, right = _without_leading(head, word[:at][::-1]), _without_leading(tail, word[at + len(middle) :])
+            left, right = (_without_leading(head, word[:at][::-1]), _without_leading(tail, word[at + len(middle) :]))
             if left is not None and right is not None:
                 found.append((left[::-1], right))
     return tuple(found)

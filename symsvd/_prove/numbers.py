@@ -85,6 +85,8 @@ def as_tree(value: Real) -> tree.Node:
 def _symbolic_tree(value: Real) -> tree.Node:
     if value.is_Rational:
         return as_tree(value)
+    if value.is_Symbol:
+        return tree.Name(value.name)
     if value.is_Add or value.could_extract_minus_sign():
         signs = [(-1 if term.could_extract_minus_sign() else 1, term) for term in value.as_ordered_terms()]
         return tree.plus([(own, _symbolic_tree(own * term)) for own, term in signs])
@@ -92,7 +94,11 @@ def _symbolic_tree(value: Real) -> tree.Node:
     if below != 1:
         return tree.Quotient(_symbolic_tree(above), _symbolic_tree(below))
     if value.is_Mul:
-        return tree.times(*map(_symbolic_tree, value.as_ordered_factors()))
+        return tree.times(
+            *map(
+                _symbolic_tree, sorted(value.as_ordered_factors(), key=lambda f: (bool(f.free_symbols), "_" in str(f)))
+            )
+        )
     if value.is_Pow:
         base = _symbolic_tree(value.base)
         for _ in range(int(value.exp.q).bit_length() - 1):

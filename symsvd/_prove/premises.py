@@ -87,7 +87,9 @@ class _Gathering:
             return
         # With no matrix form, it is used at the indices of the goal, and summed.
         for names in self._instances(equation.indices):
-            self._add(Fact(name, self._indices.renamed(equation.left, names), self._indices.renamed(equation.right, names)))
+            self._add(
+                Fact(name, self._indices.renamed(equation.left, names), self._indices.renamed(equation.right, names))
+            )
         try:
             left, right = equation.left, equation.right
             for index in equation.indices:
@@ -99,7 +101,12 @@ class _Gathering:
     def _defines(self, left: Poly, right: Poly) -> bool:
         """Whether the equation gives a letter in terms of others, with no cycle through earlier ones."""
         x = polys.as_letter(left)
-        if x is None or x.kind == "ones" or x.base in self._functions.fresh or (x.kind != "general" and right != right.T):
+        if (
+            x is None
+            or x.kind == "ones"
+            or x.base in self._functions.fresh
+            or (x.kind != "general" and right != right.T)
+        ):
             return False
         replaced = {y for fact in self._substitutions for y in fact.left.letters()}
         is_divisor = x.is_scalar and self._functions.needs.signs.is_nonzero(left)
@@ -132,7 +139,9 @@ class _Gathering:
             frozenset(self._problem.scope.letters(*UNKNOWN_ROLES)),
             self._substitutions,
             self._facts,
-            inverses=[(product(f.letter), f.arguments[0], self._facts_of(f)[-1], self._facts_of(f)[0]) for f in inverses],
+            inverses=[
+                (product(f.letter), f.arguments[0], self._facts_of(f)[-1], self._facts_of(f)[0]) for f in inverses
+            ],
         )
 
     def _is_about(self, fresh: Fresh, letters: list[Letter]) -> bool:
@@ -166,7 +175,9 @@ class _Gathering:
         ones = polys.ones(unit.rows)
         for fact in list(self._facts):
             if fact.poly.rows == unit.rows != ONE and polys.is_diagonal_poly(fact.poly):
-                self._add(Fact("", unit.T * fact.left * ones, unit.T * fact.right * ones, (Term(unit.T, fact, False, ones),)))
+                self._add(
+                    Fact("", unit.T * fact.left * ones, unit.T * fact.right * ones, (Term(unit.T, fact, False, ones),))
+                )
         self._add(Fact(name, unit.T * unit, number(1)), True)
         self._add(Fact(name, unit.T * ones, number(1)), True)
         for x in sorted(x for x in letters if x.kind == "diagonal" and x.rows == unit.rows):

@@ -62,7 +62,7 @@ class Prover:
             simple = self._as_lemma(fact)
             if simple and not (self._is_short(simple) and self._plain.add(simple)):
                 self._facts.append(simple)
-        if any(fact.left.T == fact.right for fact in premises.facts):
+        if any(fact.right == fact.left.T for fact in premises.facts):
             self._complete_short_facts()
         self._full = self._plain.copy()
         for fact in self._facts:
@@ -158,7 +158,9 @@ class Prover:
         rest, found = self._cleared(goal, rewriter, budget)
         return None if rest else found
 
-    def _in_span(self, goal: Poly, rewriter: Rewriter, budget: Budget, more: tuple[Fact, ...] = ()) -> Combination | None:
+    def _in_span(
+        self, goal: Poly, rewriter: Rewriter, budget: Budget, more: tuple[Fact, ...] = ()
+    ) -> Combination | None:
         rest, first = self._cleared(goal, rewriter, budget)
         tied = {tie.fact for tie in self._ties}
         facts = [fact for fact in (*self._facts, *more) if fact not in tied]
@@ -173,7 +175,8 @@ class Prover:
     def _through_inverses(self, left: Poly, right: Poly, depth: int, budget: Budget) -> Combination | None:
         """To show X a = b for X = inv(M), show a = M b."""
         goal = left - right
-        for x, m, undone, redone in self._premises.inverses if depth else ():
+        longest_first = sorted(self._premises.inverses, key=lambda inverse: -len(inverse[1].terms))
+        for x, m, undone, redone in longest_first if depth else ():
             for flipped in (False, True) if not x.is_scalar else ():
                 inverse, matrix = (x.T, m.T) if flipped else (x, m)
                 letter, rows, cols = polys.as_letter(inverse), identity(goal.rows), identity(goal.cols)
@@ -195,7 +198,8 @@ class Prover:
     def _step(self, left: Poly, right: Poly, depth: int, budget: Budget) -> Fact | None:
         (first, before), (second, after) = self._full.reduce(left, budget), self._full.reduce(right, budget)
         found = self._by_rewriting(first - second, self._full, budget)
-        found = found or self._through_inverses(first, second, depth - 1, budget)
+        if found is None and (inner := self._through_inverses(first, second, depth - 1, budget)):
+            found = Combination([], [itself(Fact("", first, second, tuple(inner.terms)))])
         if found is None or found.factors:
             return None
         back = [scaled(term, number(-1)) for term in terms_of(after, left.rows)]

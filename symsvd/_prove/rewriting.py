@@ -100,9 +100,7 @@ class Rewriter:
                     uses[key] = uses.get(key, 0) + coefficient * scale
         return done
 
-    def _step(
-        self, monomial: Monomial, shape: tuple[str, str], budget: Budget
-    ) -> _Step | None:
+    def _step(self, monomial: Monomial, shape: tuple[str, str], budget: Budget) -> _Step | None:
         if (monomial, shape) in self._steps:
             return self._steps[monomial, shape]
         found = None
@@ -138,5 +136,7 @@ def _brings_back(rule: Rule, context: Context) -> bool:
     """Whether the substitution would put back the very scalar that it is applied in."""
     if context.outer is None or not rule.lead[1]:
         return False
-    [(closed, _)] = Context((), context.left, context.right, ()).around(rule.fact.left.T if rule.flipped else rule.fact.left)
+    [(closed, _)] = Context((), context.left, context.right, ()).around(
+        rule.fact.left.T if rule.flipped else rule.fact.left
+    )
     return any(atom in dict(atoms) for atom, _ in closed for atoms, _ in rule.fact.right.terms)

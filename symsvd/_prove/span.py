@@ -102,7 +102,7 @@ class SpanSearch:
         self._columns = {}
         try:
             point = Point(self._free, self._ties)
-            elimination, target = _Elimination(budget, PRIME), self._row(dict(goal.terms), point.monomial, PRIME)
+            elimination, target = (_Elimination(budget, PRIME), self._row(dict(goal.terms), point.monomial, PRIME))
             candidates: list[_Candidate] = []
             solution = elimination.solve(target)
             for batch in self._rounds(goal, budget) if solution is None else ():
@@ -237,4 +237,6 @@ def cofactor(factor: Poly, signs: Signs) -> Poly | None:
         return number(1)
     quotients = (exact_quotient(known, factor) for known in signs.nonzero if atoms_of(factor) <= atoms_of(known))
     cleared = (q for q in quotients if q is not None)
-    return next((q for q in cleared if all(signs.is_nonzero(polys.atom_power(a, 1)) for a, _ in polys.denominators(q))), None)
+    return next(
+        (q for q in cleared if all(signs.is_nonzero(polys.atom_power(a, 1)) for a, _ in polys.denominators(q))), None
+    )

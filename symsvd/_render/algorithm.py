@@ -15,21 +15,33 @@ from symsvd import _polynomials as polys
 from symsvd._checker.algebra import ONE, Letter, Poly, Word, letter, product
 from symsvd._errors import SolverError
 from symsvd._language.scope import UNKNOWN_ROLES
-from symsvd._language.tree import Call, Name, Node, Size
+from symsvd._language.tree import Call, Name, Node, Product, Relation, Size
 from symsvd._record import Dual
 from symsvd._render import block_forms
 from symsvd._render.breaking import LINE, width
-from symsvd._render.document import Algorithm, Block, Heading, say
+from symsvd._render.document import Algorithm, Block, Heading, Inline, say
 from symsvd._render.tex_math import TexPrinter
 from symsvd._render.writing import Writing
 from symsvd._solve import system
 from symsvd._solve.columns import one_column
 from symsvd._solve.lambdify import Arguments
 
-_MEANINGS = {
-    "solve": "Here solve(A, r) solves A z = r for the blocks of z.",
-    "triplet": "Here triplet(M, k) is the k-th largest singular value of M with its left and right vectors.",
-    "eigenpair": "Here eigenpair(A, B, k) is the k-th largest eigenvalue of A z = λ B z with the blocks of z; without B, it is the identity.",
+_A, _B, _K, _R, _Z = map(Name, "ABkrz")
+_MEANINGS: dict[str, list[Inline]] = {
+    "solve": [Call("solve", (_A, _R)), " solves ", Relation(Product((_A, _Z)), _R), " for the blocks of ", _Z],
+    "triplet": [
+        Call("triplet", (_A, _K)),
+        " is the ",
+        _K,
+        "th largest singular value of ",
+        _A,
+        " with its two vectors",
+    ],
+    "eigenpair": [
+        *(Call("eigenpair", (_A, _B, _K)), " is the ", _K, "th largest eigenvalue of "),
+        *(Relation(Product((_A, _Z)), Product((Name("lambda"), _B, _Z))), " with the blocks of ", _Z),
+        *("; where ", _B, " is left out, it is the identity"),
+    ],
 }
 
 
@@ -50,7 +62,12 @@ def algorithm_section(writing: Writing, dual: Dual, printer: TexPrinter) -> Iter
         yield say("The algorithm box is left out: latexify-py is not installed, or does not support this Python.")
     else:
         yield Algorithm(steps.source, latex)
-        yield say(_MEANINGS[steps.routine], " Each solution is then scaled to meet the norm constraints." * bool(dual.normalisations))
+        yield say(
+            "Here ",
+            _MEANINGS[steps.routine],
+            ".",
+            " Each solution is then scaled to meet the norm constraints." * bool(dual.normalisations),
+        )
 
 
 class _Steps:
@@ -93,7 +110,9 @@ class _Steps:
             return poly
         unknowns = {*self._writing.scope.letters(*UNKNOWN_ROLES), spectral.letter, spectral.parameter}
         poly = one_column(poly, spectral.letter.rows, unknowns, self._writing.problem.functions)
-        return polys.substitute(poly, {letter(spectral.parameter.name): polys.atom_power((letter(spectral.letter.name),), spectral.power)})
+        return polys.substitute(
+            poly, {letter(spectral.parameter.name): polys.atom_power((letter(spectral.letter.name),), spectral.power)}
+        )
 
     def _linear_system(self) -> None:
         found = system.linear_system(block_forms.shown_rows(self._dual))
@@ -106,13 +125,19 @@ class _Steps:
     def _eigenproblem(self) -> None:
         assert self._dual.spectral
         name = self._dual.spectral.letter.name
-        rows = {polys.as_letter(self._one_column(product(x))) or x: self._one_column(row) for x, row in block_forms.shown_rows(self._dual).items()}
+        rows = {
+            polys.as_letter(self._one_column(product(x))) or x: self._one_column(row)
+            for x, row in block_forms.shown_rows(self._dual).items()
+        }
         a, b = system.pencil(rows, letter(name))
         is_plain = block_forms.is_identity(b)
         if self._dual.kind == "svd" and is_plain and a[0][1] == a[1][0].T:
             self.routine, arguments = "triplet", [self._code(a[0][1])]
         else:
-            self.routine, arguments = "eigenpair", [self._matrix(n, m) for n, m in (("A", a), ("B", b))[: 2 - is_plain]]
+            self.routine, arguments = (
+                "eigenpair",
+                [self._matrix(n, m) for n, m in (("A", a), ("B", b))[: 2 - is_plain]],
+            )
         k = self._input(self._writing.scope.unused_name("k") if "k" in self._writing.scope.symbols else "k")
         targets = ", ".join(self._name(own) for own in (name, *(x.name for x in rows)))
         self._lines.append(f"{targets} = {self.routine}({', '.join(arguments)}, {k})")
@@ -126,7 +151,9 @@ class _Steps:
     def _code(self, poly: Poly) -> str:
         terms = []
         for (atoms, word), c in poly.terms.items():
-            above = [str(abs(c.numerator))] * (abs(c.numerator) != 1) + [self._atom(a, n) for a, n in atoms if n > 0 and not (a[1:] and not polys.is_size(a))]
+            above = [str(abs(c.numerator))] * (abs(c.numerator) != 1) + [
+                self._atom(a, n) for a, n in atoms if n > 0 and not (a[1:] and not polys.is_size(a))
+            ]
             below = [str(c.denominator)] * (c.denominator != 1) + [self._atom(a, -n) for a, n in atoms if n < 0]
             front = [f"{' * '.join(above) or 1} / ({' * '.join(below)})"] if below else above
             inner = [self._atom(a, n) for a, n in atoms if n > 0 and a[1:] and not polys.is_size(a)]
@@ -164,7 +191,12 @@ class _Steps:
         if x.kind == "ones":
             return self._constant("ones", x.rows)
         if symbol and x.kind == "diagonal" and symbol.stack.cols == ONE:
-            return f"diag({self._input(x.name)})"
+            name = self._writing.scope.unused_name("D") + "_" + x.name
+            return (
+                self._name(name)
+                if self._names(name) in self.typeset_as
+                else self._assign(name, f"diag({self._input(x.name)})")
+            )
         if self._names(x.name) in self.typeset_as:
             return self._name(x.name)
         if x.name in self._known:
@@ -175,7 +207,11 @@ class _Steps:
             raise _NoBox
         wanted = self._writing.scope.aliases.get(x) or self._writing.scope.unused_name("Q") + str(len(self._lines))
         inside = self._code(fresh.arguments[0])
-        return self._assign(x.name, f"1 / ({inside})" if x.is_scalar and fresh.function == "inv" else f"{fresh.function}({inside})", Name(wanted))
+        return self._assign(
+            x.name,
+            f"1 / ({inside})" if x.is_scalar and fresh.function == "inv" else f"{fresh.function}({inside})",
+            Name(wanted),
+        )
 
 
 def _typeset(source: str, names: dict[str, str]) -> str:
@@ -194,6 +230,6 @@ def _typeset(source: str, names: dict[str, str]) -> str:
     for theirs, own in ((r" \cdot ", " "), (r"\intercal", r"{\top}"), (r"\mathopen{}", ""), (r"\mathclose{}", "")):
         latex = latex.replace(theirs, own)
     lines = re.split(r"\\\\ (?=\\hspace|\\mathbf\{end)", latex)
-    if any(width(re.sub(r"\\hspace\{1em\}|\\(begin|end)\{array\}(\{l\})?", "", line)) > LINE + 20 for line in lines):
+    if any(width(re.sub(r"\\hspace\{1em\}|\\(begin|end)\{array\}(\{l\})?", "", line)) > LINE + 10 for line in lines):
         raise _NoBox
     return "\\\\[2pt]\n".join(lines)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 # The text of an article at 10 pt is 345 pt wide. What is left over is for the equation's number.
-LINE = 300.0
+LINE = 315.0
 _TOKEN = re.compile(r"\\begin\{bmatrix\}|\\end\{bmatrix\}|\\\\(?:\[3pt\])?|\\[A-Za-z]+|\\.|.", re.DOTALL)
 _WIDTHS = {
     **dict.fromkeys(("=", ">", "<", r"\neq", r"\in", r"\gets"), 13.5),
@@ -52,12 +52,12 @@ def width(latex: str) -> float:
     return run()[0]
 
 
-def _pieces(latex: str, before: str) -> list[str]:
-    """Split at the spaces outside braces and matrices that one of the characters in `before` follows."""
+def _pieces(latex: str, before: str, opening: str, closing: str) -> list[str]:
+    """Split at the spaces that a character of `before` follows, outside matrices and the given brackets."""
     pieces, depth = [""], 0
     tokens = _TOKEN.findall(latex)
     for token, following in zip(tokens, [*tokens[1:], ""], strict=True):
-        depth += (token == "{" or token.startswith(r"\begin")) - (token == "}" or token.startswith(r"\end"))
+        depth += (token in opening or token.startswith(r"\begin")) - (token in closing or token.startswith(r"\end"))
         if token == " " and not depth and (not before or following[:1] in before):
             pieces.append("")
         else:
@@ -70,7 +70,9 @@ def lines(latex: str, room: float) -> list[str]:
     if width(latex) <= room:
         return [latex]
     room -= 20
-    pieces = [part for term in _pieces(latex, "+-=") for part in (_pieces(term, "") if width(term) > room else [term])]
+    pieces = [latex]
+    for places in (("+-=", "{(", "})"), ("", "{(", "})"), ("+-", "{", "}"), ("", "{", "}")):
+        pieces = [part for piece in pieces for part in (_pieces(piece, *places) if width(piece) > room else [piece])]
     result, used = [pieces[0]], width(pieces[0])
     for piece in pieces[1:]:
         own = width(piece)

@@ -20,7 +20,12 @@ def derivation_document(record: Record, notation: str, check: NumericCheck | Non
     writing, stationarity = Writing(record, notation), record.stationarity
     blocks = [*problem_section(writing), *maps_section(writing)]
     if stationarity:
-        for section in (dual_sections.kkt_section, dual_sections.elimination_section, dual_sections.dual_section, dual_sections.models_section):
+        for section in (
+            dual_sections.kkt_section,
+            dual_sections.elimination_section,
+            dual_sections.dual_section,
+            dual_sections.models_section,
+        ):
             blocks += section(writing, stationarity)
     blocks += claims_section(writing)
     if stationarity:
@@ -41,9 +46,16 @@ def _check_section(check: NumericCheck, with_digits: bool) -> Iterator[Block]:
     if with_digits:
         yield say(opening)
         yield from (say(f"  {name[0].upper()}{name[1:]}: {value:.1e}") for name, value in check.measures.items())
-        yield say("All are within" if check.passed else "FAILED: not all are within", f" the relative tolerance, {TOLERANCE:g}.")
+        yield say(
+            "All are within" if check.passed else "FAILED: not all are within",
+            f" the relative tolerance, {TOLERANCE:g}.",
+        )
         return
     bound = Power(Number(Fraction(10)), Fraction(f"{TOLERANCE:e}".partition("e")[2]))
     failed = [name for name, value in check.measures.items() if not value < TOLERANCE]
-    verdict = [" The check failed: in relative terms, ", *listed(failed), " exceeded "] if failed else [" In relative terms, ", *listed(check.measures), " are below "]
+    verdict = (
+        [" The check failed: in relative terms, ", *listed(failed), " exceeded "]
+        if failed
+        else [" In relative terms, ", *listed(check.measures), " are below "]
+    )
     yield say(opening, verdict, bound, ".")

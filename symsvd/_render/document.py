@@ -107,8 +107,19 @@ def flattened(blocks: Iterable[Block]) -> Iterable[Block]:
         yield from [*block.body, *block.proof] if isinstance(block, Statement) else [block]
 
 
+def run_together(blocks: Iterable[Block]) -> list[Block]:
+    """The blocks, with paragraphs that follow each other joined."""
+    result: list[Block] = []
+    for block in blocks:
+        if result and isinstance(block, Paragraph) and isinstance(result[-1], Paragraph):
+            result[-1] = Paragraph([*result[-1].parts, *block.parts])
+        else:
+            result.append(block)
+    return result
+
+
 def say(*parts: Inline | Inlines) -> Paragraph:
-    return Paragraph([one for part in parts for one in (part if isinstance(part, list | tuple) else [part])])
+    return Paragraph([one for part in parts for one in ([part] if isinstance(part, Inline) else part)])
 
 
 def listed(items: Iterable[Inline | list[Inline]], last: str = " and ") -> list[Inline]:

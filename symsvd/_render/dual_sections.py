@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 
 from symsvd._checker.algebra import ONE, Letter
+from symsvd._checker.certificate import Fact
 from symsvd._language import tree
 from symsvd._language.problem import Constraint
 from symsvd._language.scope import NEW_INDEX, Scope
 from symsvd._language.tree import Call, Name, Node, Relation
 from symsvd._record import Definition, Dual, DualModel, Stationarity, Step
 from symsvd._render import block_forms
-from symsvd._render.document import Block, Chain, Equations, Heading, Inline, Row, listed, say
+from symsvd._render.document import Block, Chain, Equations, Heading, Inline, Row, listed, run_together, say
 from symsvd._render.writing import Writing
 
 _KINDS = {
@@ -32,8 +34,12 @@ def lagrangian_tree(writing: Writing) -> Node:
 def _pairing(writing: Writing, constraint: Constraint) -> Node:
     symbol, is_index = constraint.multiplier, writing.notation == "index"
     indices = symbol.indices if is_index else ()
-    relation = constraint.relation if is_index else writing.raising.equation(constraint.left, constraint.right, "matrix")
-    terms = [(side * sign, term) for side, node in ((1, relation.left), (-1, relation.right)) for sign, term in _terms(node)]
+    relation = (
+        constraint.relation if is_index else writing.raising.equation(constraint.left, constraint.right, "matrix")
+    )
+    terms = [
+        (side * sign, term) for side, node in ((1, relation.left), (-1, relation.right)) for sign, term in _terms(node)
+    ]
     multiplier, gap = Name(symbol.name, indices), tree.plus(terms)
     rows, cols, *_ = *symbol.stack.shape[len(indices) :], ONE, ONE
     if (indices and symbol.has_row_entries) or rows == ONE != cols:
@@ -54,7 +60,11 @@ def kkt_section(writing: Writing, stationarity: Stationarity) -> Iterator[Block]
     multipliers = [c.multiplier.letter for c in writing.problem.constraints if c.multiplier.letter]
     yield Heading("Lagrangian and KKT conditions")
     if multipliers:
-        yield say("With the multiplier" + "s" * (len(multipliers) > 1) + " ", writing.names(multipliers), ", the Lagrangian is")
+        yield say(
+            "With the multiplier" + "s" * (len(multipliers) > 1) + " ",
+            writing.names(multipliers),
+            ", the Lagrangian is",
+        )
     else:
         yield say("There are no constraints, so the Lagrangian is")
     yield Equations([writing.numbered("lagrangian", Relation(tree.Lagrangian(), lagrangian_tree(writing)))])
@@ -73,7 +83,9 @@ def _indices_for(writing: Writing, x: Letter, relation: Node) -> tuple[str, ...]
     free, own = tree.free_indices(relation), writing.scope.symbols[x.name].indices
     if set(free) == set(own):
         return own
-    return tuple(sorted(free, key=lambda i: (writing.scope.space_of(i) != x.rows, list(writing.scope.indices).index(i))))
+    return tuple(
+        sorted(free, key=lambda i: (writing.scope.space_of(i) != x.rows, list(writing.scope.indices).index(i)))
+    )
 
 
 def _in_own_indices(writing: Writing, x: Letter, relation: Node) -> Node:
@@ -106,29 +118,39 @@ def elimination_section(writing: Writing, stationarity: Stationarity) -> Iterato
     yield Heading("Elimination")
     if kernels:
         yield say("Write the kernel matri" + ("ces" if kernels[1:] else "x") + " as")
-        yield Equations([writing.numbered(f"kernel:{d.letter.name}", definition(writing, d, writing.notation)) for d in kernels])
-    for step in stationarity.steps:
-        if step.action != "centre":
-            yield from _step(writing, step, stationarity.dual)
+        yield Equations(
+            [writing.numbered(f"kernel:{d.letter.name}", definition(writing, d, writing.notation)) for d in kernels]
+        )
+    solved = [e.fact for step in stationarity.steps if step.action == "solve" for e in step.equations]
+    steps = (step for step in stationarity.steps if step.action != "centre")
+    yield from run_together(block for step in steps for block in _step(writing, step, stationarity.dual, solved))
 
 
-def _step(writing: Writing, step: Step, dual: Dual) -> Iterator[Block]:
+def _step(writing: Writing, step: Step, dual: Dual, solved_facts: list[Fact]) -> Iterator[Block]:
     names = writing.names(step.unknowns)
     given = [e for e in step.equations if writing.has_number(e.fact)]
     new = [e for e in step.equations if e not in given]
     opening: list[Inline] = []
     if step.action == "solve" and given:
         solved = writing.names(x for x, e in zip(step.unknowns, step.equations, strict=False) if e in given)
-        opening = ["Equation" + "s" * (len(given) > 1) + " ", *writing.cite(e.fact for e in given), " give" + "s" * (len(given) == 1) + " ", *solved, ". "]
+        opening = [
+            "Equation" + "s" * (len(given) > 1) + " ",
+            *writing.cite(e.fact for e in given),
+            " give" + "s" * (len(given) == 1) + " ",
+            *solved,
+            ". ",
+        ]
         names = writing.names(x for x, e in zip(step.unknowns, step.equations, strict=False) if e in new)
     if not new:
         yield from [say(opening)] * bool(opening)
         return
-    sources = writing.sources(new)
-    divisors = [", which needs ", *listed(step.divisors), ","] if step.divisors else []
+    used = writing.sources(new)
+    sources = writing.cite(used)
+    values, rows = (writing.cite(f for f in used if (f in solved_facts) == is_value) for is_value in (True, False))
+    divisors = [", where ", *listed(step.divisors), ","] if step.divisors else []
     sentences: dict[str, list[Inline]] = {
         "solve": ["Solving ", *sources, " for ", *names, *divisors, " gives"],
-        "substitute": ["Eliminating ", *names, " from ", *sources, " leaves"],
+        "substitute": ["Substituting ", *values, " into ", *rows, " leaves"],
         "tie": ["Pairing each variable with its own condition, ", *sources, " give"],
         "arrange": [*_with_eigenvalue(writing, dual), *sources, " read"],
     }
@@ -157,20 +179,26 @@ def dual_section(writing: Writing, stationarity: Stationarity) -> Iterator[Block
     conditions = [", provided that ", *listed(dual.conditions)] if dual.conditions else []
     facts = [e.fact for e in (*dual.equations, *dual.way_back.values())]
     kkt = writing.cite(e.fact for e in stationarity.kkt.values())
-    yield say("Conversely, ", writing.cite(facts), " imply ", kkt, ", so the two systems are equivalent", conditions, ".")
+    yield say(
+        "Conversely, ", writing.cite(facts), " imply ", kkt, ", so the two systems are equivalent", conditions, "."
+    )
 
 
 def _dual_equations(writing: Writing, stationarity: Stationarity) -> Iterator[Block]:
     dual, steps = stationarity.dual, {step.action: step for step in stationarity.steps}
-    sources = writing.sources(dual.equations)
+    sources = writing.cite(writing.sources(dual.equations))
     what = [_KINDS.get(dual.kind, "a system"), " in ", *writing.names(dual.unknowns), ":"]
     if "centre" in steps:
         centring = [d for d in writing.record.definitions if d.role == "centring"]
         yield say("The centring matri" + ("ces" if centring[1:] else "x"))
-        yield Equations([writing.numbered(f"centring:{d.letter.name}", definition(writing, d, "matrix")) for d in centring])
+        yield Equations(
+            [writing.numbered(f"centring:{d.letter.name}", definition(writing, d, "matrix")) for d in centring]
+        )
         needs = [", given that ", *listed(steps["centre"].divisors)] if steps["centre"].divisors else []
         removes = "remove" + "s" * (len(centring) == 1) + " "
-        yield say(removes, writing.names(steps["centre"].unknowns), " from ", sources, needs, ". What is left is ", what)
+        yield say(
+            removes, writing.names(steps["centre"].unknowns), " from ", sources, needs, ". What is left is ", what
+        )
     else:
         opening = _with_eigenvalue(writing, dual) if dual.spectral and "arrange" not in steps else ["Together, "]
         yield say(opening, sources, " give ", what)
@@ -187,10 +215,18 @@ def models_section(writing: Writing, stationarity: Stationarity) -> Iterator[Blo
     yield Heading("Model")
     for model in stationarity.models:
         head = Call(model.model.name, tuple(map(Name, model.model.parameters)))
-        uses = [e.fact for x, e in stationarity.dual.way_back.items() if x in model.model.poly.letters() - model.with_features.letters()]
+        uses = [
+            e.fact
+            for x, e in stationarity.dual.way_back.items()
+            if x in model.model.poly.letters() - model.with_features.letters()
+        ]
         forms = model_forms(writing, model)
         reasons: list[list[Inline]] = [[], ["by ", *writing.cite(uses)] if uses else [], ["by the kernel trick"]]
-        yield say("At a new point, the primal and the dual form of the model are" if uses else "At a new point, the model is")
+        is_first = model is stationarity.models[0]
+        opening = (
+            "At a new point, the primal and the dual form of the model are" if uses else "At a new point, the model is"
+        )
+        yield say(opening if is_first else "Likewise,")
         yield Chain(head, list(zip(forms, reasons, strict=False))[: 3 if uses else 1])
 
 
@@ -206,13 +242,13 @@ def _with_kernel_calls(scope: Scope, node: Node) -> Node:
     """K(x, z_j) in place of phi(x)' psi(z_j)."""
     node = tree.mapped(node, lambda child: _with_kernel_calls(scope, child))
     factors = node.factors if isinstance(node, tree.Product) else ()
-    for at, pair in enumerate(zip(factors, factors[1:], strict=False)):
+    for at, pair in enumerate(itertools.pairwise(factors)):
         match pair:
-            case (tree.Transpose(Call(_, (Name() as first,)) as left), Call(_, (Name() as second,)) as right) if NEW_INDEX in first.indices + second.indices:
+            case (tree.Transpose(Call(_, (Name() as first,)) as left), Call(_, (Name() as second,)) as right) if (
+                NEW_INDEX in first.indices + second.indices
+            ):
                 for name in (name for name, function in scope.functions.items() if function.role == "kernel"):
                     for points, product in (((first, second), pair), ((second, first), (tree.Transpose(right), left))):
                         if scope.expanded(Call(name, points)) == tree.Product(product):
                             return tree.times(*factors[:at], Call(name, points), *factors[at + 2 :])
     return node
-
-

@@ -16,6 +16,7 @@ from symsvd._render.latex import MARK
 from symsvd._render.tex_math import TexPrinter
 from symsvd._render.text import TITLES, mathematics
 
+_META = '<meta charset="utf-8">\n<meta name="viewport" content="width=device-width">'
 _STYLE = """
 .symsvd { max-width: 46em; margin: 2em auto; padding: 0 1em; font-family: Georgia, serif; line-height: 1.5; }
 .symsvd .row { display: flex; align-items: center; gap: 1em; margin: 0.45em 0 0.45em 2em; }
@@ -31,13 +32,18 @@ _STYLE = """
 
 def write_html(document: doc.Document, printer: TexPrinter, prefix: str, is_fragment: bool) -> str:
     writer = _HtmlWriter(printer, document.numbers(), prefix)
-    parts = [f"<h1>{writer.inlines(document.title)}</h1>", *(part for block in document.blocks for part in writer.block(block))]
-    style, article = f"<style>{_STYLE}</style>", '<article class="symsvd">\n' + "\n".join(parts) + "\n</article>"
+    parts = [
+        f"<h1>{writer.inlines(document.title)}</h1>",
+        *(part for block in document.blocks for part in writer.block(block)),
+    ]
+    style, article = (f"<style>{_STYLE}</style>", '<article class="symsvd">\n' + "\n".join(parts) + "\n</article>")
     if is_fragment:
         return f"{style}\n{article}\n"
-    title = "".join(part if isinstance(part, str) else mathematics(part) for part in document.title if not isinstance(part, doc.Ref))
-    head = f'<meta charset="utf-8">\n<meta name="viewport" content="width=device-width">\n<title>{escape(title)}</title>\n{style}'
-    return f'<!DOCTYPE html>\n<!-- {MARK} -->\n<html lang="en">\n<head>\n{head}\n</head>\n<body>\n{article}\n</body>\n</html>\n'
+    title = "".join(
+        part if isinstance(part, str) else mathematics(part) for part in document.title if not isinstance(part, doc.Ref)
+    )
+    head = f"<head>\n{_META}\n<title>{escape(title)}</title>\n{style}\n</head>"
+    return f'<!DOCTYPE html>\n<!-- {MARK} -->\n<html lang="en">\n{head}\n<body>\n{article}\n</body>\n</html>\n'
 
 
 def _mathml(latex: str) -> str:
@@ -77,11 +83,19 @@ class _HtmlWriter:
             case doc.Equations(rows):
                 for row in rows:
                     premise = self._printer.print(row.premise) + r" \quad\Rightarrow\quad " if row.premise else ""
-                    attributes = f'class="row" title="{escape(text(row.equation))}"' + (f' id="{self._anchor(row.key)}"' if row.key else "")
-                    yield self._row(premise + self._printer.print(row.equation), f"({self._numbers[row.key]})" if row.key else "", attributes)
+                    attributes = f'class="row" title="{escape(text(row.equation))}"' + (
+                        f' id="{self._anchor(row.key)}"' if row.key else ""
+                    )
+                    yield self._row(
+                        premise + self._printer.print(row.equation),
+                        f"({self._numbers[row.key]})" if row.key else "",
+                        attributes,
+                    )
             case doc.Chain(start, links):
                 yield self._row(self._printer.print(start), "")
-                yield from (self._row("= " + self._printer.print(v), self.inlines(why), 'class="row more"') for v, why in links)
+                yield from (
+                    self._row("= " + self._printer.print(v), self.inlines(why), 'class="row more"') for v, why in links
+                )
             case doc.Values(equations):
                 yield '<p class="values">' + ",&emsp;".join(map(self._inline, equations)) + ".</p>"
             case doc.Statement(kind, name, body, proof):
@@ -89,7 +103,11 @@ class _HtmlWriter:
                 yield f"<section>\n<p><strong>{TITLES[kind]} {self._counts[kind]}</strong> ({escape(name)}).</p>"
                 yield from (part for own in body for part in self.block(own))
                 if proof:
-                    yield from ("<p><em>Proof.</em></p>", *(part for own in proof for part in self.block(own)), '<p class="end">∎</p>')
+                    yield from (
+                        "<p><em>Proof.</em></p>",
+                        *(part for own in proof for part in self.block(own)),
+                        '<p class="end">∎</p>',
+                    )
                 yield "</section>"
             case doc.Algorithm(_, latex):
                 steps = re.sub(r"\\(begin|end)\{array\}(\{l\})?", "", latex).split("\\\\[2pt]\n")

@@ -57,7 +57,7 @@ def aligned(printer: TexPrinter, rows: Sequence[doc.Row]) -> list[list[str]]:
 
 def aligned_chain(printer: TexPrinter, start: Node, values: Iterable[Node]) -> list[list[str]]:
     first, cells = printer.print(start), [("", "= " + printer.print(value)) for value in values]
-    if width(first) < LINE / 4 and cells:
+    if width(first) < LINE / 3 and cells:
         return _laid_out([(first, cells[0][1]), *cells[1:]])
     opening, *rest = _laid_out([("", first), *cells])
     return [opening + rest[0], *rest[1:]] if rest else [opening]
@@ -76,7 +76,11 @@ def _laid_out(cells: list[tuple[str, str]]) -> list[list[str]]:
 
 class _LatexWriter:
     def __init__(self, printer: TexPrinter, prefix: str, section: str) -> None:
-        self._printer, self._prefix, self._section = printer, re.sub(r"[^A-Za-z0-9]+", "-", prefix).strip("-"), section
+        self._printer, self._prefix, self._section = (
+            printer,
+            re.sub(r"[^A-Za-z0-9]+", "-", prefix).strip("-"),
+            section,
+        )
 
     def _label(self, key: str) -> str:
         return f"{self._prefix}:{key.replace('_', '-')}"
@@ -91,16 +95,19 @@ class _LatexWriter:
             return f"\\eqref{{{self._label(part.key)}}}"
         return "$" + " \\allowbreak ".join(lines(self._printer.mathematics(part), LINE / 2)) + "$"
 
-    def blocks(self, blocks: Sequence[doc.Block]) -> str:
+    def blocks(self, blocks: Sequence[doc.Block], is_proof: bool = False) -> str:
         """A paragraph goes on through its displays, and after one unless a sentence has ended there."""
         parts = []
         for before, block, after in zip([None, *blocks], blocks, [*blocks[1:], None], strict=False):
             is_display = isinstance(block, doc.Equations | doc.Chain | doc.Values)
             goes_on = isinstance(block, doc.Paragraph) and isinstance(before, doc.Equations | doc.Chain | doc.Values)
-            parts.append("\n" * (before is not None and not is_display and not goes_on) + "\n".join(self._block(block, after)))
+            parts.append(
+                "\n" * (before is not None and not is_display and not goes_on)
+                + "\n".join(self._block(block, after, is_proof and after is None))
+            )
         return "\n".join(parts)
 
-    def _block(self, block: doc.Block, after: doc.Block | None) -> Iterator[str]:
+    def _block(self, block: doc.Block, after: doc.Block | None, ends_proof: bool) -> Iterator[str]:
         stop = doc.closing_mark(after)
         match block:
             case doc.Heading(heading):
@@ -112,23 +119,30 @@ class _LatexWriter:
                 marks = [","] * (len(rows) - 1) + [stop]
                 yield from self._align(aligned(self._printer, rows), [m + e for m, e in zip(marks, ends, strict=True)])
             case doc.Chain(start, links):
-                ends = [f" \\tag*{{\\upshape {self._reason(reason)}}}" if reason else r" \notag" for _, reason in links] or [r" \notag"]
+                notes = [self._reason(reason) for _, reason in links] or [""]
+                notes[-1] += r"\quad\qedhere" * ends_proof
+                ends = [f" \\tag*{{\\upshape {note}}}" if note else r" \notag" for note in notes]
                 ends[-1] = stop + ends[-1]
                 yield from self._align(aligned_chain(self._printer, start, (value for value, _ in links)), ends)
             case doc.Values(equations):
-                yield "\\begin{center}\n" + ",\\quad\n".join(map(self._inline, equations)) + ".\n\\end{center}"
+                yield ("\\begin{center}\n" + ",\\quad\n".join(map(self._inline, equations)) + ".\n\\end{center}")
             case doc.Statement(kind, name, body, proof):
                 own = _ENVIRONMENTS[kind]
-                yield f"\\begin{{{own}}}[{{{escaped(name)}}}]\\label{{{self._label(own + ':' + name.split(',')[0].replace(' ', '-'))}}}"
+                label = self._label(own + ":" + name.split(",")[0].replace(" ", "-"))
+                yield f"\\begin{{{own}}}[{{{escaped(name)}}}]\\label{{{label}}}"
                 yield f"{self.blocks(body)}\n\\end{{{own}}}"
                 if proof:
-                    yield f"\\begin{{proof}}\n{self.blocks(proof)}\n\\end{{proof}}"
+                    yield f"\\begin{{proof}}\n{self.blocks(proof, True)}\n\\end{{proof}}"
             case doc.Algorithm(_, latex):
                 yield f"\\begin{{center}}\n\\fbox{{${latex}$}}\n\\end{{center}}"
 
     def _reason(self, reason: doc.Inlines) -> str:
         length = sum(len(part) if isinstance(part, str) else 4 for part in reason)
-        return self.inlines(reason) if length < 60 else f"\\parbox[t]{{0.8\\linewidth}}{{\\raggedleft {self.inlines(reason)}}}"
+        return (
+            self.inlines(reason)
+            if length < 60
+            else f"\\parbox[t]{{0.8\\linewidth}}{{\\raggedleft {self.inlines(reason)}}}"
+        )
 
     @staticmethod
     def _align(rows: list[list[str]], ends: list[str]) -> Iterator[str]:

@@ -36,7 +36,9 @@ class _MarkdownWriter:
                 merged[-1] += part
             else:
                 merged.append(part)
-        return "".join(escaped(p) if isinstance(p, str) else self._mathematics(p) for p in merged if not isinstance(p, doc.Ref)).strip()
+        return "".join(
+            escaped(p) if isinstance(p, str) else self._mathematics(p) for p in merged if not isinstance(p, doc.Ref)
+        ).strip()
 
     def _mathematics(self, part: doc.Mathematics) -> str:
         return f"$`{_for_github(self._printer.mathematics(part))}`$"
@@ -53,7 +55,9 @@ class _MarkdownWriter:
             case doc.Paragraph(parts):
                 yield self.inlines(parts)
             case doc.Equations(rows):
-                yield self._display(aligned(self._printer, rows), [f"({self._numbers[r.key]})" if r.key else "" for r in rows])
+                yield self._display(
+                    aligned(self._printer, rows), [f"({self._numbers[r.key]})" if r.key else "" for r in rows]
+                )
             case doc.Chain(start, links):
                 notes = [self._note(reason) for _, reason in links] or [""]
                 yield self._display(aligned_chain(self._printer, start, (value for value, _ in links)), notes)

@@ -16,7 +16,9 @@ _SECONDS = 120
 def compile_pdf(latex: str) -> bytes:
     program = shutil.which("pdflatex")
     if program is None:
-        raise SymsvdError("PDF needs pdflatex, which is not on the PATH: install TeX Live or MiKTeX, or ask for latex or html")
+        raise SymsvdError(
+            "PDF needs pdflatex, which is not on the PATH: install TeX Live or MiKTeX, or ask for latex or html"
+        )
     command = [program, "-no-shell-escape", "-interaction=nonstopmode", "-halt-on-error", "derivation.tex"]
     # A fixed date makes the file the same on every run.
     environment = {**os.environ, "SOURCE_DATE_EPOCH": "0", "FORCE_SOURCE_DATE": "1"}
@@ -25,7 +27,14 @@ def compile_pdf(latex: str) -> bytes:
         # The second pass fills in the references.
         for _ in range(2):
             try:
-                run = subprocess.run(command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS)
+                run = subprocess.run(
+                    command,
+                    cwd=folder,
+                    env=environment,
+                    stdin=subprocess.DEVNULL,
+                    capture_output=True,
+                    timeout=_SECONDS,
+                )
             except (OSError, subprocess.TimeoutExpired) as error:
                 raise SymsvdError(f"pdflatex did not run to its end: {error}") from None
             if run.returncode:

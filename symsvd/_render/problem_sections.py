@@ -37,7 +37,10 @@ def problem_section(writing: Writing) -> Iterator[Block]:
         if problem.constraints:
             yield say("subject to")
             yield Equations(
-                [Row(c.relation if is_index else writing.raising.equation(c.left, c.right, "matrix")) for c in problem.constraints]
+                [
+                    Row(c.relation if is_index else writing.raising.equation(c.left, c.right, "matrix"))
+                    for c in problem.constraints
+                ]
             )
         if objective.sense != "stationary":
             yield say("What follows holds at every stationary point, whether or not it is an extremum.")
@@ -49,11 +52,17 @@ def _declarations(writing: Writing) -> list[Inline | list[Inline]]:
     ranges = [Range(tuple(scope.indices_on(space)), space) for space in dict.fromkeys(scope.indices.values())]
     if ranges:
         parts += ["Indices run over ", listed(ranges), ". "]
-    roles = {("parameter", "data"): "Given are ", ("feature",): "The feature maps are ", ("variable",): "The variables are "}
+    roles = {
+        ("parameter", "data"): "The known values are ",
+        ("feature",): "The feature maps are ",
+        ("variable",): "The variables are ",
+    }
     for own, opening in roles.items():
         symbols = [s for s in scope.symbols.values() if s.role in own and "#" not in s.name]
         groups = groupby(symbols, lambda s: (_entry_shape(s), _structure(s)))
-        items: list[Inline | list[Inline]] = [[Space(tuple(map(_entry, group)), shape), note] for (shape, note), group in groups]
+        items: list[Inline | list[Inline]] = [
+            [Space(tuple(map(_entry, group)), shape), note] for (shape, note), group in groups
+        ]
         if items:
             parts += [opening, listed(items), ". "]
     stacks = [s for s in scope.symbols.values() if s.call and "#" not in s.name and not s.is_introduced]
@@ -105,7 +114,14 @@ def _assumptions(writing: Writing) -> Iterator[Block]:
         yield Heading("Assumptions")
     for_every = ", for all values of the indices" * any(map(free_indices, assumptions))
     if others or equations:
-        yield say("Throughout", for_every, ", " * bool(others), listed(others), ", and" * bool(others and equations), "." * (not equations))
+        yield say(
+            "Throughout",
+            for_every,
+            ", " * bool(others),
+            listed(others),
+            ", and" * bool(others and equations),
+            "." * (not equations),
+        )
     if equations:
         yield Equations([writing.assumption(n, relation) for n, relation in enumerate(equations, 1)])
     if not writing.record.has_witness:
@@ -118,7 +134,11 @@ def maps_section(writing: Writing) -> Iterator[Block]:
         yield Heading("Feature maps" if record.maps else "Requirements")
     for induced in record.maps:
         is_kernel = writing.scope.symbols.get(induced.name) is not None
-        opening = ["The maps of ", Name(induced.name), " land in one space, "] if is_kernel else ["The map ", Name(induced.name), " lands in "]
+        opening: list[Inline] = (
+            ["The maps of ", Name(induced.name), " land in one space, "]
+            if is_kernel
+            else ["The map ", Name(induced.name), " lands in "]
+        )
         yield say(opening, Space((), (induced.space, ONE)), ", and induce" + "s" * (not is_kernel) + " the kernel")
         yield Equations([writing.numbered(f"induced:{induced.name}", induced.equation)])
     for requirement in record.requirements:

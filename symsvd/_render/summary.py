@@ -34,7 +34,13 @@ class Summary:
             "definitions": self.definitions(),
             "assumptions": [text(relation) for relation in record.problem.assumptions()],
             "kkt": [],
-            "dual": {"kind": "none", "reason": "the file has no objective", "unknowns": [], "conditions": [], "equations": []},
+            "dual": {
+                "kind": "none",
+                "reason": "the file has no objective",
+                "unknowns": [],
+                "conditions": [],
+                "equations": [],
+            },
         }
         if stationarity:
             dual, writing = stationarity.dual, self._writing
@@ -49,8 +55,12 @@ class Summary:
                 "way_back": [self._equation(e) for e in dual.way_back.values()],
             }
             result["lagrangian"] = self._both(writing.value(stationarity.lagrangian))
-            result["value"] = self._both(Relation(Name(record.problem.objective.name), writing.value(stationarity.value.right)))
-            result["models"] = [{"name": m.model.name, **self._both(writing.value(m.with_features))} for m in stationarity.models]
+            result["value"] = self._both(
+                Relation(Name(record.problem.objective.name), writing.value(stationarity.value.right))
+            )
+            result["models"] = [
+                {"name": m.model.name, **self._both(writing.value(m.with_features))} for m in stationarity.models
+            ]
         numeric = {"numeric_check": {"passed": check.passed, "skipped": check.skipped or None}} if check else {}
         return result | self.verdicts() | numeric
 
@@ -100,10 +110,16 @@ class Summary:
     def lines(self) -> Iterator[str]:
         record = self._record
         for induced in record.maps:
-            yield f"{'space':<12} {induced.name}: R^({spaces.written(induced.space)})".replace(f"({induced.space})", induced.space, induced.space.isalnum())
+            yield f"{'space':<12} {induced.name}: R^({spaces.written(induced.space)})".replace(
+                f"({induced.space})", induced.space, induced.space.isalnum()
+            )
             yield f"{'kernel':<12} {text(induced.equation)}"
         for own in record.requirements:
-            yield f"{'when':<12} {own.claim.name}: {text(own.claim.equation.relation)} holds " + "exactly when " * bool(own.remainder) + self.remainder(own)
+            yield (
+                f"{'when':<12} {own.claim.name}: {text(own.claim.equation.relation)} holds "
+                + "exactly when " * bool(own.remainder)
+                + self.remainder(own)
+            )
         for judgement in record.judgements:
             yield from self.claim_lines(judgement)
         if not record.has_witness:
@@ -122,7 +138,10 @@ class Summary:
             values = [f"{name} = {n}" for name, n in (*example.sizes.items(), *example.place.items())]
             values += [f"{name} = {text(entries_tree(entries))}" for name, entries in example.values.items()]
             details += [f"at {', '.join(values)}"] * bool(values)
-            details.append(f"the left side is {text(entries_tree(example.left))} and the right side is {text(entries_tree(example.right))}")
+            details.append(
+                f"the left side is {text(entries_tree(example.left))} "
+                f"and the right side is {text(entries_tree(example.right))}"
+            )
         details += [f"what is left: {own['remainder']}"] * bool(own["remainder"])
         if near := own["near_miss"]:
             details.append(f"it differs by {near['differs_by']} from the derived {near['text']}")

@@ -15,7 +15,10 @@ from symsvd._language.tree import Call, Name, Node, Number
 from symsvd._render.document import Mathematics, Range, Space
 
 _NO_COMMAND = "omicron Alpha Beta Epsilon Zeta Eta Iota Kappa Mu Nu Omicron Rho Tau Chi"
-_GREEK = {name: "\\" + name for name in GREEK.values() if name not in _NO_COMMAND.split()} | {"phi": r"\varphi", "ell": r"\ell"}
+_GREEK = {name: "\\" + name for name in GREEK.values() if name not in _NO_COMMAND.split()} | {
+    "phi": r"\varphi",
+    "ell": r"\ell",
+}
 _OPERATORS = {"=": " = ", "!=": r" \neq ", ">": " > ", "invertible": r"\text{ is invertible}"}
 
 
@@ -58,6 +61,8 @@ class TexPrinter(Printer):
 
     def name(self, name: str, indices: tuple[str, ...]) -> str:
         stem, *subscripts = name.split("_")
+        if subscripts and all(len(part) > 2 and part not in _GREEK for part in (stem, *subscripts)):
+            stem, subscripts = name.replace("_", r"\_"), []
         numbered = re.fullmatch(r"([A-Za-z]+)([0-9]+)", stem)
         if numbered and not subscripts and "_".join(numbered.groups()) not in self._names:
             stem, subscripts = numbered[1], [numbered[2]]
@@ -80,7 +85,9 @@ class TexPrinter(Printer):
             case "norm":
                 return f"\\lVert {arguments} \\rVert", ATOM
             case "kron":
-                return self.bracketed(r" \otimes ".join(self.at_least(part, POWER) for part in node.arguments), "()"), ATOM
+                return self.bracketed(
+                    r" \otimes ".join(self.at_least(part, POWER) for part in node.arguments), "()"
+                ), ATOM
             case "exp" | "sin" | "cos" | "tanh":
                 return "\\" + node.function + self.bracketed(arguments, "()"), ATOM
         return self.name(node.function, ()) + self.bracketed(arguments, "()"), ATOM
@@ -89,7 +96,9 @@ class TexPrinter(Printer):
         """Whether it is a scalar that reads well above a fraction line."""
         if isinstance(node, Name):
             return node.name in self._scalars or (bool(node.indices) and node.name + "_" in self._scalars)
-        if isinstance(node, tree.Product | tree.Power | tree.Add) or (isinstance(node, Call) and node.function in ("sqrt", *tree.ELEMENTWISE)):
+        if isinstance(node, tree.Product | tree.Power | tree.Add) or (
+            isinstance(node, Call) and node.function in ("sqrt", *tree.ELEMENTWISE)
+        ):
             return len(tree.children(node)) <= 3 and all(map(self._is_small, tree.children(node)))
         return isinstance(node, Number | tree.Size)
 

@@ -38,8 +38,12 @@ class _TextWriter:
 
     def inlines(self, parts: doc.Inlines) -> str:
         return "".join(
-            part.replace("–", "-") if part == "–" else part if isinstance(part, str)
-            else f"({self._numbers[part.key]})" if isinstance(part, doc.Ref)
+            part.replace("–", "-")
+            if part == "–"
+            else part
+            if isinstance(part, str)
+            else f"({self._numbers[part.key]})"
+            if isinstance(part, doc.Ref)
             else mathematics(part).replace(" ", _KEEP_TOGETHER)
             for part in parts
         )
@@ -60,10 +64,20 @@ class _TextWriter:
                 yield f"        {text(start)}"
                 values = [f"          = {text(value)}" for value, _ in links]
                 column = max((len(value) for value in values if len(value) < _WIDTH - 20), default=0)
-                yield from (f"{value:<{column}}   {self.inlines(reason)}" for value, (_, reason) in zip(values, links, strict=True))
+                yield from (
+                    f"{value:<{column}}   {self.inlines(reason)}"
+                    for value, (_, reason) in zip(values, links, strict=True)
+                )
             case doc.Values(equations):
                 joined = ",  ".join(text(equation).replace(" ", _KEEP_TOGETHER) for equation in equations)
-                yield from textwrap.wrap(joined, _WIDTH, initial_indent=" " * 8, subsequent_indent=" " * 8, break_long_words=False, break_on_hyphens=False)
+                yield from textwrap.wrap(
+                    joined,
+                    _WIDTH,
+                    initial_indent=" " * 8,
+                    subsequent_indent=" " * 8,
+                    break_long_words=False,
+                    break_on_hyphens=False,
+                )
             case doc.Statement(kind, name, body, proof):
                 own, _, note = name.partition(", ")
                 yield from ("", f"[{note or _VERDICTS[kind]}] {own}")

@@ -18,7 +18,7 @@ from symsvd._render.document import Inline, Ref, Row, listed
 
 class Writing:
     def __init__(self, record: Record, notation: str) -> None:
-        self.record, self.problem, self.scope, self.notation = record, record.problem, record.problem.scope, notation
+        self.record, self.problem, self.scope, self.notation = (record, record.problem, record.problem.scope, notation)
         self.raising = Raising(record.problem.lowering)
         self.folding = Folding(record.definitions, record.stationarity.dual.spectral if record.stationarity else None)
         self._keys: dict[Fact | str, str] = {}
@@ -55,17 +55,24 @@ class Writing:
     def value(self, poly: Poly | Letter) -> Node:
         return self.raising.matrix(product(poly) if isinstance(poly, Letter) else poly)
 
+    def _key(self, fact: Fact) -> str | None:
+        return self._keys.get(fact) or self._keys.get(fact.name.removesuffix(", summed"))
+
+    def grounds(self, facts: Iterable[Fact]) -> list[Fact]:
+        """The facts, with each step that has no number replaced by what it rests on."""
+        found = list(facts)
+        for fact in found:
+            if not self._key(fact):
+                found += [term.fact for term in fact.terms or () if term.fact not in found]
+        return [fact for fact in found if self._key(fact) or fact.terms is None]
+
     def cite(self, facts: Iterable[Fact]) -> list[Inline]:
-        """The facts by their numbers or names. A step without a number is cited by what it rests on."""
-        keys, names, waiting = set(), dict[str, None](), list(facts)
-        for fact in waiting:
-            key = self._keys.get(fact) or self._keys.get(fact.name.removesuffix(", summed"))
-            if key:
-                keys.add(key)
-            elif fact.terms is None:
-                names["the hypothesis" if fact.name.startswith(GIVEN) else fact.name] = None
-            else:
-                waiting += [term.fact for term in fact.terms if term.fact not in waiting]
+        """The facts by their numbers, or else by their names."""
+        grounds = self.grounds(facts)
+        keys = {key for fact in grounds if (key := self._key(fact))}
+        names = dict.fromkeys(
+            "the hypothesis" if f.name.startswith(GIVEN) else f.name for f in grounds if not self._key(f)
+        )
         ordered = sorted(keys, key=self._order.__getitem__)
         items: list[Inline | list[Inline]] = []
         for _, group in groupby(enumerate(ordered), lambda item: self._order[item[1]] - item[0]):
@@ -73,8 +80,7 @@ class Writing:
             items += [[run[0], "–", run[-1]]] if len(run) > 2 else run
         return listed([*items, *names])
 
-    def sources(self, derived: Iterable[Derived]) -> list[Inline]:
-        """What the equations were derived from."""
-        return self.cite(term.fact for equation in derived for term in equation.fact.terms or ())
-
-
+    def sources(self, derived: Iterable[Derived]) -> list[Fact]:
+        """The displayed equations that these were derived from."""
+        grounds = self.grounds(term.fact for equation in derived for term in equation.fact.terms or ())
+        return [fact for fact in grounds if self.has_number(fact)]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import scipy.linalg
+import scipy.sparse.linalg
 
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array, require_finite
@@ -23,6 +24,13 @@ def as_array(value: Any) -> Array:
     if min(rows, cols) > 256:
         return value.dense()
     return value @ np.eye(cols) if cols <= rows else (value.T @ np.eye(rows)).T
+
+
+def written_out(value: Any) -> Any:
+    """A sparse matrix or a LinearOperator as an array; anything else as it is."""
+    if isinstance(value, scipy.sparse.linalg.LinearOperator):
+        return value @ np.eye(value.shape[1])
+    return value.toarray() if hasattr(value, "toarray") else value
 
 
 def as_column(value: Operator) -> Array:

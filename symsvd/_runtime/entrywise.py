@@ -43,8 +43,12 @@ class Entrywise:
 
     def stacked(self, value: Any, *counts: int) -> Any:
         """The stack of a value whose indices have these counts."""
-        spread = value * self.ones(1).reshape(1, 1) + self._xp.zeros((*counts[::-1], 1, 1), **self._options)
-        return spread.reshape(counts[1], counts[0]).T if counts[1:] else spread.reshape(counts[0] if counts else value.shape[-2], -1)
+        spread = value + self._xp.zeros((*counts[::-1], 1, 1), **self._options)
+        return (
+            spread.reshape(counts[1], counts[0]).T
+            if counts[1:]
+            else spread.reshape(counts[0] if counts else value.shape[-2], -1)
+        )
 
     @staticmethod
     def times(*factors: Any) -> Any:

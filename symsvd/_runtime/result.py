@@ -87,7 +87,9 @@ class Result(Mapping[str, Any]):
     def _advice(self, output: Output) -> str:
         by_form = {"points": [], "rows": [], "matrix": []}  # type: dict[str, list[str]]
         for argument, name in output.arguments.items():
-            kind = "matrix" if name in output.new_kernels else "points" if "#" not in name.removesuffix("#new") else "rows"
+            kind = (
+                "matrix" if name in output.new_kernels else "points" if "#" not in name.removesuffix("#new") else "rows"
+            )
             by_form[kind].append(argument + "=")
         ways = [
             f"{' and '.join(by_form[kind])} {meaning}"
@@ -153,24 +155,41 @@ def reported(plan: Plan, name: str, value: Array) -> Any:
 
 def finished(space: Workspace, residual: float, method: str) -> Result:
     """Takes the way back to every unknown that the input determines, and keeps what the models need."""
-    plan, count = space.plan, space.values[space.plan.eigenvalue.name].shape[1] if space.plan.eigenvalue else 1
+    plan, count = (space.plan, space.values[space.plan.eigenvalue.name].shape[1] if space.plan.eigenvalue else 1)
     values = {
         name: reported(plan, name, require_finite(as_array(space[name]) * np.ones(count), name))
         for name in plan.results
         if not space.missing([name])
     }
-    needed = [n for output in plan.outputs.values() for form in output.forms[: _forms_to_keep(space, output)] for n in form.needs]
+    needed = [
+        n
+        for output in plan.outputs.values()
+        for form in output.forms[: _forms_to_keep(space, output)]
+        for n in form.needs
+    ]
     kernels = [kernel for output in plan.outputs.values() for kernel, _, _ in output.new_kernels.values()]
     needed += [points for kernel in kernels if kernel in space.kernels for points in plan.kernels[kernel][:2]]
     for name in needed:
         if name in plan.formulas and name not in (*values, *space.passed):
             needed += [other for other in plan.formulas[name].needs if other not in needed]
     # Copies, so that later changes to the caller's arrays do not change the model.
-    inputs = {name: value.copy() if type(value) is np.ndarray else value for name, value in space.passed.items() if name in needed}
-    inputs |= {name: np.array([[space[name]]]) for name in needed if plan.known.get(name, [""])[0] == "size" and name in space.values}
+    inputs = {
+        name: value.copy() if type(value) is np.ndarray else value
+        for name, value in space.passed.items()
+        if name in needed
+    }
+    inputs |= {
+        name: np.array([[space[name]]])
+        for name in needed
+        if plan.known.get(name, [""])[0] == "size" and name in space.values
+    }
     return Result(plan, values, residual, method, inputs, space.kernels)
 
 
 def _forms_to_keep(space: Workspace, output: Output) -> int:
     """The primal form alone, where its unknowns are at hand."""
-    return 1 if not space.missing(name for name in output.forms[0].needs if name in space.plan.results) else len(output.forms)
+    return (
+        1
+        if not space.missing(name for name in output.forms[0].needs if name in space.plan.results)
+        else len(output.forms)
+    )

@@ -30,7 +30,7 @@ def run_eigen(plan: Plan, inputs: dict[str, Any]) -> Result:
     space.prepare(inputs)
     if eigenvalue.space != "1" and eigenvalue.space.isdigit():
         rank = rank or int(eigenvalue.space)
-        space.bind_size(eigenvalue.space, rank, "rank")
+        space.bind_size(eigenvalue.space, int(rank), "rank")
     a, b, borders = space.compute(plan.system)
     # Solutions that may have to be dropped cannot be counted beforehand.
     takes_all = eigenvalue.sign < 0 or 0 < len(eigenvalue.multipliers) < len(plan.unknowns)
@@ -89,7 +89,9 @@ def _normalised(space: Workspace, eigenvalue: Eigenvalue, vectors: list[Array]) 
     return [z * np.sqrt(ratios[0]) for z in vectors]
 
 
-def _residual(a: Grid, b: Grid, borders: list[Array | None], values: Array, vectors: list[Array], sampled: bool) -> float:
+def _residual(
+    a: Grid, b: Grid, borders: list[Array | None], values: Array, vectors: list[Array], sampled: bool
+) -> float:
     """The largest backward error of any solution; on a sample of rows where A must not be formed."""
     lengths = [np.linalg.norm(z, axis=0) for z in vectors]
     gaps, sizes = [], []
@@ -104,5 +106,7 @@ def _residual(a: Grid, b: Grid, borders: list[Array | None], values: Array, vect
         if sampled:
             sizes.append(np.linalg.norm(scaled[rows], axis=0))
         else:
-            sizes.append(sum((p.scale + q.scale * np.abs(values)) * n for p, q, n in zip(left, right, lengths, strict=True)))
+            sizes.append(
+                sum((p.scale + q.scale * np.abs(values)) * n for p, q, n in zip(left, right, lengths, strict=True))
+            )
     return float(np.max(np.sum(gaps, axis=0) / np.sum(sizes, axis=0)))

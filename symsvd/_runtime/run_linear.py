@@ -29,14 +29,19 @@ def run_linear(plan: Plan, inputs: dict[str, Any]) -> Result:
     space.prepare(inputs)
     blocks, right, shapes = space.compute(plan.system)
     solution, method = solve_linear(blocks, right)
-    gaps = [sum((block @ z for block, z in zip(row, solution, strict=True)), -own) for row, own in zip(blocks, right, strict=True)]
+    gaps = [
+        sum((block @ z for block, z in zip(row, solution, strict=True)), -own)
+        for row, own in zip(blocks, right, strict=True)
+    ]
     residual = math.hypot(*map(magnitude, gaps)) / (math.hypot(*map(magnitude, right)) or 1.0)
     if not residual <= _LARGEST_RESIDUAL:
         raise SolverError(
             f"the system is too ill-conditioned for double precision: the relative residual is {residual:.0e}; "
             "scale the data or regularise more"
         )
-    for (name, is_transposed), value in zip(plan.unknowns.items(), _split(solution[0], shapes) if shapes else solution, strict=True):
+    for (name, is_transposed), value in zip(
+        plan.unknowns.items(), _split(solution[0], shapes) if shapes else solution, strict=True
+    ):
         space.values[name] = value.T if is_transposed else value
     space.check_requirements()
     return finished(space, residual, method)

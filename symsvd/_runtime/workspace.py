@@ -16,7 +16,7 @@ from symsvd._numeric.arrays import Array, magnitude, probes, real_array, require
 from symsvd._numeric.kernels import as_kernel
 from symsvd._numeric.operators import diagonal, kernel_matrix, matrix
 from symsvd._numeric.products import Operator
-from symsvd._runtime.algebra import is_invertible
+from symsvd._runtime.algebra import is_invertible, written_out
 from symsvd._runtime.entrywise import Entrywise
 from symsvd._runtime.plan import Formula, Known, Plan, Requirement
 
@@ -60,7 +60,9 @@ class Workspace:
                 raise SolverError(f"{name} is solved for, so it cannot be given; choose solutions with rank")
             if name not in known or "#" in name:
                 names = [other for other in known if "#" not in other]
-                close = [other for other in names if other.lower() == name.lower()] or difflib.get_close_matches(name, names, 1)
+                close = [other for other in names if other.lower() == name.lower()] or difflib.get_close_matches(
+                    name, names, 1
+                )
                 hint = f"did you mean {close[0]}?" if close else "it takes " + ", ".join(names)
                 raise SolverError(f"the problem has no known value called {name}: {hint}")
             self.put(name, value, name)
@@ -69,9 +71,8 @@ class Workspace:
         """Checks a passed value against its declaration. Messages call it `label`."""
         known = self.plan.known[name]
         is_implicit = scipy.sparse.issparse(value) or isinstance(value, scipy.sparse.linalg.LinearOperator)
-        if is_implicit and known.form not in ("matrix", "symmetric", "rows"):
-            value, is_implicit = value.toarray() if scipy.sparse.issparse(value) else value @ np.eye(value.shape[1]), False
-        value = value if is_implicit else _shaped(real_array(value, label), known, label)
+        if not (is_implicit and known.form in ("matrix", "symmetric", "rows")):
+            value = _shaped(real_array(written_out(value), label), known, label)
         if 0 in value.shape:
             raise SolverError(f"{label} is empty: it has shape {value.shape}")
         self.passed[name] = value
@@ -83,7 +84,9 @@ class Workspace:
         self.bind_size(known.rows, value.shape[0], label)
         if known.form not in ("diagonal", "points"):
             self.bind_size(known.cols, value.shape[1], label)
-        self.values[name] = value if known.form == "points" else diagonal(value) if known.form == "diagonal" else matrix(value, label)
+        self.values[name] = (
+            value if known.form == "points" else diagonal(value) if known.form == "diagonal" else matrix(value, label)
+        )
         if known.form == "symmetric" and not _agree(self.values[name], self.values[name].T):
             raise SolverError(f"{label} must be symmetric, and it is not")
 
@@ -140,7 +143,9 @@ class Workspace:
 
     def __getitem__(self, name: str) -> Any:
         if name not in self.values:
-            self.values[name] = self._from_kernel(name) if name in self.kernels else self.compute(self.plan.formulas[name])
+            self.values[name] = (
+                self._from_kernel(name) if name in self.kernels else self.compute(self.plan.formulas[name])
+            )
         return self.values[name]
 
     def compute(self, formula: Formula) -> Any:
@@ -173,12 +178,19 @@ class Workspace:
         for name in (name for name in self.passed if name in self.plan.formulas):
             formula = self.plan.formulas[name]
             if not self.missing(formula.needs) and not _agree(self.values[name], self.compute(formula)):
-                raise SolverError(f"{name} is not what its definition gives for the other inputs; pass one or the other")
+                raise SolverError(
+                    f"{name} is not what its definition gives for the other inputs; pass one or the other"
+                )
 
 
 def _shaped(values: Array, known: Known, label: str) -> Array:
     form, shape = known.form, values.shape
-    if form == "diagonal" and values.ndim == 2 and shape[0] == shape[1] > 1 and np.array_equal(values, np.diag(values.diagonal())):
+    if (
+        form == "diagonal"
+        and values.ndim == 2
+        and shape[0] == shape[1] > 1
+        and np.array_equal(values, np.diag(values.diagonal()))
+    ):
         values = values.diagonal()
     is_line = values.ndim <= 1 or (values.ndim == 2 and 1 in shape)
     if form in ("scalar", "size", "vector", "diagonal"):

@@ -11,6 +11,7 @@ from symsvd._solve.generate import Generator
 from symsvd._solve.solver import description, imports, parameter_names
 
 _ERROR = 'class SolverError(ValueError):\n    """The input is unusable, or the problem has no solution for it."""\n'
+_NOTE = "Written by `symsvd export`. The problem's own formulas come first, and general routines after."
 _RULE = "# " + "-" * 100 + "\n"
 
 
@@ -32,8 +33,10 @@ def module_source(record: Record) -> str:
     driver = f"def _solve(inputs):\n    return run_{'eigen' if is_eigenproblem else 'linear'}(PLAN, inputs)\n"
     escaped = description(record, generator).replace("\\", "\\\\").replace('"', '\\"')
     parts = [
-        f'"""{escaped}\nWritten by `symsvd export`. The problem\'s own formulas come first, and general routines after.\n"""\n',
-        "from __future__ import annotations\n\n" + "\n".join(sorted(outside, key=lambda line: (line[0] == "f", line))) + "\n",
+        f'"""{escaped}\n{_NOTE}\n"""\n',
+        "from __future__ import annotations\n\n"
+        + "\n".join(sorted(outside, key=lambda line: (line[0] == "f", line)))
+        + "\n",
         solve,
         formulas.rstrip() + "\n",
         f"{_RULE}# General routines, the same for every problem.\n{_RULE}",

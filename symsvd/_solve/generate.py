@@ -27,7 +27,7 @@ class Generator:
     def __init__(self, record: Record, extra: tuple[Poly, ...] = ()) -> None:
         if record.stationarity is None:
             raise SolverError("the file has no objective, so there is nothing to solve")
-        self._problem, self._scope, self._fresh = record.problem, record.problem.scope, record.problem.functions.fresh
+        self._problem, self._scope, self._fresh = (record.problem, record.problem.scope, record.problem.functions.fresh)
         self._stationarity, self._dual = record.stationarity, record.stationarity.dual
         self._spectral, self._raising = self._dual.spectral, Raising(record.problem.lowering)
         if not self._dual.rows:
@@ -64,7 +64,7 @@ class Generator:
             "known": _mapping({name: repr(known) for name, known in self.known.items()}),
             "formulas": _mapping(self._formulas),
             "kernels": _mapping({name: repr(use) for name, use in self.kernels.items()}),
-            "requirements": "(" + "".join(f"\n        {own}," for own in requirements) + "\n    )",
+            "requirements": _tuple(*requirements),
             "unknowns": repr(unknowns),
             "system": equations,
             "results": repr(shapes),
@@ -90,8 +90,14 @@ class Generator:
         unknowns = {*self._unknowns, spectral.letter, spectral.parameter}
         return one_column(poly, spectral.letter.rows, unknowns, self._problem.functions)
 
-    def _array_formula(self, name: str, poly: Poly) -> str:
-        return self._function(name, lambda a: MatrixCode(a, self._arrays).array(self._columnwise(poly)))
+    def _array_formula(self, name: str, *values: Poly) -> str:
+        columns = [self._columnwise(value) for value in values]
+        return self._function(
+            name, lambda arguments: ", ".join(map(MatrixCode(arguments, self._arrays).array, columns))
+        )
+
+    def _operator_formula(self, name: str, value: Poly) -> str:
+        return self._function(name, lambda arguments: MatrixCode(arguments, ()).operator(value))
 
     def _declare_inputs(self) -> None:
         solved_for = self._spectral.parameter if self._spectral else None
@@ -110,7 +116,7 @@ class Generator:
             raise SolverError(f"{clash} is an option of every solver: give that value another name")
 
     def _declare_kernel_use(self, definition: Definition) -> None:
-        _, atoms, word = polys.only_monomial(definition.value) or (1, (), ())
+        _, _atoms, word = polys.only_monomial(definition.value) or (1, (), ())
         ends = [self._scope.by_letter.get(x.base) for x in (word[0], word[-1])] if word[1:] else []
         calls = [end.call for end in ends if end and end.role == "feature" and end.call]
         if len(calls) == 2:
@@ -123,30 +129,38 @@ class Generator:
             return "None"
         self._arrays |= {spectral.letter.name, spectral.parameter.name}
         if spectral.letter != spectral.parameter:
-            self._formulas[spectral.parameter.name] = self._array_formula(spectral.parameter.name, spectral.parameter_value)
+            self._formulas[spectral.parameter.name] = self._array_formula(
+                spectral.parameter.name, spectral.parameter_value
+            )
         signs = self._problem.needs.signs
-        is_positive = signs.is_positive(spectral.value) or (spectral.parameter in signs.positive and not spectral.letter.is_scalar)
+        is_positive = signs.is_positive(spectral.value) or (
+            spectral.parameter in signs.positive and not spectral.letter.is_scalar
+        )
         # The negative eigenvalues of an SVD mirror the positive ones.
         sign = -1 if signs.is_positive(-spectral.value) else int(is_positive or self._dual.kind == "svd")
         multipliers = tuple(x.name for x in self._dual.rows if x in self._scope.letters("multiplier"))
-        norms = "".join(
-            self._function("norm", lambda a, e=e: ", ".join(MatrixCode(a, self._arrays).array(s) for s in (e.left, e.right))) + ","  # type: ignore[misc]
-            for e in self._dual.normalisations
-        )
+        norms = "".join(self._array_formula("norm", e.left, e.right) + "," for e in self._dual.normalisations)
         names = spectral.letter.name, spectral.parameter.name
         return f"Eigenvalue({names[0]!r}, {names[1]!r}, {sign}, {spectral.letter.rows!r}, {multipliers!r}, ({norms}))"
 
     def _eigen_system(self) -> tuple[dict[str, bool], str]:
         assert self._spectral
-        rows = {polys.as_letter(self._columnwise(product(x))) or x: self._columnwise(row) for x, row in self._dual.rows.items()}
+        rows = {
+            polys.as_letter(self._columnwise(product(x))) or x: self._columnwise(row)
+            for x, row in self._dual.rows.items()
+        }
         a, b = system.pencil(rows, letter(self._spectral.letter.name))
 
         def write(arguments: Arguments) -> str:
             code = MatrixCode(arguments, ())
-            borders = (code.array(self._dual.borders[x]) if x in self._dual.borders else "None" for x in self._dual.rows)
-            return f"(\n        {_grid(code, a)},\n        {_grid(code, b)},\n        [{', '.join(borders)}],\n    )"
+            borders = (
+                code.array(self._dual.borders[x]) if x in self._dual.borders else "None" for x in self._dual.rows
+            )
+            return _tuple(_grid(code, a), _grid(code, b), f"[{', '.join(borders)}]")
 
-        return dict.fromkeys((x.name for x in rows), False), self._function("pencil", write, '    """A, B and the borders of A z = lambda B z."""\n')
+        return dict.fromkeys((x.name for x in rows), False), self._function(
+            "pencil", write, '    """A, B and the borders of A z = lambda B z."""\n'
+        )
 
     def _linear_system(self) -> tuple[dict[str, bool], str]:
         rows = self._dual.rows
@@ -161,9 +175,11 @@ class Generator:
 
         def write(arguments: Arguments) -> str:
             code = MatrixCode(arguments, ())
-            return f"(\n        {_grid(code, found.blocks)},\n        [{', '.join(map(code.array, found.right))}],\n        None,\n    )"
+            return _tuple(_grid(code, found.blocks), f"[{', '.join(map(code.array, found.right))}]", "None")
 
-        return {x.name: x.transposed for x in found.unknowns}, self._function("system", write, '    """The blocks and the right-hand sides."""\n')
+        return {x.name: x.transposed for x in found.unknowns}, self._function(
+            "system", write, '    """The blocks and the right-hand sides."""\n'
+        )
 
     def _probed_system(self, arguments: Arguments) -> str:
         rows, code = self._dual.rows, MatrixCode(arguments, self._arrays)
@@ -179,7 +195,9 @@ class Generator:
         model, indices = dual_model.model, self._problem.lowering.indices
         self._problem.functions.work = 0
         with self._problem.functions.assuming(model.needs):
-            stacks = [indices.stacked(poly, (NEW_INDEX,), exactly=False) for poly in (model.poly, dual_model.with_kernels)]
+            stacks = [
+                indices.stacked(poly, (NEW_INDEX,), exactly=False) for poly in (model.poly, dual_model.with_kernels)
+            ]
             stacks[0] = stacks[0] or indices.named_stack(model.poly, (NEW_INDEX,), "", None)
         forms = [self._columnwise(stack) for stack in dict.fromkeys(stacks) if stack is not None]
         hidden = self._problem.functions.closure(x for form in forms for x in form.letters() if x in self._fresh)
@@ -193,21 +211,32 @@ class Generator:
             assert call
             self.known[x.name], arguments[definition.letter.name] = Known("matrix", x.rows, x.cols), x.name
             new_kernels[x.name] = definition.letter.name, side, call[1]
-            _, atoms, word = own = polys.only_monomial(definition.value.T if side else definition.value) or (1, (), ())
-            value = scalars(atoms, own[0]) * product(stack, *word[1:])
-            self._formulas[x.name] = self._function(x.name, lambda a, value=value: MatrixCode(a, ()).operator(value))  # type: ignore[misc]
-        codes = "".join(self._function(model.name, lambda a, f=f: MatrixCode(a, self._arrays).array(f)) + "," for f in forms)  # type: ignore[misc]
+            training = definition.value.T if side else definition.value
+            [((atoms, word), coefficient)] = training.terms.items()
+            value = scalars(atoms, coefficient) * product(stack, *word[1:])
+            self._formulas[x.name] = self._operator_formula(x.name, value)
+        codes = "".join(
+            self._array_formula(model.name, stack) + "," for stack in dict.fromkeys(stacks) if stack is not None
+        )
         return f"Output(({codes}), {arguments!r}, {new_kernels!r}, {takes_all}, {forms[0].cols == ONE})"
 
     def _requirement(self, number: int, relation: Relation) -> str:
         def write(arguments: Arguments) -> str:
             code, axes = self._entrywise(arguments), free_indices(relation)
             symbol = self._scope.symbols.get(getattr(relation.left, "name", ""))
-            if symbol and symbol.bound is relation and symbol.letter and symbol.letter.kind == "diagonal" and symbol.name not in self._arrays:
+            if (
+                symbol
+                and symbol.bound is relation
+                and symbol.letter
+                and symbol.letter.kind == "diagonal"
+                and symbol.name not in self._arrays
+            ):
                 return f"as_column({arguments(symbol.name)})[:, :, None], {code.code(relation.right, ())}"
             return f"{code.code(relation.left, axes)}, {code.code(relation.right, axes)}"
 
-        return f"Requirement({text(relation)!r}, {relation.operator!r}, {self._function(f'assumption_{number}', write)})"
+        return (
+            f"Requirement({text(relation)!r}, {relation.operator!r}, {self._function(f'assumption_{number}', write)})"
+        )
 
     def _entrywise(self, arguments: Arguments) -> EntrywiseCode:
         def stack(name: str) -> str:
@@ -228,14 +257,16 @@ class Generator:
         value = symbol.value
         if self._arrays & {x.name for x in value.letters()}:
             return self._array_formula(name, value)
-        return self._function(name, lambda arguments: MatrixCode(arguments, ()).operator(value))
+        return self._operator_formula(name, value)
 
     def _application(self, x: Letter, symbol: Symbol | None, arguments: Arguments) -> str:
         fresh, code = self._fresh[x], MatrixCode(arguments, self._arrays)
         has_unknowns = bool(self._arrays & {y.name for y in self._problem.functions.closure([x])})
         if fresh.function in ("inv", "sqrt") and (x.is_scalar or not has_unknowns):
             function = "root" if fresh.function == "sqrt" else "reciprocal" if x.is_scalar else "inverse"
-            return f"{function}({code.operator(fresh.arguments[0])}, {text(self._raising.matrix(fresh.arguments[0]))!r})"
+            return (
+                f"{function}({code.operator(fresh.arguments[0])}, {text(self._raising.matrix(fresh.arguments[0]))!r})"
+            )
         if fresh.function == "diag":
             return f"diagonal({code.array(fresh.arguments[0])})"
         if symbol:
@@ -244,17 +275,29 @@ class Generator:
         else:
             array = self._entrywise(arguments).stacked(self._raising.application(fresh), ())
         label = symbol.name.partition("#")[0] if symbol else fresh.function
-        return f"trace({array})" if x.is_scalar else f"diagonal({array})" if x.kind == "diagonal" else f"matrix({array}, {label!r})"
+        return (
+            f"trace({array})"
+            if x.is_scalar
+            else f"diagonal({array})"
+            if x.kind == "diagonal"
+            else f"matrix({array}, {label!r})"
+        )
 
 
 def _form(x: Letter, has_rows_of_points: bool) -> str:
     if x.kind != "general":
         return x.kind
-    return "scalar" if x.is_scalar else "vector" if ONE in (x.rows, x.cols) else "rows" if has_rows_of_points else "matrix"
+    return (
+        "scalar" if x.is_scalar else "vector" if ONE in (x.rows, x.cols) else "rows" if has_rows_of_points else "matrix"
+    )
 
 
 def _grid(code: MatrixCode, blocks: system.Blocks) -> str:
     return "[" + ",\n         ".join(f"[{', '.join(map(code.block, row))}]" for row in blocks) + "]"
+
+
+def _tuple(*codes: str) -> str:
+    return "(" + "".join(f"\n        {code}," for code in codes) + "\n    )"
 
 
 def _mapping(codes: dict[str, str]) -> str:

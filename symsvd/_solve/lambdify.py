@@ -14,7 +14,7 @@ from fractions import Fraction
 import sympy
 from sympy.printing.printer import Printer
 
-from symsvd._checker.algebra import ONE, Letter, Poly
+from symsvd._checker.algebra import Letter, Poly
 from symsvd._language import tree
 from symsvd._language.scope import Scope
 from symsvd._language.tree import Call, Name, Node
@@ -58,7 +58,13 @@ class MatrixCode(Printer):  # type: ignore[misc]
         return str(self.doprint(to_sympy(poly, _symbol)))
 
     def block(self, poly: Poly) -> str:
-        return f"({self.operator(poly)}) * identity(1)" if poly.is_scalar and poly else "zeros(1, 1)" if poly.is_scalar else self.operator(poly)
+        return (
+            f"({self.operator(poly)}) * identity(1)"
+            if poly.is_scalar and poly
+            else "zeros(1, 1)"
+            if poly.is_scalar
+            else self.operator(poly)
+        )
 
     def array(self, poly: Poly) -> str:
         self._as_array = True
@@ -66,10 +72,7 @@ class MatrixCode(Printer):  # type: ignore[misc]
         return f"as_array({code})" if poly.is_scalar else code
 
     def size(self, space: str) -> str:
-        return self._integer(dimension(space))
-
-    def _integer(self, size: Expr) -> str:
-        return str(self._print(size))
+        return str(self._print(dimension(space)))
 
     def emptyPrinter(self, expr: Expr) -> str:
         raise TypeError(f"no code is known for {type(expr).__name__}")
@@ -89,25 +92,30 @@ class MatrixCode(Printer):  # type: ignore[misc]
         sign, expr = ("-", -expr) if expr.could_extract_minus_sign() else ("", expr)
         above, below = sympy.fraction(expr)
         code = " * ".join(map(self._print, sympy.Mul.make_args(above)))
-        return sign + code + "".join(f" / {self._print(factor)}" for factor in sympy.Mul.make_args(below) if factor != 1)
+        return (
+            sign + code + "".join(f" / {self._print(factor)}" for factor in sympy.Mul.make_args(below) if factor != 1)
+        )
 
     def _print_Pow(self, expr: Expr) -> str:
         base = f"({self._print(expr.base)})" if expr.base.is_Add else self._print(expr.base)
         return f"1 / {base}" if expr.exp == -1 else f"{base} ** {expr.exp}"
 
     def _print_Trace(self, expr: Expr) -> str:
-        factors = expr.arg.args
-        if factors[0].shape[0] == 1 and self._holds_array(factors):
-            return f"inner({self._evaluated([factors[0].arg if factors[0].is_Transpose else sympy.Transpose(factors[0])])}, {self._evaluated(factors[1:])})"
-        return f"trace({self._chain(factors)})"
+        first, *rest = factors = expr.arg.args
+        if first.shape[0] != 1 or not self._holds_array(factors):
+            return f"trace({self._chain(factors)})"
+        column = first.arg if first.is_Transpose else sympy.Transpose(first)
+        return f"inner({self._evaluated([column])}, {self._evaluated(rest)})"
 
     def _print_MatMul(self, expr: Expr) -> str:
-        factors = [factor for factor in expr.args if factor.is_Matrix] if expr.is_MatMul else [expr]
-        scalar = sympy.Mul(*(factor for factor in expr.args if not factor.is_Matrix)) if expr.is_MatMul else 1
+        parts = expr.args if expr.is_MatMul else [expr]
+        factors, scalar = [p for p in parts if p.is_Matrix], sympy.Mul(*(p for p in parts if not p.is_Matrix))
         code = self._evaluated(factors) if self._as_array else self._chain(factors)
-        code = f"({code})" if scalar != 1 and " @ " in code and not code.startswith("as_array") else code
-        front = self._print(sympy.sympify(scalar, strict=True))
-        return code if scalar == 1 else f"-{code}" if scalar == -1 else f"({front}) * {code}" if scalar.is_Add else f"{front} * {code}"  # type: ignore[attr-defined]
+        if scalar == 1:
+            return code
+        code = f"({code})" if " @ " in code and not code.startswith("as_array") else code
+        front = f"({self._print(scalar)})" if scalar.is_Add else self._print(scalar)
+        return f"-{code}" if scalar == -1 else f"{front} * {code}"
 
     _print_MatrixSymbol = _print_Transpose = _print_Identity = _print_OneMatrix = _print_ZeroMatrix = _print_MatMul
 
@@ -126,8 +134,8 @@ class MatrixCode(Printer):  # type: ignore[misc]
         if isinstance(expr, sympy.MatrixSymbol):
             return self._arguments(expr.name)
         if isinstance(expr, sympy.ZeroMatrix):
-            return f"zeros({self._integer(expr.rows)}, {self._integer(expr.cols)})"
-        return f"{'identity' if isinstance(expr, sympy.Identity) else 'ones'}({self._integer(expr.rows)})"
+            return f"zeros({self._print(expr.rows)}, {self._print(expr.cols)})"
+        return f"{'identity' if isinstance(expr, sympy.Identity) else 'ones'}({self._print(expr.rows)})"
 
 
 def _symbol(x: Letter) -> Expr:
@@ -164,7 +172,11 @@ class EntrywiseCode:
             case Name(name, indices):
                 stack = self._stack(name)
                 code = self._call("entry" if indices[1:] else "at", stack, *map(axis, indices)) if indices else stack
-                return self._call("transpose", code) if len(indices) == 1 and self._scope.symbols[name].has_row_entries else code
+                return (
+                    self._call("transpose", code)
+                    if len(indices) == 1 and self._scope.symbols[name].has_row_entries
+                    else code
+                )
             case tree.Add(terms):
                 signed = (f"{'+' if sign > 0 else '-'} {part}" for (sign, _), part in zip(terms, parts, strict=True))
                 return f"({' '.join(signed).removeprefix('+ ')})"
@@ -180,7 +192,9 @@ class EntrywiseCode:
                 base = self._call("apply", "'sqrt'", *parts) if exponent.denominator == 2 else parts[0]
                 return self._call("power", base, exponent.numerator)
             case tree.Sum(index, body):
-                return self._call("total", self.code(body, (*axes, index)), self.size(self._scope.space_of(index)), len(axes))
+                return self._call(
+                    "total", self.code(body, (*axes, index)), self.size(self._scope.space_of(index)), len(axes)
+                )
             case tree.Vector():
                 return self._call("concat", *parts)
             case tree.Component(_, position):
@@ -197,9 +211,7 @@ class EntrywiseCode:
     def _application(self, call: Call, axes: tuple[str, ...]) -> str:
         function, first = call.function, call.arguments[0]
         if function in self._scope.functions:
-            stack = self._scope.stack_of(call) if self._scope.functions[function].body is None else None
-            is_abstract = stack is not None and isinstance(first, Name)
-            return self.code(Name(stack.name, first.indices) if is_abstract else self._scope.expanded(call), axes)  # type: ignore[union-attr,attr-defined]
+            return self.code(self._scope.meaning(call), axes)
         if function in ("ones", "eye", "zeros"):
             sizes = [self.size(size.space) for size in call.arguments if isinstance(size, tree.Size)]
             return f"(0 * {self._call('ones', *sizes)})" if function == "zeros" else self._call(function, *sizes)

@@ -51,7 +51,10 @@ def numeric_check(record: Record) -> NumericCheck:
         # A condition with one term has nothing to cancel against, so all are measured by the largest term.
         scale = max(float(np.abs(term).max()) for own in values for term in own) or 1.0
         gaps = [float(np.abs(sum(own)).max()) / scale for own in values]
-        measures = {"the residual of the dual": result.residual, "the residual of the KKT conditions": max(gaps[: len(stationarity.kkt)])}
+        measures = {
+            "the residual of the dual": result.residual,
+            "the residual of the KKT conditions": max(gaps[: len(stationarity.kkt)]),
+        }
         if has_value:
             measures["the objective's difference from its derived value"] = gaps[-1]
         if stationarity.dual.kind == "svd":
@@ -64,10 +67,14 @@ def numeric_check(record: Record) -> NumericCheck:
 def _random_inputs(plan: Plan, sizes: dict[str, int], record: Record) -> Iterator[dict[str, Any]]:
     """Normal entries at first; then signs and orthonormal columns, which are what assumptions tend to ask for."""
     random, positive = np.random.default_rng(0), {x.name for x in record.problem.needs.positive}
-    names = [n for n, k in plan.known.items() if "#" not in n and n not in plan.formulas and k.form not in ("size", "points")]
+    names = [
+        n for n, k in plan.known.items() if "#" not in n and n not in plan.formulas and k.form not in ("size", "points")
+    ]
     assumed = {x.name for h in record.problem.hypotheses for x in (h.left - h.right).letters()}
     for attempt in range(_ATTEMPTS):
-        inputs: dict[str, Any] = {n: size for n, size in sizes.items() if not plan.eigenvalue or n != plan.eigenvalue.space}
+        inputs: dict[str, Any] = {
+            n: size for n, size in sizes.items() if not plan.eigenvalue or n != plan.eigenvalue.space
+        }
         for name in names:
             form, rows, cols = plan.known[name]
             shape = spaces.dimension(rows, sizes), 1 if form == "diagonal" else spaces.dimension(cols, sizes)
@@ -107,5 +114,3 @@ def _difference_from_svd(space: Workspace, plan: Plan, result: Result) -> float:
     expected = np.linalg.svd(upper, compute_uv=False) * np.sqrt(np.linalg.norm(lower) / np.linalg.norm(upper))
     found = np.abs(result[plan.eigenvalue.name])
     return float(np.abs(np.pad(np.sort(found)[::-1], (0, len(expected) - len(found))) - expected).max() / expected[0])
-
-

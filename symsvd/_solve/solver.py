@@ -64,13 +64,18 @@ def description(record: Record, generator: Generator) -> str:
 
     lines = [title.rstrip(".") + ".", "", "It solves", *equations(dual.equations)]
     definitions = [f"    {d.letter.name} = {text(raising.matrix(d.value))}" for d in record.definitions]
-    lines += ["where", *definitions] * bool(definitions) + ["and then takes", *equations(dual.way_back.values())] * bool(dual.way_back)
+    lines += ["where", *definitions] * bool(definitions) + [
+        "and then takes",
+        *equations(dual.way_back.values()),
+    ] * bool(dual.way_back)
     lines += ["", "Arguments, by keyword. A kernel matrix comes as it is, from features, or from points and a kernel:"]
     for name, known in generator.known.items():
         if "#" not in name and known.form != "size":
             length = known.cols if known.rows == "1" else known.rows
             lines.append(f"    {name}: " + _FORMS[known.form].format(rows=known.rows, cols=known.cols, length=length))
-    lines += ["    kernel: a function k(X, Z), or a mapping from kernel names to such functions"] * bool(generator.kernels)
+    lines += ["    kernel: a function k(X, Z), or a mapping from kernel names to such functions"] * bool(
+        generator.kernels
+    )
     if dual.spectral:
         lines += ["    rank: how many solutions, largest eigenvalue first; all by default"]
         lines += ["    nystrom: approximate from this many sampled points; exact by default"]

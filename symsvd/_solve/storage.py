@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse
 
 from symsvd import kernels
 from symsvd._errors import SolverError
 from symsvd._files import read_bytes, write_atomically
+from symsvd._runtime.algebra import written_out
 
 FORMAT = 1
 _RECORD, _INPUT = "symsvd.json", "input."
@@ -36,12 +36,15 @@ def is_built_in(kernel: Any) -> bool:
 def save(path: Path, saved: Saved) -> None:
     """A user's own kernel function is code, and is left out."""
     described = {
-        name: {"kind": type(kernel).__name__, "parameters": {k: np.asarray(v).item() for k, v in dataclasses.asdict(kernel).items()}}
+        name: {
+            "kind": type(kernel).__name__,
+            "parameters": {k: np.asarray(v).item() for k, v in dataclasses.asdict(kernel).items()},
+        }
         for name, kernel in saved.kernels.items()
         if is_built_in(kernel)
     }
     record = {"format": FORMAT, "problem": saved.problem, "residual": saved.residual, "method": saved.method}
-    arrays = {**saved.values, **{_INPUT + name: _dense(value) for name, value in saved.inputs.items()}}
+    arrays = {**saved.values, **{_INPUT + name: written_out(value) for name, value in saved.inputs.items()}}
     arrays[_RECORD] = json.dumps({**record, "kernels": described})
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
@@ -49,12 +52,6 @@ def save(path: Path, saved: Saved) -> None:
             with archive.open(name + ".npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, np.asarray(value), allow_pickle=False)
     write_atomically(path, buffer.getvalue())
-
-
-def _dense(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
-        return value
-    return value.toarray() if scipy.sparse.issparse(value) else value @ np.eye(value.shape[1])
 
 
 def load(path: Path) -> Saved:

@@ -26,7 +26,9 @@ def linear_system(rows: dict[Letter, Poly]) -> LinearSystem | None:
     for cols in dict.fromkeys((first.cols, first.rows)):
         unknowns = [x if x.cols == cols else x.T for x in rows]
         oriented = [row if row.cols == cols else row.T for row in rows.values()]
-        if all(own.cols == cols for own in (*unknowns, *oriented)) and (blocks := _blocks(oriented, unknowns)):
+        if {x.cols for x in unknowns} | {row.cols for row in oriented} == {cols} and (
+            blocks := _blocks(oriented, unknowns)
+        ):
             return LinearSystem(unknowns, blocks, [polys.with_letters(row, rows) - row for row in oriented])
     return None
 
@@ -38,7 +40,11 @@ def _blocks(rows: list[Poly], unknowns: list[Letter]) -> Blocks | None:
         present = row.letters()
         for x in unknowns:
             parts = polys.linear_parts(row, x.base) if x.base in present else []
-            if parts is None or parts[1:] or (parts and (parts[0].x != x or parts[0].right != polys.word_poly((), x.cols))):
+            if (
+                parts is None
+                or parts[1:]
+                or (parts and (parts[0].x != x or parts[0].right != polys.word_poly((), x.cols)))
+            ):
                 return None
             blocks[-1].append(parts[0].left if parts else Poly(row.rows, x.rows))
     return blocks

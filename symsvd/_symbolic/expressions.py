@@ -36,7 +36,12 @@ def to_sympy(poly: Poly, symbol: Callable[[Letter], Expr]) -> Expr:
             # diag(y) 1 is y.
             if x.kind == "ones" and not x.transposed and found and isinstance(found[-1], sympy.DiagMatrix):
                 own = found.pop().args[0]
-            elif isinstance(own, sympy.DiagMatrix) and len(found) == 1 and word[0].kind == "ones" and found[0] == sympy.Transpose(symbol(word[0].base)):
+            elif (
+                isinstance(own, sympy.DiagMatrix)
+                and len(found) == 1
+                and word[0].kind == "ones"
+                and found[0] == sympy.Transpose(symbol(word[0].base))
+            ):
                 found, own = [], sympy.Transpose(own.args[0])
             found.append(own)
         return found

@@ -1,0 +1,169 @@
+"""A certificate as a proof that a reader can follow: its lemmas, and then a chain of equalities."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from symsvd import _polynomials as polys
+from symsvd._checker.algebra import Letter, Poly, number, product
+from symsvd._checker.certificate import Fact
+from symsvd._language import tree
+from symsvd._language.raising import Raising
+from symsvd._language.tree import Call, Name, Node, Relation, free_indices
+from symsvd._prove.chain import chain
+from symsvd._render.document import Block, Chain, Equations, Inline, listed, run_together, say
+from symsvd._render.writing import Writing
+
+_MOST_TERMS_ON_A_LINE = 12
+_MOST_LEMMAS_WITH_CHAINS = 4
+
+
+class Proof:
+    def __init__(self, writing: Writing, statement: Relation, name: str) -> None:
+        self._writing, self._statement, self._name = writing, statement, name
+        self._raising = writing.raising
+
+    def of(self, fact: Fact) -> list[Block]:
+        return run_together(self._blocks(fact))
+
+    def _blocks(self, fact: Fact) -> Iterator[Block]:
+        writing = self._writing
+        if not fact.terms:
+            yield say(
+                "Written out, both sides are ",
+                self._in_print([fact.left]) if self._fits(fact.left) else "the same",
+                ".",
+            )
+            return
+        lemmas = self._lemmas(fact)
+        yield from self._abbreviations(lemmas)
+        for n, lemma in enumerate(lemmas, 1):
+            left, right = self._in_print([lemma.left, lemma.right])
+            if multiplied := self._multiplied(lemma):
+                yield say(multiplied, " gives")
+            elif len(lemmas) <= _MOST_LEMMAS_WITH_CHAINS and len((own := self._chain(lemma, None)).links) > 1:
+                yield from (say("First," if n == 1 else "Next,"), own, say("so that"))
+            else:
+                yield say("By ", writing.cite(term.fact for term in lemma.terms or ()), ",")
+            yield Equations([writing.numbered(f"lemma:{self._name}:{n}", Relation(left, right), lemma)])
+        if multiplied := self._multiplied(fact):
+            yield say(multiplied, " gives the claim.")
+        elif _is_a_multiple(fact) and writing.has_number(fact.terms[0].fact):
+            yield say("This is the claim." if lemmas else ["This is ", *writing.cite([fact.terms[0].fact]), "."])
+        elif fact.factors:
+            factor = number(1)
+            for own_factor in fact.factors:
+                factor = factor * own_factor.value
+            yield say("Multiplied by ", self._raising.matrix(factor), ", which is not zero, the two sides agree:")
+            yield self._chain(fact, None)
+        else:
+            yield from (say("Then" if lemmas else "We have"), self._chain(fact, self._statement))
+
+    def _lemmas(self, fact: Fact) -> list[Fact]:
+        """The steps that the proof rests on and the document has not shown, each after those it uses."""
+        needed, has_number = {fact}, self._writing.has_number
+        for step in reversed(fact.support()):
+            if step in needed and (step is fact or not has_number(step)):
+                needed.update(term.fact for term in step.terms or ())
+        steps = (step for step in fact.support()[:-1] if step in needed and step.terms is not None)
+        return [step for step in steps if not has_number(step) and self._is_printable(step.poly)]
+
+    def _abbreviations(self, lemmas: list[Fact]) -> Iterator[Block]:
+        """Inverses of sums get short names for the length of the proof."""
+        scope, fresh = self._writing.scope, self._writing.problem.functions.fresh
+        present = {x for lemma in lemmas for x in lemma.poly.letters()} - scope.aliases.keys()
+        long = [
+            x for x in fresh if x in present and fresh[x].function == "inv" and len(fresh[x].arguments[0].terms) > 1
+        ]
+        names: dict[Letter, str] = {
+            x: scope.unused_name(name) for x, name in zip((x for x in long if not x.is_scalar), "PQRS", strict=False)
+        }
+        if names:
+            yield say(
+                "Write ",
+                listed(Relation(Name(name), self._raising.matrix(product(x))) for x, name in names.items()),
+                ". ",
+            )
+            self._raising = Raising(self._writing.problem.lowering, names)
+
+    def _multiplied(self, fact: Fact) -> list[Inline]:
+        """The words for a step that only multiplies a lemma by an inverse, if it is one."""
+        if len(fact.terms or ()) != 2 or fact.factors or not fact.terms:
+            return []
+        cancel, use = fact.terms
+        for side, by, other, goal in (
+            ("left", use.left, use.right, cancel.right),
+            ("right", use.right, use.left, -cancel.left),
+        ):
+            if (
+                polys.as_letter(by)
+                and polys.scalar_multiple(other)
+                and goal == fact.poly
+                and self._writing.has_number(use.fact)
+            ):
+                return [
+                    "Multiplying ",
+                    *self._writing.cite([use.fact]),
+                    f" on the {side} by ",
+                    self._raising.matrix(by),
+                ]
+        return []
+
+    def _fits(self, poly: Poly) -> bool:
+        return len(poly.terms) <= _MOST_TERMS_ON_A_LINE and self._is_printable(poly)
+
+    def _is_printable(self, poly: Poly) -> bool:
+        """Whether it prints without the basis vectors and blocks that only serve to place components."""
+        calls = [node for node in tree.walk(self._raising.matrix(poly)) if isinstance(node, Call)]
+        return not any(
+            c.function == "zeros" or getattr(c.arguments[0], "function", "") == "eye"
+            for c in calls
+            if c.function in ("zeros", "col")
+        )
+
+    def _in_print(self, values: list[Poly]) -> list[Node]:
+        """In the statement's notation, and with the eigenvalue if it has that."""
+        writing, names = (self._writing, [node for node in tree.walk(self._statement) if isinstance(node, Name)])
+        values = [writing.folding.with_kernels(value) for value in values]
+        if writing.folding.spectral and Name(writing.folding.spectral.letter.name) in names:
+            values = [writing.folding.with_eigenvalue(value) for value in values]
+        is_objective = writing.problem.objective and Name(writing.problem.objective.name) in names
+        return self._raising.alike(
+            values, writing.notation if is_objective or any(n.indices for n in names) else "matrix"
+        )
+
+    def _chain(self, fact: Fact, sides: Relation | None) -> Chain:
+        links = chain(fact, self._fits)
+        nodes = self._in_print([link.value for link in links])
+        lines: list[tuple[Node, list[Fact]]] = [(nodes[0], [])]
+        for node, link in zip(nodes[1:], links[1:], strict=True):
+            # Values that differ only inside the engine are one line on the page.
+            earlier = lines.pop()[1] if lines[1:] and node == lines[-1][0] else []
+            lines.append((node, [*earlier, *link.reasons]))
+        steps: list[tuple[Node, list[Inline]]] = [
+            (node, ["by ", *self._writing.cite(why)] if why else []) for node, why in lines
+        ]
+        if not sides or {i for node in nodes for i in free_indices(node)} != set(free_indices(sides)):
+            return Chain(nodes[0], steps[1:])
+        # The chain starts and ends in the author's own words.
+        if not self._fits(links[0].value) or _is_same(nodes[0], sides.left):
+            del steps[0]
+        if _is_same(nodes[-1], sides.right) or len(links[-1].value.terms) == 1 or not self._fits(links[-1].value):
+            return Chain(sides.left, [*steps[:-1], (sides.right, steps[-1][1])])
+        return Chain(sides.left, [*steps, (sides.right, [])])
+
+
+def _is_a_multiple(fact: Fact) -> bool:
+    if len(fact.terms or ()) != 1 or fact.factors or not fact.terms:
+        return False
+    term = fact.terms[0]
+    return not any(word for side in (term.left, term.right, term.outer) if side for _, word in side.terms)
+
+
+def _is_same(first: Node, second: Node) -> bool:
+    """Whether they differ at most in the order of their factors and terms."""
+
+    def leaves(node: Node) -> list[str]:
+        return sorted(repr(own) for own in tree.walk(node) if not tree.children(own))
+
+    return leaves(first) == leaves(second)

@@ -1,0 +1,198 @@
+"""Problems with a `model` as scikit-learn estimators. This needs the extra `sklearn`."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+try:
+    from sklearn import base
+    from sklearn.utils import multiclass, validation
+except ImportError as error:
+    raise ImportError("symsvd.sklearn needs scikit-learn: pip install scikit-learn") from error
+
+from symsvd import _catalogue
+from symsvd._api import Problem
+from symsvd._errors import SolverError
+from symsvd._numeric.arrays import Array
+from symsvd._numeric.kernels import RBF, parse_kernel
+from symsvd._solving import Solution, Solver
+
+__all__ = ["Classifier", "Regressor", "Transformer", "estimator"]
+
+
+class _Roles(NamedTuple):
+    """Which of a problem's names scikit-learn's X, y and sample weights are."""
+
+    solve: Solver
+    model: str
+    points: str
+    target: str | None
+    weights: str | None
+    parameters: tuple[str, ...]
+    has_labels: bool
+
+
+@lru_cache(maxsize=32)
+def _roles(name: str, source: str) -> _Roles:
+    derivation = Problem(name, source).derive()
+    problem, solve = derivation._problem, derivation.solver()
+    if not problem.models or len(problem.models[0].parameters) != 1:
+        raise SolverError("an estimator needs a problem whose first model takes one point, as in model f(x) = …")
+    model, symbols = problem.models[0], problem.scope.symbols.values()
+    named = [symbol.call[1] for symbol in symbols if symbol.call and "#" not in symbol.name]
+    points = model.parameters[0] if model.parameters[0] in problem.scope.symbols or not named else named[0]
+    data = [s for s in symbols if s.role == "data" and s.indices and s.name != points]
+    target = None if solve._plan.eigenvalue else next((s.name for s in data if not s.bound), None)
+    weights = next((s.name for s in data if s.bound), None)
+    others = tuple(
+        s.name
+        for s in symbols
+        if s.role in ("parameter", "data") and s.name in solve._plan.known and s.name not in (points, target, weights)
+    )
+    known = solve._plan.known.get(target or "")
+    has_labels = bool(known and known.form == "diagonal" and derivation.check(f"diag({target})^2 = eye({known.rows})"))
+    return _Roles(solve, model.name, points, target, weights, others, has_labels)
+
+
+class _Estimator(base.BaseEstimator):  # type: ignore[misc]
+    """The problem's own parameters are passed and searched by their names, and are 1 by default."""
+
+    def __init__(self, problem: Any, kernel: Any, parameters: dict[str, Any]) -> None:
+        self.problem, self.kernel, self._parameters = problem, kernel, parameters
+
+    def __getattr__(self, name: str) -> Any:
+        if name in vars(self).get("_parameters", ()):
+            return self._parameters[name]
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def _roles(self) -> _Roles:
+        return _roles(*_catalogue.load(self.problem))
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        own = self._parameters | {
+            name: value for name, value in vars(self).items() if not name.endswith("_") and not name.startswith("_")
+        }
+        has_fields = deep and dataclasses.is_dataclass(self.kernel)
+        return own | ({f"kernel__{name}": value for name, value in vars(self.kernel).items()} if has_fields else {})
+
+    def set_params(self, **parameters: Any) -> _Estimator:
+        nested = {
+            name.removeprefix("kernel__"): parameters.pop(name)
+            for name in list(parameters)
+            if name.startswith("kernel__")
+        }
+        for name, value in parameters.items():
+            if name not in self.get_params(deep=False) and name not in self._roles().parameters:
+                raise ValueError(f"Invalid parameter {name!r}: the problem has {', '.join(self._roles().parameters)}")
+            setattr(self, name, value)
+        if nested:
+            self.kernel = dataclasses.replace(self._kernel(), **nested)
+        return self
+
+    def _kernel(self) -> Any:
+        return (
+            RBF() if self.kernel is None else parse_kernel(self.kernel) if isinstance(self.kernel, str) else self.kernel
+        )
+
+    def _solve(self, x: Array, y: Array | None, weights: Any, **options: Any) -> Solution:
+        roles = self._roles()
+        known = roles.solve._plan.known
+        given = {n: v for n, v in self.get_params(deep=False).items() if n not in ("problem", "kernel", "rank")}
+        inputs = {name: 1.0 for name in roles.parameters if known[name].form == "scalar"} | given | {roles.points: x}
+        inputs |= {roles.target: y} if roles.target else {}
+        if roles.weights:
+            inputs[roles.weights] = np.ones(len(x)) if weights is None else weights
+        elif weights is not None:
+            raise SolverError("the problem has no positive per-point data that could take weights")
+        uses_kernel = roles.solve._plan.kernels or self.kernel is not None
+        return roles.solve(**inputs, **options, kernel=self._kernel() if uses_kernel else None)
+
+    def _evaluate(self, solution: Solution, x: Array) -> Array:
+        roles = self._roles()
+        output = roles.solve._plan.outputs[roles.model]
+        return solution.evaluate(roles.model, **{next(iter(output.arguments)): x})
+
+    def _new_points(self, x: Any) -> Array:
+        validation.check_is_fitted(self)
+        return np.asarray(validation.validate_data(self, x, reset=False, dtype=float))
+
+
+class Regressor(base.RegressorMixin, _Estimator):  # type: ignore[misc]
+    """X is the model's points, and y the per-point data. `kernel` is by default `RBF()`."""
+
+    def __init__(self, problem: Any = "regression", kernel: Any = None, **parameters: Any) -> None:
+        super().__init__(problem, kernel, parameters)
+
+    def fit(self, X: Any, y: Any, weights: Any = None) -> Regressor:
+        roles = self._roles()
+        has_columns = roles.target is not None and roles.solve._plan.known[roles.target].form == "rows"
+        x, y = validation.validate_data(self, X, y, dtype=float, y_numeric=True, multi_output=has_columns)
+        self.solution_ = self._solve(x, y, weights)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        x = self._new_points(X)
+        return self._evaluate(self.solution_, x)
+
+
+class Classifier(base.ClassifierMixin, _Estimator):  # type: ignore[misc]
+    """The labels become -1 and 1. With more than two classes, each is set against the rest."""
+
+    def __init__(self, problem: Any = "classifier", kernel: Any = None, **parameters: Any) -> None:
+        super().__init__(problem, kernel, parameters)
+
+    def fit(self, X: Any, y: Any, weights: Any = None) -> Classifier:
+        x, y = validation.validate_data(self, X, y, dtype=float)
+        multiclass.check_classification_targets(y)
+        self.classes_ = np.unique(y)
+        if len(self.classes_) < 2:
+            raise SolverError("a classifier needs two classes, and y has only one class")
+        chosen = self.classes_[1:] if len(self.classes_) == 2 else self.classes_
+        self.solutions_ = [self._solve(x, np.where(y == label, 1.0, -1.0), weights) for label in chosen]
+        return self
+
+    def decision_function(self, X: Any) -> Array:
+        x = self._new_points(X)
+        scores = np.column_stack([self._evaluate(solution, x) for solution in self.solutions_])
+        return scores[:, 0] if len(self.solutions_) == 1 else scores
+
+    def predict(self, X: Any) -> Array:
+        scores = self.decision_function(X)
+        return np.asarray(self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)])
+
+
+class Transformer(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, _Estimator):  # type: ignore[misc]
+    """The model's value for each of the `rank` leading solutions of an eigenproblem; by default for all."""
+
+    def __init__(self, problem: Any = "kpca", kernel: Any = None, rank: int | None = None, **parameters: Any) -> None:
+        super().__init__(problem, kernel, parameters)
+        self.rank = rank
+
+    def fit(self, X: Any, y: Any = None, weights: Any = None) -> Transformer:
+        x = validation.validate_data(self, X, dtype=float, ensure_min_samples=2)
+        self.solution_ = self._solve(x, None, weights, rank=self.rank, **self._other_points(x))
+        self._n_features_out = self._evaluate(self.solution_, x[:1]).size
+        return self
+
+    def _other_points(self, x: Array) -> dict[str, Array]:
+        """A kernel between two sets of points gets X on both sides."""
+        roles = self._roles()
+        return {name: x for use in roles.solve._plan.kernels.values() for name in use[:2] if name != roles.points}
+
+    def transform(self, X: Any) -> Array:
+        x = self._new_points(X)
+        return self._evaluate(self.solution_, x).reshape(len(x), -1)
+
+
+def estimator(problem: str | os.PathLike[str], **parameters: Any) -> Regressor | Classifier | Transformer:
+    """A transformer for an eigenproblem, a classifier where the data are assumed to be ±1, else a regressor."""
+    roles = _roles(*_catalogue.load(problem))
+    known = roles.solve._plan.known
+    parameters = {name: 1.0 for name in roles.parameters if known[name].form == "scalar"} | parameters
+    kind = Transformer if roles.solve._plan.eigenvalue else Classifier if roles.has_labels else Regressor
+    return kind(problem, **parameters)
