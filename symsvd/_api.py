@@ -242,7 +242,7 @@ class Derivation(Document):
 
     def certificates(self) -> str:
         """The certificates of the proved and conditional claims, as the JSON that `symsvd verify` reads."""
-        return storage.dumps(judgement.theorem for judgement in self._record.judgements if judgement.theorem)
+        return storage.dumps(Summary(self._record).theorems())
 
     def solver(self) -> Solver:
         from symsvd._solving import Solver

@@ -167,6 +167,12 @@ class LinearPart(NamedTuple):
     right: Poly
 
 
+def left_factor(poly: Poly, x: Letter) -> Poly | None:
+    """L, if the polynomial is L x."""
+    parts = linear_parts(poly, x)
+    return parts[0].left if parts and parts[0].x == x and parts[0].left * product(x) == poly else None
+
+
 def linear_parts(poly: Poly, unknown: Letter) -> list[LinearPart] | None:
     """The terms in `unknown`, gathered by what stands to its right; None if some are not of that form."""
     lefts: dict[tuple[Letter, Poly], list[Poly]] = {}

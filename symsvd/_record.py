@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from symsvd._checker.algebra import Letter, Poly
 from symsvd._checker.certificate import Fact, Theorem
@@ -75,6 +76,15 @@ class Dual:
     converse: tuple[Theorem, ...] = ()
 
 
+class NewKernel(NamedTuple):
+    """A kernel with new points on one side, 0 or 1. `stack` holds their features, and `value` has a row for each."""
+
+    kernel: str
+    side: int
+    stack: Letter
+    value: Poly
+
+
 @dataclass(frozen=True)
 class DualModel:
     """A model in the dual's unknowns: with feature maps, and with kernels in their place."""
@@ -82,8 +92,7 @@ class DualModel:
     model: Model
     with_features: Poly
     with_kernels: Poly
-    # For a kernel at new points: the kernel, the side (0 or 1) that is new, and the new feature stack.
-    new_kernels: dict[Letter, tuple[Definition, int, Letter]]
+    new_kernels: dict[Letter, NewKernel]
 
 
 @dataclass(frozen=True)

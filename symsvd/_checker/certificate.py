@@ -54,6 +54,8 @@ class Fact:
     gradient: tuple[Poly, Letter] | None = None
     # For a hypothesis that the problem does not grant: a theorem that uses it is conditional.
     extra: bool = False
+    # For a step whose terms add up to the squared norm of `left - right`, which over the reals is as good.
+    squared: bool = False
 
     @cached_property
     def poly(self) -> Poly:
@@ -123,7 +125,7 @@ def _check_one(fact: Fact) -> list[Factor]:
     """Checks one fact against those it cites, and returns every scalar that it cancels or divides by."""
     if cost(fact) > MOST_PRODUCTS:
         raise Rejected(f"{fact.name}: the step passes the limit of {MOST_PRODUCTS:,} products")
-    scaled = fact.poly
+    scaled = (fact.poly.T * fact.poly).trace() if fact.squared else fact.poly
     for value, cofactor in fact.factors:
         if not (value and value.is_scalar and cofactor.is_scalar):
             raise Rejected(f"{fact.name}: only a scalar other than 0 can be cancelled")
@@ -156,5 +158,7 @@ def cost(fact: Fact) -> int:
             count *= len(poly.terms) if poly else 1
         return count
 
-    cancelled = size(fact.poly, *(value for value, _ in fact.factors)) + sum(size(*f) for f in fact.factors)
+    cancelled = size(fact.poly, fact.poly if fact.squared else None, *(value for value, _ in fact.factors)) + sum(
+        size(*f) for f in fact.factors
+    )
     return cancelled + sum(size(t.left, t.fact.poly, t.right, t.outer) for t in fact.terms or ())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from typing import Any
 
@@ -32,8 +32,13 @@ _SPACE = re.compile(r"[1-9][0-9]{0,8}|(?=.*[A-Za-z])[A-Za-z0-9_#*+]{1,200}")
 _RATIONAL = re.compile(r"-?[0-9]{1,400}(/[1-9][0-9]{0,400})?")
 
 
-def dumps(theorems: Iterable[Theorem]) -> str:
-    return json.dumps({"format": FORMAT, "certificates": [_Writer().certificate(t) for t in theorems]}) + "\n"
+def dumps(theorems: Iterable[tuple[Theorem, Mapping[str, str]]]) -> str:
+    """Each theorem comes with a legend, which says what its made-up letters stand for and is not checked."""
+    saved = []
+    for theorem, legend in theorems:
+        own = _Writer().certificate(theorem)
+        saved.append({**own, "legend": {name: legend[name] for name in own["letters"] if name in legend}})
+    return json.dumps({"format": FORMAT, "certificates": saved}) + "\n"
 
 
 def certificates(text: str) -> list[Any]:
@@ -82,6 +87,7 @@ class _Writer:
         if fact.terms is None:
             wrt = self._letter(fact.gradient[1]) if fact.gradient else None
             return {**saved, "gradient": wrt, "extra": fact.extra}
+        saved["squared"] = fact.squared
         saved["factors"] = [[self._poly(value), self._poly(cofactor)] for value, cofactor in fact.factors]
         saved["terms"] = [
             {
@@ -146,7 +152,7 @@ class _Reader:
             if "terms" in entry:
                 terms = tuple(self._term(term, facts) for term in _exactly(list, entry["terms"]))
                 factors = tuple(Factor(self._poly(a), self._poly(b)) for a, b in entry["factors"])
-                facts[len(facts)] = Fact(*head, terms, factors)
+                facts[len(facts)] = Fact(*head, terms, factors, squared=_exactly(bool, entry["squared"]))
             else:
                 wrt = entry["gradient"]
                 gradient = None if wrt is None else (_exactly(Poly, lagrangian), self._letters[wrt].base)

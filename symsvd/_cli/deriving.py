@@ -90,8 +90,7 @@ def run_check(options: Namespace) -> int:
 
     summaries = [(problem, Summary(derivation._record)) for problem, derivation in derivations]
     if options.certificates:
-        theorems = (j.theorem for _, derivation in derivations for j in derivation._record.judgements if j.theorem)
-        emit(storage.dumps(theorems), options.certificates)
+        emit(storage.dumps(pair for _, summary in summaries for pair in summary.theorems()), options.certificates)
     if options.json:
         found = [{"problem": problem, **summary.verdicts()} for problem, summary in summaries]
         print(json.dumps(found if found[1:] else found[0], indent=1))

@@ -21,7 +21,7 @@ def run_verify(options: Namespace) -> int:
     rejected = 0
     for number, certificate in enumerate(saved, 1):
         try:
-            lines = list(_described(storage.check_saved(certificate)))
+            lines = [*_described(storage.check_saved(certificate)), *_legend(certificate.get("legend"))]
         except Rejected as error:
             lines, rejected = [f"REJECTED     certificate {number}: {str(error)[:300]}"], rejected + 1
         print("\n".join(map(printable, lines)))
@@ -49,6 +49,11 @@ def _described(theorem: Theorem) -> Iterator[str]:
         if x.kind != "ones"
     ]
     yield from [f"  {'for':<10} {', '.join(shapes)}"] * bool(shapes)
+
+
+def _legend(legend: object) -> Iterator[str]:
+    for name, meaning in legend.items() if isinstance(legend, dict) else ():
+        yield f"  {'unchecked':<10} {_quoted(name)} stands for {_quoted(str(meaning))}"
 
 
 def _quoted(name: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from itertools import combinations
 
 from symsvd import _polynomials as polys
-from symsvd._checker.algebra import Letter, Monomial, Poly, is_diagonal, letters_in, product, scalars
+from symsvd._checker.algebra import Letter, Monomial, Poly, is_diagonal, letters_in, scalars
 from symsvd._derive.naming import Naming
 from symsvd._derive.workbench import Workbench
 
@@ -21,7 +21,9 @@ def own_diagonal(row: Poly, x: Letter) -> Poly:
 
 
 def crossed_pairs(system: dict[Letter, Poly]) -> list[tuple[Letter, Letter]]:
-    """Unknowns whose plain terms stand in each other's rows."""
+    """In a homogeneous system, unknowns whose plain terms stand in each other's rows."""
+    if any(polys.with_letters(row, system) != row for row in system.values()):
+        return []
     holders = {x: [z for z, row in system.items() if own_diagonal(row, x)] for x in system if not x.is_scalar}
     return [(x, z) for x, z in combinations(holders, 2) if holders[x] == [z] and holders[z] == [x]]
 
@@ -71,8 +73,7 @@ def weight_of(bench: Workbench, naming: Naming, right: Poly, owner: Letter) -> P
     """G, if the right side is lambda G z for a diagonal matrix G that is surely invertible."""
     assert naming.spectral
     plain = polys.substitute(right, {naming.spectral.letter: polys.word_poly((), naming.spectral.letter.rows)})
-    parts = polys.linear_parts(plain, owner)
-    if not parts or parts[1:] or parts[0].left * product(owner) != plain or len(plain.terms) > 1:
+    weight = polys.left_factor(plain, owner)
+    if weight is None or len(weight.terms) > 1 or not polys.is_diagonal_poly(weight):
         return None
-    weight = parts[0].left
     return weight if bench.functions.is_invertible(weight) and polys.scalar_multiple(weight) is None else None

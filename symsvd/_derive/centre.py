@@ -37,6 +37,11 @@ def centred(bench: Workbench, naming: Naming, system: dict[Letter, Sides]) -> Ce
         for x, (left, right) in main.items()
     }
     weights = {x: weight_of(bench, naming, plain[x][1], x) for x in borders}
+    if any(
+        len(own_diagonal(plain[x][1], x).terms) != 1 or (weights[x] is None and not _starts_with(plain[x][1], x))
+        for x in borders
+    ):
+        return None
     means, divisors = {}, []
     for x, border in borders.items():
         weight = weights[x]
@@ -64,10 +69,13 @@ def centred(bench: Workbench, naming: Naming, system: dict[Letter, Sides]) -> Ce
 def _border(row: Poly, bias: Letter, system: dict[Letter, Sides]) -> tuple[Letter, Poly] | None:
     present = [x for x in system if x in row.letters()]
     for own in (row, row.T) if len(present) == 1 and bias not in present else ():
-        parts = polys.linear_parts(own, present[0])
-        if parts and not parts[1:] and parts[0].left * product(present[0]) == own:
-            return present[0], parts[0].left.T
+        if left := polys.left_factor(own, present[0]):
+            return present[0], left.T
     return None
+
+
+def _starts_with(side: Poly, x: Letter) -> bool:
+    return any(word[:1] == (x,) for _, word in side.terms)
 
 
 def _projected(side: Poly, owner: Letter, names: dict[Letter, Poly], weights: dict[Letter, Poly | None]) -> Poly:

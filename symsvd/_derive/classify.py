@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from symsvd import _polynomials as polys
-from symsvd._checker.algebra import Letter, Poly, product
+from symsvd._checker.algebra import Letter, Poly
 from symsvd._derive.arrange import own_diagonal
 from symsvd._derive.centre import Sides
 from symsvd._derive.naming import Naming
@@ -28,10 +28,10 @@ def _are_transposes(bench: Workbench, system: dict[Letter, Sides]) -> bool:
     """Whether the rows are M v = lambda u and M'u = lambda v, up to positive factors."""
     blocks = []
     for (left, right), other in zip(system.values(), reversed(system), strict=True):
-        parts = polys.linear_parts(left, other)
-        if not parts or parts[1:] or parts[0].left * product(other) != left or len(right.terms) > 1:
+        block = polys.left_factor(left, other)
+        if block is None or len(right.terms) > 1:
             return False
-        blocks.append(parts[0].left.scaled(next(iter(right.terms.values()))))
+        blocks.append(block.scaled(next(iter(right.terms.values()))))
     first, second = blocks[0], blocks[1].T
     lead = polys.reciprocal(next(polys.monomials(second)))
     ratios = (Poly("1", "1", [((atoms, ()), c)]) * lead for (atoms, _), c in first.terms.items())
@@ -40,7 +40,9 @@ def _are_transposes(bench: Workbench, system: dict[Letter, Sides]) -> bool:
 
 def obstacle(bench: Workbench, naming: Naming, rows: dict[Letter, Poly]) -> str:
     """Why the rows are no kernel dual, or nothing if they are one."""
-    features = [x for row in rows.values() for x in sorted(row.letters()) if naming.is_feature(x)]
+    features = [
+        x for row in rows.values() for x in sorted(polys.with_letters(row, rows).letters()) if naming.is_feature(x)
+    ]
     if not features:
         return ""
     variables = [x for x in rows if x in bench.scope.letters("variable")]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from symsvd import _polynomials as polys
-from symsvd._checker.algebra import Letter, Poly, product
+from symsvd._checker.algebra import Letter, Poly, product, scalars
 from symsvd._checker.certificate import Fact, Theorem
 from symsvd._derive import arrange, classify
 from symsvd._derive.centre import Sides, centred
@@ -40,21 +40,20 @@ class Dualisation:
         bench, naming = self._bench, self._naming
         declared = bench.problem.eigenvalue
         elimination = Elimination(bench, self._kkt, declared.parameter if declared else None)
-        elimination.run()
-        rows, solved = elimination.rows, elimination.solved
         tie = tie_multipliers(bench, self._kkt, self._norms)
-        values = {x: fact.right for x, fact in tie.facts.items()}
-        solved |= tie.facts
-        raw = {x: polys.substitute(row.poly, values) for x, row in rows.items()}
+        bench.as_parameters = frozenset(self._norms)
+        elimination.run(tie.facts)
+        rows, solved = elimination.rows, elimination.solved
+        raw = {x: row.poly for x, row in rows.items()}
         naming.name_kernels(list(raw.values()))
         system = {x: naming.with_kernels(raw[x]) for x in self._in_order(raw) if x not in self._norms}
-        choose_eigenvalue(bench, naming, system, self._norms[0] if self._norms and not tie.obstacle else None)
-        self._record(elimination, tie.facts)
-        for x, z in arrange.crossed_pairs(system) if naming.spectral else ():
+        for x, z in arrange.crossed_pairs(system):
             system[x], system[z], rows[x], rows[z] = system[z], system[x], rows[z], rows[x]
+        choose_eigenvalue(bench, naming, system, self._norms[0] if self._norms and not tie.obstacle else None)
+        self._record(elimination, bool(tie.facts))
         sides = {x: self._sides(row, x, list(system)) for x, row in system.items()}
         sides |= {m: self._norm_sides(naming.with_kernels(raw[m]), list(system)) for m in self._norms}
-        bordered = {x: self._restated(x, sides[x], rows[x], list(tie.facts.values()), tuple(system)) for x in sides}
+        bordered = {x: self._restated(x, sides[x], rows[x], tuple(system)) for x in sides}
         self.substitutions, self.facts = (list(solved.values()), [equation.fact for equation in bordered.values()])
         reason = tie.obstacle or classify.obstacle(bench, naming, system)
         dual = Dual(
@@ -70,8 +69,17 @@ class Dualisation:
         )
         self.steps = self._without_repeats(self.steps, bordered)
         if naming.spectral:
-            dual = self._as_eigenproblem(dual, {x: sides[x] for x in system}, bordered)
-        converse = self._converse(dual, bordered)
+            pencil, steps, count = {x: sides[x] for x in system}, list(self.steps), len(naming.definitions)
+            try:
+                return self._checked(self._as_eigenproblem(dual, pencil, bordered), bordered)
+            except Unproved:
+                # The biases could not be shown to go, so they stay in a bordered eigenproblem.
+                self.steps, naming.definitions = steps, naming.definitions[:count]
+                dual = replace(dual, kind=dual.kind if reason else classify.eigen_kind(bench, naming, pencil))
+        return self._checked(dual, bordered)
+
+    def _checked(self, dual: Dual, bordered: dict[Letter, Derived]) -> Dual:
+        bench, converse = self._bench, self._converse(dual, bordered)
         forward = [bench.theorems[e.fact] for e in (*dual.equations, *dual.way_back.values())]
         return replace(dual, converse=converse, conditions=bench.conditions([*forward, *converse]))
 
@@ -85,9 +93,9 @@ class Dualisation:
             return arrange.eigen_sides(self._bench, self._naming, row, owner)
         return arrange.linear_sides(row, owner, unknowns)
 
-    @staticmethod
-    def _norm_sides(row: Poly, unknowns: list[Letter]) -> Sides:
-        left, right = arrange.linear_sides(row, unknowns[0], unknowns)
+    def _norm_sides(self, row: Poly, unknowns: list[Letter]) -> Sides:
+        below = tuple(item for item in polys.denominators(row) if item[0][0] in self._norms)
+        left, right = arrange.linear_sides(scalars(below) * row, unknowns[0], unknowns)
         scale = 1 / next(iter(left.terms.values())) if left else 1
         return left.scaled(scale), right.scaled(scale)
 
@@ -95,16 +103,13 @@ class Dualisation:
         left, right = (self._naming.with_kernels(side) for side in (fact.left, fact.right))
         return Derived(key, fact, left, right)
 
-    def _record(self, elimination: Elimination, tied: dict[Letter, Fact]) -> None:
+    def _record(self, elimination: Elimination, starts_with_ties: bool) -> None:
         for n, (solved, divisors, changed) in enumerate(elimination.rounds, 1):
             equations = tuple(self.shown(f"value:{x.name}", fact) for x, fact in solved.items())
-            self.steps.append(Step("solve", tuple(solved), equations, tuple(map(self._bench.nonzero, divisors))))
+            action = "tie" if starts_with_ties and n == 1 else "solve"
+            self.steps.append(Step(action, tuple(solved), equations, tuple(map(self._bench.nonzero, divisors))))
             equations = tuple(self.shown(f"round{n}:{x.name}", fact) for x, fact in changed.items())
             self.steps += [Step("substitute", tuple(solved), equations)] * bool(changed)
-        if tied:
-            self.steps.append(
-                Step("tie", tuple(tied), tuple(self.shown(f"value:{x.name}", f) for x, f in tied.items()))
-            )
 
     @staticmethod
     def _without_repeats(steps: list[Step], bordered: dict[Letter, Derived]) -> list[Step]:
@@ -112,10 +117,10 @@ class Dualisation:
         final = {equation.fact for equation in bordered.values()}
         return [replace(s, equations=tuple(e for e in s.equations if e.fact not in final)) for s in steps]
 
-    def _restated(self, x: Letter, sides: Sides, row: Fact, tied: list[Fact], unknowns: tuple[Letter, ...]) -> Derived:
+    def _restated(self, x: Letter, sides: Sides, row: Fact, unknowns: tuple[Letter, ...]) -> Derived:
         left, right = map(self._naming.written_out, sides)
         if (left, right) != (row.left, row.right) or row.terms is None:
-            [row] = self._bench.prove([(f"the dual equation for {x.name}", left, right)], tied, [row])
+            [row] = self._bench.prove([(f"the dual equation for {x.name}", left, right)], facts=[row])
         return Derived(f"dual:{x.name}", row, *sides, unknowns)
 
     def _way_back(self, solved: dict[Letter, Fact], bordered: dict[Letter, Derived]) -> dict[Letter, Derived]:

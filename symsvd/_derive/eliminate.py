@@ -49,7 +49,10 @@ class Elimination:
         scope = self._bench.scope
         return bool(scope.by_letter[x].indices or (scope.indices_on(x.rows) and x.rows not in self._spaces))
 
-    def run(self) -> None:
+    def run(self, tied: dict[Letter, Fact]) -> None:
+        """`tied` gives some multipliers of norm constraints in terms of another."""
+        if tied:
+            self._apply(tied, {}, [])
         while self._dual_side:
             pivots = sorted(self._pivots(), key=lambda pivot: pivot.rank)
             coupled = self._coupled() if not pivots or pivots[0].rank > 3 else None

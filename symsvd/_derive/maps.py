@@ -28,7 +28,7 @@ def requirement(bench: Workbench, claim: Claim) -> Requirement:
     if sides is None or _has_stacks(bench, sides[0] - sides[1]):
         sides = entry_sides(problem, claim.equation)
     prover = Prover(gather(problem, claim.needs, sides), *sides)
-    proof = prover.prove(claim.name, *sides)
+    proof = prover.prove(claim.name, *sides) or prover.prove(claim.name, *sides, thoroughly=True)
     if proof and not bench.checker.check(proof, prover.signs).is_conditional:
         return Requirement(claim, None)
     return Requirement(claim, bench.raising.equation(*by_sign(prover.simplified(sides[0] - sides[1])), "matrix"))

@@ -17,6 +17,7 @@ class Naming(Folding):
     def __init__(self, bench: Workbench) -> None:
         super().__init__((), None)
         self._bench, self._scope = bench, bench.scope
+        bench.problem.lowering.with_kernels = self.with_kernels
         for symbol in bench.problem.kernels:
             # A kernel that is a letter already, or that the assumptions reduce to something else, needs no name.
             if symbol.stack and not polys.as_letter(symbol.stack) and bench.tidy(symbol.stack) == symbol.stack:

@@ -53,11 +53,11 @@ class Judge:
         problem = self._problem
         if any(True for _ in self._points(None, (), problem.needs)):
             return True
-        spans = [r.span for r in problem.assumed] or [c.relation.span for c in problem.constraints]
-        fallback = problem.objective.expression.span if problem.objective else Span(problem.source, 0, 1)
-        self._refuse_contradiction(problem.needs, (), [], [], [*spans[-1:], fallback][0])
-        spans = [c.relation.span for c in problem.constraints]
-        self._refuse_contradiction(problem.needs, (), self._knowledge.kkt, [], [*spans[-1:], fallback][0])
+        start = problem.objective.expression.span if problem.objective else Span(problem.source, 0, 1)
+        spans = [start, *(relation.span for relation in (*problem.needs.listed, *problem.assumed))]
+        self._refuse_contradiction(problem.needs, (), [], [], spans[-1])
+        spans = [start, *(constraint.relation.span for constraint in problem.constraints)]
+        self._refuse_contradiction(problem.needs, (), self._knowledge.kkt, [], spans[-1])
         return False
 
     def decide(self, claim: Claim) -> Judgement:
@@ -216,6 +216,11 @@ class Judge:
         bounded = [*signs.nonzero, *polys.of_letters(sorted(signs.positive))]
         prover = Prover(replace(premises, signs=Signs()), *bounded)
         suspects = [fact.poly for fact in prover.consequences()]
+        vectors = [polys.ones(space) for space in self._problem.scope.sizes]
+        cancelling = Prover(premises, *vectors)
+        for vector in vectors:
+            proof = cancelling.prove("", vector, polys.zero_like(vector))
+            suspects += [vector] if proof and not self._bench.checker.check(proof, signs).is_conditional else []
         for poly in bounded:
             rest = prover.simplified(poly)
             if not rest or (signs.is_positive(poly) and signs.is_positive(-rest)):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from symsvd import _polynomials as polys
-from symsvd._checker.algebra import Poly, scalars
+from symsvd._checker.algebra import Letter, Poly, scalars
 from symsvd._checker.certificate import Checker, Fact, Theorem
 from symsvd._language.problem import Problem
 from symsvd._language.raising import Raising
@@ -23,6 +23,8 @@ class Workbench:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.scope, self.functions = problem, problem.scope, problem.functions
         self.raising, self.checker = Raising(problem.lowering), Checker()
+        # Multipliers that play an eigenvalue, and may be divided by under a condition.
+        self.as_parameters: frozenset[Letter] = frozenset()
         self.theorems: dict[Fact, Theorem] = {}
 
     def tidy(self, poly: Poly) -> Poly:
@@ -34,6 +36,8 @@ class Workbench:
 
     def inverse(self, poly: Poly) -> Poly:
         """An inverse that the engine takes. It assumes nothing: a proof that uses it says what it needs."""
+        if not poly.is_scalar and self.functions.is_invertible(poly):
+            return self.functions.inverse(poly)
         with self.functions.assuming(self.problem.needs):
             if not poly.is_scalar or len(poly.terms) == 1:
                 return self.functions.inverse(poly)
@@ -53,7 +57,7 @@ class Workbench:
         """A checked fact for each name and pair of sides."""
         sides = [side for _, left, right in goals for side in (left, right)]
         premises = gather(self.problem, self.problem.needs, sides, (), substitutions, facts)
-        premises.results = list(facts)
+        premises.results, premises.unknowns = list(facts), premises.unknowns - self.as_parameters
         prover, proved = Prover(premises, *sides), []
         for goal in goals:
             fact = prover.prove(*goal) or (prover.prove(*goal, thoroughly=True) if thoroughly else None)

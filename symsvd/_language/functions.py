@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -161,9 +161,27 @@ class Functions:
         return self.make(function, arguments, arguments[0].shape)
 
     def is_invertible(self, poly: Poly) -> bool:
-        """Whether the signs assumed so far make it so."""
-        signs = self.needs.signs
-        return signs.is_nonzero(poly) if poly.is_scalar else signs.is_positive(poly) or signs.is_positive(-poly)
+        """Whether the signs assumed so far, or the inverses written so far, make it so."""
+        signs, monomial = self.needs.signs, polys.only_monomial(poly)
+        if poly.is_scalar or signs.is_positive(poly) or signs.is_positive(-poly):
+            return not poly.is_scalar or signs.is_nonzero(poly)
+        return (
+            monomial is not None and signs.is_nonzero(scalars(monomial[1])) and all(map(self._has_inverse, monomial[2]))
+        )
+
+    def _has_inverse(self, x: Letter) -> bool:
+        is_inverse = x in self.fresh and self.fresh[x].function == "inv"
+        inverse = x if is_inverse else self.made("inv", (product(x),), (x.rows, x.cols))
+        return x.kind == "diagonal" and (x in self.needs.positive or inverse in self.needs.letters)
+
+    def rebuilt(self, poly: Poly, change: Callable[[Poly], Poly]) -> Poly:
+        """The polynomial changed, and likewise the arguments of the functions in it."""
+        values = {}
+        for fresh in (self.fresh[x] for x in sorted(poly.letters()) if x in self.fresh):
+            arguments = tuple(self.rebuilt(a, change) for a in fresh.arguments if fresh.function != "stack")
+            if arguments and arguments != fresh.arguments:
+                values[fresh.letter] = self.apply(fresh.function, *arguments)
+        return change(polys.substitute(poly, values, self.inverse))
 
     def inverse(self, poly: Poly) -> Poly:
         if not poly:

@@ -19,7 +19,7 @@ from symsvd._checker.algebra import (
     transposed,
 )
 from symsvd._language.functions import Functions
-from symsvd._language.scope import NEW_SPACE, Refusal, Scope, Symbol
+from symsvd._language.scope import NEW_SPACE, UNKNOWN_ROLES, Refusal, Scope, Symbol
 from symsvd._language.tree import Node
 
 
@@ -53,11 +53,9 @@ class Indices:
         row = self.unit(indices[1]).T * poly if len(indices) == 2 else poly if poly.rows == ONE else poly.T
         result = self.unit(indices[0]) * row
         try:
-            for index in indices:
-                result = self.sum_over(result, index, exactly)
+            return self.sum_over_all(result, indices, exactly)
         except NoMatrixForm:
             return None
-        return result
 
     def named_stack(self, poly: Poly, indices: tuple[str, ...], name: str, definition: Node | None) -> Poly:
         """The stack whose entry is `poly`; where there is no formula for it, a letter with that entry."""
@@ -70,7 +68,7 @@ class Indices:
         is_per_point = column.is_scalar and len(slots) == 1
         shape = rows, rows if is_per_point else self._scope.space_of(slots[1]) if slots[1:] else column.rows
         is_new = self._functions.made("stack", (column,), (*slots, *shape)) is None
-        own = name or self._scope.unused_name("S")
+        own = name or self._scope.unused_name("S#new" if NEW_SPACE in shape else "S")
         kind = "diagonal" if is_per_point else "general"
         stack = self._functions.make("stack", (column,), shape, kind, slots, own)
         value = stack * polys.ones(rows) if is_per_point else stack
@@ -99,6 +97,20 @@ class Indices:
                 else:
                     values[x] = functions.apply(fresh.function, *(self.renamed(a, names) for a in fresh.arguments))
         return polys.substitute(poly, values, functions.inverse)
+
+    def sum_over_all(self, poly: Poly, indices: tuple[str, ...], exactly: bool = False) -> Poly:
+        """Each term is summed first over the index that it holds least often, which keeps it a matrix product."""
+        groups: dict[tuple[str, ...], list[Poly]] = {}
+        for term in polys.monomials(poly):
+            [monomial] = term.terms
+            counts = {i: polys.degree(monomial, self.unit(i).letters()) for i in indices}
+            groups.setdefault(tuple(sorted(indices, key=counts.__getitem__)), []).append(term)
+        parts = []
+        for order, terms in groups.items():
+            parts.append(total(poly.shape, terms))
+            for index in order:
+                parts[-1] = self.sum_over(parts[-1], index, exactly)
+        return total(poly.shape, parts)
 
     def sum_over(self, poly: Poly, index: str, exactly: bool = False) -> Poly:
         self._functions.spend(4 * len(poly.terms))
@@ -139,11 +151,21 @@ class Indices:
                 loops.append(word)
             else:
                 weight = weight * self._per_point(scalars(((atom, n),)), index, exactly)
-        if len(loops) == 1 and not strands:
+        unknowns = self._scope.letters(*UNKNOWN_ROLES)
+
+        def is_known(word: Word) -> bool:
+            return not any(x.base in unknowns or x.name.startswith("(") for x in word)
+
+        # A product has two ends. Any further factor of the index becomes a diagonal weight, if possible a known one.
+        if len(loops) == 1 and (not strands or (all(map(is_known, strands)) and not exactly)):
+            for strand in strands:
+                weight = weight * functions.diag(product(*strand).T)
             return scalars(tuple(others), coefficient) * (product(*loops[0][1:-1]) * weight).trace()
         for loop in loops:
             weight = weight * self._per_point(product(*loop), index, exactly)
-        strands.sort(key=lambda word: (not word[0].name.startswith("("), not functions.indices_of(word)))
+        strands.sort(
+            key=lambda word: (not word[0].name.startswith("("), is_known(word), not functions.indices_of(word))
+        )
         for strand in strands[2:]:
             if exactly:
                 raise NoMatrixForm

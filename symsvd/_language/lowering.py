@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import reduce
 
 from symsvd import _limits
@@ -13,7 +15,7 @@ from symsvd._language import spaces, tree
 from symsvd._language.functions import Functions
 from symsvd._language.indices import Indices
 from symsvd._language.printer import text
-from symsvd._language.scope import NEW_SPACE, Refusal, Scope, Symbol
+from symsvd._language.scope import NEW_SPACE, UNKNOWN_ROLES, Refusal, Scope, Symbol
 from symsvd._language.spaces import described
 from symsvd._language.tree import Call, Name, Node, Relation, free_indices
 
@@ -32,6 +34,8 @@ class Lowering:
     def __init__(self, scope: Scope) -> None:
         self.scope, self.functions = scope, Functions()
         self.indices = Indices(scope, self.functions)
+        # Writes a value with the names of kernels, once the derivation has given them.
+        self.with_kernels: Callable[[Poly], Poly] = lambda poly: poly
         self._depth = self._sums = 0
 
     def lower(self, node: Node) -> Poly:
@@ -171,7 +175,7 @@ class Lowering:
     def _power(self, node: tree.Power) -> Poly:
         base, exponent = node.base, node.exponent
         if isinstance(base, Call) and base.function == "norm" and exponent % 2 == 0:
-            inner = self.lower(base.arguments[0])
+            inner = self._inside_norm(base)
             value, exponent = self.functions.multiply(inner.T, inner).trace(), exponent / 2
         else:
             value = self._square(self.lower(base), base, "a power")
@@ -182,13 +186,16 @@ class Lowering:
         return reduce(self.functions.multiply, [value] * abs(int(exponent)), identity(value.rows))
 
     def _sum(self, index: str, body: Node) -> Poly:
-        self._sums += 1
+        indices = [index]
+        while isinstance(body, tree.Sum) and body.index not in indices:
+            indices, body = [body.index, *indices], body.body
+        self._sums += len(indices)
         try:
             if self._sums > _limits.INDICES:
                 raise Refusal(f"this passes the limit of {_limits.INDICES} sums inside each other")
-            return self.indices.sum_over(self.lower(body), index)
+            return self.indices.sum_over_all(self.lower(body), tuple(indices))
         finally:
-            self._sums -= 1
+            self._sums -= len(indices)
 
     def _partial(self, function: str, value: Poly, node: Node) -> Poly:
         """An inverse or a root. Writing one assumes that it exists, and that is listed."""
@@ -206,7 +213,8 @@ class Lowering:
         if not (value.is_scalar and len(indices) == 1):
             return None
         stack = self.indices.stacked(value, indices, exactly=True)
-        return polys.as_diagonal(stack) if stack else None
+        is_weight = stack and self._sums and not stack.letters() & set(self.scope.letters(*UNKNOWN_ROLES))
+        return (self.functions.diag(stack) if is_weight else polys.as_diagonal(stack)) if stack else None
 
     def _builtin(self, call: Call) -> Poly:
         function, (first, *_) = call.function, call.arguments
@@ -222,6 +230,8 @@ class Lowering:
                 return self._partial(function, self._square(self.lower(first), first, what), first)
             case "row" | "col":
                 return self._line(self.lower(first) if function == "col" else self.lower(first).T, call)
+            case "norm":
+                return self.functions.norm(self._inside_norm(call))
             case "diag":
                 return self.functions.diag(self._column(first, "diag"))
             case "normalize":
@@ -236,6 +246,13 @@ class Lowering:
                     raise Refusal("concat stacks scalars and vectors, or matrices with the same columns")
                 return self.functions.concat(parts)
         return self.functions.apply(function, self.lower(first))
+
+    def _inside_norm(self, call: Call) -> Poly:
+        inside, *order = call.arguments
+        value = self.lower(inside)
+        if order and (order != [tree.Number(Fraction(2))] or ONE not in value.shape):
+            raise Refusal("the only norm is the Euclidean one of a vector, or the Frobenius one of a matrix")
+        return value
 
     def _line(self, matrix: Poly, call: Call) -> Poly:
         """A column of the matrix."""

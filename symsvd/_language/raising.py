@@ -118,11 +118,8 @@ class Raising:
             body += written.factors if isinstance(written, tree.Product) else [written]
         elif len(body) == 1 and isinstance(body[0], tree.Product):
             body = list(body[0].factors)
-        if len(body) == 1 and isinstance(body[0], tree.Quotient):
-            body, below = (
-                [body[0].numerator] * (body[0].numerator != Number(Fraction(1))),
-                [*below, body[0].denominator],
-            )
+        if len(body) == 1 and isinstance(only := body[0], tree.Quotient):
+            body, below = [only.numerator] * (only.numerator != Number(Fraction(1))), [*below, only.denominator]
         if not below:
             return _product(above + body)
         if body and (all(isinstance(node, Number) for node in below) or isinstance(body[-1], tree.Sum)):
@@ -224,7 +221,7 @@ class Raising:
             result.scalars.append(call or Name(x.name, (index,) if is_per_point else (index, index)))
             return
         assert fresh
-        inner = fresh.arguments[0] * polys.ones(fresh.arguments[0].cols)
+        inner = self._lowering.with_kernels(fresh.arguments[0]) * polys.ones(fresh.arguments[0].cols)
         entry = self._sum(self._lowering.indices.entry(inner, (index,)), None)
         if fresh.function == "inv":
             result.divisors.append(entry)
@@ -270,7 +267,7 @@ class Raising:
             blocks = [Call("zeros", (Size(rows), Size(x.cols))) for rows in detail[1:]]
             blocks[int(detail[0])] = Call("eye", (Size(x.cols),))
             return Call("concat", tuple(blocks))
-        return Call(fresh.function, tuple(self._sum(argument, None) for argument in fresh.arguments))
+        return Call(fresh.function, tuple(self._sum(self._lowering.with_kernels(own), None) for own in fresh.arguments))
 
     def _symbol(self, x: Letter) -> Symbol | None:
         return self._scope.symbols.get(x.name)

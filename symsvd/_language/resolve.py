@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from fractions import Fraction
 from itertools import pairwise
@@ -99,6 +100,8 @@ class Resolver:
             while isinstance(items[at], Token):
                 signs, at = signs + str(items[at]), at + 1
             factor, at = self._factor(items, at)
+            if not signs and factors and isinstance(factor, tree.Number) and isinstance(factors[-1], tree.Number):
+                raise ProblemError("two numbers stand side by side: write * between them, or join them", factor.span)
             if "-" in signs:
                 factor = tree.Add(((-1, factor),), span=factor.span)
             whole = start._replace(end=self._span(items[at - 1]).end)
@@ -115,7 +118,7 @@ class Resolver:
         first, *postfixes = cast(RawTree, items[at]).children
         span, following = self._span(first), items[at + 1 :][:1]
         if isinstance(first, Token) and first.type == "SUM":
-            if postfixes or not following or isinstance(following[0], Token):
+            if postfixes or not following or following[0] == "/":
                 raise ProblemError("a sum needs something to sum, as in sum_i e_i^2", span)
             return self._sum(first, self._product(items[at + 1 :])), len(items)
         bracket = following[0].children[0] if following and not isinstance(following[0], Token) else None
@@ -153,6 +156,10 @@ class Resolver:
     def _atom(self, raw: Raw) -> Node:
         span = self._span(raw)
         if isinstance(raw, Token):
+            scientific = re.fullmatch(r"(?!1[eE])([0-9.]+)([eE][0-9]*).*", raw)
+            if scientific and scientific[2] in self._scope.symbols:
+                cause = f"{raw} could be a number, or a multiple of {scientific[2]}: write it in digits, or add spaces"
+                raise ProblemError(cause, span)
             return self._name(str(raw), span) if raw.type == "NAME" else tree.Number(number(raw, span), span=span)
         if raw.data == "kronecker":
             factors = [self._product([c for c in t.children if c is not None]) for t in subtrees(raw)]
@@ -167,6 +174,8 @@ class Resolver:
             if raw.type == "COMPONENT":
                 return tree.Component(base, int(raw[1:-1]), span=span)
             return tree.Transpose(base, span=span) if raw == "'" else tree.Call("pinv", (base,), span=span)
+        if isinstance(base, tree.Power) and base.span.start == span.start:
+            raise ProblemError("a power of a power needs brackets", self._span(raw))
         sign, written = raw.children
         exponent = None if getattr(written, "type", "") == "NAME" else _constant(self._atom(written))
         if exponent is None or exponent.denominator > 2:

@@ -88,6 +88,7 @@ def plain(span: Span, text: str) -> Spelled:
         _unicode(spelled)
     if "\\" in spelled.text or "{" in spelled.text:
         _latex(spelled)
+    _scripts(spelled)
     _variants(spelled)
     _norms(spelled)
     if not re.match(r"(?i)\s*index\s", spelled.text) and (found := _FOR_EVERY.search(spelled.text)):
@@ -114,7 +115,7 @@ def _unicode(spelled: Spelled) -> None:
     spelled.sub(f"[{_SUBSCRIPTS}]+", lambda m: "_{" + flat(m[0]) + "}")
     spelled.sub(f"(?:(?!ᵀ)[{_SUPERSCRIPTS}])+", lambda m: "^{" + flat(m[0]) + "}")
     spelled.sub(r"Σ(?=_)(?=_\{?[a-z]\s*=)", r"\\sum")
-    spelled.sub(r"√\s*([0-9]+|[^\W\d_])", r" sqrt(\1)")
+    spelled.sub(r"√\s*([0-9.]+|[^\W\d_][A-Za-z0-9]*(?:_\{[^{}]*\}|_[A-Za-z0-9]+)*)", r" sqrt(\1) ")
     spelled.sub(r"[^\x00-\x7f]|[$&~@]", sign)
 
 
@@ -144,7 +145,7 @@ def _latex(spelled: Spelled) -> None:
     _fractions(spelled)
     spelled.sub(r"\\([A-Za-z]+)(?:\\relax )?", command)
     spelled.sub(r"(?<=\w) +(?=_)|(?<=[_^]) +", "")
-    spelled.sub(r"(?<=[A-Za-z0-9])\^(\{[^{}]*\}|\w)_(\{[^{}]*\}|[A-Za-z0-9])", r"_\2^\1")
+    _scripts(spelled)
     spelled.sub(r"(?i)^\s*(min|max)\w*_\{(?:[^{}]|\{[^{}]*\})*\}", r"\1 ")
     spelled.sub(r"sum_\{\s*([\w, ]+?)\s*=\s*1\s*\}\s*\^\s*(?:\{\s*(\w+)\s*\}|(\w))", _bounded_sum)
     spelled.refuse(r"sum_\{[^{}]*[=<>][^{}]*\}", "a sum runs over the whole of its index: write sum_i")
@@ -153,6 +154,17 @@ def _latex(spelled: Spelled) -> None:
     spelled.refuse(r"\^\{\s*\(\s*\w+\s*\)\s*\}", "{} looks like a label, not a power: use a subscript")
     spelled.sub(r"\{", "(")
     spelled.sub(r"\}", ")")
+
+
+def _scripts(spelled: Spelled) -> None:
+    """A subscript goes before a superscript, unless that could turn an entry of a power into a power of an entry."""
+    above = r"(\^(?:\{[^{}]*\}|[A-Za-z0-9†])|')"
+    single = "|".join([*GREEK.values(), "[0-9]+", "[A-Za-z]"])
+    spelled.sub(rf"(?<=[A-Za-z0-9|]){above}_(\{{(?:{single})\}}|(?:{single})(?![A-Za-z0-9]))", r"_\2\1")
+    spelled.refuse(
+        rf"(?<=[A-Za-z0-9]){above}_(?:\{{[^{{}}=]*\}}|\w+)",
+        "{} could apply to the matrix or to its entry: put the subscript first, or name the matrix with let",
+    )
 
 
 def _subscript(text: str) -> str:
@@ -187,6 +199,7 @@ def _fractions(spelled: Spelled) -> None:
 def _variants(spelled: Spelled) -> None:
     spelled.sub(r"(?i)^\s*(min|max)(?:imi[sz]e)?\b:?", lambda m: m[1].lower() + "imize ")
     spelled.sub(r"\*\*", "^")
+    spelled.sub(r"(\bsum_[\w@]+) *-", r"\1 (-1) * ")
     spelled.sub(r"==|:=", "=")
     spelled.sub(r"\b(?:np|numpy)\.(?:linalg\.)?", "")
     spelled.sub(r"\b(?:Tr|trace|Trace)\b(?= *[(\[])", "tr")
@@ -208,7 +221,7 @@ def _norms(spelled: Spelled) -> None:
     for bar in re.finditer(r"\|\|(?:_[2F](?![A-Za-z0-9]))?", spelled.text):
         if opened and re.search(r"[\w)\]'†|] *$", spelled.text[max(opened[-1][1], bar.start() - 9) : bar.start()]):
             opened.pop()
-            edits.append((*bar.span(), ")"))
+            edits.append((*bar.span(), ", 2)" if bar[0].endswith("2") else ")"))
         else:
             opened.append(bar.span())
             edits.append((*bar.span(), " norm("))

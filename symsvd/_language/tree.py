@@ -13,10 +13,11 @@ NOWHERE = Span(Source("<derived>", ""), 0, 0)
 ELEMENTWISE = ("exp", "sin", "cos", "tanh", "relu", "elu")
 # Each built-in function, with its least and greatest number of arguments.
 BUILTINS = {
-    **dict.fromkeys(("tr", "inv", "pinv", "diag", "ones", "eye", "norm", "sqrt", "normalize"), (1, 1)),
+    **dict.fromkeys(("tr", "inv", "pinv", "diag", "ones", "eye", "sqrt", "normalize"), (1, 1)),
     **dict.fromkeys(ELEMENTWISE, (1, 1)),
     **dict.fromkeys(("row", "col"), (2, 2)),
     "zeros": (1, 2),
+    "norm": (1, 2),
     "concat": (1, 1000),
     "kron": (2, 1000),
 }

@@ -26,6 +26,10 @@ from symsvd._numeric.structure import Grid, grid_sizes, scaled_grid
 _WIDEST_BEFORE_KRYLOV = 200  # For a few values of a wider matrix, iterating is cheaper than its QR.
 
 
+class TooFewEigenvalues(SolverError):
+    """More eigenvalues were asked for than there are."""
+
+
 def solve_eigen(
     a: list[list[Operator]],
     b: list[list[Operator]],
@@ -119,4 +123,4 @@ def _leading_pairs(
 def _too_few(count: int, rank: int | None, positive: bool) -> SolverError:
     kind = "positive" if positive else "nonzero real"
     have = f"only {count} {kind} eigenvalue{'s' * (count > 1)}" if count else f"no {kind} eigenvalue (rank 0)"
-    return SolverError(f"the problem has {have}" + (f", and rank={rank} was asked for" if rank else ""))
+    return TooFewEigenvalues(f"the problem has {have}" + (f", and rank={rank} was asked for" if rank else ""))

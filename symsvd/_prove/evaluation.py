@@ -177,7 +177,7 @@ class Evaluation:
         return self._application(node, at)
 
     def _times(self, left: Matrix, right: Matrix) -> Matrix:
-        self._budget.spend(left.size * right.shape[1] // 4)
+        self._budget.spend(_cost(left, right) * right.shape[1] // 4)
         return each(numbers.tidy, left * right if 1 in (left.size, right.size) else left @ right)
 
     def _application(self, call: Call, at: At) -> Matrix:
@@ -192,7 +192,7 @@ class Evaluation:
     def _call(self, function: str, arguments: list[Matrix]) -> Matrix:
         a = arguments[0]
         self._budget.spend(
-            a.size * (200 if function in (*tree.ELEMENTWISE, "sqrt", "norm", "normalize") else len(a)) // 4
+            _cost(a) * (200 if function in (*tree.ELEMENTWISE, "sqrt", "norm", "normalize") else len(a)) // 4
         )
         match function:
             case "ones" | "zeros":
@@ -218,6 +218,12 @@ class Evaluation:
         return each(lambda entry: numbers.elementwise(function, entry), a)
 
 
+def _cost(matrix: Matrix, *others: Matrix) -> int:
+    """Its entries, each of which takes far longer if any of the numbers is no fraction."""
+    is_rational = all(isinstance(entry, Fraction | int) for own in (matrix, *others) for entry in own.flat)
+    return matrix.size * (1 if is_rational else 400)
+
+
 def echelon(matrix: Matrix) -> tuple[Matrix, list[int]]:
     """The reduced row echelon form, and its pivot columns."""
     rows, pivots = matrix.copy(), list[int]()
@@ -237,6 +243,8 @@ def echelon(matrix: Matrix) -> tuple[Matrix, list[int]]:
 def inverse(matrix: Matrix) -> Matrix:
     if matrix.size == 1:
         return filled(1, 1, numbers.reciprocal(matrix[0, 0]))
+    if not all(map(numbers.is_algebraic, matrix.flat)):
+        raise Undefined
     size = len(matrix)
     rows, pivots = echelon(np.hstack([matrix, eye(size)]))
     if pivots != list(range(size)):

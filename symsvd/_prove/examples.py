@@ -53,6 +53,7 @@ class Examples:
                     1 if trial < 8 else chance.choice((1, 2, 2) if trial < 60 else (1, 2, 2, 3)) for _ in names
                 )
                 sizes = (2 + (trial > 60),) * len(names) if trial > 8 and trial % 5 == 0 else sizes
+                sizes = tuple(chance.randint(1, 6) for _ in names) if trial > 100 and trial % 25 == 1 else sizes
                 try:
                     if sizes not in layouts:
                         layouts[sizes] = None

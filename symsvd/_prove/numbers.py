@@ -14,6 +14,7 @@ from symsvd._language import tree
 
 Real = Any
 _LARGEST_ARGUMENT = 1000
+_LARGEST_EXPRESSION = 400
 
 
 class Undefined(Exception):
@@ -24,6 +25,8 @@ def tidy(value: Real) -> Real:
     """A fraction if the value is evidently rational, and otherwise an expanded SymPy number."""
     if isinstance(value, Fraction | int):
         return value
+    if not value.free_symbols and sum(1 for _ in sympy.preorder_traversal(value)) > _LARGEST_EXPRESSION:
+        raise Undefined
     value = sympy.expand(value)
     return Fraction(int(value.p), int(value.q)) if value.is_Rational else value
 
@@ -49,7 +52,9 @@ def reciprocal(value: Real) -> Real:
     if not sign(value):
         raise Undefined
     value = tidy(value)
-    return 1 / Fraction(value) if isinstance(value, Fraction | int) else tidy(sympy.radsimp(1 / value))
+    if isinstance(value, Fraction | int):
+        return 1 / Fraction(value)
+    return tidy(sympy.radsimp(1 / value)) if is_algebraic(value) else 1 / value
 
 
 def root(value: Real) -> Real:

@@ -21,6 +21,7 @@ from symsvd._symbolic.field import atoms_of
 # Steps for one attempt: a quick one, before any counterexample is sought, and a thorough one after.
 QUICK, THOROUGH = 30_000, 300_000
 _MOST_EARLY_LEMMAS = 16
+_MOST_TERMS_TO_SQUARE = 6
 
 
 @dataclass
@@ -43,6 +44,7 @@ class Prover:
         """`goals` are the equations that it may be asked for; it needs to know their scalars."""
         self._premises, self.signs = premises, premises.signs
         everything = [*goals, *(fact.poly for fact in (*premises.substitutions, *premises.facts))]
+        self._size = sum(len(poly.terms) for poly in everything)
         known = {
             atom
             for atom in atoms_of(*everything)
@@ -53,7 +55,7 @@ class Prover:
         divisors = {atom for fact in premises.substitutions for atom, _ in polys.denominators(fact.right)}
         units = {atom for atom in named if self.signs.is_nonzero(polys.atom_power(atom))}
         units |= {atom for atom in divisors if atom[0].is_scalar and "#" not in atom[0].name}
-        self._plain = Rewriter(units)
+        self._plain, self._doubtful = Rewriter(units), named - units
         for fact in premises.substitutions:
             self._plain.add_substitution(fact)
         # Short facts on known values rewrite everywhere; the others are combined linearly.
@@ -78,7 +80,14 @@ class Prover:
                 pass
 
     def _is_short(self, fact: Fact) -> bool:
-        return len(fact.poly.terms) <= 2 and not fact.poly.letters() & self._premises.unknowns
+        defines_diagonal = polys.as_diagonal(fact.left) is not None and polys.as_diagonal(fact.right) is None
+        # A factor that may be zero is cancelled only in the span, where that becomes a condition.
+        may_cancel = not fact.poly.is_scalar and atoms_of(fact.poly) & self._doubtful
+        return (
+            len(fact.poly.terms) <= 2
+            and not (defines_diagonal or may_cancel)
+            and not fact.poly.letters() & self._premises.unknowns
+        )
 
     def _as_lemma(self, fact: Fact) -> Fact | None:
         try:
@@ -104,11 +113,15 @@ class Prover:
             return
 
     def prove(self, name: str, left: Poly, right: Poly, thoroughly: bool = False) -> Fact | None:
-        found = self._cited(left - right) or self._search(left, right, thoroughly)
+        goal = left - right
+        found = self._cited(goal) or self._search(left, right, thoroughly)
+        is_squared = found is None and thoroughly and len(goal.terms) <= _MOST_TERMS_TO_SQUARE
+        if is_squared:
+            found = self._search((goal.T * goal).trace(), number(0), thoroughly=False)
         if found is None:
             return None
         factors = tuple(Factor(factor, cofactor(factor, self.signs) or number(1)) for factor in found.factors)
-        return Fact(name, left, right, tuple(found.terms), factors)
+        return Fact(name, left, right, tuple(found.terms), factors, squared=is_squared)
 
     def _cited(self, goal: Poly) -> Combination | None:
         for fact in self._premises.results if goal else ():
@@ -125,11 +138,12 @@ class Prover:
         return None
 
     def _search(self, left: Poly, right: Poly, thoroughly: bool) -> Combination | None:
-        goal, steps = left - right, THOROUGH if thoroughly else QUICK
+        goal, steps = left - right, (THOROUGH if thoroughly else QUICK) + 200 * self._size
         attempts: list[Callable[[Budget], Combination | None]] = [
             lambda budget: self._by_rewriting(goal, self._full, budget),
             lambda budget: self._through_inverses(left, right, 3, budget),
             lambda budget: self._in_span(goal, self._plain, budget),
+            lambda budget: self._times_a_diagonal(goal, budget),
         ]
         if thoroughly:
             attempts.insert(2, lambda budget: self._by_completion(goal, budget))
@@ -204,6 +218,21 @@ class Prover:
             return None
         back = [scaled(term, number(-1)) for term in terms_of(after, left.rows)]
         return Fact("", left, right, (*terms_of(before, left.rows), *found.terms, *back))
+
+    def _times_a_diagonal(self, goal: Poly, budget: Budget) -> Combination | None:
+        """Shows that the goal times an invertible diagonal matrix is 0."""
+        rows, cols = identity(goal.rows), identity(goal.cols)
+        diagonals = [own for own in self._premises.inverses if polys.is_diagonal_poly(own[0]) and not own[0].is_scalar]
+        for first, second, fact in ((a, b, fact) for x, m, fact, _ in diagonals for a, b in ((x, m), (m, x))):
+            for on_left in (side for side in (True, False) if first.rows == goal.shape[not side]):
+                scaled_goal = first * goal if on_left else goal * first
+                found = self._in_span(scaled_goal, self._plain, budget)
+                if found and not found.factors:
+                    step = Fact("", scaled_goal, polys.zero_like(goal), tuple(found.terms))
+                    if on_left:
+                        return Combination([], [Term(-rows, fact, False, goal), Term(second, step, False, cols)])
+                    return Combination([], [Term(-goal, fact, False, cols), Term(rows, step, False, second)])
+        return None
 
     def _by_completion(self, goal: Poly, budget: Budget) -> Combination | None:
         rewriter, lemmas = self._full.copy(), []

@@ -121,7 +121,7 @@ def elimination_section(writing: Writing, stationarity: Stationarity) -> Iterato
         yield Equations(
             [writing.numbered(f"kernel:{d.letter.name}", definition(writing, d, writing.notation)) for d in kernels]
         )
-    solved = [e.fact for step in stationarity.steps if step.action == "solve" for e in step.equations]
+    solved = [e.fact for step in stationarity.steps if step.action in ("solve", "tie") for e in step.equations]
     steps = (step for step in stationarity.steps if step.action != "centre")
     yield from run_together(block for step in steps for block in _step(writing, step, stationarity.dual, solved))
 

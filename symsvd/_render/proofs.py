@@ -46,7 +46,14 @@ class Proof:
             else:
                 yield say("By ", writing.cite(term.fact for term in lemma.terms or ()), ",")
             yield Equations([writing.numbered(f"lemma:{self._name}:{n}", Relation(left, right), lemma)])
-        if multiplied := self._multiplied(fact):
+        if fact.squared:
+            yield say(
+                "The squared norm of the difference of the two sides"
+                + ", times a nonzero factor," * bool(fact.factors)
+                + " is"
+            )
+            yield self._chain(fact, None)
+        elif multiplied := self._multiplied(fact):
             yield say(multiplied, " gives the claim.")
         elif _is_a_multiple(fact) and writing.has_number(fact.terms[0].fact):
             yield say("This is the claim." if lemmas else ["This is ", *writing.cite([fact.terms[0].fact]), "."])

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from symsvd._checker.certificate import Theorem
 from symsvd._language import spaces
 from symsvd._language.printer import text
 from symsvd._language.tree import Name, Node, Relation
@@ -73,6 +74,13 @@ class Summary:
             found.append(f"let {text(Name(symbol.name, symbol.indices))} = {text(value)}")
         introduced = (d for d in self._record.definitions if d.is_introduced)
         return found + [f"let {d.letter.name} = {text(self._writing.value(d.value))}" for d in introduced]
+
+    def theorems(self) -> list[tuple[Theorem, dict[str, str]]]:
+        """The claims' theorems, each with what the fresh letters stand for."""
+        legend = {
+            x.name: text(self._writing.value(x)) for x in list(self._record.problem.functions.fresh) if "#" in x.name
+        }
+        return [(judgement.theorem, legend) for judgement in self._record.judgements if judgement.theorem]
 
     def verdicts(self) -> dict[str, Any]:
         record, wrong = self._record, first_wrong(self._record.judgements)

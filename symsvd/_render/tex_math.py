@@ -83,7 +83,7 @@ class TexPrinter(Printer):
             case "sqrt":
                 return f"\\sqrt{{{arguments}}}", ATOM
             case "norm":
-                return f"\\lVert {arguments} \\rVert", ATOM
+                return f"\\lVert {self.print(first)} \\rVert", ATOM
             case "kron":
                 return self.bracketed(
                     r" \otimes ".join(self.at_least(part, POWER) for part in node.arguments), "()"

@@ -53,6 +53,7 @@ class Eigenvalue(NamedTuple):
     parameter: str
     # 1 or -1 where the assumptions fix the eigenvalue's sign, and otherwise 0.
     sign: int
+    may_be_zero: bool
     # The size of a diagonal eigenvalue; "1" for a scalar.
     space: str
     multipliers: tuple[str, ...]

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import numbers
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import scipy.linalg
 
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import EVERYTHING, Array, Index
-from symsvd._numeric.eigen import solve_eigen
+from symsvd._numeric.eigen import TooFewEigenvalues, solve_eigen
 from symsvd._numeric.structure import Grid
 from symsvd._runtime.algebra import as_array
 from symsvd._runtime.plan import Eigenvalue, Plan
@@ -34,7 +36,8 @@ def run_eigen(plan: Plan, inputs: dict[str, Any]) -> Result:
     a, b, borders = space.compute(plan.system)
     # Solutions that may have to be dropped cannot be counted beforehand.
     takes_all = eigenvalue.sign < 0 or 0 < len(eigenvalue.multipliers) < len(plan.unknowns)
-    values, vectors, method = solve_eigen(a, b, borders, None if takes_all else rank, eigenvalue.sign > 0, nystrom)
+    solve = _with_zeros if eigenvalue.may_be_zero else solve_eigen
+    values, vectors, method = solve(a, b, borders, None if takes_all else rank, eigenvalue.sign > 0, nystrom)
     if takes_all:
         kept = _genuine(eigenvalue, values, dict(zip(plan.unknowns, vectors, strict=True)), rank)
         values, vectors = values[kept], [z[:, kept] for z in vectors]
@@ -54,6 +57,36 @@ def run_eigen(plan: Plan, inputs: dict[str, Any]) -> Result:
         one.values |= {name: space.values[name][:, [k]] for name in (eigenvalue.name, *plan.unknowns)}
         one.check_requirements()
     return finished(space, residual, method)
+
+
+def _with_zeros(
+    a: Grid, b: Grid, borders: list[Array | None], rank: int | None, positive: bool, nystrom: int | None
+) -> tuple[Array, list[Array], str]:
+    """Like `solve_eigen`, but the null vectors of A are solutions too, where they rank among those asked for."""
+    sizes = [row[0].shape[0] for row in a]
+    values, vectors, method = np.zeros(0), [np.zeros((size, 0)) for size in sizes], "a null space"
+    for wanted in dict.fromkeys((rank, None)):
+        with suppress(TooFewEigenvalues):
+            values, vectors, method = solve_eigen(a, b, borders, wanted, positive, nystrom)
+            break
+    if rank and len(values) == rank and values[-1] > 0:
+        return values, vectors, method
+    basis = scipy.linalg.block_diag(
+        *(np.eye(size) if e is None else scipy.linalg.null_space(e.T) for size, e in zip(sizes, borders, strict=True))
+    )
+    left, right = (basis.T @ np.block([[block.dense() for block in row] for row in grid]) @ basis for grid in (a, b))
+    null = scipy.linalg.null_space(left)
+    # A vector that B annuls as well belongs to no eigenvalue.
+    _, weights, turn = (
+        np.linalg.svd(right @ null, full_matrices=False) if null.size else (0, np.zeros(0), null.T @ null)
+    )
+    zeros = basis @ null @ turn[weights > 1e-12 * np.abs(right).max()].T
+    at = int((values > 0).sum())
+    values = np.insert(values, at, np.zeros(zeros.shape[1]))
+    if len(values) < (rank or 1):
+        raise TooFewEigenvalues(f"the problem has only {len(values)} real eigenvalues, and {rank or 1} were asked for")
+    pairs = zip(vectors, np.split(zeros, np.cumsum(sizes)[:-1]), strict=True)
+    return values[:rank], [np.hstack([z[:, :at], own, z[:, at:]])[:, :rank] for z, own in pairs], method
 
 
 def _genuine(eigenvalue: Eigenvalue, values: Array, vectors: dict[str, Array], rank: int | None) -> Array:
@@ -109,4 +142,4 @@ def _residual(
             sizes.append(
                 sum((p.scale + q.scale * np.abs(values)) * n for p, q, n in zip(left, right, lengths, strict=True))
             )
-    return float(np.max(np.sum(gaps, axis=0) / np.sum(sizes, axis=0)))
+    return float(np.max(np.sum(gaps, axis=0) / np.maximum(np.sum(sizes, axis=0), np.finfo(float).tiny)))

@@ -87,7 +87,7 @@ class Workspace:
         self.values[name] = (
             value if known.form == "points" else diagonal(value) if known.form == "diagonal" else matrix(value, label)
         )
-        if known.form == "symmetric" and not _agree(self.values[name], self.values[name].T):
+        if known.form == "symmetric" and not _is_symmetric(value, self.values[name]):
             raise SolverError(f"{label} must be symmetric, and it is not")
 
     def bind_size(self, space: str, size: int, label: str) -> None:
@@ -211,6 +211,15 @@ def _whole(value: float, label: str) -> int:
     return int(value)
 
 
+def _is_symmetric(value: Any, operator: Operator) -> bool:
+    if not isinstance(value, np.ndarray) or value.size > 1e6:
+        return _agree(operator, operator.T)
+    own = value.astype(float)
+    scale = np.sqrt(np.abs(own.diagonal()))
+    allowed = _AGREEMENT_OF_KERNELS * (np.abs(own) + np.outer(scale, scale)) + 1e-14 * np.abs(own).max()
+    return bool(np.all(np.abs(own - own.T) <= allowed))
+
+
 def _agree(first: Operator, second: Operator) -> bool:
     probe = probes(first.shape[1], 1)
     try:
@@ -235,4 +244,4 @@ def _check(requirement: Requirement, left: Array, right: Array) -> None:
         first = int(broken.argmax())
         where = f" at entry {first + 1}" * (broken.size > 1)
         found = f": the left side is {left.flat[first]:g}{where}" if broken.shape == left.shape else where
-        raise SolverError(f"the input breaks the assumption {requirement.text}{found}")
+        raise SolverError(f"the input breaks {requirement.text}{found}")

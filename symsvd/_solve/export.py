@@ -25,7 +25,7 @@ def module_source(record: Record) -> str:
     names = parameter_names(generator, is_eigenproblem)
     passed = ", ".join(f"{name!r}: {name}" for name in names)
     solve = (
-        f"def solve(*, {''.join(f'{name}=None, ' for name in names)}**sizes):\n"
+        f"def solve({'*, ' * bool(names)}{''.join(f'{name}=None, ' for name in names)}**sizes):\n"
         f'    """Solves the problem; the module\'s docstring lists the arguments."""\n'
         f"    return _solve({{{passed}}} | sizes)\n"
     )

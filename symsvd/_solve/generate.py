@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 
 from symsvd import _polynomials as polys
-from symsvd._checker.algebra import ONE, Letter, Poly, letter, product, scalars
+from symsvd._checker.algebra import ONE, Letter, Poly, letter, product
 from symsvd._errors import SolverError
 from symsvd._language.printer import text
 from symsvd._language.raising import Raising
@@ -138,10 +138,13 @@ class Generator:
         )
         # The negative eigenvalues of an SVD mirror the positive ones.
         sign = -1 if signs.is_positive(-spectral.value) else int(is_positive or self._dual.kind == "svd")
+        divides = spectral.power < 0 or signs.is_nonzero(spectral.value) if spectral.letter.is_scalar else True
+        is_excluded = any(spectral.parameter.name in self._scope.mentioned([c]) for c in self._dual.conditions)
+        may_be_zero = not (sign or divides or is_excluded)
         multipliers = tuple(x.name for x in self._dual.rows if x in self._scope.letters("multiplier"))
         norms = "".join(self._array_formula("norm", e.left, e.right) + "," for e in self._dual.normalisations)
-        names = spectral.letter.name, spectral.parameter.name
-        return f"Eigenvalue({names[0]!r}, {names[1]!r}, {sign}, {spectral.letter.rows!r}, {multipliers!r}, ({norms}))"
+        fields = spectral.letter.name, spectral.parameter.name, sign, may_be_zero, spectral.letter.rows, multipliers
+        return f"Eigenvalue({', '.join(map(repr, fields))}, ({norms}))"
 
     def _eigen_system(self) -> tuple[dict[str, bool], str]:
         assert self._spectral
@@ -192,35 +195,30 @@ class Generator:
         return f"probed(lambda constant, {', '.join(names)}: [{equations}], [{shapes}])"
 
     def _output(self, dual_model: DualModel) -> str:
-        model, indices = dual_model.model, self._problem.lowering.indices
-        self._problem.functions.work = 0
-        with self._problem.functions.assuming(model.needs):
-            stacks = [
-                indices.stacked(poly, (NEW_INDEX,), exactly=False) for poly in (model.poly, dual_model.with_kernels)
-            ]
-            stacks[0] = stacks[0] or indices.named_stack(model.poly, (NEW_INDEX,), "", None)
-        forms = [self._columnwise(stack) for stack in dict.fromkeys(stacks) if stack is not None]
-        hidden = self._problem.functions.closure(x for form in forms for x in form.letters() if x in self._fresh)
-        takes_all = all(form.cols == ONE for form in forms) and not self._arrays & {x.name for x in hidden}
+        model, indices, functions = dual_model.model, self._problem.lowering.indices, self._problem.functions
+        functions.work = 0
+        with functions.assuming(model.needs):
+            values = dict.fromkeys([model.poly, dual_model.with_kernels])
+            forms = [indices.named_stack(value, (NEW_INDEX,), "", None) for value in values]
+        hidden = functions.closure(x for form in forms for x in form.letters() if x in self._fresh)
+        is_scalar = self._columnwise(forms[0]).cols == ONE
+        takes_all = is_scalar and not self._arrays & {x.name for x in hidden}
         arguments = {parameter: new_point(parameter).name for parameter in model.parameters}
-        for x in (x for x in self._scope.letters("feature") if x.rows == NEW_SPACE and x in model.poly.letters()):
-            arguments[x.name.partition("#")[0]] = x.name
+        for x in functions.closure(model.poly.letters()):
+            if x.rows == NEW_SPACE and x in self._scope.letters("feature"):
+                arguments[x.name.partition("#")[0]] = x.name
         new_kernels = {}
-        for x, (definition, side, stack) in dual_model.new_kernels.items():
+        for x, (kernel, side, stack, value) in dual_model.new_kernels.items():
             call = self._scope.symbols[stack.name].call
             assert call
-            self.known[x.name], arguments[definition.letter.name] = Known("matrix", x.rows, x.cols), x.name
-            new_kernels[x.name] = definition.letter.name, side, call[1]
-            training = definition.value.T if side else definition.value
-            [((atoms, word), coefficient)] = training.terms.items()
-            value = scalars(atoms, coefficient) * product(stack, *word[1:])
-            self._formulas[x.name] = self._operator_formula(x.name, value)
-        codes = "".join(
-            self._array_formula(model.name, stack) + "," for stack in dict.fromkeys(stacks) if stack is not None
-        )
-        return f"Output(({codes}), {arguments!r}, {new_kernels!r}, {takes_all}, {forms[0].cols == ONE})"
+            self.known[x.name], arguments[kernel] = Known("matrix", x.rows, x.cols), x.name
+            new_kernels[x.name], self._formulas[x.name] = (kernel, side, call[1]), self._operator_formula(x.name, value)
+        codes = "".join(self._array_formula(model.name, form) + "," for form in forms)
+        return f"Output(({codes}), {arguments!r}, {new_kernels!r}, {takes_all}, {is_scalar})"
 
     def _requirement(self, number: int, relation: Relation) -> str:
+        name = ("the dual's condition " if relation in self._dual.conditions else "the assumption ") + text(relation)
+
         def write(arguments: Arguments) -> str:
             code, axes = self._entrywise(arguments), free_indices(relation)
             symbol = self._scope.symbols.get(getattr(relation.left, "name", ""))
@@ -234,9 +232,7 @@ class Generator:
                 return f"as_column({arguments(symbol.name)})[:, :, None], {code.code(relation.right, ())}"
             return f"{code.code(relation.left, axes)}, {code.code(relation.right, axes)}"
 
-        return (
-            f"Requirement({text(relation)!r}, {relation.operator!r}, {self._function(f'assumption_{number}', write)})"
-        )
+        return f"Requirement({name!r}, {relation.operator!r}, {self._function(f'assumption_{number}', write)})"
 
     def _entrywise(self, arguments: Arguments) -> EntrywiseCode:
         def stack(name: str) -> str:
@@ -257,31 +253,26 @@ class Generator:
         value = symbol.value
         if self._arrays & {x.name for x in value.letters()}:
             return self._array_formula(name, value)
-        return self._operator_formula(name, value)
+        is_kernel = name in self._definitions
+        return self._operator_formula(name, value if is_kernel else self._problem.lowering.with_kernels(value))
 
     def _application(self, x: Letter, symbol: Symbol | None, arguments: Arguments) -> str:
         fresh, code = self._fresh[x], MatrixCode(arguments, self._arrays)
+        inside = [self._problem.lowering.with_kernels(argument) for argument in fresh.arguments]
         has_unknowns = bool(self._arrays & {y.name for y in self._problem.functions.closure([x])})
         if fresh.function in ("inv", "sqrt") and (x.is_scalar or not has_unknowns):
             function = "root" if fresh.function == "sqrt" else "reciprocal" if x.is_scalar else "inverse"
-            return (
-                f"{function}({code.operator(fresh.arguments[0])}, {text(self._raising.matrix(fresh.arguments[0]))!r})"
-            )
+            return f"{function}({code.operator(inside[0])}, {text(self._raising.matrix(inside[0]))!r})"
         if fresh.function == "diag":
-            return f"diagonal({code.array(fresh.arguments[0])})"
+            return f"diagonal({code.array(inside[0])})"
         if symbol:
-            node = symbol.definition or self._raising.matrix(fresh.arguments[0])
+            node = symbol.definition or self._raising.matrix(inside[0])
             array = self._entrywise(arguments).stacked(node, symbol.indices)
         else:
             array = self._entrywise(arguments).stacked(self._raising.application(fresh), ())
-        label = symbol.name.partition("#")[0] if symbol else fresh.function
-        return (
-            f"trace({array})"
-            if x.is_scalar
-            else f"diagonal({array})"
-            if x.kind == "diagonal"
-            else f"matrix({array}, {label!r})"
-        )
+        if x.is_scalar or x.kind == "diagonal":
+            return f"{'trace' if x.is_scalar else 'diagonal'}({array})"
+        return f"matrix({array}, {symbol.name.partition('#')[0] if symbol else fresh.function!r})"
 
 
 def _form(x: Letter, has_rows_of_points: bool) -> str:

@@ -186,7 +186,7 @@ class EntrywiseCode:
                 return f"({parts[0]} / {parts[1]})"
             case tree.Transpose():
                 return self._call("transpose", *parts)
-            case tree.Power(Call("norm", (inside,)), exponent) if exponent == 2:
+            case tree.Power(Call("norm", (inside, *_)), exponent) if exponent == 2:
                 return self._call("squared_norm", self.code(inside, axes))
             case tree.Power(_, exponent):
                 base = self._call("apply", "'sqrt'", *parts) if exponent.denominator == 2 else parts[0]
@@ -209,7 +209,7 @@ class EntrywiseCode:
         return self._application(node, axes)
 
     def _application(self, call: Call, axes: tuple[str, ...]) -> str:
-        function, first = call.function, call.arguments[0]
+        function = call.function
         if function in self._scope.functions:
             return self.code(self._scope.meaning(call), axes)
         if function in ("ones", "eye", "zeros"):
@@ -218,7 +218,7 @@ class EntrywiseCode:
         parts = [self.code(argument, axes) for argument in call.arguments]
         if function in (*tree.ELEMENTWISE, "sqrt"):
             return self._call("apply", repr(function), *parts)
-        return self._call(function, *parts)
+        return self._call(function, *parts[: 1 if function == "norm" else None])
 
 
 def _number(value: Fraction) -> str:

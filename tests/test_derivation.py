@@ -1,0 +1,245 @@
+"""The engine derives, and does not recall."""
+
+import random
+import re
+
+import pytest
+import sympy
+from conftest import derive, derived
+from reference import Reference
+
+import symsvd
+from symsvd import _catalogue, solvers
+from symsvd._language.reader import read_claims
+
+SVD = _catalogue.load("svd")[1]
+BARE_SVD = SVD[: SVD.index("prove rows")]
+POINTS = "index i, k in 1..N; feature phi(x_i) in R^d; parameter gamma > 0; "
+KINDS = {
+    "svd": "svd matrix_svd classical_svd centred_svd primal_attention self_attention zero_objective",
+    "eigen": "kpca pca pls restricted_kernel_machine spectral_clustering",
+    "generalized-eigen": "cca",
+    "linear": "regression weighted_regression classifier asymmetric_classifier",
+    "none": "no_kernel_dual",
+}
+
+
+def texts(entries):
+    return [entry["text"] for entry in entries]
+
+
+def dual(d):
+    return texts(d.json()["dual"]["equations"])
+
+
+def test_the_flagship_has_six_conditions_and_a_cross_kernel_dual():
+    found = derived("svd").json()
+    assert texts(found["kkt"]) == [
+        "v = Phi' alpha",
+        "w = Psi' beta",
+        "alpha = gamma e",
+        "beta = gamma r",
+        "e = Phi w",
+        "r = Psi v",
+    ]
+    assert dual(derived("svd")) == ["K beta = lambda alpha", "K' alpha = lambda beta"]
+    assert (found["dual"]["unknowns"], found["dual"]["conditions"]) == (["alpha", "beta"], [])
+
+
+@pytest.mark.parametrize("name", _catalogue.entries())
+def test_every_claim_of_the_catalogue_is_as_stated(name):
+    found = derived(name).json()
+    assert found["claims"]
+    for claim in found["claims"]:
+        assert (claim["verdict"], claim["witnessed"]) == (
+            {"prove": "proved", "refute": "refuted"}[claim["stance"]],
+            True,
+        )
+
+
+@pytest.mark.parametrize("name", solvers.__all__)
+def test_kinds_and_both_directions(name):
+    d = derived(name)
+    stationarity = d._record.stationarity
+    assert name in KINDS[d.dual.kind].split()
+    assert d.json()["numeric_check"] == {"passed": True, "skipped": None}
+    assert [theorem.claim.poly for theorem in stationarity.dual.converse] == [
+        e.fact.poly for e in stationarity.kkt.values()
+    ]
+    assert not any(fact.gradient for theorem in stationarity.dual.converse for fact in theorem.hypotheses)
+
+
+@pytest.mark.parametrize("name", solvers.__all__)
+def test_gradients_agree_with_an_independent_evaluator(name):
+    d = derived(name)
+    point = Reference.at_random(d._problem, random.Random(name))
+    for condition in d.json()["kkt"]:
+        [claim] = read_claims(d._problem, condition["text"], "prove")
+        gaps, slopes = point.gaps(claim.equation.relation), point.slopes(condition["wrt"])
+        assert any(slopes)
+        assert gaps in (slopes, [-slope for slope in slopes])
+
+
+def test_results_are_sympy_objects_with_the_right_values():
+    d = derived("svd")
+    assert all(isinstance(equation, sympy.Eq) for equation in (*d.kkt, *d.dual.equations))
+    chance = random.Random(0)
+    point = Reference.at_random(d._problem, chance)
+    sized = d.lagrangian.subs(
+        {s: point.sizes[s.name] for s in d.lagrangian.atoms(sympy.Symbol) if s.name in point.sizes}
+    )
+    values = {s: sympy.ImmutableMatrix(point.values[s.name]) for s in sized.atoms(sympy.MatrixSymbol)}
+    assert sized.xreplace(values | {sympy.Symbol("gamma"): point.values["gamma"][0][0]}).doit() == point.lagrangian()
+
+
+def test_renaming_every_symbol_renames_the_result():
+    names = {
+        "i": "p",
+        "j": "q",
+        "N": "E",
+        "M": "I",
+        "d": "S",
+        "phi": "f",
+        "psi": "g",
+        "Phi": "F",
+        "Psi": "G",
+        "x": "a",
+        "z": "b",
+    }
+    names |= {
+        "gamma": "beta",
+        "w": "C",
+        "v": "O",
+        "e": "def",
+        "r": "pi",
+        "alpha": "lambda",
+        "beta": "gamma",
+        "K": "N",
+        "lambda": "None",
+        "ij": "pq",
+    }
+    text = re.sub(r"[A-Za-z]+", lambda word: names.get(word[0], word[0]), SVD[SVD.index("index i") :])
+    d = derive(text)
+    assert dual(d) == ["N gamma = None lambda", "N' lambda = None gamma"]
+    assert [claim.verdict for claim in d.claims] == [claim.verdict for claim in derived("svd").claims]
+    assert d.solver()(N=[[3.0, 0], [0, 2]])["None"].tolist() == pytest.approx([3, 2])
+
+
+def test_the_order_of_terms_and_constraints_does_not_matter():
+    lines = SVD.split("\n")
+    at = lines.index("subject to")
+    lines[at - 1 : at + 3] = [
+        "min J = gamma/2 sum_j r_j^2 - v'w + gamma/2 sum_i e_i^2",
+        "s.t.",
+        lines[at + 2],
+        lines[at + 1],
+    ]
+    d = derive("\n".join(lines))
+    assert sorted(dual(d)) == sorted(dual(derived("svd")))
+    assert [claim.verdict for claim in d.claims] == [claim.verdict for claim in derived("svd").claims]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "true", "false"),
+    [
+        ("-w'v", "-2 w'v", ["K beta = 2 lambda alpha", "J = 0"], "K beta = lambda alpha"),
+        (
+            "gamma/2 sum_j",
+            "3 gamma/2 sum_j",
+            ["K' alpha = lambda beta/3", "beta'beta = 3 alpha'alpha"],
+            "alpha'alpha = beta'beta",
+        ),
+        ("e_i = w' phi(x_i)", "w' phi(x_i) = e_i", ["alpha = -gamma e", "K beta = -lambda alpha"], "alpha = gamma e"),
+        (
+            "-w'v + gamma/2 sum_i e_i^2 + gamma/2",
+            "w'v - gamma/2 sum_i e_i^2 - gamma/2",
+            ["alpha = -gamma e", "beta = -gamma r", "K r = lambda^2 gamma e", "K beta = lambda alpha"],
+            "v = Phi' alpha",
+        ),
+    ],
+)
+def test_results_change_as_the_mathematics_says(old, new, true, false):
+    d = derive(BARE_SVD.replace(old, new))
+    assert d.dual.kind == "svd"
+    assert [d.check(claim).verdict for claim in (*true, false)] == ["proved"] * len(true) + ["refuted"]
+
+
+@pytest.mark.parametrize(
+    ("name", "equations"),
+    [
+        ("kpca", ["H K H alpha = lambda alpha"]),
+        ("spectral_clustering", ["V H K alpha = lambda alpha"]),
+        ("matrix_svd", ["A beta = lambda alpha", "A' alpha = lambda beta"]),
+        ("regression", ["(K + eye(N)/gamma) alpha + b ones(N) = y", "ones(N)' alpha = 0"]),
+        (
+            "cca",
+            ["H K2 H beta = lambda (nu1 H K1 H + eye(N)) alpha", "H K1 H alpha = lambda (nu2 H K2 H + eye(N)) beta"],
+        ),
+    ],
+)
+def test_the_dual_is_left_as_a_person_would(name, equations):
+    assert dual(derived(name)) == equations
+
+
+UNSEEN = {
+    "vector bias": ("linear", "data y_i in R^s; variable W in R^(d x s); variable b in R^s; variable e_i in R^s; min J = tr(W'W) + gamma sum_i e_i'e_i; a_i: W'phi(x_i) + b + e_i = y_i"),
+    "coupled outputs": ("linear", "data y_i in R^s; data Q in R^(s x s) symmetric; variable W in R^(d x s); variable e_i in R^s; min J = tr(W'W) + sum_i e_i'Q e_i; a_i: W'phi(x_i) + e_i = y_i"),
+    "linear part": ("linear", "data y_i; data z_i in R^p; variable w in R^d; variable u in R^p; variable e_i; min J = w'w + gamma e'e; a_i: w'phi(x_i) + u'z_i + e_i = y_i"),
+    "linear term": ("linear", "variable w in R^d; variable rho, e_i; min J = w'w/2 - rho + gamma/2 e'e; a_i: w'phi(x_i) = rho - e_i"),
+    "correlated errors": ("linear", "data y_i; data Q in R^(N x N) symmetric; variable w in R^d; variable b, e_i; min J = w'w + gamma e'Q e; a_i: w'phi(x_i) + b + e_i = y_i"),
+    "metric": ("linear", "data y_i; data S in R^(d x d) symmetric; variable w in R^d; variable e_i; min J = w'S w + e'e; a_i: w'phi(x_i) + e_i = y_i"),
+    "coupled weights": ("linear", "data y_i, t_i; variable w, v in R^d; variable e_i, r_i; min J = w'w + v'v + gamma ||w - v||^2 + e'e + r'r; a_i: w'phi(x_i) + e_i = y_i; c_i: v'phi(x_i) + r_i = t_i"),
+    "prior": ("linear", "data y_i; data m in R^d; variable w in R^d; variable e_i; min J = ||w - m||^2 + gamma e'e; a_i: w'phi(x_i) + e_i = y_i"),
+    "graph": ("linear", "data y_i; data S in R^(N x N) symmetric; variable f_i; min J = sum_i (f_i - y_i)^2 + sum_i sum_k S_ik (f_i - f_k)^2"),
+    "weights and a bias": ("eigen", "data c_i > 0; variable w in R^d; variable b, e_i; max J = gamma sum_i c_i e_i^2 - w'w; a_i: e_i = w'phi(x_i) + b"),
+    "components": ("eigen", "parameter G in R^(s x s) diagonal > 0; variable W in R^(d x s); variable b in R^s; variable e_i in R^s; max J = sum_i e_i'G e_i - tr(W'W); a_i: e_i = W'phi(x_i) + b"),
+    "unit weight": ("eigen", "variable w in R^d; variable b, e_i; max J = e'e; a_i: e_i = w'phi(x_i) + b; s: w'w = 1"),
+    "two norms": ("generalized-eigen", "feature psi(z_i) in R^p; variable w in R^d; variable v in R^p; variable e_i, r_i; max J = e'r; a_i: e_i = w'phi(x_i); c_i: r_i = v'psi(z_i); s: e'e + gamma w'w = 1; t: r'r + gamma v'v = 1"),
+    "shared bias": ("generalized-eigen", "feature psi(z_i) in R^d; variable w, v in R^d; variable b, e_i, r_i; max J = gamma (e'e + r'r) - w'v; a_i: e_i = w'phi(x_i) + b; c_i: r_i = v'psi(z_i) + b"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", UNSEEN)
+def test_problems_outside_the_catalogue(name):
+    kind, statements = UNSEEN[name]
+    d = derive(POINTS + statements)
+    found = d.json()
+    assert (d.dual.kind, found["numeric_check"]) == (kind, {"passed": True, "skipped": None})
+    point = Reference.at_random(d._problem, random.Random(name))
+    for condition in found["kkt"]:
+        gaps = point.gaps(read_claims(d._problem, condition["text"], "prove")[0].equation.relation)
+        assert gaps in (point.slopes(condition["wrt"]), [-slope for slope in point.slopes(condition["wrt"])])
+    # What is printed can be pasted back into the file.
+    pasted = derive(";".join([POINTS + statements, *found["definitions"], *(f"prove {text}" for text in dual(d))]))
+    assert {claim.verdict for claim in pasted.claims} <= (
+        {"proved", "conditional"} if d.dual.conditions else {"proved"}
+    )
+    assert d.latex("matrix") != d.latex("index")
+
+
+def test_divisions_and_inverses_are_recorded():
+    assert derive(POINTS + UNSEEN["metric"][1]).dual.conditions == ["S is invertible"]
+    assert derive(_catalogue.load("regression")[1].replace("gamma > 0", "gamma")).dual.conditions == ["gamma != 0"]
+    without = _catalogue.load("cca")[1].replace("assume gamma^2 != nu1 nu2", "")
+    assert symsvd.parse(without).derive().dual.conditions == ["gamma^2 != nu1 nu2"]
+
+
+def test_where_there_is_no_kernel_dual_it_says_which_variable_stays():
+    assert derived("no_kernel_dual").dual.reason.startswith("w stays: the objective does not penalise it")
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("regression", "J = 1/2 y' alpha"), ("classical_svd", "J = sigma"), ("pca", "J = 0")]
+)
+def test_the_stationary_value_comes_unasked(name, value):
+    assert derived(name).json()["value"]["text"] == value
+
+
+@pytest.mark.parametrize(
+    "term", ["tr(A'A) + tr(B'B)", "tr(A B') + tr(A'A)", "tr(A'A) + tr(B'A) + tr(B'B)", "u'A v + tr(A'A)"]
+)
+def test_sums_of_traces_that_sympy_differentiates_to_zero(term):
+    d = derive(f"data B in R^(n x m); data u in R^n; data v in R^m; variable A in R^(n x m); min J = {term}")
+    point = Reference.at_random(d._problem, random.Random(1))
+    gaps = point.gaps(read_claims(d._problem, d.json()["kkt"][0]["text"], "prove")[0].equation.relation)
+    assert gaps == point.slopes("A")

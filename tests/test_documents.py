@@ -1,0 +1,277 @@
+"""Documents: what they display is what was checked, they compile, and text stays text."""
+
+import os
+import random
+import re
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import scipy.linalg
+from conftest import derive, derived
+from reference import Reference
+
+import symsvd
+from symsvd import _catalogue, solvers
+from symsvd._language import tree
+from symsvd._language.printer import text
+from symsvd._language.reader import read_claims
+from symsvd._prove.premises import stacked_sides
+from symsvd._render import document as doc
+from symsvd._render.tex_math import tex_printer
+from symsvd._solve.numeric_check import _random_inputs
+
+NOTATIONS = ("index", "matrix")
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+needs_tex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
+AWKWARD = 'title "50% & #1 <b> \\input{x} _^~ $5 é α 漢"\nnote "<script>alert(1)</script> *a* $a^2$"\nparameter a\nprove a = a'
+
+
+def rows_of(d, notation):
+    blocks = doc.flattened(d._whole(notation, False).blocks)
+    return [row for block in blocks if isinstance(block, doc.Equations) for row in block.rows]
+
+
+def read_back(d, node):
+    """The equation in matrix form, from its text and from its LaTeX, which must agree."""
+    printed = (text(node), tex_printer(d._problem.scope).print(node))
+    found = [read_claims(d._problem, own, "prove")[0].equation for own in printed]
+    assert (found[0].left, found[0].right) == (found[1].left, found[1].right)
+    left, right = stacked_sides(d._problem, found[0]) or (found[0].left, found[0].right)
+    return left - right
+
+
+@pytest.mark.parametrize("notation", NOTATIONS)
+@pytest.mark.parametrize("name", solvers.__all__)
+def test_every_derived_equation_reads_back_as_the_checked_one(name, notation):
+    d = derived(name)
+    found = d._record.stationarity
+    equations = [*found.kkt.values(), *(e for step in found.steps for e in step.equations), *found.dual.equations]
+    checked = {e.key: e.fact.poly for e in (*equations, *found.dual.way_back.values(), found.value)}
+    shown = [row for row in rows_of(d, notation) if row.key in checked]
+    assert len(shown) >= len(found.kkt) + len(found.dual.equations)
+    for row in shown:
+        assert read_back(d, row.equation) in (checked[row.key], checked[row.key].T)
+    [lagrangian] = [row.equation.right for row in rows_of(d, notation) if row.key == "lagrangian"]
+    assert read_back(d, tree.Relation(lagrangian, tree.ZERO)) == found.lagrangian
+
+
+@pytest.mark.parametrize(
+    "name", ["svd", "regression", "cca", "primal_attention", "compatibility", "spectral_clustering"]
+)
+def test_every_link_of_a_printed_proof_holds(name):
+    d, count = derived(name), 0
+    statements = [b for b in d._whole("index", False).blocks if isinstance(b, doc.Statement) and b.proof]
+    claims = {j.claim.name.replace("_", " "): j.claim for j in d._record.judgements}
+    for statement in statements:
+        given = claims[statement.name].given if statement.name in claims else None
+        suffix = " given " + ", ".join(map(text, given)) if given else ""
+        for chain in (block for block in statement.proof if isinstance(block, doc.Chain)):
+            for value, _ in chain.links:
+                count += 1
+                assert d.check(tex_printer(d._problem.scope).print(tree.Relation(chain.start, value)) + suffix)
+    assert count
+
+
+@pytest.mark.parametrize("name", ["svd", "cca", "asymmetric_classifier", "regression"])
+def test_the_block_form_is_the_dual(name):
+    d = derived(name)
+    point = Reference.at_random(d._problem, random.Random(0))
+    [block] = [row.equation for row in rows_of(d, "matrix") if row.key == "block"]
+    equations = [
+        read_claims(d._problem, e["text"], "prove")[0].equation.relation for e in d.json()["dual"]["equations"]
+    ]
+    assert point.gaps(block) == [gap for equation in equations for gap in point.gaps(equation)]
+
+
+def test_the_flagship_reads_as_a_paper_would_have_it():
+    latex = derived("svd").latex()
+    for part in (
+        r"\frac{\partial \mathcal{L}}{\partial w} = 0 &\;\Rightarrow\; v = \sum_{i} \alpha_{i} \varphi(x_{i})",
+        r"\begin{bmatrix} 0 & K \\ K^{\top} & 0 \end{bmatrix}",
+        r"K V &= U \Lambda",
+        r"\sum_{j} \beta_{j} K(x, z_{j})",
+    ):
+        assert part in latex
+    [proof] = [
+        b.proof for b in derived("svd")._whole("index", False).blocks if getattr(b, "name", "") == "zero objective"
+    ]
+    assert len(proof[-1].links) == 3
+
+
+@pytest.mark.parametrize("name", _catalogue.entries())
+def test_no_needless_signs(name):
+    for notation in NOTATIONS:
+        assert not re.search(r"(?<![\d.{_])1 \\cdot|\+ -|- -|\(\(\w+\)\)", derived(name).latex(notation))
+
+
+def compile_tex(folder, source):
+    folder.mkdir()
+    (folder / "paper.tex").write_text(source, encoding="utf-8")
+    for _ in range(2):
+        command = ["pdflatex", "-no-shell-escape", "-interaction=nonstopmode", "-draftmode", "paper.tex"]
+        log = subprocess.run(command, cwd=folder, capture_output=True).stdout.decode(errors="replace")
+    assert "paper.aux" in log
+    return re.findall(r"^!.*|^Overfull.*|.*undefined.*|.*multiply defined.*|Missing character.*", log, re.MULTILINE)
+
+
+@needs_tex
+@pytest.mark.parametrize("name", _catalogue.entries())
+def test_every_document_compiles_cleanly(tmp_path, name):
+    sources = {notation: derived(name).latex(notation) for notation in NOTATIONS}
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(lambda own: compile_tex(tmp_path / own, sources[own]), NOTATIONS)) == [[], []]
+
+
+@needs_tex
+def test_fragments_share_a_paper(tmp_path):
+    parts = [derived(name).latex(fragment=True) for name in ("svd", "cca", "classifier", "matrix_identities")]
+    parts.append(derived("matrix_svd").worked(A=[[1, 2, 0], [0, 1, 2]]).latex(fragment=True, prefix="small"))
+    preamble = (
+        r"\documentclass{article}\usepackage{amsmath,amssymb,amsthm}\newtheorem{proposition}{Claim}\begin{document}"
+    )
+    assert compile_tex(tmp_path / "paper", "\n".join([preamble, *parts, r"\end{document}"])) == []
+
+
+@needs_tex
+def test_long_equations_break_and_awkward_titles_compile(tmp_path):
+    terms = " + ".join(f"{n + 2} gamma sum_i (e_i - {n} y_i)^2" for n in range(25))
+    long = derive(f"index i in 1..N; data y_i; parameter gamma > 0; variable e_i; min J = {terms}")
+    assert compile_tex(tmp_path / "long", long.latex()) == []
+    assert compile_tex(tmp_path / "title", symsvd.parse(AWKWARD).derive().latex()) == []
+    assert derived("pca").pdf().startswith(b"%PDF")
+
+
+def test_without_tex_pdf_says_so(run, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    status, _, message = run("derive", "pca", "-o", "pca.pdf")
+    assert (status, "needs pdflatex" in message, os.listdir()) == (2, True, [])
+
+
+def test_text_stays_text():
+    d = symsvd.parse(AWKWARD).derive()
+    assert r"50\% \& \#1 \ensuremath{<}b\ensuremath{>} \ensuremath{\backslash}input" in d.latex()
+    assert r"50% \& \#1 \<b\>" in d.markdown()
+    assert r"\*a\* $`a^{2}`$" in d.markdown()
+    assert "50% &amp; #1 &lt;b&gt;" in d.html()
+    assert "<script" not in d.html()
+
+
+@pytest.mark.parametrize("name", _catalogue.entries())
+def test_markdown_and_html_use_only_what_their_readers_know(name):
+    d = derived(name)
+    assert not re.search(r"\\operatorname|\\label|\\eqref|\\tag|\$\$", d.markdown())
+    assert not re.search(r"\\[A-Za-z]|https?:|<script|<link|<img", d.html())
+
+
+@needs_chromium
+def test_html_renders_in_a_browser(tmp_path):
+    probe = """<script>const m = [...document.querySelectorAll("math")], f = document.querySelector("mfrac");
+    document.title = [m.length > 50, m.every(e => e.getBoundingClientRect().width > 0),
+      f.children[0].getBoundingClientRect().bottom <= f.children[1].getBoundingClientRect().top,
+      [...document.querySelectorAll("a")].every(a => document.querySelector(a.getAttribute("href"))),
+      performance.getEntriesByType("resource").length === 0, document.querySelectorAll("b, merror").length === 0].join()</script>"""
+    source = _catalogue.load("svd")[1].replace("SVD as a least-squares SVM", "50% & #1 <b>")
+    page = tmp_path / "page.html"
+    page.write_text(symsvd.parse(source).derive().html().replace("</body>", probe + "</body>"), encoding="utf-8")
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+    as_root = ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    command = [
+        CHROMIUM,
+        *flags.split(),
+        *as_root,
+        f"--user-data-dir={tmp_path / 'profile'}",
+        "--dump-dom",
+        page.as_uri(),
+    ]
+    dom = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
+    assert "<title>true,true,true,true,true,true</title>" in dom
+    assert "<h1>50% &amp; #1 &lt;b&gt;</h1>" in dom
+
+
+def test_notebooks_display_mathematics():
+    d = derived("svd")
+    assert "<math" in d._repr_html_()
+    assert r"K \beta = \lambda \alpha" in d.dual.equations._repr_latex_()
+    assert r"\text{proved:}\quad J = 0" in d.check("J = 0")._repr_latex_()
+
+
+class Blocks:
+    """A block matrix in which 0 stands for a block of zeros."""
+
+    def __init__(self, rows):
+        self.heights = [max(len(np.atleast_2d(block)) for block in row) for row in rows]
+        self.rows = rows
+
+    def dense(self, heights, widths):
+        return np.block(
+            [
+                [np.broadcast_to(b, (h, w)) for b, w in zip(row, widths, strict=True)]
+                for row, h in zip(self.rows, heights, strict=True)
+            ]
+        )
+
+
+def blocks(value):
+    return value if isinstance(value, Blocks) else Blocks([[value]])
+
+
+def solve(a, r):
+    sizes = blocks(a).heights
+    return np.split(np.linalg.solve(blocks(a).dense(sizes, sizes), blocks(r).dense(sizes, [1])), np.cumsum(sizes)[:-1])
+
+
+def eigenpair(*arguments):
+    *pencil, k = arguments
+    sizes = blocks(pencil[0]).heights
+    values, vectors = scipy.linalg.eig(*(blocks(own).dense(sizes, sizes) for own in pencil))
+    at = np.argsort(-values.real)[k - 1]
+    return values[at].real, *np.split(vectors[:, [at]].real, np.cumsum(sizes)[:-1])
+
+
+def triplet(a, k):
+    u, values, vt = np.linalg.svd(a)
+    return values[k - 1], u[:, [k - 1]], vt[[k - 1]].T
+
+
+@pytest.mark.parametrize("name", solvers.__all__)
+def test_the_algorithm_box_computes_what_the_solver_does(name):
+    pytest.importorskip("latexify")
+    d, solver = derived(name), getattr(solvers, name)
+    [box] = [block for block in d._whole("index", False).blocks if isinstance(block, doc.Algorithm)]
+    namespace = {"array": Blocks, "solve": solve, "eigenpair": eigenpair, "triplet": triplet, "transpose": np.transpose}
+    namespace |= {"ones": lambda n: np.ones((n, 1)), "eye": np.eye, "diag": np.diagflat, "inv": np.linalg.inv}
+    exec(box.source, namespace)
+    sizes = {"N": 9, "M": 8, "d": 4, "p": 3, "n": 5}
+    inputs = list(_random_inputs(solver._plan, {n: sizes[n] for n in sizes if n in solver._plan.known}, d._record))[1]
+    inputs = {
+        n: value.item() if np.size(value) == 1 and not isinstance(value, int) else value for n, value in inputs.items()
+    }
+    wanted = namespace["solver"].__code__.co_varnames[: namespace["solver"].__code__.co_argcount]
+    results = namespace["solver"](*((inputs | {"k": 2})[argument] for argument in wanted))
+    found = dict(
+        zip(box.source.split("return ")[1].strip().replace("lambda_", "lambda").split(", "), results, strict=True)
+    )
+    expected, first = solver(**inputs), d.dual.unknowns[0]
+    if d.dual.kind in ("linear", "none"):
+        assert all(np.allclose(np.ravel(found[n]), expected[n]) for n in found)
+        return
+    scale = expected[first][:, 1] @ found[first][:, 0] / np.sum(found[first] ** 2)
+    assert all(np.allclose(np.ravel(v) * (scale if np.ndim(v) else 1), expected[n][..., 1]) for n, v in found.items())
+
+
+def test_without_latexify_the_box_is_left_out(monkeypatch):
+    monkeypatch.setitem(sys.modules, "latexify", None)
+    assert "The algorithm box is left out: latexify-py" in derived("pca").latex()
+
+
+def test_a_failed_numeric_check_is_reported(monkeypatch):
+    d = symsvd.derive("pca")
+    monkeypatch.setitem(vars(d), "_numeric_check", replace(d._numeric_check, measures={"the residual": 0.1}))
+    assert "FAILED" in d.text()
+    assert "The check failed" in d.latex()
