@@ -1,5 +1,5 @@
 """`python -m symsvd` is the command `symsvd`."""
 
-from symsvd._cli.main import main
+from symsvd._cli.main import command
 
-raise SystemExit(main())
+raise SystemExit(command())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -24,12 +25,12 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="store_true", help="show the version")
     commands = parser.add_subparsers(metavar="COMMAND")
 
-    def command(name: str, module: str, summary: str) -> argparse.ArgumentParser:
+    def add_command(name: str, module: str, summary: str) -> argparse.ArgumentParser:
         own = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
         own.set_defaults(run=(module, "run_" + name))
         return own
 
-    own = command("derive", "deriving", "write the whole derivation")
+    own = add_command("derive", "deriving", "write the whole derivation")
     own.add_argument("problem", metavar="PROBLEM", help=_PROBLEM)
     own.add_argument("--format", choices=FORMATS, help="by default text, or what FILE's ending says")
     own.add_argument("--notation", choices=("index", "matrix"), default="index", help="by default index")
@@ -43,15 +44,15 @@ def _parser() -> argparse.ArgumentParser:
     )
     own.add_argument("-o", "--output", metavar="FILE")
 
-    own = command("check", "deriving", "decide the claims")
+    own = add_command("check", "deriving", "decide the claims")
     own.add_argument("problems", nargs="+", metavar="PROBLEM", help=_PROBLEM)
     own.add_argument("--json", action="store_true")
     own.add_argument("--certificates", metavar="FILE", help="save the proofs for symsvd verify")
 
-    own = command("verify", "verifying", "check saved certificates again, with the checker alone")
+    own = add_command("verify", "verifying", "check saved certificates again, with the checker alone")
     own.add_argument("file", metavar="FILE")
 
-    own = command("solve", "solving", "run the solver on data files")
+    own = add_command("solve", "solving", "run the solver on data files")
     own.add_argument("problem", metavar="PROBLEM", help=_PROBLEM)
     own.add_argument(
         "--data",
@@ -77,22 +78,30 @@ def _parser() -> argparse.ArgumentParser:
     own.add_argument("-o", "--output", metavar="FILE", help=".npz, .csv or .json")
     own.add_argument("--plot", metavar="FILE", help="draw the spectrum and the scores, or the fit")
 
-    own = command("export", "deriving", "write the solver as a module that needs only NumPy and SciPy")
+    own = add_command("export", "deriving", "write the solver as a module that needs only NumPy and SciPy")
     own.add_argument("problem", metavar="PROBLEM", help=_PROBLEM)
     own.add_argument("-o", "--output", metavar="FILE")
 
-    own = command("regenerate", "regenerating", "rewrite the documents of every problem in a folder")
+    own = add_command("regenerate", "regenerating", "rewrite the documents of every problem in a folder")
     own.add_argument(
         "folder", nargs="?", metavar="FOLDER", help="by default derivations/ if there is one, or else this folder"
     )
     own.add_argument("--check", action="store_true", help="write nothing, and fail if a document is stale")
 
-    command("list", "browsing", "show the catalogue")
+    add_command("list", "browsing", "show the catalogue")
 
-    own = command("new", "browsing", "start a problem file")
+    own = add_command("new", "browsing", "start a problem file")
     own.add_argument("file", metavar="FILE")
     own.add_argument("--from", dest="origin", metavar="NAME", help="copy this problem, not the commented template")
     return parser
+
+
+def command() -> int:
+    """The entry point of a process. Collecting garbage would take a sixth of a short one, most of it in imports."""
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

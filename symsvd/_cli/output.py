@@ -13,8 +13,6 @@ from pathlib import Path
 from symsvd._errors import SymsvdError
 from symsvd._files import write_atomically
 
-_SECONDS_BEFORE_PROGRESS = 2
-
 
 def emit(content: str | bytes, output: str | None) -> None:
     if output not in (None, "-"):
@@ -46,12 +44,12 @@ def assignments(items: Iterable[str], flag: str) -> dict[str, str]:
 
 
 @contextmanager
-def progress(work: str) -> Iterator[None]:
-    """Says now and then that the work goes on, once it has taken a while."""
+def progress(work: str, patience: float = 10) -> Iterator[None]:
+    """Says now and then that the work goes on, once it has taken `patience` seconds."""
     done, start = threading.Event(), time.monotonic()
 
     def report() -> None:
-        wait = _SECONDS_BEFORE_PROGRESS
+        wait = patience
         while not done.wait(wait):
             print(f"{work}: {time.monotonic() - start:.0f} s so far", file=sys.stderr, flush=True)
             wait = min(2 * wait, 30)

@@ -45,7 +45,7 @@ def run_solve(options: Namespace) -> int:
     for name, path in files.items():
         inputs[name], summary = read_array(path, name)
         print(f"{name}: read {summary}", file=sys.stderr)
-    with progress("solving"):
+    with progress("solving", patience=2):
         solution = solve(
             **{"kernel": _kernel(options.kernel), "rank": options.rank, "nystrom": options.nystrom, **inputs}
         )

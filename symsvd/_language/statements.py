@@ -142,15 +142,15 @@ def _check_brackets(spelled: Spelled) -> None:
 
 
 @cache
-def _parser() -> lark.Lark:
+def _parser(is_whole: bool) -> lark.Lark:
     grammar = Path(__file__).with_name("grammar.lark").read_text(encoding="utf-8")
-    starts = ["statement", "constraint", "expression", "relation"]
+    starts = ["statement", "constraint"] if is_whole else ["expression", "relation"]
     return lark.Lark(grammar, parser="lalr", start=starts, propagate_positions=True)
 
 
 def _parsed(spelled: Spelled, start: str) -> Statement:
     try:
-        return Statement(_parser().parse(spelled.text, start=start), spelled)
+        return Statement(_parser(start in ("statement", "constraint")).parse(spelled.text, start=start), spelled)
     except lark.UnexpectedCharacters as error:
         at = error.pos_in_stream or 0
         found, where, expected = (f"{error.char!r} is not expected here", spelled.span(at, at + 1), error.allowed)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from symsvd import _polynomials as polys
-from symsvd._checker.algebra import Letter, Poly, product
+from symsvd._checker.algebra import Letter, Poly, product, total
 from symsvd._prove.matching import contexts
 from symsvd._record import Definition, Spectral
 
@@ -14,21 +14,29 @@ class Folding:
     def __init__(self, definitions: Iterable[Definition], spectral: Spectral | None) -> None:
         self.definitions: list[Definition] = []
         self.spectral = spectral
-        self._kernels: dict[frozenset[Letter], list[Definition]] = {}
+        self._sums: list[Definition] = []
+        # Kernels that are one product, by their first and last letters.
+        self._products: dict[tuple[Letter, Letter], list[Definition]] = {}
         for definition in definitions:
             self.add(definition)
 
     def add(self, definition: Definition) -> None:
         self.definitions.append(definition)
+        _, _, word = polys.only_monomial(definition.value) or (1, (), ())
         if definition.role == "kernel":
-            self._kernels.setdefault(frozenset(definition.value.letters()), []).append(definition)
+            (self._products.setdefault((word[0].base, word[-1].base), []) if word else self._sums).append(definition)
 
     def with_kernels(self, poly: Poly) -> Poly:
-        present = poly.letters()
-        relevant = [d for letters, own in self._kernels.items() if letters <= present for d in own]
-        for definition in sorted(relevant, key=lambda d: -len(d.value.terms)):
+        for definition in self._sums:
             poly = folded(poly, definition.letter, definition.value)
-        return poly
+        parts = []
+        for part in polys.monomials(poly):
+            letters = sorted(part.letters())
+            relevant = [own for first in letters for last in letters for own in self._products.get((first, last), ())]
+            for definition in sorted(relevant, key=lambda own: -len(own.value.letters())):
+                part = folded(part, definition.letter, definition.value)
+            parts.append(part)
+        return total(poly.shape, parts)
 
     def with_eigenvalue(self, poly: Poly) -> Poly:
         """Powers of the eigenvalue in place of those of its parameter."""
