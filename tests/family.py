@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-_NAMES = ["a", "b", "c", "e", "f", "g", "h", "m", "q", "r", "s", "t", "u", "v", "w", "E", "S", "I", "C", "Q", "beta", "zeta", "theta", "mu", "nu", "omega", "kappa", "rho", "tau", "xi", "eta", "delta"]
+_NAMES = [*"abcefghmqrstuvwESICQ", "beta", "zeta", "theta", "mu", "nu", "omega", "kappa", "rho", "tau", "xi", "eta"]
 
 
 @dataclass

@@ -100,7 +100,10 @@ def test_verify_runs_without_sympy_and_shows_the_hypotheses(tmp_path):
     path.write_text(
         derive("data a, b in R^n; parameter s; prove a = b given s a = s b; prove exp(s)^2 = exp(2 s)").certificates()
     )
-    program = "import sys; from symsvd._cli.main import main; s = main(sys.argv[1:]); assert not {'sympy', 'numpy', 'lark'} & sys.modules.keys(); sys.exit(s)"
+    program = (
+        "import sys; from symsvd._cli.main import main; s = main(sys.argv[1:]); "
+        "assert not {'sympy', 'numpy', 'lark'} & sys.modules.keys(); sys.exit(s)"
+    )
     done = subprocess.run([sys.executable, "-c", program, "verify", path], capture_output=True, text=True, check=True)
     for part in (
         "conditional  a = b",

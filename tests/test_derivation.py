@@ -182,21 +182,97 @@ def test_the_dual_is_left_as_a_person_would(name, equations):
 
 
 UNSEEN = {
-    "vector bias": ("linear", "data y_i in R^s; variable W in R^(d x s); variable b in R^s; variable e_i in R^s; min J = tr(W'W) + gamma sum_i e_i'e_i; a_i: W'phi(x_i) + b + e_i = y_i"),
-    "coupled outputs": ("linear", "data y_i in R^s; data Q in R^(s x s) symmetric; variable W in R^(d x s); variable e_i in R^s; min J = tr(W'W) + sum_i e_i'Q e_i; a_i: W'phi(x_i) + e_i = y_i"),
-    "linear part": ("linear", "data y_i; data z_i in R^p; variable w in R^d; variable u in R^p; variable e_i; min J = w'w + gamma e'e; a_i: w'phi(x_i) + u'z_i + e_i = y_i"),
-    "linear term": ("linear", "variable w in R^d; variable rho, e_i; min J = w'w/2 - rho + gamma/2 e'e; a_i: w'phi(x_i) = rho - e_i"),
-    "correlated errors": ("linear", "data y_i; data Q in R^(N x N) symmetric; variable w in R^d; variable b, e_i; min J = w'w + gamma e'Q e; a_i: w'phi(x_i) + b + e_i = y_i"),
-    "metric": ("linear", "data y_i; data S in R^(d x d) symmetric; variable w in R^d; variable e_i; min J = w'S w + e'e; a_i: w'phi(x_i) + e_i = y_i"),
-    "coupled weights": ("linear", "data y_i, t_i; variable w, v in R^d; variable e_i, r_i; min J = w'w + v'v + gamma ||w - v||^2 + e'e + r'r; a_i: w'phi(x_i) + e_i = y_i; c_i: v'phi(x_i) + r_i = t_i"),
-    "prior": ("linear", "data y_i; data m in R^d; variable w in R^d; variable e_i; min J = ||w - m||^2 + gamma e'e; a_i: w'phi(x_i) + e_i = y_i"),
-    "graph": ("linear", "data y_i; data S in R^(N x N) symmetric; variable f_i; min J = sum_i (f_i - y_i)^2 + sum_i sum_k S_ik (f_i - f_k)^2"),
-    "weights and a bias": ("eigen", "data c_i > 0; variable w in R^d; variable b, e_i; max J = gamma sum_i c_i e_i^2 - w'w; a_i: e_i = w'phi(x_i) + b"),
-    "components": ("eigen", "parameter G in R^(s x s) diagonal > 0; variable W in R^(d x s); variable b in R^s; variable e_i in R^s; max J = sum_i e_i'G e_i - tr(W'W); a_i: e_i = W'phi(x_i) + b"),
+    "vector bias": (
+        "linear",
+        (
+            "data y_i in R^s; variable W in R^(d x s); variable b in R^s; variable e_i in R^s; "
+            "min J = tr(W'W) + gamma sum_i e_i'e_i; a_i: W'phi(x_i) + b + e_i = y_i"
+        ),
+    ),
+    "coupled outputs": (
+        "linear",
+        (
+            "data y_i in R^s; data Q in R^(s x s) symmetric; variable W in R^(d x s); variable e_i in R^s; "
+            "min J = tr(W'W) + sum_i e_i'Q e_i; a_i: W'phi(x_i) + e_i = y_i"
+        ),
+    ),
+    "linear part": (
+        "linear",
+        (
+            "data y_i; data z_i in R^p; variable w in R^d; variable u in R^p; variable e_i; "
+            "min J = w'w + gamma e'e; a_i: w'phi(x_i) + u'z_i + e_i = y_i"
+        ),
+    ),
+    "linear term": (
+        "linear",
+        ("variable w in R^d; variable rho, e_i; min J = w'w/2 - rho + gamma/2 e'e; a_i: w'phi(x_i) = rho - e_i"),
+    ),
+    "correlated errors": (
+        "linear",
+        (
+            "data y_i; data Q in R^(N x N) symmetric; variable w in R^d; variable b, e_i; "
+            "min J = w'w + gamma e'Q e; a_i: w'phi(x_i) + b + e_i = y_i"
+        ),
+    ),
+    "metric": (
+        "linear",
+        (
+            "data y_i; data S in R^(d x d) symmetric; variable w in R^d; variable e_i; min J = w'S w + e'e; "
+            "a_i: w'phi(x_i) + e_i = y_i"
+        ),
+    ),
+    "coupled weights": (
+        "linear",
+        (
+            "data y_i, t_i; variable w, v in R^d; variable e_i, r_i; "
+            "min J = w'w + v'v + gamma ||w - v||^2 + e'e + r'r; a_i: w'phi(x_i) + e_i = y_i; "
+            "c_i: v'phi(x_i) + r_i = t_i"
+        ),
+    ),
+    "prior": (
+        "linear",
+        (
+            "data y_i; data m in R^d; variable w in R^d; variable e_i; min J = ||w - m||^2 + gamma e'e; "
+            "a_i: w'phi(x_i) + e_i = y_i"
+        ),
+    ),
+    "graph": (
+        "linear",
+        (
+            "data y_i; data S in R^(N x N) symmetric; variable f_i; "
+            "min J = sum_i (f_i - y_i)^2 + sum_i sum_k S_ik (f_i - f_k)^2"
+        ),
+    ),
+    "weights and a bias": (
+        "eigen",
+        (
+            "data c_i > 0; variable w in R^d; variable b, e_i; max J = gamma sum_i c_i e_i^2 - w'w; "
+            "a_i: e_i = w'phi(x_i) + b"
+        ),
+    ),
+    "components": (
+        "eigen",
+        (
+            "parameter G in R^(s x s) diagonal > 0; variable W in R^(d x s); variable b in R^s; "
+            "variable e_i in R^s; max J = sum_i e_i'G e_i - tr(W'W); a_i: e_i = W'phi(x_i) + b"
+        ),
+    ),
     "unit weight": ("eigen", "variable w in R^d; variable b, e_i; max J = e'e; a_i: e_i = w'phi(x_i) + b; s: w'w = 1"),
-    "two norms": ("generalized-eigen", "feature psi(z_i) in R^p; variable w in R^d; variable v in R^p; variable e_i, r_i; max J = e'r; a_i: e_i = w'phi(x_i); c_i: r_i = v'psi(z_i); s: e'e + gamma w'w = 1; t: r'r + gamma v'v = 1"),
-    "shared bias": ("generalized-eigen", "feature psi(z_i) in R^d; variable w, v in R^d; variable b, e_i, r_i; max J = gamma (e'e + r'r) - w'v; a_i: e_i = w'phi(x_i) + b; c_i: r_i = v'psi(z_i) + b"),
-}  # fmt: skip
+    "two norms": (
+        "generalized-eigen",
+        (
+            "feature psi(z_i) in R^p; variable w in R^d; variable v in R^p; variable e_i, r_i; max J = e'r; "
+            "a_i: e_i = w'phi(x_i); c_i: r_i = v'psi(z_i); s: e'e + gamma w'w = 1; t: r'r + gamma v'v = 1"
+        ),
+    ),
+    "shared bias": (
+        "generalized-eigen",
+        (
+            "feature psi(z_i) in R^d; variable w, v in R^d; variable b, e_i, r_i; "
+            "max J = gamma (e'e + r'r) - w'v; a_i: e_i = w'phi(x_i) + b; c_i: r_i = v'psi(z_i) + b"
+        ),
+    ),
+}
 
 
 @pytest.mark.parametrize("name", UNSEEN)

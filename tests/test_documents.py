@@ -29,7 +29,10 @@ NOTATIONS = ("index", "matrix")
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 needs_tex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
-AWKWARD = 'title "50% & #1 <b> \\input{x} _^~ $5 é α 漢"\nnote "<script>alert(1)</script> *a* $a^2$"\nparameter a\nprove a = a'
+AWKWARD = (
+    'title "50% & #1 <b> \\input{x} _^~ $5 é α 漢"\nnote "<script>alert(1)</script> *a* '
+    '$a^2$"\nparameter a\nprove a = a'
+)
 
 
 def rows_of(d, notation):
@@ -175,11 +178,15 @@ def test_html_renders_in_a_browser(tmp_path):
     document.title = [m.length > 50, m.every(e => e.getBoundingClientRect().width > 0),
       f.children[0].getBoundingClientRect().bottom <= f.children[1].getBoundingClientRect().top,
       [...document.querySelectorAll("a")].every(a => document.querySelector(a.getAttribute("href"))),
-      performance.getEntriesByType("resource").length === 0, document.querySelectorAll("b, merror").length === 0].join()</script>"""
+      performance.getEntriesByType("resource").length === 0,
+      document.querySelectorAll("b, merror").length === 0].join()</script>"""
     source = _catalogue.load("svd")[1].replace("SVD as a least-squares SVM", "50% & #1 <b>")
     page = tmp_path / "page.html"
     page.write_text(symsvd.parse(source).derive().html().replace("</body>", probe + "</body>"), encoding="utf-8")
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+    flags = (
+        "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+        "--disable-component-update --disable-sync"
+    )
     as_root = ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
     command = [
         CHROMIUM,

@@ -9,7 +9,10 @@ from conftest import derive, derived
 import symsvd
 from symsvd import _catalogue
 
-HEAD = "index i, k in 1..N; index j in 1..M; data A in R^(N x M); data w in R^M; data u, v in R^N; data e_i; parameter gamma > 0;"
+HEAD = (
+    "index i, k in 1..N; index j in 1..M; data A in R^(N x M); data w in R^M; data u, v in R^N; "
+    "data e_i; parameter gamma > 0;"
+)
 
 UNICODE = """TITLE “SVD”
 Index i ∈ 1…N
@@ -32,7 +35,8 @@ feature \varphi(x_{i}), \psi(z_j) \in \mathbb{R}^{d}
 parameter \gamma > 0
 variable \mathbf{w}, \mathbf{v} \in \mathbb{R}^d
 variable e_i, r_j
-\min_{w,v,e,r} J(w,v,e,r) = -\mathbf{w}^\top\mathbf{v} + \frac{\gamma}{2}\sum_{i=1}^{N} e_i^{2} + \tfrac\gamma2 \sum_{j=1}^M r^2_j
+\min_{w,v,e,r} J(w,v,e,r) = -\mathbf{w}^\top\mathbf{v} + \frac{\gamma}{2}\sum_{i=1}^{N} e_i^{2}
+  + \tfrac\gamma2 \sum_{j=1}^M r^2_j
 subject to:
 \alpha_i: e_i = w^T\varphi\left(x_i\right), \quad i = 1, \dots, N
 \beta_{j}: r_j &= v^{T}\,\psi(z_j) \quad \forall j
@@ -172,7 +176,10 @@ def test_past_a_limit_it_is_named_under_a_cap_on_memory(tmp_path, limit):
     pytest.importorskip("resource")
     path = tmp_path / "large.kkt"
     path.write_text(TOO_MUCH[limit])
-    capped = "import resource, sys; resource.setrlimit(resource.RLIMIT_AS, (1 << 29, 1 << 29)); from symsvd._cli.main import main; sys.exit(main())"
+    capped = (
+        "import resource, sys; resource.setrlimit(resource.RLIMIT_AS, (1 << 29, 1 << 29)); "
+        "from symsvd._cli.main import main; sys.exit(main())"
+    )
     program = capped if sys.platform == "linux" else "import symsvd.__main__"
     done = subprocess.run([sys.executable, "-c", program, "check", path], capture_output=True, text=True, timeout=60)
     assert done.returncode == 2

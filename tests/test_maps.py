@@ -9,7 +9,10 @@ from conftest import derive, derived
 import symsvd
 from symsvd import kernels
 
-LINES = "index i in 1..N; index j in 1..M; data A in R^(N x M); data C in R^(M x N); let x_i = row(A, i); let z_j = col(A, j);"
+LINES = (
+    "index i in 1..N; index j in 1..M; data A in R^(N x M); data C in R^(M x N); "
+    "let x_i = row(A, i); let z_j = col(A, j);"
+)
 KERNEL = "; kernel K_ij = phi(x_i)' psi(z_j)"
 A = np.random.default_rng(0).normal(size=(7, 4))
 W = np.random.default_rng(1).normal(size=(5, 3))
@@ -30,7 +33,10 @@ def test_either_side_asks_for_a_generalised_inverse(maps):
 def test_a_square_inverse_and_maps_from_factors():
     square = derive((LINES + "feature phi(x_i) = C'x_i; feature psi(z_j) = z_j" + KERNEL).replace("M", "N"))
     assert square.check("K = A given C = inv(A)").assumptions == ["A is invertible"]
-    factors = "data U in R^(N x s); data V in R^(M x s); data S in R^(s x s) diagonal > 0; assume A = U S V', U'U = eye(s), V'V = eye(s);"
+    factors = (
+        "data U in R^(N x s); data V in R^(M x s); data S in R^(s x s) diagonal > 0; "
+        "assume A = U S V', U'U = eye(s), V'V = eye(s);"
+    )
     d = derive(
         LINES + factors + "feature phi(x_i) = inv(sqrt(S)) V'x_i; feature psi(z_j) = inv(sqrt(S)) U'z_j" + KERNEL
     )
@@ -146,7 +152,10 @@ def test_the_small_case_exactly():
         "sqrt(7), sqrt(3), 0, -sqrt(3) and -sqrt(7)",
         "alpha = [0, 0], beta = [4, -2, 1]",
         "beta = [sqrt(14)/14, 3 sqrt(14)/14, sqrt(14)/7]",
-        "J = 0. Along the constraints, the Hessian has 2 positive, 1 zero and 1 negative eigenvalues, so the point is a saddle",
+        (
+            "J = 0. Along the constraints, the Hessian has 2 positive, 1 zero and 1 negative eigenvalues, "
+            "so the point is a saddle"
+        ),
     ):
         assert part in document
     a, gamma = np.array([[1, 2, 0], [0, 1, 2]]), 7**-0.5

@@ -10,7 +10,10 @@ from reference import Reference
 import symsvd
 from symsvd import _catalogue
 
-MATRICES = "index i, k in 1..n; data A, B in R^(n x n); data U in R^(n x m); data a, b in R^n; data y_i; data c_i > 0; parameter s, t; parameter g > 0;"
+MATRICES = (
+    "index i, k in 1..n; data A, B in R^(n x n); data U in R^(n x m); data a, b in R^n; data y_i; "
+    "data c_i > 0; parameter s, t; parameter g > 0;"
+)
 
 
 @pytest.mark.parametrize(

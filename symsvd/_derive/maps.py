@@ -66,7 +66,7 @@ def _induced(bench: Workbench, name: str, space: str, written: Node) -> Iterator
             if stack is not None and isinstance(written, Name) and not _has_stacks(bench, stack):
                 entry, written = stack, Name(name)
             expanded = Prover(gather(problem, needs, [entry]), entry).simplified(entry)
-            candidates = [_contracted(bench, expanded), expanded, entry]
+            candidates = [_with_whole_roots(bench, _contracted(bench, expanded)), expanded, entry]
     except (Refusal, ProblemError):
         return
     for value in dict.fromkeys(candidates):
@@ -75,6 +75,17 @@ def _induced(bench: Workbench, name: str, space: str, written: Node) -> Iterator
         if proof and not (theorem := bench.checker.check(proof, prover.signs)).is_conditional:
             yield InducedKernel(name, space, Relation(written, _factored(bench, value)), theorem)
             return
+
+
+def _with_whole_roots(bench: Workbench, poly: Poly) -> Poly:
+    """A guess at the value with 1/d in place of 1/sqrt(d)^2."""
+    for atom, n in polys.denominators(poly):
+        fresh = bench.functions.fresh.get(atom[0])
+        if fresh and fresh.function == "sqrt" and not atom[1:] and len(fresh.arguments[0].terms) == 1 and n > 1:
+            one = polys.atom_power(atom, 2) * polys.reciprocal(fresh.arguments[0])
+            below = Poly(*poly.shape, (term for term in poly.terms.items() if dict(term[0][0]).get(atom, 0) < -1))
+            poly = poly - below + one * below
+    return poly
 
 
 def _factored(bench: Workbench, poly: Poly) -> Node:
