@@ -20,6 +20,7 @@ from symsvd import _catalogue, solvers
 from symsvd._language import tree
 from symsvd._language.printer import text
 from symsvd._language.reader import read_claims
+from symsvd._language.scope import new_point
 from symsvd._prove.premises import stacked_sides
 from symsvd._render import document as doc
 from symsvd._render.tex_math import tex_printer
@@ -90,6 +91,21 @@ def test_the_block_form_is_the_dual(name):
         read_claims(d._problem, e["text"], "prove")[0].equation.relation for e in d.json()["dual"]["equations"]
     ]
     assert point.gaps(block) == [gap for equation in equations for gap in point.gaps(equation)]
+
+
+@pytest.mark.parametrize("notation", NOTATIONS)
+def test_each_form_of_a_vector_valued_model_is_the_model(notation):
+    d = derive(
+        "index i, k in 1..N; index t in 1..m; feature phi(x_i) in R^d; data y_it; variable v_t in R^d; variable e_it;"
+        "min J = tr(v'v) + tr(e'e); a_it: v_t' phi(x_i) + e_it = y_it; model f(x) = v phi(x)"
+    )
+    [chain] = [block for block in d._whole(notation, False).blocks if isinstance(block, doc.Chain)]
+    assert len(chain.links) == 3
+    for form, _ in chain.links:
+        at_a_point = tree.substituted(
+            form, {tree.Name("x"): tree.Name("x", ("k",)), new_point("x"): tree.Name("x", ("k",))}, {}
+        )
+        assert d.check(f"f(x_k) = {text(at_a_point)}")
 
 
 def test_the_flagship_reads_as_a_paper_would_have_it():
@@ -282,3 +298,8 @@ def test_a_failed_numeric_check_is_reported(monkeypatch):
     monkeypatch.setitem(vars(d), "_numeric_check", replace(d._numeric_check, measures={"the residual": 0.1}))
     assert "FAILED" in d.text()
     assert "The check failed" in d.latex()
+
+
+def test_deep_nesting_is_printed_once_a_level():
+    d = derive("data A in R^(n x n); parameter s; let X = " + "inv(A/(1 + tr(" * 15 + "A" + ")))" * 15)
+    assert tex_printer(d._problem.scope).print(d._problem.scope.symbols["X"].definition).count("^{-1}") == 15

@@ -92,6 +92,8 @@ def test_every_spelling_gives_the_same_derivation(tmp_path, text, encoding, endi
         "A_ij = row(A, i)' col(eye(M), j)",
         "||u - ||v||^2 v||^2 = (u - v'v v)'(u - v'v v)",
         "γeᵢ = gamma e_i",
+        r"\langle u + v, v \rangle^2 + ⟨u, u⟩ = (u'v + v'v)^2 + u'u",
+        "(2) (3) = 6",
     ],
 )
 def test_spellings_mean_what_they_say(claim):
@@ -163,9 +165,11 @@ TOO_MUCH = {
     "expansion": SQUARES + "prove (A + B + C)^60 = A",
     "exponent": SQUARES + "prove s^1000000 = 1",
     "digits": SQUARES + "prove ((((9^64)^64)^64)^64)^64 = 1",
+    "length": SQUARES + "prove " + "s+" * 40_000 + "s = s",
+    "products": SQUARES + "prove pinv((A + B + C)^6) = A",
     "file size": "# padding\n" * 100_000,
     "variables": "variable " + ", ".join(f"v{n}" for n in range(1000)),
-    "nesting, 50": SQUARES + "prove A" + "'" * 20_000 + " = A",
+    "nesting, 50": SQUARES + "prove A" + "'" * 10_000 + " = A",
     "products a file": SQUARES + "let X = (A + B + C)^7\n" + "prove X A = A\n" * 200,
     "factors": SQUARES + "let X0 = A A\n" + "".join(f"let X{n + 1} = X{n} X{n}\n" for n in range(60)),
 }

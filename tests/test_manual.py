@@ -48,6 +48,7 @@ def test_the_stated_limits_are_the_real_ones():
     page = (ROOT / "docs" / "limits.md").read_text(encoding="utf-8")
     for name in (
         "FILE_BYTES",
+        "STATEMENT",
         "NESTING",
         "EXPONENT",
         "DIGITS",

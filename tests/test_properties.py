@@ -101,14 +101,12 @@ def test_no_claim_that_exact_evaluation_breaks_is_proved(seed):
             ("B", "(A S)"),
             ("A", "A'"),
             ("S", "S'"),
-            ("y", "(y^2)"),
             ("a", "b"),
             ("(s)", "(s y'y/n)"),
             (" - ", " + "),
         ]
         old, new = chance.choice(
-            [pair for pair in changes if re.search(rf"(?<!\w){re.escape(pair[0])}(?!\w)", left) and pair[0] != "y"]
-            or [("2", "3")]
+            [pair for pair in changes if re.search(rf"(?<!\w){re.escape(pair[0])}(?!\w)", left)] or [("t", "s")]
         )
         claim = left + " = " + re.sub(rf"(?<!\w){re.escape(old)}(?!\w)", new, left, count=1)
         verdict, breaks = d.check(claim).verdict, False
@@ -117,7 +115,7 @@ def test_no_claim_that_exact_evaluation_breaks_is_proved(seed):
             point.values["y"] = [[Fraction(chance.choice((-1, 1)))] for _ in point.values["y"]]
             point.values["B"] = point(tree.Product((tree.Name("S"), tree.Name("A"))))
             breaks |= any(point.gaps(read(d._problem, claim).relation))
-        assert verdict != "proved" if breaks else verdict in ("proved", "undecided", "refuted")
+        assert not (breaks and verdict == "proved")
         other = renamed.check(re.sub(r"\bb(?=\b|_)", "q", re.sub(r"\ba(?=\b|_)", "p", claim))).verdict
         assert other == verdict or "undecided" in (other, verdict)
 

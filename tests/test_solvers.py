@@ -1,5 +1,6 @@
 """Solvers against NumPy, scikit-learn and closed forms."""
 
+import ast
 import inspect
 import pickle
 import subprocess
@@ -131,6 +132,11 @@ K = RBF()(X, X)
 def test_bad_input_names_its_cause(name, inputs, message):
     with pytest.raises(symsvd.SolverError, match=message):
         getattr(solvers, name)(**inputs)
+
+
+def test_one_kernel_function_fills_in_what_features_do_not_give():
+    mixed = solvers.pls(Phi=X, z=X**2, kernel=RBF(), rank=1)
+    assert mixed["lambda"] == pytest.approx(solvers.pls(K1=X @ X.T, K2=RBF()(X**2, X**2), rank=1)["lambda"])
 
 
 def test_a_homogeneous_problem_without_an_eigenvalue_is_refused():
@@ -293,3 +299,12 @@ def test_a_title_stays_text_in_exported_code():
     exec(d.export(), namespace)
     assert namespace["solve"]()["b"] == 2
     assert "1/0" in namespace["__doc__"]
+
+
+@pytest.mark.parametrize("name", ["regression", "svd"])
+def test_the_files_that_export_joins_share_no_name(name):
+    nodes = ast.parse(derived(name).export()).body
+    names = [node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)]
+    targets = [target for node in nodes if isinstance(node, ast.Assign) for target in ast.walk(node.targets[0])]
+    names += [target.id for target in targets if isinstance(target, ast.Name)]
+    assert [own for own in names if names.count(own) > 1] == []

@@ -67,7 +67,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     own.add_argument(
         "--kernel",
-        action="append",
+        action="extend",
+        nargs="+",
         default=[],
         metavar="KERNEL",
         help="such as rbf:gamma=0.5; K1=rbf:gamma=0.5 for one kernel of several",

@@ -129,6 +129,8 @@ class Functions:
         """The letter for an application. The same application always gets the same letter."""
         key = function, arguments, (*detail, *shape)
         if key not in self._made:
+            # Penrose's first equation multiplies the argument by itself.
+            self.spend(4 * len(arguments[0].terms) ** 2 if function == "pinv" else 1)
             x = self._made[key] = letter(name or f"{function}#{len(self._made) + 1}", *shape, kind)
             indices = self.indices_of(y for poly in arguments for y in poly.letters())
             indices = {"unit": frozenset(detail), "stack": frozenset()}.get(function, indices)

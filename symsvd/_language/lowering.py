@@ -161,7 +161,8 @@ class Lowering:
         span = first.span._replace(end=max(first.span.end, second.span.end))
         if not (isinstance(first, tree.Transpose) and left.rows == right.cols == ONE):
             cause = f"what stands before {text(second)} is {described(left.shape)}, and it is {described(right.shape)}"
-            return ProblemError(f"cannot multiply: {cause}", span)
+            hint = " (is a transpose missing, as in w'v?)" * (left.rows == right.rows or left.cols == right.cols)
+            return ProblemError(f"cannot multiply: {cause}{hint}", span)
         one, other = spaces.written(left.cols), spaces.written(right.rows)
         cause = f"{text(first.base)} is in R^{one} and {text(second)} is in R^{other}: they have no inner product"
         if isinstance(first.base, Call | Name) and isinstance(second, Call | Name) and free_indices(second):

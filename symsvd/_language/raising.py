@@ -57,6 +57,13 @@ class Raising:
                 pass
         return [self.matrix(side, collect) for side in sides]
 
+    def with_sums(self, poly: Poly) -> Node:
+        """The whole value, not an entry of it, with sums for its inner products over points."""
+        try:
+            return self._sum(poly, self._lowering.functions.indices_of(poly.letters()))
+        except _TooFewIndices:
+            return self.matrix(poly)
+
     def matrix(self, poly: Poly, collect: Collection[Letter] = ()) -> Node:
         """Matrix notation. The terms in each unknown of `collect` are gathered, as in (K + I) alpha."""
         terms = []

@@ -100,7 +100,7 @@ class Resolver:
             while isinstance(items[at], Token):
                 signs, at = signs + str(items[at]), at + 1
             factor, at = self._factor(items, at)
-            if not signs and factors and isinstance(factor, tree.Number) and isinstance(factors[-1], tree.Number):
+            if not signs and at > 1 and all(map(_is_number, items[at - 2 : at])):
                 raise ProblemError("two numbers stand side by side: write * between them, or join them", factor.span)
             if "-" in signs:
                 factor = tree.Add(((-1, factor),), span=factor.span)
@@ -267,6 +267,10 @@ def number(text: str, span: Span) -> Fraction:
     if abs(int(text.lower().partition("e")[2] or 0)) > _limits.DIGITS:
         raise ProblemError(f"a number passes the limit of {_limits.DIGITS} digits", span)
     return Fraction(text)
+
+
+def _is_number(factor: Raw) -> bool:
+    return not isinstance(factor, Token) and [getattr(part, "type", "") for part in factor.children] == ["NUMBER"]
 
 
 def _joined(factors: list[Node], span: Span) -> Node:

@@ -21,7 +21,7 @@ _SIGNS = {
     **dict.fromkeys("$&~", " "),
     **dict.fromkeys("\u200b\u200c\u200d\u2060\u2061\u2062\ufeff\u00ad", ""),
     **{"″": "''", "∑": "\\sum", "∈": " in ", "ℝ": " R", "≠": "!=", "≤": "<=", "≥": ">=", "…": ".."},
-    **{"∀": "\\forall ", "√": " sqrt ", "⊤": "T", "⁄": "/", "∕": "/"},
+    **{"∀": "\\forall ", "√": " sqrt ", "⊤": "T", "⟨": "\\langle ", "⟩": "\\rangle ", "⁄": "/", "∕": "/"},
 }
 _COMMANDS = {
     **{"in": " in ", "times": "×", "cdot": "*", "ast": "*", "otimes": "⊗", "top": "T", "intercal": "T"},
@@ -133,6 +133,8 @@ def _latex(spelled: Spelled) -> None:
     spelled.sub(r"\\(?:label|tag|begin|end)\{[^{}]*\}", " ")
     spelled.sub(_SPACING, " ")
     spelled.sub(r"\\\|", "||")
+    inner_products = re.finditer(r"(\\langle)[^,]{1,200}(,).{1,200}?(\\rangle)", spelled.text)
+    spelled.edit([(*m.span(n), new) for m in inner_products for n, new in enumerate(("((", ")'(", "))"), 1)])
     spelled.sub(r"\\([{}])", r"\1")
     spelled.sub(r"\\_", "_")
     spelled.sub(r"(?<=\\sum)\s*_\s*([A-Za-z])(?=[A-Za-z]_)", r"_\1 ")

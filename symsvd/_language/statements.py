@@ -118,6 +118,8 @@ def parse_fragment(span: Span, start: str, prefix: str = "") -> Statement:
 
 def _prepared(span: Span, text: str) -> Spelled:
     _check_brackets(Spelled(span, text))
+    if len("".join(text.split())) > _limits.STATEMENT:
+        raise ProblemError(f"a statement passes the limit on length, {_limits.STATEMENT:,} characters", span)
     spelled = plain(span, text)
     spelled.refuse(rf"[0-9]{{{_limits.DIGITS + 1},}}", f"a number passes the limit of {_limits.DIGITS} digits")
     return spelled

@@ -86,7 +86,9 @@ class _Steps:
         results = [x.name for x in writing.scope.letters(*UNKNOWN_ROLES)]
         results = [dual.spectral.letter.name, *results] if dual.spectral else results
         self._lines.append("return " + ", ".join(self._name(name) for name in dict.fromkeys(results)))
-        self.source = f"def solver({', '.join(self._inputs)}):\n" + "".join(f"    {line}\n" for line in self._lines)
+        order = [self._names(name) for name in (*writing.scope.symbols, *writing.scope.sizes)]
+        inputs = sorted(self._inputs, key=lambda name: order.index(name) if name in order else len(order))
+        self.source = f"def solver({', '.join(inputs)}):\n" + "".join(f"    {line}\n" for line in self._lines)
 
     def _name(self, name: str, node: Node | None = None) -> str:
         own = self._names(name)
@@ -232,4 +234,4 @@ def _typeset(source: str, names: dict[str, str]) -> str:
     lines = re.split(r"\\\\ (?=\\hspace|\\mathbf\{end)", latex)
     if any(width(re.sub(r"\\hspace\{1em\}|\\(begin|end)\{array\}(\{l\})?", "", line)) > LINE + 10 for line in lines):
         raise _NoBox
-    return "\\\\[2pt]\n".join(lines)
+    return "\\\\[3pt]\n".join(lines)

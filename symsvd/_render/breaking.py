@@ -14,7 +14,7 @@ _WIDTHS = {
     **dict.fromkeys((" ", r"\mathrm", r"\mathbf", r"\mathbb", r"\mathcal", r"\text", r"\mathopen", r"\mathclose"), 0.0),
     **dict.fromkeys((r"\bigl", r"\bigr", r"\Bigl", r"\Bigr", r"\left", r"\right"), 1.5),
     **dict.fromkeys((r"\sum", r"\exp", r"\sin", r"\cos", r"\ldots"), 17.0),
-    **{",": 4.5, r"\tanh": 22.0, r"\sqrt": 9.0, r"\Rightarrow": 22.0, "W": 11.0, "M": 11.0, "m": 9.0},
+    **{",": 4.5, "\\,": 2.0, r"\tanh": 22.0, r"\sqrt": 9.0, r"\Rightarrow": 22.0, "W": 11.0, "M": 11.0, "m": 9.0},
 }
 
 

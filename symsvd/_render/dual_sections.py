@@ -232,8 +232,9 @@ def models_section(writing: Writing, stationarity: Stationarity) -> Iterator[Blo
 
 def model_forms(writing: Writing, model: DualModel) -> list[Node]:
     """As the author wrote it, in the dual's unknowns, and with kernel functions where that differs."""
-    with_features = writing.raising.alike([model.with_features], writing.notation)[0]
-    with_kernels = _with_kernel_calls(writing.scope, writing.raising.alike([model.with_features], "index")[0])
+    with_sums = writing.raising.with_sums(model.with_features)
+    with_features = with_sums if writing.notation == "index" else writing.value(model.with_features)
+    with_kernels = _with_kernel_calls(writing.scope, with_sums)
     has_calls = any(isinstance(n, Call) and n.function in writing.scope.symbols for n in tree.walk(with_kernels))
     return [model.model.body, with_features, *[with_kernels] * has_calls]
 

@@ -110,5 +110,5 @@ class _HtmlWriter:
                     )
                 yield "</section>"
             case doc.Algorithm(_, latex):
-                steps = re.sub(r"\\(begin|end)\{array\}(\{l\})?", "", latex).split("\\\\[2pt]\n")
+                steps = re.sub(r"\\(begin|end)\{array\}(\{l\})?", "", latex).split("\\\\[3pt]\n")
                 yield '<div class="box">' + "<br>".join(map(_mathml, steps)) + "</div>"

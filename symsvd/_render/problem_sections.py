@@ -7,7 +7,7 @@ from itertools import groupby
 
 from symsvd._checker.algebra import ONE
 from symsvd._language.scope import Symbol
-from symsvd._language.tree import Call, Name, Node, Relation, free_indices
+from symsvd._language.tree import Call, Name, Node, Relation, free_indices, walk
 from symsvd._render.document import Block, Equations, Heading, Inline, Range, Row, Space, listed, say
 from symsvd._render.writing import Writing
 
@@ -35,7 +35,11 @@ def problem_section(writing: Writing) -> Iterator[Block]:
         value = objective.expression if is_index else writing.value(objective.poly)
         yield Equations([writing.numbered("objective", Relation(Name(objective.name), value))])
         if problem.constraints:
-            yield say("subject to")
+            yield say(
+                "subject to",
+                ", for all values of the indices,"
+                * any(is_index and c.multiplier.indices for c in problem.constraints),
+            )
             yield Equations(
                 [
                     Row(c.relation if is_index else writing.raising.equation(c.left, c.right, "matrix"))
@@ -53,24 +57,28 @@ def _declarations(writing: Writing) -> list[Inline | list[Inline]]:
     if ranges:
         parts += ["Indices run over ", listed(ranges), ". "]
     roles = {
-        ("parameter", "data"): "The known values are ",
-        ("feature",): "The feature maps are ",
-        ("variable",): "The variables are ",
+        ("parameter", "data"): "known value",
+        ("feature",): "feature map",
+        ("variable",): "variable",
     }
-    for own, opening in roles.items():
+    for own, noun in roles.items():
         symbols = [s for s in scope.symbols.values() if s.role in own and "#" not in s.name]
         groups = groupby(symbols, lambda s: (_entry_shape(s), _structure(s)))
         items: list[Inline | list[Inline]] = [
             [Space(tuple(map(_entry, group)), shape), note] for (shape, note), group in groups
         ]
         if items:
-            parts += [opening, listed(items), ". "]
+            parts += [f"The {noun}s are " if symbols[1:] else f"The {noun} is ", listed(items), ". "]
     stacks = [s for s in scope.symbols.values() if s.call and "#" not in s.name and not s.is_introduced]
     if stacks:
         names = listed(Name(s.name) for s in stacks)
         parts += ["The rows of ", names, " are the transposes of ", listed(map(_entry, stacks)), ". "]
     if any(s.indices and s.role in ("variable", "data") for s in scope.symbols.values()):
-        parts.append("A name without its index is the stack of its values, one to a row.")
+        parts.append("A name without its index is the stack of its values, one to a row. ")
+    written = [node for symbol in scope.symbols.values() if symbol.definition for node in walk(symbol.definition)]
+    has_tables = any(len(s.indices) == 2 and s.role != "kernel" for s in scope.symbols.values())
+    if has_tables or any(isinstance(node, Call) and node.function in ("row", "col") for node in written):
+        parts.append("The functions row and col give a row and a column of a matrix, both as column vectors.")
     return parts
 
 

@@ -56,7 +56,9 @@ class Proof:
         elif multiplied := self._multiplied(fact):
             yield say(multiplied, " gives the claim.")
         elif _is_a_multiple(fact) and writing.has_number(fact.terms[0].fact):
-            yield say("This is the claim." if lemmas else ["This is ", *writing.cite([fact.terms[0].fact]), "."])
+            cited = fact.terms[0].fact
+            end = "." if (cited.left, cited.right) == (fact.left, fact.right) else ", written out and rearranged."
+            yield say("This is the claim" if lemmas else ["This is ", *writing.cite([cited])], end)
         elif fact.factors:
             factor = number(1)
             for own_factor in fact.factors:

@@ -42,7 +42,7 @@ class TexPrinter(Printer):
 
     def between(self, before: Node, after: Node, printed: str) -> str:
         starts_with_number = printed[0].isdigit() or (printed.startswith(r"\frac") and isinstance(before, Number))
-        return r" \cdot " if starts_with_number else " "
+        return r" \cdot " if starts_with_number else r" \, " if printed.startswith(r"\mathrm") else " "
 
     def bracketed(self, inside: str, pair: str) -> str:
         # Fixed sizes, unlike \left and \right, let a line break inside.
@@ -72,16 +72,16 @@ class TexPrinter(Printer):
         return _word(stem) + f"_{{{','.join(below)}}}" * bool(below)
 
     def call(self, node: Call) -> Piece:
-        first, arguments = node.arguments[0], ", ".join(map(self.print, node.arguments))
+        first = node.arguments[0]
         match node.function:
             case "inv":
                 return self.at_least(first, ATOM) + "^{-1}", POWER
             case "pinv":
                 return self.at_least(first, ATOM) + "^{+}", POWER
             case "ones" | "eye" if isinstance(first, tree.Size) and first.space.isalnum():
-                return ("\\mathbf{1}" if node.function == "ones" else "I") + f"_{{{arguments}}}", ATOM
+                return ("\\mathbf{1}" if node.function == "ones" else "I") + f"_{{{self.print(first)}}}", ATOM
             case "sqrt":
-                return f"\\sqrt{{{arguments}}}", ATOM
+                return f"\\sqrt{{{self.print(first)}}}", ATOM
             case "norm":
                 return f"\\lVert {self.print(first)} \\rVert", ATOM
             case "kron":
@@ -89,7 +89,8 @@ class TexPrinter(Printer):
                     r" \otimes ".join(self.at_least(part, POWER) for part in node.arguments), "()"
                 ), ATOM
             case "exp" | "sin" | "cos" | "tanh":
-                return "\\" + node.function + self.bracketed(arguments, "()"), ATOM
+                return "\\" + node.function + self.bracketed(self.print(first), "()"), ATOM
+        arguments = ", ".join(map(self.print, node.arguments))
         return self.name(node.function, ()) + self.bracketed(arguments, "()"), ATOM
 
     def _is_small(self, node: Node) -> bool:
@@ -103,9 +104,8 @@ class TexPrinter(Printer):
         return isinstance(node, Number | tree.Size)
 
     def quotient(self, numerator: Node, denominator: Node) -> Piece:
-        below = self.print(denominator)
         if self._is_small(numerator):
-            return f"\\frac{{{self.print(numerator)}}}{{{below}}}", PRODUCT
+            return f"\\frac{{{self.print(numerator)}}}{{{self.print(denominator)}}}", PRODUCT
         factors = list(numerator.factors if isinstance(numerator, tree.Product) else [numerator])
         count = next(n for n, factor in enumerate([*factors[:-1], tree.Node()]) if not self._is_small(factor))
         fraction = tree.Quotient(tree.times(*factors[:count]), denominator)

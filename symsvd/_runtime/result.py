@@ -14,8 +14,6 @@ from symsvd._runtime.algebra import as_array
 from symsvd._runtime.plan import Formula, Output, Plan
 from symsvd._runtime.workspace import Workspace
 
-NEW_COUNT = "n#new"
-
 
 class Missing(SolverError, KeyError):
     """A name that the solution does not have."""
@@ -71,7 +69,9 @@ class Result(Mapping[str, Any]):
             space.put(name, value, name)
         space.kernels = dict(self._kernels)
         if (kernel := new.pop("kernel", None)) is not None:
-            space.use_kernels(kernel)
+            space.use_kernels(
+                kernel if isinstance(kernel, Mapping) else {own[0]: kernel for own in output.new_kernels.values()}
+            )
         columns = {name: as_columns(plan, name, value) for name, value in self._values.items()}
         for name, value in columns.items():
             if plan.results[name][0] != (plan.eigenvalue.space if plan.eigenvalue else ""):
@@ -85,7 +85,7 @@ class Result(Mapping[str, Any]):
         return require_finite(_output(space, output, form, columns), f"the value of {model}")
 
     def _advice(self, output: Output) -> str:
-        by_form = {"points": [], "rows": [], "matrix": []}  # type: dict[str, list[str]]
+        by_form: dict[str, list[str]] = {"points": [], "rows": [], "matrix": []}
         for argument, name in output.arguments.items():
             kind = (
                 "matrix" if name in output.new_kernels else "points" if "#" not in name.removesuffix("#new") else "rows"

@@ -40,7 +40,7 @@ def run_linear(plan: Plan, inputs: dict[str, Any]) -> Result:
             "scale the data or regularise more"
         )
     for (name, is_transposed), value in zip(
-        plan.unknowns.items(), _split(solution[0], shapes) if shapes else solution, strict=True
+        plan.unknowns.items(), _unflattened(solution[0], shapes) if shapes else solution, strict=True
     ):
         space.values[name] = value.T if is_transposed else value
     space.check_requirements()
@@ -59,12 +59,12 @@ def probed(
         )
 
     def image(vector: Array, constant: float) -> Array:
-        return np.concatenate([np.ravel(row) for row in equations(constant, *_split(vector, shapes))])
+        return np.concatenate([np.ravel(row) for row in equations(constant, *_unflattened(vector, shapes))])
 
     columns = np.column_stack([image(unit, 0.0) for unit in np.eye(count)])
     return [[matrix(columns, "the system")]], [-image(np.zeros(count), 1.0)[:, None]], shapes
 
 
-def _split(vector: Array, shapes: list[tuple[int, int]]) -> list[Array]:
+def _unflattened(vector: Array, shapes: list[tuple[int, int]]) -> list[Array]:
     pieces = np.split(vector.ravel(), np.cumsum([rows * cols for rows, cols in shapes])[:-1])
     return [piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)]

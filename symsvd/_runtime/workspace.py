@@ -106,7 +106,7 @@ class Workspace:
         uses = self.plan.kernels
         if not uses:
             raise SolverError("this problem takes no kernel function: it has no kernel of abstract feature maps")
-        chosen = dict(kernel) if isinstance(kernel, Mapping) else {n: kernel for n in uses if n not in self.passed}
+        chosen = dict(kernel) if isinstance(kernel, Mapping) else dict.fromkeys(self.missing(uses), kernel)
         for name, function in chosen.items():
             if name not in uses:
                 raise SolverError(f"the problem has no kernel called {name}: it has {', '.join(uses)}")
@@ -114,7 +114,7 @@ class Workspace:
                 raise SolverError(f"the kernel function gives all of {name}, so {ignored[0]} would be ignored")
             self.kernels[name] = as_kernel(function)
         if not chosen:
-            raise SolverError(f"the kernel function would be ignored: {', '.join(uses)} is given as a matrix")
+            raise SolverError(f"the kernel function would be ignored: the other inputs give {', '.join(uses)}")
 
     def missing(self, names: Iterable[str]) -> list[str]:
         """Those of the names that neither were passed nor follow from what was."""

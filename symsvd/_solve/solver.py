@@ -4,18 +4,14 @@ from __future__ import annotations
 
 import inspect
 import keyword
-from collections.abc import Callable
 from typing import Any
 
 from symsvd._language.printer import text
 from symsvd._language.raising import Raising
 from symsvd._record import Record
-from symsvd._runtime.plan import Plan
-from symsvd._runtime.result import Result
 from symsvd._solve.generate import Generator
 from symsvd._solve.lambdify import RUNTIME
 
-Driver = Callable[[Plan, dict[str, Any]], Result]
 _FORMS = {
     "scalar": "a number",
     "vector": "a 1-D array of length {length}",
