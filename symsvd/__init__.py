@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from symsvd._errors import ProblemError, SolverError, SymsvdError
 
 if TYPE_CHECKING:
-    from symsvd import kernels
+    from symsvd import kernels, solvers
     from symsvd._api import Derivation, Problem, Verdict, derive, parse
     from symsvd._maps.embedding import Embedding, nonlinear_svd
     from symsvd._maps.report import MapReport, check_maps
@@ -33,6 +33,7 @@ __all__ = [
     "kernels",
     "nonlinear_svd",
     "parse",
+    "solvers",
 ]
 
 _HOMES = {

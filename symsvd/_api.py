@@ -24,6 +24,7 @@ from symsvd._record import Derived, Judgement, NumericCheck, Record
 from symsvd._render import document as doc
 from symsvd._render.summary import Summary
 from symsvd._render.tex_math import TexPrinter, tex_printer
+from symsvd._render.verdict_lines import claim_lines
 from symsvd._symbolic.expressions import UserExpressions
 
 if TYPE_CHECKING:
@@ -117,7 +118,7 @@ class InducedKernel:
     kernel: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Verdict:
     """`verdict` is "proved", "conditional", "refuted" or "undecided". Formulas are in the problem language."""
 
@@ -224,7 +225,9 @@ class Derivation(Document):
 
     def when(self, equation: str) -> str:
         """What is left of the equation once definitions and assumptions are used, or "always"."""
-        return Summary.remainder(self._engine.requirement(read_claims(self._problem, equation, "when")[0]))
+        return Summary(self._engine.record).remainder(
+            self._engine.requirement(read_claims(self._problem, equation, "when")[0])
+        )
 
     def _verdict(self, judgement: Judgement) -> Verdict:
         summary, printer = Summary(self._engine.record), tex_printer(self._problem.scope)
@@ -234,7 +237,7 @@ class Derivation(Document):
             suppositions
         )
         public = {key: value for key, value in own.items() if key in Verdict.__annotations__}
-        return Verdict(**public, _lines=list(summary.claim_lines(judgement)), _latex=latex)
+        return Verdict(**public, _lines=list(claim_lines(summary, judgement)), _latex=latex)
 
     def json(self) -> dict[str, Any]:
         """What `symsvd derive --format json` prints."""

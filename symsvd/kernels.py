@@ -6,32 +6,6 @@
 Any function of two matrices of points, or of two points, serves as a kernel too.
 """
 
-from symsvd._numeric.kernels import (
-    RBF,
-    SNE,
-    Cosine,
-    Exponential,
-    Kernel,
-    Linear,
-    Polynomial,
-    T,
-    as_kernel,
-    new_columns,
-    new_rows,
-    parse_kernel,
-)
+from symsvd._numeric.kernels import RBF, SNE, Cosine, Exponential, Linear, Polynomial, T
 
-__all__ = [
-    "RBF",
-    "SNE",
-    "Cosine",
-    "Exponential",
-    "Kernel",
-    "Linear",
-    "Polynomial",
-    "T",
-    "as_kernel",
-    "new_columns",
-    "new_rows",
-    "parse_kernel",
-]
+__all__ = ["RBF", "SNE", "Cosine", "Exponential", "Linear", "Polynomial", "T"]

@@ -182,7 +182,7 @@ class Transformer(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, _
     def _other_points(self, x: Array) -> dict[str, Array]:
         """A kernel between two sets of points gets X on both sides."""
         roles = self._roles()
-        return {name: x for use in roles.solve._plan.kernels.values() for name in use[:2] if name != roles.points}
+        return {name: x for use in roles.solve._plan.kernels.values() for name in use.points if name != roles.points}
 
     def transform(self, X: Any) -> Array:
         x = self._new_points(X)

@@ -13,6 +13,8 @@ from symsvd._checker import storage
 from symsvd._checker.algebra import Poly, letter, number, product
 from symsvd._checker.certificate import Checker, Fact, Factor, Rejected, Term, Theorem
 from symsvd._checker.signs import Signs
+from symsvd._language.lowering import Lowering
+from symsvd._prove.prover import Prover
 
 s, t, a = product(letter("s")), product(letter("t")), product(letter("a", "n"))
 
@@ -144,3 +146,36 @@ def test_a_hypothesis_is_no_proof_and_names_cannot_forge_output(run, tmp_path):
     out = run("verify", "c.json")[1]
     assert "\x1b" not in out
     assert sum(line.startswith("proved") for line in out.splitlines()) == 1
+
+
+def test_the_search_cannot_assume_what_it_was_asked_to_prove(monkeypatch):
+    monkeypatch.setattr(Prover, "prove", lambda self, name, left, right, thoroughly=False: Fact(name, left, right))
+    with pytest.raises(Rejected, match="other hypotheses"):
+        derive("data A, B in R^(n x n)").check("A B = B A")
+
+
+def test_a_fault_in_the_lowering_is_caught_by_exact_evaluation(monkeypatch):
+    product_of = Lowering._product
+    monkeypatch.setattr(Lowering, "_product", lambda self, factors: product_of(self, tuple(sorted(factors, key=repr))))
+    with pytest.raises(AssertionError, match="disagree"):
+        derive("data A, B in R^(n x n)").check("A B = B A")
+
+
+@pytest.mark.parametrize(
+    "monomials",
+    [
+        [["1", [[["X", "Y'"] * 100 + ["X"] * 200, 1]], []]],
+        [["1", [[["c"], 1]] * 8000, []]],
+        [[f"1/{10**399 + n}", [], []] for n in range(14)],
+    ],
+    ids=["long trace", "many factors", "like terms"],
+)
+def test_a_small_certificate_cannot_ask_for_unbounded_work(monomials):
+    poly, zero = {"shape": ["1", "1"], "monomials": monomials}, {"shape": ["n", "n"], "monomials": []}
+    letters = {"X": ["n", "n", "general"], "Y": ["n", "n", "general"], "c": ["1", "1", "general"]}
+    gradient = {"name": "", "left": zero, "right": zero, "gradient": "X", "extra": False}
+    claim = {"name": "", "left": zero, "right": zero, "factors": [], "terms": [], "squared": False}
+    with pytest.raises(Rejected, match=r"limit|like terms"):
+        storage.check_saved(
+            {"letters": letters, "lagrangian": poly, "positive": [], "nonzero": [], "facts": [gradient, claim]}
+        )

@@ -7,8 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from symsvd._errors import SolverError
-from symsvd._numeric.operators import kernel_matrix
-from symsvd.kernels import (
+from symsvd._numeric.kernels import (
     RBF,
     SNE,
     Cosine,
@@ -21,6 +20,7 @@ from symsvd.kernels import (
     new_rows,
     parse_kernel,
 )
+from symsvd._numeric.operators import kernel_matrix
 
 X, Z = np.random.default_rng(0).normal(size=(140, 3)), np.random.default_rng(1).normal(size=(9, 3))
 FORMULAS = [

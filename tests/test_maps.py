@@ -168,3 +168,8 @@ def test_a_linear_problem_exactly():
     assert "w = 1/2" in document
     assert "b = 1/4" in document
     assert "a minimum" in document
+
+
+def test_what_a_division_assumes_is_reported():
+    assert derive("parameter c").when("c/c = 1") == "always given c != 0"
+    assert symsvd.check_maps(lambda x: x / np.linalg.norm(x)).assumptions == ["norm(x_i) != 0", "norm(z_j) != 0"]

@@ -6,11 +6,11 @@ fact. The checker expands both sides exactly and demands that they agree.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import InitVar, dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from symsvd._checker.algebra import Letter, Poly, ShapeError, differential, letter, product, scalars, total
+from symsvd._checker.algebra import Letter, Poly, ShapeError, differential, letter, letters_in, product, scalars, total
 from symsvd._checker.signs import Signs
 
 MOST_PRODUCTS = 300_000
@@ -18,6 +18,10 @@ MOST_PRODUCTS = 300_000
 
 class Rejected(ValueError):
     """The certificate does not prove what it says."""
+
+
+class TooLarge(Rejected):
+    """Checking the certificate would pass a limit."""
 
 
 class Term(NamedTuple):
@@ -66,7 +70,8 @@ class Fact:
         done: dict[Fact, None] = {}
         stack = [self]
         while stack:
-            waiting = [term.fact for term in stack[-1].terms or () if term.fact not in done]
+            terms = () if stack[-1] in done else stack[-1].terms or ()
+            waiting = [term.fact for term in terms if term.fact not in done]
             if waiting:
                 stack += reversed(dict.fromkeys(waiting))
             else:
@@ -85,10 +90,10 @@ class Theorem:
     signs: Signs
     hypotheses: tuple[Fact, ...]
     conditions: tuple[Poly, ...]
-    seal: object = field(repr=False, compare=False)
+    seal: InitVar[object]
 
-    def __post_init__(self) -> None:
-        if self.seal is not _SEAL:
+    def __post_init__(self, seal: object) -> None:
+        if seal is not _SEAL:
             raise TypeError("only the checker makes a theorem")
 
     @property
@@ -124,7 +129,7 @@ class Checker:
 def _check_one(fact: Fact) -> list[Factor]:
     """Checks one fact against those it cites, and returns every scalar that it cancels or divides by."""
     if cost(fact) > MOST_PRODUCTS:
-        raise Rejected(f"{fact.name}: the step passes the limit of {MOST_PRODUCTS:,} products")
+        raise TooLarge(f"{fact.name}: the step passes the limit of {MOST_PRODUCTS:,} products")
     scaled = (fact.poly.T * fact.poly).trace() if fact.squared else fact.poly
     for value, cofactor in fact.factors:
         if not (value and value.is_scalar and cofactor.is_scalar):
@@ -150,15 +155,21 @@ def is_gradient(poly: Poly, scalar: Poly, variable: Letter) -> bool:
 
 
 def cost(fact: Fact) -> int:
-    """A bound on the products of monomials that checking the fact takes."""
+    """A bound on the work of checking the fact, in products of short monomials."""
 
-    def size(*polys: Poly | None) -> int:
-        count = 1
-        for poly in polys:
-            count *= len(poly.terms) if poly else 1
-        return count
+    def work(*polys: Poly | None) -> int:
+        count, length = 1, 0
+        for poly in filter(None, polys):
+            count *= len(poly.terms)
+            length += max(len(letters_in(monomial)) for monomial in poly.terms)
+        # The normal form of a trace takes time that is quadratic in its length.
+        return count * (1 + length**2 // 256)
 
-    cancelled = size(fact.poly, fact.poly if fact.squared else None, *(value for value, _ in fact.factors)) + sum(
-        size(*f) for f in fact.factors
-    )
-    return cancelled + sum(size(t.left, t.fact.poly, t.right, t.outer) for t in fact.terms or ())
+    values = [value for value, _ in fact.factors]
+    amount = work(fact.poly, fact.poly if fact.squared else None, *values) * (1 + len(values))
+    amount += sum(work(*factor) for factor in fact.factors)
+    if fact.gradient:
+        scalar, variable = fact.gradient
+        own = ([x.base for x in letters_in(monomial)] for monomial in scalar.terms)
+        amount += sum(1 + letters.count(variable) * len(letters) ** 2 // 64 for letters in own)
+    return amount + sum(work(t.left, t.fact.poly, t.right, t.outer) for t in fact.terms or ())

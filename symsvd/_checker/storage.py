@@ -21,12 +21,15 @@ from symsvd._checker.algebra import (
     scalars,
     total,
 )
-from symsvd._checker.certificate import MOST_PRODUCTS, Checker, Fact, Factor, Rejected, Term, Theorem, cost
+from symsvd._checker.certificate import MOST_PRODUCTS, Checker, Fact, Factor, Rejected, Term, Theorem, TooLarge, cost
 from symsvd._checker.signs import Signs
 
 FORMAT = 1
 _LONGEST_WORD = 400
 _HIGHEST_POWER = 1000
+_MOST_ATOMS = 200
+_LARGEST_NUMBER = 10**400
+_MOST_WORK = 2 * MOST_PRODUCTS
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*(#[A-Za-z0-9_#]+)?")
 _SPACE = re.compile(r"[1-9][0-9]{0,8}|(?=.*[A-Za-z])[A-Za-z0-9_#*+]{1,200}")
 _RATIONAL = re.compile(r"-?[0-9]{1,400}(/[1-9][0-9]{0,400})?")
@@ -56,11 +59,12 @@ def certificates(text: str) -> list[Any]:
 
 def check_saved(saved: Any) -> Theorem:
     try:
-        signs, facts = _Reader(saved["letters"]).certificate(saved)
+        reader = _Reader(saved["letters"])
+        signs, facts = reader.certificate(saved)
         if facts[-1].terms is None:
             raise Rejected("the claim has no proof")
-        if sum(map(cost, facts)) > 2 * MOST_PRODUCTS:
-            raise Rejected(f"the certificate passes the limit of {2 * MOST_PRODUCTS:,} products")
+        factors = [len(a.terms) * max(1, len(b.terms)) for fact in facts for a, b in fact.factors]
+        reader.spend(sum(map(cost, facts)) + sum(n * n for n in factors) * len(signs.nonzero))
     except Rejected:
         raise
     except (ValueError, TypeError, LookupError, AttributeError) as error:
@@ -132,6 +136,7 @@ def _exactly(kind: type, value: Any) -> Any:
 class _Reader:
     def __init__(self, letters: dict[str, list[str]]) -> None:
         self._letters: dict[str, Letter] = {}
+        self._work = 0
         for name, (rows, cols, kind) in letters.items():
             shape = _matching(_SPACE, rows), _matching(_SPACE, cols)
             if kind == "ones" and name == f"ones({rows})" and cols == ONE != rows:
@@ -141,6 +146,11 @@ class _Reader:
             else:
                 raise ValueError(f"{name[:40]!r} has no known kind")
             self._letters |= {name: x, name + "'": x.T}
+
+    def spend(self, work: int) -> None:
+        self._work += work
+        if self._work > _MOST_WORK:
+            raise TooLarge(f"the certificate passes the limit of {_MOST_WORK:,} products")
 
     def certificate(self, saved: Any) -> tuple[Signs, list[Fact]]:
         positive = frozenset(self._letters[name] for name in _exactly(list, saved["positive"]))
@@ -169,13 +179,20 @@ class _Reader:
         parts = []
         for coefficient, atoms, word in _exactly(list, saved["monomials"]):
             part = self._word(word) if _exactly(list, word) else identity(rows)
-            for atom, power in _exactly(list, atoms):
+            if len(_exactly(list, atoms)) > _MOST_ATOMS:
+                raise TooLarge(f"a monomial passes the limit of {_MOST_ATOMS} factors")
+            for atom, power in atoms:
+                self.spend(1 + len(atoms) // 16 + len(atom) ** 2 // 16)
                 [((closed, _), size)] = self._word(atom).trace().terms.items()
                 if size != 1 or not 0 < abs(_exactly(int, power)) <= _HIGHEST_POWER:
                     raise ValueError(f"a power must be of symbols, and at most {_HIGHEST_POWER}")
                 part = scalars(tuple((a, n * power) for a, n in closed)) * part
             parts.append(part.scaled(Fraction(_matching(_RATIONAL, coefficient))))
-        return total((rows, cols), parts)
+        self.spend(len(parts))
+        poly = total((rows, cols), parts)
+        if len(poly.terms) < len(parts) or any(abs(c) > _LARGEST_NUMBER for c in poly.terms.values()):
+            raise ValueError("a polynomial has like terms, or too large a number")
+        return poly
 
     def _word(self, names: list[str]) -> Poly:
         if len(_exactly(list, names)) > _LONGEST_WORD:

@@ -87,6 +87,7 @@ def run_check(options: Namespace) -> int:
         derivations = [(problem, derived(problem)) for problem in options.problems]
         worst = max(status(derivation) for _, derivation in derivations)
     from symsvd._render.summary import Summary
+    from symsvd._render.verdict_lines import record_lines
 
     summaries = [(problem, Summary(derivation._record)) for problem, derivation in derivations]
     if options.certificates:
@@ -95,8 +96,8 @@ def run_check(options: Namespace) -> int:
         found = [{"problem": problem, **summary.verdicts()} for problem, summary in summaries]
         print(json.dumps(found if found[1:] else found[0], indent=1))
         return worst
-    for problem, summary in summaries:
-        lines = list(summary.lines()) or ["The file has no claims."]
+    for problem, derivation in derivations:
+        lines = list(record_lines(derivation._record)) or ["The file has no claims."]
         print("\n".join([problem, *("  " + line for line in lines)] if summaries[1:] else lines))
     return worst
 

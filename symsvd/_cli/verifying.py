@@ -23,10 +23,10 @@ def run_verify(options: Namespace) -> int:
         try:
             lines = [*_described(storage.check_saved(certificate)), *_legend(certificate.get("legend"))]
         except Rejected as error:
-            lines, rejected = [f"REJECTED     certificate {number}: {str(error)[:300]}"], rejected + 1
+            lines, rejected = [f"REJECTED     certificate {number}: {_quoted(str(error), 300)}"], rejected + 1
         print("\n".join(map(printable, lines)))
     print(f"{len(saved) - rejected} of {len(saved)} certificates accepted.")
-    return int(bool(rejected))
+    return int(bool(rejected) or not saved)
 
 
 def _described(theorem: Theorem) -> Iterator[str]:
@@ -42,7 +42,9 @@ def _described(theorem: Theorem) -> Iterator[str]:
     yield from (f"  {'from':<10} {x.name} > 0" for x in sorted(signs.positive))
     yield from (f"  {'from':<10} {poly} != 0" for poly in signs.nonzero)
     yield from (f"  {'if':<10} {poly} != 0" for poly in theorem.conditions)
-    letters = {x for fact in (claim, *theorem.hypotheses) for side in (fact.left, fact.right) for x in side.letters()}
+    shown = [side for fact in (claim, *theorem.hypotheses) for side in (fact.left, fact.right)]
+    shown += [*signs.nonzero, *theorem.conditions, *(fact.gradient[0] for fact in theorem.hypotheses if fact.gradient)]
+    letters = signs.positive.union(*(poly.letters() for poly in shown))
     shapes = [
         f"{x.name}: {'scalar' if x.is_scalar else f'{x.rows} x {x.cols}'}" + f" {x.kind}" * (x.kind != "general")
         for x in sorted(letters)
@@ -56,5 +58,5 @@ def _legend(legend: object) -> Iterator[str]:
         yield f"  {'unchecked':<10} {_quoted(name)} stands for {_quoted(str(meaning))}"
 
 
-def _quoted(name: str) -> str:
-    return '"' + " ".join(name[:80].replace('"', "'").split()) + '"'
+def _quoted(name: str, length: int = 80) -> str:
+    return '"' + " ".join(name[:length].replace('"', "'").split()) + '"'

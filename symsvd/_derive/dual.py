@@ -11,7 +11,7 @@ from symsvd._derive import arrange, classify
 from symsvd._derive.centre import Sides, centred
 from symsvd._derive.eigenvalue import choose_eigenvalue, tie_multipliers
 from symsvd._derive.eliminate import Elimination
-from symsvd._derive.kkt import is_linear
+from symsvd._derive.kkt import norm_multipliers
 from symsvd._derive.naming import Naming
 from symsvd._derive.workbench import Unproved, Workbench
 from symsvd._record import Derived, Dual, Step
@@ -22,8 +22,7 @@ class Dualisation:
 
     def __init__(self, bench: Workbench, naming: Naming, kkt: dict[Letter, Fact]) -> None:
         self._bench, self._naming, self._kkt = bench, naming, kkt
-        problem = bench.problem
-        self._norms = [m for c in problem.constraints if (m := c.multiplier.letter) and not is_linear(problem, c)]
+        self._norms = norm_multipliers(bench.problem)
         self.steps: list[Step] = []
         self.substitutions: list[Fact] = []
         self.facts: list[Fact] = list(kkt.values())
@@ -147,7 +146,8 @@ class Dualisation:
             bench.functions.fresh[x].function == "pinv" for x in fact.right.letters() & bench.functions.fresh.keys()
         ):
             return fact
-        scale = polys.reciprocal(polys.reciprocal(next(polys.monomials(fact.right))))
+        (atoms, _), coefficient = next(iter(fact.right.terms.items()))
+        scale = scalars(atoms, coefficient)
         for x in (x for x in bordered if (x.rows, x.cols) == fact.right.shape):
             try:
                 goal = fact.name, fact.left, scale * product(x)
@@ -206,11 +206,13 @@ class Dualisation:
         back = {x: Fact(e.fact.name, e.fact.left, e.fact.right) for x, e in dual.way_back.items()}
         facts = [Fact(e.fact.name, e.fact.left, e.fact.right) for e in dual.equations]
         biases = [fact for x, fact in back.items() if x in bordered and x not in self._norms]
-        # Through the conditions E'z = 0, and then the rows with their biases.
-        sides = [e for x, e in bordered.items() if x not in dual.rows and x not in self._norms] if biases else []
-        for stage in (sides, [e for e in bordered.values() if e not in sides]) if biases else ():
-            proved = bench.prove([(e.fact.name, e.fact.left, e.fact.right) for e in stage], biases, facts)
-            facts = [*proved, *facts] if stage is sides else [*proved, *facts[: len(sides)]]
-        goals = [(f"{fact.name}, from the dual", fact.left, fact.right) for fact in self._kkt.values()]
+        if biases:
+            # First the conditions E'z = 0, and then the rows with their biases.
+            goals = {x: (e.fact.name, e.fact.left, e.fact.right) for x, e in bordered.items()}
+            borders = [goal for x, goal in goals.items() if x in dual.way_back and x not in self._norms]
+            conditions = bench.prove(borders, biases, facts)
+            rows = [goal for goal in goals.values() if goal not in borders]
+            facts = bench.prove(rows, biases, conditions + facts) + conditions
+        wanted = [(f"{fact.name}, from the dual", fact.left, fact.right) for fact in self._kkt.values()]
         others = [fact for fact in back.values() if fact not in biases]
-        return tuple(bench.theorems[fact] for fact in bench.prove(goals, others, facts))
+        return tuple(bench.theorems[fact] for fact in bench.prove(wanted, others, facts))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from symsvd import _polynomials as polys
 from symsvd._checker.algebra import ONE, Letter, Poly, identity, product, total
 from symsvd._checker.certificate import Fact
-from symsvd._derive.kkt import is_linear
+from symsvd._derive.kkt import is_linear, norm_multipliers
 from symsvd._derive.workbench import Workbench, by_sign
 from symsvd._symbolic.field import Element, ScalarField, atoms_of
 
@@ -37,7 +37,7 @@ class Elimination:
         self.rows, self.rounds = dict(kkt), list[Round]()
         self.variables = set(scope.letters("variable"))
         linear = [c for c in problem.constraints if is_linear(problem, c)]
-        self._norms = {m for c in problem.constraints if (m := c.multiplier.letter) and c not in linear}
+        self._norms = set(norm_multipliers(problem))
         self._constrained = self.variables & {x for c in linear for x in (c.left - c.right).letters()}
         self._spaces = {f.space for f in scope.functions.values()}
         hidden = {x for x in self.variables - self._constrained if self._is_per_point(x)}

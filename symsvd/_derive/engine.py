@@ -9,9 +9,10 @@ from symsvd._checker.algebra import Letter, Poly
 from symsvd._checker.certificate import Fact
 from symsvd._derive import kkt as conditions
 from symsvd._derive.dual import Dualisation
-from symsvd._derive.maps import induced_kernels, requirement
+from symsvd._derive.induced import induced_kernels
 from symsvd._derive.models import dual_model
 from symsvd._derive.naming import Naming
+from symsvd._derive.requirements import requirement
 from symsvd._derive.verdicts import Judge, Knowledge
 from symsvd._derive.workbench import Unproved, Workbench
 from symsvd._errors import ProblemError
@@ -26,12 +27,12 @@ class Engine:
             problem.scope.spare_index(space)
         self._bench = Workbench(problem)
         self._naming, self._knowledge = Naming(self._bench), Knowledge()
-        self._judge = Judge(self._bench, self._naming, self._knowledge)
         try:
             stationarity = self._stationarity() if problem.objective else None
         except Refusal as refusal:
             assert problem.objective
             raise ProblemError(str(refusal), problem.objective.expression.span) from None
+        self._judge = Judge(self._bench, self._naming, self._knowledge)
         self.record = Record(
             problem, tuple(self._naming.definitions), stationarity, (), (), (), self._judge.has_witness()
         )
@@ -53,17 +54,16 @@ class Engine:
         return requirement(self._bench, claim)
 
     def _stationarity(self) -> Stationarity:
-        bench, knowledge = self._bench, self._knowledge
+        bench = self._bench
         lagrangian = conditions.lagrangian_of(bench.problem)
         facts = conditions.conditions(bench, lagrangian)
         dualisation = Dualisation(bench, self._naming, facts)
         dual = dualisation.run()
         kkt = {x: Derived(f"kkt:{x.name}", fact, fact.left, fact.right) for x, fact in facts.items()}
         value = dualisation.shown("value", self._value(lagrangian, facts, dual))
-        knowledge.kkt, knowledge.substitutions = list(facts.values()), dualisation.substitutions
-        knowledge.facts = dualisation.facts
         steps = [equation for step in dualisation.steps for equation in step.equations]
-        knowledge.results = [*kkt.values(), *dual.equations, *dual.way_back.values(), value, *steps]
+        results = [*kkt.values(), *dual.equations, *dual.way_back.values(), value, *steps]
+        self._knowledge = Knowledge(list(facts.values()), dualisation.substitutions, dualisation.facts, results)
         models = tuple(dual_model(bench, self._naming, dual, model) for model in bench.problem.models)
         return Stationarity(lagrangian, kkt, tuple(dualisation.steps), dual, value, models)
 

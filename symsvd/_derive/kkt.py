@@ -24,6 +24,10 @@ def is_linear(problem: Problem, constraint: Constraint) -> bool:
     return all(polys.degree(m, variables) <= 1 for m in (constraint.left - constraint.right).terms)
 
 
+def norm_multipliers(problem: Problem) -> list[Letter]:
+    return [m for c in problem.constraints if (m := c.multiplier.letter) and not is_linear(problem, c)]
+
+
 def conditions(bench: Workbench, lagrangian: Poly) -> dict[Letter, Fact]:
     """SymPy finds each gradient, and the checker confirms it by its own product rule."""
     problem, found = bench.problem, {}

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 
 from symsvd import _polynomials as polys
 from symsvd._checker.algebra import Letter, Poly, scalars
-from symsvd._checker.certificate import Checker, Fact, Theorem
+from symsvd._checker.certificate import Checker, Fact, Rejected, Theorem, TooLarge
 from symsvd._language.problem import Problem
 from symsvd._language.raising import Raising
 from symsvd._language.tree import ZERO, Relation
 from symsvd._prove.premises import gather
-from symsvd._prove.prover import Prover
+from symsvd._prove.prover import Premises, Prover
 from symsvd._symbolic.field import factorised
 
 
@@ -61,11 +61,24 @@ class Workbench:
         prover, proved = Prover(premises, *sides), []
         for goal in goals:
             fact = prover.prove(*goal) or (prover.prove(*goal, thoroughly=True) if thoroughly else None)
-            if fact is None:
+            theorem = self.certify(fact, goal[1:], premises)
+            if theorem is None:
                 raise Unproved(goal[0])
-            self.theorems[fact] = self.checker.check(fact, premises.signs)
-            proved.append(fact)
+            self.theorems[theorem.claim] = theorem
+            proved.append(theorem.claim)
         return proved
+
+    def certify(self, fact: Fact | None, sides: tuple[Poly, Poly], premises: Premises) -> Theorem | None:
+        """The search is not trusted: its proof must be of what was asked, from what it was given."""
+        if fact is None:
+            return None
+        try:
+            theorem = self.checker.check(fact, premises.signs)
+        except TooLarge:
+            return None
+        if (fact.left, fact.right) != sides or not premises.hypotheses.issuperset(theorem.hypotheses):
+            raise Rejected(f"{fact.name}: the proof is of another statement, or from other hypotheses")
+        return theorem
 
     def is_conditional(self, fact: Fact) -> bool:
         return fact in self.theorems and self.theorems[fact].is_conditional

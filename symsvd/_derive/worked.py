@@ -17,7 +17,8 @@ from symsvd._language.scope import KNOWN_ROLES, NEW_SPACE, UNKNOWN_ROLES
 from symsvd._language.tree import Name, Node, Relation
 from symsvd._prove import numbers
 from symsvd._prove.budget import Budget, OutOfSteps
-from symsvd._prove.evaluation import Evaluation, Matrix, each, echelon
+from symsvd._prove.evaluation import Evaluation
+from symsvd._prove.matrices import Matrix, each, echelon
 from symsvd._prove.numbers import Real, Undefined
 from symsvd._record import Record
 

@@ -106,6 +106,10 @@ class Functions:
     def indices_of(self, letters: Iterable[Letter]) -> frozenset[str]:
         return frozenset(i for x in letters if x.base in self.fresh for i in self.fresh[x.base].indices)
 
+    def has_stacks(self, poly: Poly) -> bool:
+        """Whether it holds a letter that is defined only entry by entry."""
+        return any(self.fresh[x].function == "stack" for x in poly.letters() & self.fresh.keys())
+
     def closure(self, letters: Iterable[Letter]) -> list[Letter]:
         """The letters, and all that their definitions are made of."""
         found = sorted(set(letters))

@@ -97,6 +97,10 @@ class Problem:
     def kernels(self) -> list[Symbol]:
         return [symbol for symbol in self.scope.symbols.values() if symbol.role == "kernel"]
 
+    def assumed_by(self, claim: Claim) -> list[Relation]:
+        """What the inverses and roots of the claim assume, beyond what the file does."""
+        return [relation for relation in claim.needs.listed if relation not in self.needs.listed]
+
     def assumptions(self, needs: Needs | None = None) -> list[Relation]:
         """Bounds, `assume` lines, and what writing an inverse or a root assumes."""
         bounds = [symbol.bound for symbol in self.scope.symbols.values() if symbol.bound]

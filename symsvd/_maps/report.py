@@ -23,7 +23,7 @@ Function = Callable[..., Any]
 _SAMPLES, _LARGEST_GUESS, _AGREEMENT = 12, 256, 1e-9
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class MapReport:
     """Three answers: whether the maps meet in one space, their kernel, and when that gives A back.
 
@@ -38,6 +38,7 @@ class MapReport:
     kernel: str | None = None
     verdict: str | None = None
     counterexample: dict[str, Any] | None = None
+    assumptions: list[str] = field(default_factory=list)
     when: str | None = None
     gives_matrix: str | None = None
     # The problem file that tracing wrote, or why the functions could not be traced.
@@ -61,6 +62,7 @@ class MapReport:
             )
         found = {
             "kernel": self.kernel,
+            "assuming": ", ".join(self.assumptions),
             "claimed kernel": self.verdict,
             "counterexample": self.counterexample,
             "K = A when": self.when,
@@ -191,7 +193,9 @@ class _Maps:
             raise SymsvdError("the length of a map's value changes from point to point")
         phi, psi = map(np.array, features)
         points = str(self._x.shape[1]), str(self._z.shape[1])
-        report = MapReport(points, (str(phi.shape[1]), str(psi.shape[1])), phi.shape[1] == psi.shape[1])
+        report = MapReport(
+            points=points, spaces=(str(phi.shape[1]), str(psi.shape[1])), same_space=phi.shape[1] == psi.shape[1]
+        )
         if report.same_space and "kernel" in self._functions:
             claimed = np.array([[self._on_numbers("kernel", x, z)[0] for z in self._z] for x in self._x])
             report = replace(report, verdict=_evidence(phi, psi, claimed))
@@ -229,11 +233,15 @@ class _Maps:
         report = replace(report, when=derivation.when("K = A")) if self._has_matrix else report
         for claim in derivation.claims:
             # The formula's constants are idealised and its arrays arbitrary, so the numbers must agree with it.
-            if (claim.verdict, report.verdict) in (
-                ("proved", "evidence for"),
-                ("refuted", "evidence against" * (not constants)),
-            ):
+            is_proved = claim.verdict == "proved" and claim.witnessed and report.verdict == "evidence for"
+            is_refuted = claim.verdict == "refuted" and not constants and report.verdict == "evidence against"
+            if is_proved or is_refuted:
                 report = replace(report, verdict=claim.verdict, counterexample=claim.counterexample)
+        assumed = [
+            *map(text, derivation._problem.assumptions()),
+            *(a for c in derivation.claims for a in c.assumptions),
+        ]
+        report = replace(report, assumptions=assumed)
         return report
 
     def _problem(self, results: dict[str, Traced], constants: dict[str, Array], points: tuple[str, str]) -> str:

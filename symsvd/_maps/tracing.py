@@ -98,7 +98,7 @@ class Traced(NDArrayOperatorsMixin):
 
     def __getattr__(self, name: str) -> Callable[..., Traced]:
         # NumPy calls these as methods on the entries of an array of objects.
-        if name in (*tree.ELEMENTWISE[:4], "sqrt", "sum", "dot", "ravel", "flatten"):
+        if name in ("exp", "sin", "cos", "tanh", "sqrt", "sum", "dot", "ravel", "flatten"):
             return lambda *others: getattr(np, "ravel" if name == "flatten" else name)(self, *others)
         raise AttributeError(name)
 

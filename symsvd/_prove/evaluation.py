@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from fractions import Fraction
 from functools import reduce
 from itertools import combinations, product
-from typing import Any
 
 import numpy as np
 
@@ -17,27 +16,10 @@ from symsvd._language.scope import Symbol
 from symsvd._language.tree import Call, Name, Node, Relation, free_indices
 from symsvd._prove import numbers
 from symsvd._prove.budget import Budget
+from symsvd._prove.matrices import Matrix, each, echelon, eye, filled, inverse, pseudoinverse
 from symsvd._prove.numbers import Real, Undefined
 
-Matrix = np.ndarray[Any, np.dtype[Any]]
 At = dict[str, int]
-_MOST_ENTRIES = 40_000
-
-
-def filled(rows: int, cols: int, value: Real = 0) -> Matrix:
-    if rows * cols > _MOST_ENTRIES:
-        raise Undefined
-    return np.full((rows, cols), Fraction(value) if isinstance(value, int) else value, dtype=object)
-
-
-def eye(size: int) -> Matrix:
-    matrix = filled(size, size)
-    np.fill_diagonal(matrix, Fraction(1))
-    return matrix
-
-
-def each(function: Any, matrix: Matrix) -> Matrix:
-    return np.array([[function(entry) for entry in row] for row in matrix], dtype=object)
 
 
 class Evaluation:
@@ -222,40 +204,3 @@ def _cost(matrix: Matrix, *others: Matrix) -> int:
     """Its entries, each of which takes far longer if any of the numbers is no fraction."""
     is_rational = all(isinstance(entry, Fraction | int) for own in (matrix, *others) for entry in own.flat)
     return matrix.size * (1 if is_rational else 400)
-
-
-def echelon(matrix: Matrix) -> tuple[Matrix, list[int]]:
-    """The reduced row echelon form, and its pivot columns."""
-    rows, pivots = matrix.copy(), list[int]()
-    for column in range(rows.shape[1]):
-        top = len(pivots)
-        found = next((r for r in range(top, len(rows)) if numbers.sign(rows[r, column])), None)
-        if found is not None:
-            rows[[top, found]] = rows[[found, top]]
-            pivot_row = rows[[top]] * numbers.reciprocal(rows[top, column])
-            rows = rows - rows[:, [column]] @ pivot_row
-            rows[[top]] = pivot_row
-            rows = each(numbers.tidy, rows)
-            pivots.append(column)
-    return rows, pivots
-
-
-def inverse(matrix: Matrix) -> Matrix:
-    if matrix.size == 1:
-        return filled(1, 1, numbers.reciprocal(matrix[0, 0]))
-    if not all(map(numbers.is_algebraic, matrix.flat)):
-        raise Undefined
-    size = len(matrix)
-    rows, pivots = echelon(np.hstack([matrix, eye(size)]))
-    if pivots != list(range(size)):
-        raise Undefined
-    return rows[:, size:]
-
-
-def pseudoinverse(matrix: Matrix) -> Matrix:
-    """From the factorisation into a tall and a wide matrix of full rank."""
-    rows, pivots = echelon(matrix)
-    if not pivots:
-        return matrix.T
-    tall, wide = matrix[:, pivots], rows[: len(pivots)]
-    return each(numbers.tidy, wide.T @ inverse(tall.T @ matrix @ wide.T) @ tall.T)

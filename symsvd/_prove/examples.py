@@ -17,7 +17,8 @@ from symsvd._language.scope import KNOWN_ROLES, NEW_SPACE, UNKNOWN_ROLES
 from symsvd._prove import numbers
 from symsvd._prove.budget import Budget, OutOfSteps
 from symsvd._prove.equations import Scalar, System, add_product
-from symsvd._prove.evaluation import Evaluation, Matrix, filled
+from symsvd._prove.evaluation import Evaluation
+from symsvd._prove.matrices import Matrix, filled
 from symsvd._prove.numbers import Real, Undefined
 
 _STEPS = 400_000

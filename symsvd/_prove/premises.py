@@ -30,8 +30,8 @@ def stacked_sides(problem: Problem, equation: Equation) -> tuple[Poly, Poly] | N
 
 def entry_sides(problem: Problem, equation: Equation) -> tuple[Poly, Poly]:
     """The equation entry by entry. That is the only way into a stack that has no formula as a whole."""
-    sides, taken, fresh = (equation.left, equation.right), set(equation.indices), problem.functions.fresh
-    if not any(x in fresh and fresh[x].function == "stack" for side in sides for x in side.letters()):
+    sides, taken = (equation.left, equation.right), set(equation.indices)
+    if not any(map(problem.functions.has_stacks, sides)):
         return sides
     for _ in range(2):
         for index in [i for i in problem.scope.indices_on(sides[0].rows) if i not in taken][:1]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 
 from symsvd import _polynomials as polys
@@ -38,11 +39,17 @@ class Premises:
     # An inverse X of M, with the facts X M = I and M X = I.
     inverses: list[tuple[Poly, Poly, Fact, Fact]] = field(default_factory=list)
 
+    @cached_property
+    def hypotheses(self) -> set[Fact]:
+        """All that these facts rest on in the end."""
+        facts = [*self.substitutions, *self.facts, *self.results, *(fact for own in self.inverses for fact in own[2:])]
+        return {own for own in Fact("", number(0), number(0), tuple(map(itself, facts))).support() if own.terms is None}
+
 
 class Prover:
     def __init__(self, premises: Premises, *goals: Poly) -> None:
         """`goals` are the equations that it may be asked for; it needs to know their scalars."""
-        self._premises, self.signs = premises, premises.signs
+        self.premises, self.signs = premises, premises.signs
         everything = [*goals, *(fact.poly for fact in (*premises.substitutions, *premises.facts))]
         self._size = sum(len(poly.terms) for poly in everything)
         known = {
@@ -86,7 +93,7 @@ class Prover:
         return (
             len(fact.poly.terms) <= 2
             and not (defines_diagonal or may_cancel)
-            and not fact.poly.letters() & self._premises.unknowns
+            and not fact.poly.letters() & self.premises.unknowns
         )
 
     def _as_lemma(self, fact: Fact) -> Fact | None:
@@ -97,16 +104,16 @@ class Prover:
         except OutOfSteps:
             return fact
 
-    def simplified(self, poly: Poly, by_all_facts: bool = True) -> Poly:
-        """What rewriting makes of the polynomial; if not by all facts, then by the short ones."""
+    def simplified(self, poly: Poly) -> Poly:
+        """What rewriting makes of the polynomial."""
         try:
-            return (self._full if by_all_facts else self._plain).reduce(poly, Budget(THOROUGH))[0]
+            return self._full.reduce(poly, Budget(THOROUGH))[0]
         except OutOfSteps:
             return poly
 
     def consequences(self) -> Iterator[Fact]:
         """The facts, and then what completion draws from them within a quick budget."""
-        yield from (*self._premises.substitutions, *self._premises.facts, *self._facts)
+        yield from (*self.premises.substitutions, *self.premises.facts, *self._facts)
         try:
             yield from complete(self._full.copy(), Budget(QUICK))
         except OutOfSteps:
@@ -124,7 +131,7 @@ class Prover:
         return Fact(name, left, right, tuple(found.terms), factors, squared=is_squared)
 
     def _cited(self, goal: Poly) -> Combination | None:
-        for fact in self._premises.results if goal else ():
+        for fact in self.premises.results if goal else ():
             for flipped, poly in ((False, fact.poly), (True, fact.poly.T)):
                 if poly.shape != goal.shape or len(poly.terms) != len(goal.terms):
                     continue
@@ -189,7 +196,7 @@ class Prover:
     def _through_inverses(self, left: Poly, right: Poly, depth: int, budget: Budget) -> Combination | None:
         """To show X a = b for X = inv(M), show a = M b."""
         goal = left - right
-        longest_first = sorted(self._premises.inverses, key=lambda inverse: -len(inverse[1].terms))
+        longest_first = sorted(self.premises.inverses, key=lambda inverse: -len(inverse[1].terms))
         for x, m, undone, redone in longest_first if depth else ():
             for flipped in (False, True) if not x.is_scalar else ():
                 inverse, matrix = (x.T, m.T) if flipped else (x, m)
@@ -222,7 +229,7 @@ class Prover:
     def _times_a_diagonal(self, goal: Poly, budget: Budget) -> Combination | None:
         """Shows that the goal times an invertible diagonal matrix is 0."""
         rows, cols = identity(goal.rows), identity(goal.cols)
-        diagonals = [own for own in self._premises.inverses if polys.is_diagonal_poly(own[0]) and not own[0].is_scalar]
+        diagonals = [own for own in self.premises.inverses if polys.is_diagonal_poly(own[0]) and not own[0].is_scalar]
         for first, second, fact in ((a, b, fact) for x, m, fact, _ in diagonals for a, b in ((x, m), (m, x))):
             for on_left in (side for side in (True, False) if first.rows == goal.shape[not side]):
                 scaled_goal = first * goal if on_left else goal * first

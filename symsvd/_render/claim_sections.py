@@ -47,7 +47,7 @@ def _is_the_value(writing: Writing, judgement: Judgement) -> bool:
 
 def _statement(writing: Writing, judgement: Judgement, is_first_wrong: bool) -> Statement:
     claim, name = judgement.claim, judgement.claim.name.replace("_", " ")
-    own = [relation for relation in claim.needs.listed if relation not in writing.problem.needs.listed]
+    own = writing.problem.assumed_by(claim)
     suppositions = list(dict.fromkeys([*(claim.given or ()), *own, *judgement.conditions]))
     where: list[Inline] = ["at every stationary point"] if claim.given is None and writing.record.stationarity else []
     where += (
@@ -82,7 +82,7 @@ def _statement(writing: Writing, judgement: Judgement, is_first_wrong: bool) -> 
         body: list[Block] = [
             say(opening, " that"),
             shown,
-            *_counterexample(writing, judgement.counterexample),
+            *_counterexample(judgement.counterexample),
             *near,
             *first,
         ]
@@ -100,7 +100,7 @@ def entries_tree(entries: Entries) -> Node:
     return entries[0][0] if len(entries) == len(entries[0]) == 1 else Grid(entries)
 
 
-def _counterexample(writing: Writing, example: Counterexample) -> Iterator[Block]:
+def _counterexample(example: Counterexample) -> Iterator[Block]:
     counts = [
         Relation(Name(name), tree.Number(Fraction(n))) for name, n in (*example.sizes.items(), *example.place.items())
     ]

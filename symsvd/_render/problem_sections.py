@@ -151,8 +151,10 @@ def maps_section(writing: Writing) -> Iterator[Block]:
         yield Equations([writing.numbered(f"induced:{induced.name}", induced.equation)])
     for requirement in record.requirements:
         relation = requirement.claim.equation.relation
+        own = writing.problem.assumed_by(requirement.claim)
+        opening = ["Where ", *listed(own), ", the equation "] if own else ["The equation "]
         if requirement.remainder is None:
-            yield say("The equation ", relation, " always holds.")
+            yield say(opening, relation, " always holds.")
         else:
-            yield say("The equation ", relation, " holds exactly when")
+            yield say(opening, relation, " holds exactly when")
             yield Equations([writing.numbered(f"when:{requirement.claim.name}", requirement.remainder)])

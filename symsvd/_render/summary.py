@@ -1,8 +1,7 @@
-"""The record as JSON, and the verdicts as a few lines of text."""
+"""The record as JSON."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
 from symsvd._checker.certificate import Theorem
@@ -10,7 +9,7 @@ from symsvd._language import spaces
 from symsvd._language.printer import text
 from symsvd._language.tree import Name, Node, Relation
 from symsvd._record import Counterexample, Derived, Entries, Judgement, NumericCheck, Record, Requirement
-from symsvd._render.claim_sections import entries_tree, first_wrong
+from symsvd._render.claim_sections import first_wrong
 from symsvd._render.tex_math import tex_printer
 from symsvd._render.writing import Writing
 
@@ -41,6 +40,7 @@ class Summary:
                 "unknowns": [],
                 "conditions": [],
                 "equations": [],
+                "way_back": [],
             },
         }
         if stationarity:
@@ -93,9 +93,10 @@ class Summary:
             "witnessed": record.has_witness,
         }
 
-    @staticmethod
-    def remainder(requirement: Requirement) -> str:
-        return text(requirement.remainder) if requirement.remainder else "always"
+    def remainder(self, requirement: Requirement) -> str:
+        own = ", ".join(map(text, self._record.problem.assumed_by(requirement.claim)))
+        left = text(requirement.remainder) if requirement.remainder else "always"
+        return f"{left} given {own}" if own else left
 
     def claim(self, judgement: Judgement) -> dict[str, Any]:
         claim, example = judgement.claim, judgement.counterexample
@@ -109,52 +110,11 @@ class Summary:
             "line": claim.equation.relation.span.line,
             **self._both(claim.equation.relation),
             "given": None if claim.given is None else [text(relation) for relation in claim.given],
-            "assumptions": [text(r) for r in claim.needs.listed if r not in self._record.problem.needs.listed],
+            "assumptions": [text(relation) for relation in self._record.problem.assumed_by(claim)],
             "remainder": text(judgement.remainder) if judgement.remainder else None,
             "near_miss": {"differs_by": near[0], **self._equation(near[1])} if near else None,
             "witnessed": judgement.has_witness,
         }
-
-    def lines(self) -> Iterator[str]:
-        record = self._record
-        for induced in record.maps:
-            yield f"{'space':<12} {induced.name}: R^({spaces.written(induced.space)})".replace(
-                f"({induced.space})", induced.space, induced.space.isalnum()
-            )
-            yield f"{'kernel':<12} {text(induced.equation)}"
-        for own in record.requirements:
-            yield (
-                f"{'when':<12} {own.claim.name}: {text(own.claim.equation.relation)} holds "
-                + "exactly when " * bool(own.remainder)
-                + self.remainder(own)
-            )
-        for judgement in record.judgements:
-            yield from self.claim_lines(judgement)
-        if not record.has_witness:
-            yield "No small example was found in which the hypotheses hold, so it is not known that they can."
-        if wrong := first_wrong(record.judgements):
-            yield f"The first wrong claim is {wrong.claim.name}, on line {wrong.claim.equation.relation.span.line}."
-
-    def claim_lines(self, judgement: Judgement) -> Iterator[str]:
-        own, example = self.claim(judgement), judgement.counterexample
-        given = " given " + ", ".join(own["given"]) if own["given"] else ""
-        surprise = "" if judgement.is_as_stated else f"   <- line {own['line']} says {own['stance']}"
-        yield f"{own['verdict']:<12} {own['name']}: {own['text']}{given}{surprise}"
-        details = [f"assuming {', '.join(own['assumptions'])}"] * bool(own["assumptions"])
-        details += [f"if {', '.join(own['conditions'])}"] * bool(own["conditions"])
-        if example:
-            values = [f"{name} = {n}" for name, n in (*example.sizes.items(), *example.place.items())]
-            values += [f"{name} = {text(entries_tree(entries))}" for name, entries in example.values.items()]
-            details += [f"at {', '.join(values)}"] * bool(values)
-            details.append(
-                f"the left side is {text(entries_tree(example.left))} "
-                f"and the right side is {text(entries_tree(example.right))}"
-            )
-        details += [f"what is left: {own['remainder']}"] * bool(own["remainder"])
-        if near := own["near_miss"]:
-            details.append(f"it differs by {near['differs_by']} from the derived {near['text']}")
-        details += ["no small example was found in which its hypotheses hold"] * (not judgement.has_witness)
-        yield from (" " * 15 + detail for detail in details)
 
 
 def _counterexample(example: Counterexample) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from symsvd._derive.worked import Point, Worked
 from symsvd._language.tree import ZERO, Call, Name, Node, Relation
-from symsvd._prove.evaluation import Matrix
+from symsvd._prove.matrices import Matrix
 from symsvd._prove.numbers import as_tree
 from symsvd._record import Record
 from symsvd._render.claim_sections import entries_tree

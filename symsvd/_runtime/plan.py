@@ -24,8 +24,7 @@ class Known(NamedTuple):
 class KernelUse(NamedTuple):
     """A kernel matrix that a kernel function can give: its two sets of points, and what that would replace."""
 
-    row_points: str
-    column_points: str
+    points: tuple[str, str]
     replaces: tuple[str, ...]
 
 

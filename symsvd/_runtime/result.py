@@ -112,7 +112,7 @@ def _put_new(space: Workspace, output: Output, new: dict[str, Any]) -> None:
         space.put(name, np.transpose(value) if is_transposed else value, argument)
     for name, (kernel, side, points) in output.new_kernels.items():
         if name not in space.values and kernel in space.kernels and points in space.passed:
-            x, z = (space.passed[own] for own in space.plan.kernels[kernel][:2])
+            x, z = (space.passed[own] for own in space.plan.kernels[kernel].points)
             make = new_columns if side else new_rows
             values = make(space.kernels[kernel], space.passed[points], x, None if z is x else z)
             space.values[name] = values.T if side else values
@@ -140,7 +140,8 @@ def as_columns(plan: Plan, name: str, value: Any) -> Array:
     rows, cols = plan.results[name]
     if plan.eigenvalue is None:
         return np.reshape(value, (1 if rows == "1" else len(value), -1))
-    return np.atleast_2d(np.transpose(value) if rows == plan.eigenvalue.space != "1" != cols != rows else value)
+    solutions_are_rows = rows == plan.eigenvalue.space != "1" and cols not in ("1", rows)
+    return np.atleast_2d(np.transpose(value) if solutions_are_rows else value)
 
 
 def reported(plan: Plan, name: str, value: Array) -> Any:
@@ -168,7 +169,7 @@ def finished(space: Workspace, residual: float, method: str) -> Result:
         for n in form.needs
     ]
     kernels = [kernel for output in plan.outputs.values() for kernel, _, _ in output.new_kernels.values()]
-    needed += [points for kernel in kernels if kernel in space.kernels for points in plan.kernels[kernel][:2]]
+    needed += [points for kernel in kernels if kernel in space.kernels for points in plan.kernels[kernel].points]
     for name in needed:
         if name in plan.formulas and name not in (*values, *space.passed):
             needed += [other for other in plan.formulas[name].needs if other not in needed]
@@ -181,7 +182,7 @@ def finished(space: Workspace, residual: float, method: str) -> Result:
     inputs |= {
         name: np.array([[space[name]]])
         for name in needed
-        if plan.known.get(name, [""])[0] == "size" and name in space.values
+        if name in plan.known and plan.known[name].form == "size" and name in space.values
     }
     return Result(plan, values, residual, method, inputs, space.kernels)
 

@@ -122,7 +122,7 @@ class Workspace:
 
     def _lacks(self, name: str) -> bool:
         if name in self.kernels:
-            return any(points not in self.passed for points in self.plan.kernels[name][:2])
+            return any(points not in self.passed for points in self.plan.kernels[name].points)
         return name not in self.plan.formulas or bool(self.missing(self.plan.formulas[name].needs))
 
     def wanted(self, names: Iterable[str]) -> str:
@@ -130,7 +130,7 @@ class Workspace:
         wishes: dict[str, None] = {}
         for name in self.missing(names):
             use, formula = self.plan.kernels.get(name), self.plan.formulas.get(name)
-            points = " and ".join(dict.fromkeys(p for p in use[:2] if p not in self.passed)) if use else ""
+            points = " and ".join(dict.fromkeys(p for p in use.points if p not in self.passed)) if use else ""
             ways = [f"from {self.wanted(formula.needs)}"] if formula and name not in self.withheld else []
             if name in self.kernels:
                 wishes[f"the points {points}"] = None
@@ -159,7 +159,7 @@ class Workspace:
             raise SolverError(f"a formula of the problem has no value for this input: {error}") from None
 
     def _from_kernel(self, name: str) -> Operator:
-        kernel, (first, second, _) = self.kernels[name], self.plan.kernels[name]
+        kernel, (first, second) = self.kernels[name], self.plan.kernels[name].points
         x = self.passed[first]
         if self.plan.known[name].form == "symmetric":
             sample = matrix(kernel(x[:8], x[:8]), name)

@@ -121,7 +121,7 @@ class Generator:
         calls = [end.call for end in ends if end and end.role == "feature" and end.call]
         if len(calls) == 2:
             replaced = [x.name for x in self._problem.functions.closure(x.base for x in word)]
-            self.kernels[definition.letter.name] = KernelUse(calls[0][1], calls[1][1], tuple(replaced))
+            self.kernels[definition.letter.name] = KernelUse((calls[0][1], calls[1][1]), tuple(replaced))
 
     def _eigenvalue(self) -> str:
         spectral = self._spectral

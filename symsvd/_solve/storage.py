@@ -63,7 +63,7 @@ def load(path: Path) -> Saved:
         if record["format"] != FORMAT:
             raise SolverError(f"{path} has format {record['format']!r}, and this version reads format {FORMAT}")
         made = {name: getattr(kernels, own["kind"]) for name, own in record["kernels"].items()}
-        if not all(isinstance(kind, type) and issubclass(kind, kernels.Kernel) for kind in made.values()):
+        if not all(own["kind"] in kernels.__all__ for own in record["kernels"].values()):
             raise ValueError("an unknown kernel")
         return Saved(
             str(record["problem"]),

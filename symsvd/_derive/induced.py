@@ -1,4 +1,4 @@
-"""What given feature maps induce, and what is left of a `when`."""
+"""The kernels that given feature maps induce."""
 
 from __future__ import annotations
 
@@ -7,35 +7,18 @@ from functools import reduce
 
 from symsvd import _polynomials as polys
 from symsvd._checker.algebra import Letter, Poly, Word, scalars, total
-from symsvd._derive.workbench import Workbench, by_sign
+from symsvd._derive.workbench import Workbench
 from symsvd._errors import ProblemError
 from symsvd._language import tree
 from symsvd._language.functions import Fresh
-from symsvd._language.problem import Claim
 from symsvd._language.scope import Refusal
 from symsvd._language.tree import Call, Name, Node, Relation
-from symsvd._prove.premises import entry_sides, gather, stacked_sides
+from symsvd._prove.premises import gather
 from symsvd._prove.prover import Prover
-from symsvd._record import InducedKernel, Requirement
+from symsvd._record import InducedKernel
 from symsvd._symbolic.field import factorised
 
 _MOST_TERMS_TO_FACTOR = 40
-
-
-def requirement(bench: Workbench, claim: Claim) -> Requirement:
-    problem = bench.problem
-    sides = stacked_sides(problem, claim.equation)
-    if sides is None or _has_stacks(bench, sides[0] - sides[1]):
-        sides = entry_sides(problem, claim.equation)
-    prover = Prover(gather(problem, claim.needs, sides), *sides)
-    proof = prover.prove(claim.name, *sides) or prover.prove(claim.name, *sides, thoroughly=True)
-    if proof and not bench.checker.check(proof, prover.signs).is_conditional:
-        return Requirement(claim, None)
-    return Requirement(claim, bench.raising.equation(*by_sign(prover.simplified(sides[0] - sides[1])), "matrix"))
-
-
-def _has_stacks(bench: Workbench, poly: Poly) -> bool:
-    return any(bench.functions.fresh[x].function == "stack" for x in poly.letters() & bench.functions.fresh.keys())
 
 
 def induced_kernels(bench: Workbench) -> Iterator[InducedKernel]:
@@ -63,7 +46,7 @@ def _induced(bench: Workbench, name: str, space: str, written: Node) -> Iterator
         with problem.functions.assuming(problem.needs) as needs:
             entry = problem.lowering.lower(written)
             stack = problem.lowering.indices.stacked(entry, indices, exactly=True)
-            if stack is not None and isinstance(written, Name) and not _has_stacks(bench, stack):
+            if stack is not None and isinstance(written, Name) and not problem.functions.has_stacks(stack):
                 entry, written = stack, Name(name)
             expanded = Prover(gather(problem, needs, [entry]), entry).simplified(entry)
             candidates = [_with_whole_roots(bench, _contracted(bench, expanded)), expanded, entry]
@@ -72,7 +55,8 @@ def _induced(bench: Workbench, name: str, space: str, written: Node) -> Iterator
     for value in dict.fromkeys(candidates):
         prover = Prover(gather(problem, needs, [entry, value]), entry, value)
         proof = prover.prove(f"the kernel of {name}", entry, value)
-        if proof and not (theorem := bench.checker.check(proof, prover.signs)).is_conditional:
+        theorem = bench.certify(proof, (entry, value), prover.premises)
+        if theorem and not theorem.is_conditional:
             yield InducedKernel(name, space, Relation(written, _factored(bench, value)), theorem)
             return
 
