@@ -52,6 +52,8 @@ class Reference:
 
     def __init__(self, problem, sizes, values):
         self.problem, self.scope, self.sizes, self.values = problem, problem.scope, sizes, values
+        # Trees for the names that the engine introduced without one.
+        self.definitions = {}
 
     @classmethod
     def at_random(cls, problem, chance):
@@ -80,8 +82,9 @@ class Reference:
         if name in self.values or not symbol.indices:
             return self.values.get(name) or self(symbol.definition)
         first, *others = symbol.indices
+        definition = symbol.definition or self.definitions[name]
         return [
-            [entry for more in self.places(others) for row in self(symbol.definition, at | more) for entry in row]
+            [entry for more in self.places(others) for row in self(definition, at | more) for entry in row]
             for at in self.places([first])
         ]
 

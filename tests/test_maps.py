@@ -170,6 +170,12 @@ def test_a_linear_problem_exactly():
     assert "a minimum" in document
 
 
+def test_a_map_that_is_zero_has_a_dual():
+    source = "index i in 1..N; data x_i in R^p; data y_i; feature phi(x_i) = 0 x_i; variable w in R^p; variable e_i;"
+    d = derive(source + "min J = w'w + e'e; a_i: w' phi(x_i) + e_i = y_i")
+    assert d.check("a = 2 y")
+
+
 def test_what_a_division_assumes_is_reported():
     assert derive("parameter c").when("c/c = 1") == "always given c != 0"
     assert symsvd.check_maps(lambda x: x / np.linalg.norm(x)).assumptions == ["norm(x_i) != 0", "norm(z_j) != 0"]

@@ -85,7 +85,11 @@ def test_normal_forms_agree_with_exact_evaluation(case, notation):
     equation = read(problem, f"{case[0]} = 0")
     [raised] = Raising(problem.lowering).alike([equation.left], notation if equation.left.is_scalar else "matrix")
     reread = read(problem, f"{case[0]} = {text(raised)}").relation
-    assert not any(Reference.at_random(problem, case[1]).gaps(reread))
+    point, stacks = Reference.at_random(problem, case[1]), problem.functions.fresh.values()
+    point.definitions = {
+        s.letter.name: Raising(problem.lowering).matrix(s.arguments[0]) for s in stacks if s.function == "stack"
+    }
+    assert not any(point.gaps(reread))
 
 
 @pytest.mark.parametrize("seed", range(6 * SCALE))

@@ -50,7 +50,7 @@ class Folding:
 
 def folded(poly: Poly, x: Letter, value: Poly) -> Poly:
     """The polynomial with `x` wherever all the terms of `value` stand together."""
-    for name, own in dict.fromkeys([(product(x), value), (product(x.T), value.T)]):
+    for name, own in dict.fromkeys([(product(x), value), (product(x.T), value.T)] if value else []):
         lead = max(own.terms, key=lambda monomial: len(monomial[1]))
         free, terms = {atom for atom, _ in lead[0]}, dict(poly.terms)
         waiting = [monomial for monomial in terms if lead[1]]

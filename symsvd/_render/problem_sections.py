@@ -106,7 +106,7 @@ def _definition(writing: Writing, symbol: Symbol) -> Node | None:
         return None
     if symbol.is_introduced:
         assert symbol.letter
-        if not writing.record.stationarity:
+        if symbol.call and not writing.record.stationarity:
             return None
         value = symbol.definition or writing.value(writing.problem.functions.fresh[symbol.letter].arguments[0])
         return Relation(Name(symbol.name, symbol.indices), value)
