@@ -265,6 +265,10 @@ UNSEEN = {
             "a_i: e_i = w'phi(x_i); c_i: r_i = v'psi(z_i); s: e'e + gamma w'w = 1; t: r'r + gamma v'v = 1"
         ),
     ),
+    "squared eigenvalue": (
+        "generalized-eigen",
+        "variable w in R^d; variable b, e_i; max J = gamma e'e - w'w/gamma; a_i: e_i = w'phi(x_i) + b",
+    ),
     "shared bias": (
         "generalized-eigen",
         (

@@ -179,6 +179,17 @@ def test_cca_tends_to_classical_cca():
     assert solvers.cca(Phi=p, Psi=q, nu1=1e5, nu2=1e5)["lambda"] * 1e5 == pytest.approx(expected, rel=1e-5)
 
 
+def test_cca_under_norm_constraints_drops_what_cannot_meet_them():
+    d = derive(
+        "data X in R^(N x d); data Z in R^(N x p); variable w in R^d; variable v in R^p; max J = w'X'Z v;"
+        "s: w'X'X w/2 = 1/2; t: v'Z'Z v/2 = 1/2"
+    )
+    p, q = normal(30, 4), normal(30, 2, seed=1)
+    expected = np.cos(scipy.linalg.subspace_angles(p, q))
+    assert d.solver()(X=p, Z=q)["s"] == pytest.approx([*expected[::-1], *-expected])
+    assert d.solver()(X=p, Z=q, rank=3)["s"] == pytest.approx([*expected[::-1], -expected[0]])
+
+
 def test_spectral_clustering_separates_two_rings():
     x, ring = make_circles(200, factor=0.4, noise=0.03, random_state=0)
     k = RBF(30)(x, x)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from fractions import Fraction
 from itertools import combinations
+from math import gcd
 
 from symsvd import _polynomials as polys
 from symsvd._checker.algebra import Letter, Monomial, Poly, is_diagonal, letters_in, scalars
@@ -30,11 +32,16 @@ def crossed_pairs(system: dict[Letter, Poly]) -> list[tuple[Letter, Letter]]:
 
 def linear_sides(row: Poly, owner: Letter, unknowns: Collection[Letter]) -> tuple[Poly, Poly]:
     """Unknowns on the left, kernels before the ridge, and the owner's terms positive."""
+    row = _without_common_factor(row)
     left = polys.with_letters(row, unknowns)
     guide = own_diagonal(row, owner) or left
     if guide and next(iter(guide.terms.values())) < 0:
         left, row = -left, -row
     return _longest_first(left), left - row
+
+
+def _without_common_factor(row: Poly) -> Poly:
+    return row.scaled(Fraction(1, gcd(*(c.numerator for c in row.terms.values())) or 1))
 
 
 def _longest_first(poly: Poly) -> Poly:
@@ -58,6 +65,7 @@ def eigen_sides(bench: Workbench, naming: Naming, row: Poly, owner: Letter) -> t
         for _ in range(max((polys.degree(monomial, opposite) for monomial in row.terms), default=0)):
             row = bench.tidy(row * spectral.value)
         row = naming.with_eigenvalue(row)
+    row = _without_common_factor(row)
     right = -polys.with_letters(row, {x})
     if not right:
         return linear_sides(row, owner, row.letters())

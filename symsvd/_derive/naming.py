@@ -51,6 +51,7 @@ class Naming(Folding):
             for atoms, word in poly.terms:
                 for own in (word, *(atom for atom, _ in atoms)):
                     found |= dict.fromkeys(w for w in self._crossings(own) if transposed(w) not in found)
+        found = dict.fromkeys(sorted(found, key=lambda word: [self._scope.position(x.name) for x in word]))
         given = [
             s for s in self._scope.symbols.values() if s.call and not polys.as_letter(s.stack) and s.stack.cols != ONE
         ]

@@ -49,6 +49,7 @@ def write_html(document: doc.Document, printer: TexPrinter, prefix: str, is_frag
 def _mathml(latex: str) -> str:
     """The converter knows no fixed bracket sizes or row gaps."""
     plain = re.sub(r"\\[bB]ig[lr]|\[\dpt\]", "", latex).replace(r"\lVert", r"\|").replace(r"\rVert", r"\|")
+    plain = plain.replace(r"\mathbf{1}", "\N{MATHEMATICAL BOLD DIGIT ONE}")
     return convert(plain).replace(' xmlns="http://www.w3.org/1998/Math/MathML"', "")
 
 

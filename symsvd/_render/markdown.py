@@ -14,8 +14,8 @@ from symsvd._render.text import TITLES
 
 def escaped(text: str) -> str:
     # GitHub finds mathematics after it has undone backslash escapes, so a dollar sign needs an element.
-    own = re.sub(r"([\\`*_\[\]<>#|~&!@]|(?<=\w):(?=[\w/])|(?<=www)\.)", r"\\\1", text).replace("$", "<span>$</span>")
-    return re.sub(r"^(\s*\d*)([-+=.)])(?=\s|-|=)", r"\1\\\2", own) if len(text) > 3 else own
+    own = re.sub(r"([\\`*_\[\]<>#|~&!@]|(?<=\w):(?=[\w/])|(?<=www)\.)", r"\\\1", text)
+    return own.replace("$", "<span>$</span>")
 
 
 def write_markdown(document: doc.Document, printer: TexPrinter) -> str:
@@ -53,7 +53,8 @@ class _MarkdownWriter:
             case doc.Heading(heading):
                 yield "## " + escaped(heading)
             case doc.Paragraph(parts):
-                yield self.inlines(parts)
+                # These would start a list or a rule.
+                yield re.sub(r"^(\d+(?=[.)])|(?=[-+=]))", r"\1\\", self.inlines(parts))
             case doc.Equations(rows):
                 yield self._display(
                     aligned(self._printer, rows), [f"({self._numbers[r.key]})" if r.key else "" for r in rows]

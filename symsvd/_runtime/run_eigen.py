@@ -34,24 +34,27 @@ def run_eigen(plan: Plan, inputs: dict[str, Any]) -> Result:
         rank = rank or int(eigenvalue.space)
         space.bind_size(eigenvalue.space, int(rank), "rank")
     a, b, borders = space.compute(plan.system)
-    # Solutions that may have to be dropped cannot be counted beforehand.
-    takes_all = eigenvalue.sign < 0 or 0 < len(eigenvalue.multipliers) < len(plan.unknowns)
     solve = _with_zeros if eigenvalue.may_be_zero else solve_eigen
-    values, vectors, method = solve(a, b, borders, None if takes_all else rank, eigenvalue.sign > 0, nystrom)
-    if takes_all:
-        kept = _genuine(eigenvalue, values, dict(zip(plan.unknowns, vectors, strict=True)), rank)
-        values, vectors = values[kept], [z[:, kept] for z in vectors]
+    # Where some solutions are dropped, those that were asked for are found among all.
+    for wanted in dict.fromkeys((rank, None)):
+        values, vectors, method = solve(a, b, borders, wanted, eigenvalue.sign > 0, nystrom)
+        scale = _scale(vectors)
+        if eigenvalue.normalisations:
+            scale *= _normalising(space, eigenvalue, values, [z * scale for z in vectors])
+        kept = np.flatnonzero(np.isfinite(scale) & _is_genuine(plan, eigenvalue, values, vectors))[:rank]
+        if len(kept) >= (rank or 1):
+            break
+    else:
+        asked = f", and rank={rank} was asked for" if rank else ""
+        raise SolverError(f"only {len(kept)} eigenvalues meet the problem's assumptions and constraints{asked}")
+    values, vectors = values[kept], [(z if len(kept) == len(scale) else z[:, kept]) * scale[kept] for z in vectors]
     residual = _residual(a, b, borders, values, vectors, nystrom is not None)
     if nystrom is None and not residual <= _LARGEST_BACKWARD_ERROR:
         raise SolverError(f"the eigenproblem is too ill-conditioned: the relative residual is {residual:.0e}")
     if nystrom is not None:
         space.withheld = set(space.kernels)
-    space.values[eigenvalue.name] = values[None, :]
-    scale = _scale(vectors)
-    vectors = [z * scale for z in vectors]
-    if eigenvalue.normalisations:
-        vectors = _normalised(space, eigenvalue, vectors)
-    space.values |= dict(zip(plan.unknowns, vectors, strict=True))
+    # Blocks beyond the unknowns only served to make the problem linear in its eigenvalue.
+    space.values |= {eigenvalue.name: values[None, :], **dict(zip(plan.unknowns, vectors, strict=False))}
     for k in range(len(values)) if eigenvalue.space == "1" else ():
         one = space.copy()
         one.values |= {name: space.values[name][:, [k]] for name in (eigenvalue.name, *plan.unknowns)}
@@ -89,15 +92,13 @@ def _with_zeros(
     return values[:rank], [np.hstack([z[:, :at], own, z[:, at:]])[:, :rank] for z, own in pairs], method
 
 
-def _genuine(eigenvalue: Eigenvalue, values: Array, vectors: dict[str, Array], rank: int | None) -> Array:
-    """The solutions of the right sign whose multipliers are not all zero."""
-    lengths = {name: np.linalg.norm(z, axis=0) for name, z in vectors.items()}
-    multipliers = sum(lengths[name] for name in eigenvalue.multipliers or lengths)
-    kept = np.flatnonzero((multipliers > 1e-7 * sum(lengths.values())) & (values * eigenvalue.sign >= 0))
-    if len(kept) < (rank or 1):
-        asked = f", and rank={rank} was asked for" if rank else ""
-        raise SolverError(f"the problem has only {len(kept)} eigenvalues that meet its assumptions{asked}")
-    return kept[:rank]
+def _is_genuine(plan: Plan, eigenvalue: Eigenvalue, values: Array, vectors: list[Array]) -> Array:
+    """For each solution, whether it has the right sign and its multipliers are not all zero."""
+    has_sign = values * eigenvalue.sign >= 0
+    if len(eigenvalue.multipliers) in (0, len(plan.unknowns)):
+        return has_sign
+    lengths = {name: np.linalg.norm(z, axis=0) for name, z in zip(plan.unknowns, vectors, strict=False)}
+    return np.asarray(has_sign & (sum(lengths[name] for name in eigenvalue.multipliers) > 1e-7 * sum(lengths.values())))
 
 
 def _scale(vectors: list[Array]) -> Array:
@@ -111,15 +112,15 @@ def _scale(vectors: list[Array]) -> Array:
     return factors
 
 
-def _normalised(space: Workspace, eigenvalue: Eigenvalue, vectors: list[Array]) -> list[Array]:
-    """Scaled to meet the problem's own norm constraints."""
+def _normalising(space: Workspace, eigenvalue: Eigenvalue, values: Array, vectors: list[Array]) -> Array:
+    """The factor that makes each solution meet the problem's own norm constraints, or NaN if none does."""
     trial = space.copy()
-    trial.values |= dict(zip(space.plan.unknowns, vectors, strict=True))
+    trial.values |= {eigenvalue.name: values[None, :], **dict(zip(space.plan.unknowns, vectors, strict=False))}
     with np.errstate(all="ignore"):
-        ratios = [as_array(level) / as_array(length) for length, level in map(trial.compute, eigenvalue.normalisations)]
-    if not all(np.all(np.isfinite(r) & (r > 0)) and np.allclose(r, ratios[0], rtol=1e-3, atol=0) for r in ratios):
-        raise SolverError("an eigenvector cannot be scaled to meet the norm constraints; ask for a lower rank")
-    return [z * np.sqrt(ratios[0]) for z in vectors]
+        pairs = map(trial.compute, eigenvalue.normalisations)
+        ratios = np.vstack([as_array(level) / as_array(length) for length, level in pairs])
+        is_met = (ratios[0] > 0) & np.isclose(ratios, ratios[0], rtol=1e-3, atol=0).all(axis=0)
+        return np.where(is_met, np.sqrt(ratios[0]), np.nan)
 
 
 def _residual(

@@ -152,13 +152,14 @@ class Generator:
             polys.as_letter(self._columnwise(product(x))) or x: self._columnwise(row)
             for x, row in self._dual.rows.items()
         }
-        a, b = system.pencil(rows, letter(self._spectral.letter.name))
+        eigenvalue = letter(self._spectral.letter.name)
+        linear, origins = system.linearised(rows, eigenvalue)
+        a, b = system.pencil(linear, eigenvalue)
+        known_borders = {x.name: border for x, border in self._dual.borders.items()}
 
         def write(arguments: Arguments) -> str:
             code = MatrixCode(arguments, ())
-            borders = (
-                code.array(self._dual.borders[x]) if x in self._dual.borders else "None" for x in self._dual.rows
-            )
+            borders = (code.array(known_borders[x.name]) if x.name in known_borders else "None" for x in origins)
             return _tuple(_grid(code, a), _grid(code, b), f"[{', '.join(borders)}]")
 
         return dict.fromkeys((x.name for x in rows), False), self._function(

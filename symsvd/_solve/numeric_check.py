@@ -37,7 +37,7 @@ def numeric_check(record: Record) -> NumericCheck:
     except SolverError as error:
         return NumericCheck({}, {}, str(error))
     plan, scope = namespace["PLAN"], record.problem.scope
-    sizes = {size: 12 - n % 5 if scope.indices_on(size) else 4 + n % 3 for n, size in enumerate(scope.sizes)}
+    sizes = {size: 12 - n % 5 if scope.indices_on(size) else 6 - n % 3 for n, size in enumerate(scope.sizes)}
     failure = ""
     for inputs in _random_inputs(plan, sizes, record):
         try:

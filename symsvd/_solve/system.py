@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import NamedTuple
 
 from symsvd import _polynomials as polys
-from symsvd._checker.algebra import ONE, Letter, Poly
+from symsvd._checker.algebra import ONE, Letter, Poly, letter, product, total
 from symsvd._errors import SolverError
 from symsvd._prove.coefficients import by_power
 
@@ -50,6 +51,22 @@ def _blocks(rows: list[Poly], unknowns: list[Letter]) -> Blocks | None:
     return blocks
 
 
+def linearised(rows: dict[Letter, Poly], eigenvalue: Letter) -> tuple[dict[Letter, Poly], list[Letter]]:
+    """Rows that are linear in lambda, by naming lambda z, lambda^2 z and so on. Also the z behind each unknown."""
+    highest = max(max(by_power(row, (eigenvalue,)), default=0) for row in rows.values())
+    powers = [{x: letter(f"{x.name}#{n}", x.rows, x.cols) if n else x for x in rows} for n in range(max(highest, 1))]
+    scale, result = product(eigenvalue), {}
+    for x, row in rows.items():
+        parts = [
+            scale * polys.substitute(part, {z: product(own) for z, own in powers[n - 1].items()}) if n else part
+            for n, part in by_power(row, (eigenvalue,)).items()
+        ]
+        result[x] = total(row.shape, parts)
+    for lower, higher in pairwise(powers):
+        result |= {higher[x]: product(higher[x]) - scale * product(lower[x]) for x in rows}
+    return result, list(rows) * len(powers)
+
+
 def pencil(rows: dict[Letter, Poly], eigenvalue: Letter) -> tuple[Blocks, Blocks]:
     """A and B of A z = lambda B z."""
     if matrix := next((x for x in rows if x.cols != ONE), None):
@@ -59,7 +76,7 @@ def pencil(rows: dict[Letter, Poly], eigenvalue: Letter) -> tuple[Blocks, Blocks
         )
     powers = [by_power(row, (eigenvalue,)) for row in rows.values()]
     if any(set(own) - {0, 1} for own in powers):
-        raise SolverError(f"the dual is not linear in {eigenvalue.name}, and no routine solves such an eigenproblem")
+        raise SolverError(f"the dual is not linear in {eigenvalue.name}")
     zeros = [polys.zero_like(row) for row in rows.values()]
     a = _blocks([own.get(0, zero) for own, zero in zip(powers, zeros, strict=True)], list(rows))
     b = _blocks([-own.get(1, zero) for own, zero in zip(powers, zeros, strict=True)], list(rows))
