@@ -94,6 +94,7 @@ def test_every_spelling_gives_the_same_derivation(tmp_path, text, encoding, endi
         "γeᵢ = gamma e_i",
         r"\langle u + v, v \rangle^2 + ⟨u, u⟩ = (u'v + v'v)^2 + u'u",
         "(2) (3) = 6",
+        "Σᵢ eᵢ² = ∑ᵢ₌₁ᴺ eᵢ eᵢ",
     ],
 )
 def test_spellings_mean_what_they_say(claim):

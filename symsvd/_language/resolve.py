@@ -117,7 +117,7 @@ class Resolver:
         """The factor that starts at `at`, and where the next one starts."""
         first, *postfixes = cast(RawTree, items[at]).children
         span, following = self._span(first), items[at + 1 :][:1]
-        if isinstance(first, Token) and first.type == "SUM":
+        if isinstance(first, Token) and self._is_sum(first):
             if postfixes or not following or following[0] == "/":
                 raise ProblemError("a sum needs something to sum, as in sum_i e_i^2", span)
             return self._sum(first, self._product(items[at + 1 :])), len(items)
@@ -135,6 +135,11 @@ class Resolver:
         self._depth -= len(postfixes)
         return node, at + 1
 
+    def _is_sum(self, token: Token) -> bool:
+        """The Greek letter with an index is a sum too, unless it is declared as a name."""
+        name, indices = self._scope.split(token)
+        return token.type == "SUM" or (name == "Sigma" and bool(indices) and name not in self._scope.symbols)
+
     def _is_call(self, name: str, bracket: Raw | None) -> bool:
         function = self._scope.functions.get(name)
         if function and function.role == "kernel":
@@ -142,7 +147,7 @@ class Resolver:
         return name in BUILTINS or function is not None
 
     def _sum(self, token: Token, body: Node) -> Node:
-        subscript, _, upper = token.removeprefix("sum_").partition("@")
+        subscript, _, upper = token.partition("_")[2].partition("@")
         span = self._span(token)
         rest, indices = self._scope.split("sum_" + subscript)
         if rest != "sum":

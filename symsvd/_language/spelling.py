@@ -33,7 +33,7 @@ _COMMANDS = {
 }
 _SPACING = r"\\(?:[,;:! \\]|(?:q?quad|left|right|[bB]igg?[lr]?|displaystyle|textstyle|limits|nonumber)(?![A-Za-z]))"
 _FONTS = "mathbf|mathrm|mathit|mathsf|mathcal|mathbb|boldsymbol|bm|textbf|textrm|text|operatorname"
-_SUBSCRIPTS, _SUPERSCRIPTS = "₀-₉ₐₑₒₓₕ-ₜᵢ-ᵥⱼ", "⁰¹²³⁴-⁹⁻⁺ⁿᴬ-ᴿᵁᵂᵃ-ᵛˢ"
+_SUBSCRIPTS, _SUPERSCRIPTS = "₀-₉₌ₐₑₒₓₕ-ₜᵢ-ᵥⱼ", "⁰¹²³⁴-⁹⁻⁺ⁿᴬ-ᴿᵁᵂᵃ-ᵛˢˣ"
 _FOR_EVERY = re.compile(
     r"""(?: ,\s* (?:∀|for\s*all\b|for\b)? | ∀ | \bfor\s*all\b | \bfor\b ) \s*
         (?P<index>[A-Za-z]\w*) \s* (?:=|\bin\b) \s* \(? \s* 1 \s* (?:,\s*2\s*)? ,? \s* \.\.+ \s* ,? \s*
