@@ -7,7 +7,7 @@ from typing import NamedTuple
 from symsvd import _polynomials as polys
 from symsvd._checker.algebra import Letter, Poly, identity, letter, product
 from symsvd._derive.arrange import own_diagonal, weight_of
-from symsvd._derive.eliminate import solve_together
+from symsvd._derive.coupled import solve_together
 from symsvd._derive.naming import Naming
 from symsvd._derive.workbench import Workbench
 from symsvd._prove.matching import contexts
@@ -80,11 +80,9 @@ def _starts_with(side: Poly, x: Letter) -> bool:
 
 def _projected(side: Poly, owner: Letter, names: dict[Letter, Poly], weights: dict[Letter, Poly | None]) -> Poly:
     """The side times the owner's centring matrix. That leaves the owner's own plain term as it is."""
-    plain = (
-        side
-        if weights.get(owner) and side == own_diagonal(side, owner)
-        else polys.part(side, lambda m: m[1][:1] == (owner,) and not weights.get(owner))
-    )
+    if weights.get(owner) and side == own_diagonal(side, owner):
+        return side
+    plain = polys.part(side, lambda monomial: monomial[1][:1] == (owner,) and not weights.get(owner))
     inner = polys.substitute(side - plain, {x: h * product(x) for x, h in names.items() if not weights[x]})
     return (names[owner] * inner if owner in names else inner) + plain
 

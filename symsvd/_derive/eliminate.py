@@ -8,9 +8,9 @@ from typing import NamedTuple
 from symsvd import _polynomials as polys
 from symsvd._checker.algebra import ONE, Letter, Poly, identity, product, total
 from symsvd._checker.certificate import Fact
+from symsvd._derive.coupled import solve_together
 from symsvd._derive.kkt import is_linear, norm_multipliers
 from symsvd._derive.workbench import Workbench, by_sign
-from symsvd._symbolic.field import Element, ScalarField, atoms_of
 
 
 class Pivot(NamedTuple):
@@ -168,43 +168,3 @@ class Elimination:
     @property
     def solved(self) -> dict[Letter, Fact]:
         return {x: fact for one in self.rounds for x, fact in one.solved.items()}
-
-
-def solve_together(
-    bench: Workbench, rows: list[Poly], unknowns: list[Letter]
-) -> tuple[dict[Letter, Poly], Poly] | None:
-    """Solves rows in which the unknowns have scalar coefficients. Also returns what that divides by."""
-    matrix: list[list[Poly]] = []
-    for row in rows:
-        matrix.append([])
-        for x in unknowns:
-            parts = polys.linear_parts(row, x)
-            if parts is None or parts[1:] or any(part.x != x or part.right != identity(x.cols) for part in parts):
-                return None
-            scale = polys.scalar_multiple(parts[0].left) if parts else Poly(ONE, ONE)
-            if scale is None:
-                return None
-            matrix[-1].append(scale)
-    rests = [polys.with_letters(row, unknowns) - row for row in rows]
-    every = set(bench.scope.letters("variable", "multiplier"))
-    known = {a for a in atoms_of(*rests) if not any(x.base in every for x in a)} | atoms_of(
-        *(s for r in matrix for s in r)
-    )
-    field = ScalarField(known)
-    inverse = field.inverse([[field.element(scale) for scale in row] for row in matrix])
-    if inverse is None:
-        return None
-    values, divisor = {}, field.field.ring.one
-    for x, weights in zip(unknowns, inverse, strict=True):
-        sums: dict[Poly, Element] = {}
-        for weight, rest in zip(weights, rests, strict=True):
-            divisor = divisor.lcm(weight.denom)
-            for (atoms, word), c in rest.terms.items():
-                shape = Poly(*rest.shape, [((tuple(i for i in atoms if i[0] not in known), word), c / c)])
-                own = weight * field.monomial(tuple(i for i in atoms if i[0] in known), c)
-                sums[shape] = own + sums.get(shape, 0)
-        parts_of_x = (
-            field.poly(s.numer) * bench.inverse(field.poly(s.denom)) * shape for shape, s in sums.items() if s
-        )
-        values[x] = total((x.rows, x.cols), parts_of_x)
-    return values, field.poly(divisor)

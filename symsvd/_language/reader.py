@@ -228,7 +228,7 @@ class _Reader(Declarations):
     def eigenvalue(self) -> None:
         if self.problem.eigenvalue:
             raise ProblemError("a problem has one eigenvalue", self.span(self.raw))
-        name, expression = (self.new_name(tokens(self.raw)[0], 0), self.resolver.expression(subtrees(self.raw)[0]))
+        name, expression = self.new_name(tokens(self.raw)[0], 0), self.resolver.expression(subtrees(self.raw)[0])
         value, fresh = self.lowering.lower(expression), self.lowering.functions.fresh
         _, atoms, word = polys.only_monomial(value) or (0, (), ())
         factors = [(atom, n) for atom, n in atoms if not polys.is_size(atom)] + [((x,), 1) for x in word]

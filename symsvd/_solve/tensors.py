@@ -115,9 +115,9 @@ def _solved_constraints(problem: Problem, insists: bool) -> dict[str, _Definitio
         )
         for x in variables:
             own = polys.with_letters(gap, {x})
-            parts = polys.linear_parts(own, x)
-            scale = polys.scalar_multiple(parts[0].left) if parts and not parts[1:] else None
-            if scale and len(scale.terms) == 1 and scale * polys.word_poly((x,), x.rows) == own:
+            left = polys.left_factor(own, x)
+            scale = polys.scalar_multiple(left) if left else None
+            if scale and len(scale.terms) == 1:
                 node = raising.alike([polys.reciprocal(scale) * (own - gap)], "index")[0]
                 indices = sorted(
                     tree.free_indices(node),

@@ -30,20 +30,12 @@ def to_sympy(poly: Poly, symbol: Callable[[Letter], Expr]) -> Expr:
     """A scalar expression if the value is 1 x 1, and otherwise a matrix expression."""
 
     def factors(word: Word) -> list[Expr]:
-        found: list[Expr] = []
-        for x in word:
-            own = sympy.Transpose(symbol(x.base)) if x.transposed else symbol(x)
-            # diag(y) 1 is y.
-            if x.kind == "ones" and not x.transposed and found and isinstance(found[-1], sympy.DiagMatrix):
-                own = found.pop().args[0]
-            elif (
-                isinstance(own, sympy.DiagMatrix)
-                and len(found) == 1
-                and word[0].kind == "ones"
-                and found[0] == sympy.Transpose(symbol(word[0].base))
-            ):
-                found, own = [], sympy.Transpose(own.args[0])
-            found.append(own)
+        found = [sympy.Transpose(symbol(x.base)) if x.transposed else symbol(x) for x in word]
+        # diag(y) 1 is y, at either end.
+        if word[1:] and word[-1].kind == "ones" and isinstance(found[-2], sympy.DiagMatrix):
+            found[-2:] = [found[-2].args[0]]
+        if found[1:] and word[0].kind == "ones" and isinstance(found[1], sympy.DiagMatrix):
+            found[:2] = [sympy.Transpose(found[1].args[0])]
         return found
 
     def closed(atom: Word) -> Expr:
