@@ -151,6 +151,19 @@ def test_a_multiplier_can_be_zero_or_negative():
     assert solve(A=np.diag([0, -1.0]), rank=1)["lambda"].tolist() == [0]
 
 
+@pytest.mark.parametrize("problem", ["max J = u'A u; lambda: u'u = 1", "parameter lambda; max J = u'A u - lambda u'u"])
+@pytest.mark.parametrize(
+    "a",
+    [[[1, -1, 0], [-1, 2, -1], [0, -1, 1]], [[5, -4, 0], [-4, 5, 0], [0, 0, 2]], [[1, -1, 0], [-1, 1, 0], [0, 0, 0]]],
+    ids=["a path's Laplacian", "one centred eigenvector", "two components"],
+)
+def test_a_side_condition_that_holds_by_itself_drops_no_solution(problem, a):
+    s = derive(f"data A in R^(N x N) symmetric; variable u in R^N; {problem}; mu: ones(N)'u = 0").solver()(A=a)
+    centred = scipy.linalg.null_space(np.ones((1, 3)))
+    assert s["lambda"] == pytest.approx(np.linalg.eigvalsh(centred.T @ a @ centred)[::-1])
+    assert np.allclose(np.linalg.norm(s["u"], axis=0), 1)
+
+
 def test_kernel_pca_against_scikit_learn():
     x, new = normal(50, 3), normal(5, 3, seed=1)
     s, peer = solvers.kpca(x=x, kernel=RBF(0.3), rank=4), KernelPCA(4, kernel="rbf", gamma=0.3).fit(x)

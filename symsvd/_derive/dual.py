@@ -9,7 +9,7 @@ from symsvd._checker.algebra import Letter, Poly, product, scalars
 from symsvd._checker.certificate import Fact, Theorem
 from symsvd._derive import arrange, classify
 from symsvd._derive.centre import Sides, centred
-from symsvd._derive.eigenvalue import choose_eigenvalue, tie_multipliers
+from symsvd._derive.eigenvalue import choose_eigenvalue, parameter_solved_for, tie_multipliers
 from symsvd._derive.eliminate import Elimination
 from symsvd._derive.kkt import norm_multipliers
 from symsvd._derive.naming import Naming
@@ -37,8 +37,7 @@ class Dualisation:
 
     def _dual(self) -> Dual:
         bench, naming = self._bench, self._naming
-        declared = bench.problem.eigenvalue
-        elimination = Elimination(bench, self._kkt, declared.parameter if declared else None)
+        elimination = Elimination(bench, self._kkt, parameter_solved_for(bench, self._kkt))
         tie = tie_multipliers(bench, self._kkt, self._norms)
         bench.as_parameters = frozenset(self._norms)
         elimination.run(tie.facts)
@@ -49,6 +48,9 @@ class Dualisation:
         for x, z in arrange.crossed_pairs(system):
             system[x], system[z], rows[x], rows[z] = system[z], system[x], rows[z], rows[x]
         choose_eigenvalue(bench, naming, system, self._norms[0] if self._norms and not tie.obstacle else None)
+        if naming.spectral:
+            # The first unknown sets a solution's scale, so it is not one that merely keeps a side condition.
+            system = dict(sorted(system.items(), key=lambda item: item[0] not in item[1].letters()))
         self._record(elimination, bool(tie.facts))
         sides = {x: self._sides(row, x, list(system)) for x, row in system.items()}
         sides |= {m: self._norm_sides(naming.with_kernels(raw[m]), list(system)) for m in self._norms}

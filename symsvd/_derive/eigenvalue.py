@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from symsvd import _polynomials as polys
@@ -49,12 +50,31 @@ def tie_multipliers(bench: Workbench, kkt: dict[Letter, Fact], norms: list[Lette
     return Tie(tied)
 
 
+def parameter_solved_for(bench: Workbench, kkt: dict[Letter, Fact]) -> Letter | None:
+    """The parameter that will be the eigenvalue, where that is clear before any elimination."""
+    if bench.problem.eigenvalue:
+        return bench.problem.eigenvalue.parameter
+    rows = [fact.poly for fact in kkt.values()]
+    return _only_parameter(bench, rows) if _is_homogeneous(rows, kkt) else None
+
+
+def _is_homogeneous(rows: Iterable[Poly], unknowns: Collection[Letter]) -> bool:
+    return all(polys.degree(monomial, unknowns) == 1 for row in rows for monomial in row.terms)
+
+
+def _only_parameter(bench: Workbench, rows: Iterable[Poly]) -> Letter | None:
+    present = bench.functions.closure(x for row in rows for x in row.letters())
+    found = [x for x in bench.scope.letters("parameter") if x in present]
+    return found[0] if len(found) == 1 and (found[0].is_scalar or found[0].kind == "diagonal") else None
+
+
 def choose_eigenvalue(bench: Workbench, naming: Naming, system: dict[Letter, Poly], multiplier: Letter | None) -> None:
     declared, scope = bench.problem.eigenvalue, bench.scope
-    is_homogeneous = all(polys.degree(m, system) == 1 for row in system.values() for m in row.terms)
+    is_homogeneous = _is_homogeneous(system.values(), system)
     present = set(bench.functions.closure(x for row in system.values() for x in row.letters()))
+    has_norms = bool(set(scope.letters("multiplier")) & present - system.keys())
     if declared:
-        if multiplier or set(scope.letters("multiplier")) & present - system.keys():
+        if multiplier or has_norms:
             raise ProblemError("the multiplier of the quadratic constraint is the eigenvalue already", declared.span)
         if not is_homogeneous:
             raise ProblemError("this is no eigenproblem: it has linear or constant terms", declared.span)
@@ -63,10 +83,8 @@ def choose_eigenvalue(bench: Workbench, naming: Naming, system: dict[Letter, Pol
         naming.set_eigenvalue(declared.name, declared.parameter, declared.power, declared.value, False)
     elif multiplier:
         naming.set_eigenvalue(multiplier.name, multiplier, 1, product(multiplier), False)
-    elif is_homogeneous and not set(scope.letters("multiplier")) & present - system.keys():
-        parameters = [x for x in scope.letters("parameter") if x in present]
-        if len(parameters) == 1 and (parameters[0].is_scalar or parameters[0].kind == "diagonal"):
-            _name_the_only_parameter(bench, naming, system, parameters[0])
+    elif is_homogeneous and not has_norms and (parameter := _only_parameter(bench, system.values())):
+        _name_the_only_parameter(bench, naming, system, parameter)
 
 
 def _name_the_only_parameter(bench: Workbench, naming: Naming, system: dict[Letter, Poly], x: Letter) -> None:

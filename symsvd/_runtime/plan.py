@@ -55,7 +55,8 @@ class Eigenvalue(NamedTuple):
     may_be_zero: bool
     # The size of a diagonal eigenvalue; "1" for a scalar.
     space: str
-    multipliers: tuple[str, ...]
+    # The variables among the unknowns that nothing penalises.
+    biases: tuple[str, ...]
     normalisations: tuple[Formula, ...]
 
 

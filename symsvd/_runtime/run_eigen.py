@@ -93,12 +93,13 @@ def _with_zeros(
 
 
 def _is_genuine(plan: Plan, eigenvalue: Eigenvalue, values: Array, vectors: list[Array]) -> Array:
-    """For each solution, whether it has the right sign and its multipliers are not all zero."""
+    """For each solution, whether it has the right sign and is more than its biases."""
     has_sign = values * eigenvalue.sign >= 0
-    if len(eigenvalue.multipliers) in (0, len(plan.unknowns)):
+    if len(eigenvalue.biases) in (0, len(plan.unknowns)):
         return has_sign
     lengths = {name: np.linalg.norm(z, axis=0) for name, z in zip(plan.unknowns, vectors, strict=False)}
-    return np.asarray(has_sign & (sum(lengths[name] for name in eigenvalue.multipliers) > 1e-7 * sum(lengths.values())))
+    others = sum(length for name, length in lengths.items() if name not in eigenvalue.biases)
+    return np.asarray(has_sign & (others > 1e-7 * sum(lengths.values())))
 
 
 def _scale(vectors: list[Array]) -> Array:

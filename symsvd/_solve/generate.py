@@ -141,9 +141,10 @@ class Generator:
         divides = spectral.power < 0 or signs.is_nonzero(spectral.value) if spectral.letter.is_scalar else True
         is_excluded = any(spectral.parameter.name in self._scope.mentioned([c]) for c in self._dual.conditions)
         may_be_zero = not (sign or divides or is_excluded)
-        multipliers = tuple(x.name for x in self._dual.rows if x in self._scope.letters("multiplier"))
+        variables = self._scope.letters("variable")
+        biases = tuple(x.name for x, row in self._dual.rows.items() if x in variables and x not in row.letters())
         norms = "".join(self._array_formula("norm", e.left, e.right) + "," for e in self._dual.normalisations)
-        fields = spectral.letter.name, spectral.parameter.name, sign, may_be_zero, spectral.letter.rows, multipliers
+        fields = spectral.letter.name, spectral.parameter.name, sign, may_be_zero, spectral.letter.rows, biases
         return f"Eigenvalue({', '.join(map(repr, fields))}, ({norms}))"
 
     def _eigen_system(self) -> tuple[dict[str, bool], str]:
