@@ -4,6 +4,8 @@ FILE_BYTES = 100_000
 CERTIFICATE_BYTES = 20_000_000
 STATEMENT = 20_000
 NESTING = 50
+# Operations inside each other, once definitions are put in.
+DEPTH = 150
 EXPONENT = 64
 DIGITS = 100
 # Monomials in one expanded expression, and letters in one of its products.

@@ -27,7 +27,10 @@ class Derived:
 
 @dataclass(frozen=True)
 class Definition:
-    """A name for a product of feature maps, a centring matrix or the eigenvalue."""
+    """A name for a "kernel", for the "eigenvalue", or for a centring matrix.
+
+    That is a "centring" where it removes a bias, and "centred features" where the problem brought it.
+    """
 
     letter: Letter
     value: Poly
@@ -37,7 +40,7 @@ class Definition:
 
 @dataclass(frozen=True)
 class Step:
-    """What was done ("solve", "substitute", "tie", "arrange" or "centre"), to which unknowns."""
+    """What was done ("define", "rewrite", "tie", "solve", "substitute", "arrange" or "centre"), to which unknowns."""
 
     action: str
     unknowns: tuple[Letter, ...]

@@ -56,8 +56,8 @@ class Reference:
         self.definitions = {}
 
     @classmethod
-    def at_random(cls, problem, chance):
-        sizes = {name: chance.randint(2, 3) for name in problem.scope.sizes}
+    def at_random(cls, problem, chance, sizes=None):
+        sizes = sizes or {name: chance.randint(2, 3) for name in problem.scope.sizes}
         point = cls(problem, sizes, {})
         for name, symbol in problem.scope.symbols.items():
             if symbol.role in ("parameter", "data", "feature", "variable", "multiplier") and "#" not in name:

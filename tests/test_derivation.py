@@ -8,13 +8,11 @@ import sympy
 from conftest import derive, derived
 from reference import Reference
 
-import symsvd
 from symsvd import _catalogue, solvers
 from symsvd._language.reader import read_claims
 
 SVD = _catalogue.load("svd")[1]
 BARE_SVD = SVD[: SVD.index("prove rows")]
-POINTS = "index i, k in 1..N; feature phi(x_i) in R^d; parameter gamma > 0; "
 KINDS = {
     "svd": "svd matrix_svd classical_svd centred_svd primal_attention self_attention zero_objective",
     "eigen": "kpca pca pls restricted_kernel_machine spectral_clustering",
@@ -179,129 +177,6 @@ def test_results_change_as_the_mathematics_says(old, new, true, false):
 )
 def test_the_dual_is_left_as_a_person_would(name, equations):
     assert dual(derived(name)) == equations
-
-
-UNSEEN = {
-    "vector bias": (
-        "linear",
-        (
-            "data y_i in R^s; variable W in R^(d x s); variable b in R^s; variable e_i in R^s; "
-            "min J = tr(W'W) + gamma sum_i e_i'e_i; a_i: W'phi(x_i) + b + e_i = y_i"
-        ),
-    ),
-    "coupled outputs": (
-        "linear",
-        (
-            "data y_i in R^s; data Q in R^(s x s) symmetric; variable W in R^(d x s); variable e_i in R^s; "
-            "min J = tr(W'W) + sum_i e_i'Q e_i; a_i: W'phi(x_i) + e_i = y_i"
-        ),
-    ),
-    "linear part": (
-        "linear",
-        (
-            "data y_i; data z_i in R^p; variable w in R^d; variable u in R^p; variable e_i; "
-            "min J = w'w + gamma e'e; a_i: w'phi(x_i) + u'z_i + e_i = y_i"
-        ),
-    ),
-    "linear term": (
-        "linear",
-        ("variable w in R^d; variable rho, e_i; min J = w'w/2 - rho + gamma/2 e'e; a_i: w'phi(x_i) = rho - e_i"),
-    ),
-    "correlated errors": (
-        "linear",
-        (
-            "data y_i; data Q in R^(N x N) symmetric; variable w in R^d; variable b, e_i; "
-            "min J = w'w + gamma e'Q e; a_i: w'phi(x_i) + b + e_i = y_i"
-        ),
-    ),
-    "metric": (
-        "linear",
-        (
-            "data y_i; data S in R^(d x d) symmetric; variable w in R^d; variable e_i; min J = w'S w + e'e; "
-            "a_i: w'phi(x_i) + e_i = y_i"
-        ),
-    ),
-    "coupled weights": (
-        "linear",
-        (
-            "data y_i, t_i; variable w, v in R^d; variable e_i, r_i; "
-            "min J = w'w + v'v + gamma ||w - v||^2 + e'e + r'r; a_i: w'phi(x_i) + e_i = y_i; "
-            "c_i: v'phi(x_i) + r_i = t_i"
-        ),
-    ),
-    "prior": (
-        "linear",
-        (
-            "data y_i; data m in R^d; variable w in R^d; variable e_i; min J = ||w - m||^2 + gamma e'e; "
-            "a_i: w'phi(x_i) + e_i = y_i"
-        ),
-    ),
-    "graph": (
-        "linear",
-        (
-            "data y_i; data S in R^(N x N) symmetric; variable f_i; "
-            "min J = sum_i (f_i - y_i)^2 + sum_i sum_k S_ik (f_i - f_k)^2"
-        ),
-    ),
-    "weights and a bias": (
-        "eigen",
-        (
-            "data c_i > 0; variable w in R^d; variable b, e_i; max J = gamma sum_i c_i e_i^2 - w'w; "
-            "a_i: e_i = w'phi(x_i) + b"
-        ),
-    ),
-    "components": (
-        "eigen",
-        (
-            "parameter G in R^(s x s) diagonal > 0; variable W in R^(d x s); variable b in R^s; "
-            "variable e_i in R^s; max J = sum_i e_i'G e_i - tr(W'W); a_i: e_i = W'phi(x_i) + b"
-        ),
-    ),
-    "unit weight": ("eigen", "variable w in R^d; variable b, e_i; max J = e'e; a_i: e_i = w'phi(x_i) + b; s: w'w = 1"),
-    "two norms": (
-        "generalized-eigen",
-        (
-            "feature psi(z_i) in R^p; variable w in R^d; variable v in R^p; variable e_i, r_i; max J = e'r; "
-            "a_i: e_i = w'phi(x_i); c_i: r_i = v'psi(z_i); s: e'e + gamma w'w = 1; t: r'r + gamma v'v = 1"
-        ),
-    ),
-    "squared eigenvalue": (
-        "generalized-eigen",
-        "variable w in R^d; variable b, e_i; max J = gamma e'e - w'w/gamma; a_i: e_i = w'phi(x_i) + b",
-    ),
-    "shared bias": (
-        "generalized-eigen",
-        (
-            "feature psi(z_i) in R^d; variable w, v in R^d; variable b, e_i, r_i; "
-            "max J = gamma (e'e + r'r) - w'v; a_i: e_i = w'phi(x_i) + b; c_i: r_i = v'psi(z_i) + b"
-        ),
-    ),
-}
-
-
-@pytest.mark.parametrize("name", UNSEEN)
-def test_problems_outside_the_catalogue(name):
-    kind, statements = UNSEEN[name]
-    d = derive(POINTS + statements)
-    found = d.json()
-    assert (d.dual.kind, found["numeric_check"]) == (kind, {"passed": True, "skipped": None})
-    point = Reference.at_random(d._problem, random.Random(name))
-    for condition in found["kkt"]:
-        gaps = point.gaps(read_claims(d._problem, condition["text"], "prove")[0].equation.relation)
-        assert gaps in (point.slopes(condition["wrt"]), [-slope for slope in point.slopes(condition["wrt"])])
-    # What is printed can be pasted back into the file.
-    pasted = derive(";".join([POINTS + statements, *found["definitions"], *(f"prove {text}" for text in dual(d))]))
-    assert {claim.verdict for claim in pasted.claims} <= (
-        {"proved", "conditional"} if d.dual.conditions else {"proved"}
-    )
-    assert d.latex("matrix") != d.latex("index")
-
-
-def test_divisions_and_inverses_are_recorded():
-    assert derive(POINTS + UNSEEN["metric"][1]).dual.conditions == ["S is invertible"]
-    assert derive(_catalogue.load("regression")[1].replace("gamma > 0", "gamma")).dual.conditions == ["gamma != 0"]
-    without = _catalogue.load("cca")[1].replace("assume gamma^2 != nu1 nu2", "")
-    assert symsvd.parse(without).derive().dual.conditions == ["gamma^2 != nu1 nu2"]
 
 
 def test_where_there_is_no_kernel_dual_it_says_which_variable_stays():

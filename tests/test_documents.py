@@ -14,6 +14,7 @@ import pytest
 import scipy.linalg
 from conftest import derive, derived
 from reference import Reference
+from test_unseen import unseen
 
 import symsvd
 from symsvd import _catalogue, solvers
@@ -145,6 +146,12 @@ def test_every_document_compiles_cleanly(tmp_path, name):
     sources = {notation: derived(name).latex(notation) for notation in NOTATIONS}
     with ThreadPoolExecutor() as pool:
         assert list(pool.map(lambda own: compile_tex(tmp_path / own, sources[own]), NOTATIONS)) == [[], []]
+
+
+@needs_tex
+@pytest.mark.parametrize("name", ["two views that agree", "a bias and a trend", "shared bias", "centred by hand"])
+def test_documents_outside_the_catalogue_compile_cleanly(tmp_path, name):
+    assert compile_tex(tmp_path / "paper", unseen(name).latex()) == []
 
 
 @needs_tex

@@ -172,6 +172,9 @@ TOO_MUCH = {
     "variables": "variable " + ", ".join(f"v{n}" for n in range(1000)),
     "nesting, 50": SQUARES + "prove A" + "'" * 10_000 + " = A",
     "products a file": SQUARES + "let X = (A + B + C)^7\n" + "prove X A = A\n" * 200,
+    "operations deep": "parameter a0\n" + "".join(f"let a{n + 1} = a{n} + 1\n" for n in range(3000)),
+    "limit on expansion": "index i in 1..N\ndata x_i in R^p\nfeature f0(x_i) = x_i\n"
+    + "".join(f"feature f{n + 1}(x_i) = f{n}(f{n}(x_i + x_i))\n" for n in range(30)),
     "factors": SQUARES + "let X0 = A A\n" + "".join(f"let X{n + 1} = X{n} X{n}\n" for n in range(60)),
 }
 

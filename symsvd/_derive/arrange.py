@@ -40,6 +40,13 @@ def linear_sides(row: Poly, owner: Letter, unknowns: Collection[Letter]) -> tupl
     return _longest_first(left), left - row
 
 
+def with_plain_lead(bench: Workbench, row: Poly, unknowns: Collection[Letter]) -> Poly:
+    """The row over the parameters in its longest term, which turns gamma K + I into K + I/gamma."""
+    lead = next(iter(_longest_first(polys.with_letters(row, unknowns)).terms), ((), ()))
+    scale = scalars(tuple(item for item in lead[0] if item[0][0].is_scalar and item[0][0] not in unknowns))
+    return polys.reciprocal(scale) * row if bench.functions.is_invertible(scale) else row
+
+
 def _without_common_factor(row: Poly) -> Poly:
     return row.scaled(Fraction(1, gcd(*(c.numerator for c in row.terms.values())) or 1))
 
@@ -75,6 +82,16 @@ def eigen_sides(bench: Workbench, naming: Naming, row: Poly, owner: Letter) -> t
     if len(plain.terms) != 1 or not bench.functions.is_invertible(scale):
         scale = scalars((), 1 if coefficient > 0 else -1)
     return _longest_first(polys.reciprocal(scale) * (row + right)), _longest_first(polys.reciprocal(scale) * right)
+
+
+def unweighted(bench: Workbench, naming: Naming, sides: tuple[Poly, Poly], owner: Letter) -> tuple[Poly, Poly]:
+    """The sides over the diagonal matrix in the owner's plain term."""
+    weight = weight_of(bench, naming, own_diagonal(sides[1], owner), owner)
+    return over(bench, sides, weight) if weight else sides
+
+
+def over(bench: Workbench, sides: tuple[Poly, Poly], weight: Poly) -> tuple[Poly, Poly]:
+    return bench.tidy(bench.inverse(weight) * sides[0]), bench.tidy(bench.inverse(weight) * sides[1])
 
 
 def weight_of(bench: Workbench, naming: Naming, right: Poly, owner: Letter) -> Poly | None:

@@ -63,6 +63,5 @@ def _why_it_stays(bench: Workbench, x: Letter, row: Poly, variables: list[Letter
         return f"{x.name} stays: no constraint defines a per-point variable that could take its place"
     return (
         f"{x.name} stays: its condition holds it as {text(bench.raising.matrix(own, (x,)))}, "
-        "and solving for it would invert a matrix in the feature space "
-        "(name the per-point terms by a constraint, as in alpha_i: e_i = w' phi(x_i))"
+        "and solving for it would invert a matrix in the feature space"
     )

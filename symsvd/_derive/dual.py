@@ -9,6 +9,7 @@ from symsvd._checker.algebra import Letter, Poly, product, scalars
 from symsvd._checker.certificate import Fact, Theorem
 from symsvd._derive import arrange, classify
 from symsvd._derive.centre import Sides, centred
+from symsvd._derive.coefficients import named_coefficients
 from symsvd._derive.eigenvalue import choose_eigenvalue, parameter_solved_for, tie_multipliers
 from symsvd._derive.eliminate import Elimination
 from symsvd._derive.kkt import norm_multipliers
@@ -24,6 +25,7 @@ class Dualisation:
         self._bench, self._naming, self._kkt = bench, naming, kkt
         self._norms = norm_multipliers(bench.problem)
         self.steps: list[Step] = []
+        self.coefficients: dict[Letter, Fact] = {}
         self.substitutions: list[Fact] = []
         self.facts: list[Fact] = list(kkt.values())
 
@@ -31,18 +33,19 @@ class Dualisation:
         try:
             return self._dual()
         except Unproved as step:
-            self.steps, self.substitutions, self.facts = [], [], list(self._kkt.values())
+            self.steps, self.substitutions, self.facts, self.coefficients = [], [], list(self._kkt.values()), {}
             reason = f"no certificate was found for {step}, so the conditions are left as they are"
             return Dual("none", reason, (), (), (), {}, self._naming.spectral, {})
 
     def _dual(self) -> Dual:
         bench, naming = self._bench, self._naming
-        elimination = Elimination(bench, self._kkt, parameter_solved_for(bench, self._kkt))
+        elimination = Elimination(bench, self._with_coefficients(), parameter_solved_for(bench, self._kkt))
         tie = tie_multipliers(bench, self._kkt, self._norms)
         bench.as_parameters = frozenset(self._norms)
         elimination.run(tie.facts)
         rows, solved = elimination.rows, elimination.solved
         raw = {x: row.poly for x, row in rows.items()}
+        naming.name_centrings(list(raw.values()))
         naming.name_kernels(list(raw.values()))
         system = {x: naming.with_kernels(raw[x]) for x in self._in_order(raw) if x not in self._norms}
         for x, z in arrange.crossed_pairs(system):
@@ -79,6 +82,15 @@ class Dualisation:
                 dual = replace(dual, kind=dual.kind if reason else classify.eigen_kind(bench, naming, pencil))
         return self._checked(dual, bordered)
 
+    def _with_coefficients(self) -> dict[Letter, Fact]:
+        """The conditions to eliminate from."""
+        self.coefficients, rewritten = named_coefficients(self._bench, self._naming, self._kkt)
+        for action, facts in (("define", self.coefficients), ("rewrite", rewritten)):
+            if facts:
+                equations = (Derived(f"{action}:{x.name}", own, own.left, own.right) for x, own in facts.items())
+                self.steps.append(Step(action, tuple(facts), tuple(equations)))
+        return self._kkt | rewritten | self.coefficients
+
     def _checked(self, dual: Dual, bordered: dict[Letter, Derived]) -> Dual:
         bench, converse = self._bench, self._converse(dual, bordered)
         forward = [bench.theorems[e.fact] for e in (*dual.equations, *dual.way_back.values())]
@@ -87,11 +99,13 @@ class Dualisation:
     def _in_order(self, rows: dict[Letter, Poly]) -> list[Letter]:
         """Multipliers, then what is counted by points, then the rest."""
         symbols = self._bench.scope.by_letter
-        return sorted(rows, key=lambda x: (symbols[x].role != "multiplier", not symbols[x].indices))
+        return sorted(rows, key=lambda x: (symbols[x].role == "variable", not symbols[x].indices))
 
     def _sides(self, row: Poly, owner: Letter, unknowns: list[Letter]) -> Sides:
         if self._naming.spectral:
             return arrange.eigen_sides(self._bench, self._naming, row, owner)
+        if self.coefficients:
+            row = arrange.with_plain_lead(self._bench, row, unknowns)
         return arrange.linear_sides(row, owner, unknowns)
 
     def _norm_sides(self, row: Poly, unknowns: list[Letter]) -> Sides:
@@ -165,12 +179,8 @@ class Dualisation:
         centring = centred(bench, naming, system) if not dual.reason else None
         shown = centring.equations if centring else system
         kind = dual.kind if dual.reason else classify.eigen_kind(bench, naming, shown)
-        for x, (left, right) in shown.items() if kind in ("eigen", "svd") else ():
-            if weight := arrange.weight_of(bench, naming, right, x):
-                shown = {
-                    **shown,
-                    x: (bench.tidy(bench.inverse(weight) * left), bench.tidy(bench.inverse(weight) * right)),
-                }
+        if centring or kind in ("eigen", "svd"):
+            shown = {x: arrange.unweighted(bench, naming, sides, x) for x, sides in shown.items()}
         if shown == system:
             return replace(dual, kind=kind)
         facts = [bordered[x].fact for x in system]
@@ -199,8 +209,7 @@ class Dualisation:
             if len(d.terms) > 1 or not bench.functions.is_invertible(d)
         ]
         self.steps.append(Step("centre", tuple(biases), (), tuple(map(bench.nonzero, divisors))))
-        rows = {x: dual.rows[x] - polys.with_letters(dual.rows[x], biases) for x in shown}
-        return replace(dual, way_back=back | dual.way_back, rows=rows, borders=centring.borders)
+        return replace(dual, way_back=back | dual.way_back, rows=centring.rows, borders=centring.borders)
 
     def _converse(self, dual: Dual, bordered: dict[Letter, Derived]) -> tuple[Theorem, ...]:
         """The KKT conditions again, from nothing but the dual and the way back."""
@@ -215,6 +224,7 @@ class Dualisation:
             conditions = bench.prove(borders, biases, facts)
             rows = [goal for goal in goals.values() if goal not in borders]
             facts = bench.prove(rows, biases, conditions + facts) + conditions
-        wanted = [(f"{fact.name}, from the dual", fact.left, fact.right) for fact in self._kkt.values()]
+        primal = self._kkt | self.coefficients
+        wanted = [(f"{fact.name}, from the dual", fact.left, fact.right) for fact in primal.values()]
         others = [fact for fact in back.values() if fact not in biases]
         return tuple(bench.theorems[fact] for fact in bench.prove(wanted, others, facts))

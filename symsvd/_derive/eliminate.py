@@ -41,12 +41,14 @@ class Elimination:
         self._constrained = self.variables & {x for c in linear for x in (c.left - c.right).letters()}
         self._spaces = {f.space for f in scope.functions.values()}
         hidden = {x for x in self.variables - self._constrained if self._is_per_point(x)}
-        # What the dual is written in: multipliers, and per-point variables that no constraint defines.
-        self._dual_side = hidden | (set(scope.letters("multiplier")) - self._norms)
-        self._multiplier_rows = set(scope.letters("multiplier"))
+        self._multiplier_rows = set(scope.letters("multiplier", "coefficient"))
+        # What the dual is written in: those, and per-point variables that no constraint defines.
+        self._dual_side = hidden | (self._multiplier_rows - self._norms)
 
     def _is_per_point(self, x: Letter) -> bool:
         scope = self._bench.scope
+        if scope.letters("coefficient") and x.cols in self._spaces:
+            return False
         return bool(scope.by_letter[x].indices or (scope.indices_on(x.rows) and x.rows not in self._spaces))
 
     def run(self, tied: dict[Letter, Fact]) -> None:

@@ -8,6 +8,7 @@ from symsvd import _polynomials as polys
 from symsvd._checker.algebra import Letter, Poly
 from symsvd._checker.certificate import Fact
 from symsvd._derive import kkt as conditions
+from symsvd._derive.coefficients import with_coefficients
 from symsvd._derive.dual import Dualisation
 from symsvd._derive.induced import induced_kernels
 from symsvd._derive.models import dual_model
@@ -60,23 +61,24 @@ class Engine:
         dualisation = Dualisation(bench, self._naming, facts)
         dual = dualisation.run()
         kkt = {x: Derived(f"kkt:{x.name}", fact, fact.left, fact.right) for x, fact in facts.items()}
-        value = dualisation.shown("value", self._value(lagrangian, facts, dual))
+        value = dualisation.shown("value", self._value(lagrangian, facts, dual, dualisation.coefficients))
         steps = [equation for step in dualisation.steps for equation in step.equations]
         results = [*kkt.values(), *dual.equations, *dual.way_back.values(), value, *steps]
         self._knowledge = Knowledge(list(facts.values()), dualisation.substitutions, dualisation.facts, results)
         models = tuple(dual_model(bench, self._naming, dual, model) for model in bench.problem.models)
         return Stationarity(lagrangian, kkt, tuple(dualisation.steps), dual, value, models)
 
-    def _value(self, lagrangian: Poly, kkt: dict[Letter, Fact], dual: Dual) -> Fact:
+    def _value(self, lagrangian: Poly, kkt: dict[Letter, Fact], dual: Dual, coefficients: dict[Letter, Fact]) -> Fact:
         """The objective at a stationary point, in the dual's unknowns where that takes no condition."""
         bench = self._bench
         fact = conditions.stationary_value(bench, lagrangian, kkt)
-        back = {x: e.fact for x, e in dual.way_back.items() if x in fact.right.letters()}
-        value = bench.tidy(polys.substitute(fact.right, {x: own.right for x, own in back.items()}))
+        named = with_coefficients(fact.right, coefficients)
+        back = {x: e.fact for x, e in dual.way_back.items() if x in named.letters()}
+        value = bench.tidy(polys.substitute(named, {x: own.right for x, own in back.items()}))
         if value == fact.right:
             return fact
         try:
-            [step] = bench.prove([("", fact.right, value)], list(back.values()))
+            [step] = bench.prove([("", fact.right, value)], list(back.values()), list(coefficients.values()))
         except Unproved:
             return fact
         joined = Fact(fact.name, fact.left, value, (*(fact.terms or ()), *(step.terms or ())))

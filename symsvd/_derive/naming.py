@@ -5,11 +5,11 @@ from __future__ import annotations
 import itertools
 
 from symsvd import _polynomials as polys
-from symsvd._checker.algebra import ONE, Letter, Poly, Word, letter, product, scalars, transposed
+from symsvd._checker.algebra import ONE, Letter, Poly, Word, identity, letter, product, scalars, transposed
 from symsvd._derive.workbench import Workbench
 from symsvd._language import tree
-from symsvd._language.scope import Function, Symbol
-from symsvd._prove.folding import Folding, folded
+from symsvd._language.scope import UNKNOWN_ROLES, Function, Symbol
+from symsvd._prove.folding import Folding, folded, with_centring
 from symsvd._record import Definition, Spectral
 
 
@@ -40,6 +40,16 @@ class Naming(Folding):
         self._scope.add(Symbol(name, "defined", value, definition=self._bench.raising.matrix(written or value)))
         return self._define(name, value, role, True)
 
+    def name_centrings(self, polynomials: list[Poly]) -> None:
+        """Names I - 1 1'/N where it stands multiplied out, as it does once features are centred by hand."""
+        spaces = {x.rows for poly in polynomials for x in poly.letters() if x.kind == "ones"}
+        for space in (space for space in self._scope.sizes if space in spaces):
+            ones = polys.ones(space)
+            value = identity(space) - polys.reciprocal(polys.size(space)) * ones * ones.T
+            new = letter("(new)", space, space, "symmetric")
+            if any(with_centring(poly, new, value) != poly for poly in polynomials):
+                self.name("H", value, "centred features")
+
     def is_feature(self, x: Letter) -> bool:
         symbol = self._scope.symbols.get(x.name)
         return bool(symbol and symbol.call and x.kind == "general")
@@ -63,7 +73,7 @@ class Naming(Folding):
             self._introduce_kernel("K" + str(n) * (len(values) > 1), value)
 
     def _crossings(self, word: Word) -> list[Word]:
-        unknowns = self._scope.letters("variable", "multiplier")
+        unknowns = self._scope.letters(*UNKNOWN_ROLES)
         ends = [at for at, x in enumerate(word) if self.is_feature(x)]
         spans = [word[a : b + 1] for a, b in itertools.pairwise(ends) if word[b].transposed > word[a].transposed]
         spans = [w for w in spans if not any(x.base in unknowns or x.cols == ONE for x in w)]

@@ -208,6 +208,7 @@ class Declarations:
         own = self.scope.symbols.get(name.name)
         symbol = Symbol(name.name, role, stack, name.indices, own.letter if own else None, expression)
         symbol.has_row_entries = bool(name.indices) and value.cols != ONE
+        symbol.depth = self.lowering.deepest
         return self.scope.add(symbol)
 
     def check_known(self, value: Poly, node: Node, what: str) -> None:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
+from math import lcm
 
 from symsvd import _limits
 from symsvd import _polynomials as polys
@@ -197,6 +198,8 @@ class Functions:
             if poly.is_scalar:
                 self.needs.nonzero[poly] = None
             scale = poly.terms[min(poly.terms)]
+            if poly.is_scalar:
+                scale /= lcm(*((c / scale).denominator for c in poly.terms.values()))
             return self._inverse_letter(poly.scaled(1 / scale)).scaled(1 / scale)
         _, atoms, word = monomial
         self.needs.nonzero |= {scalars(((atom, 1),)): None for atom, _ in atoms if not polys.is_size(atom)}

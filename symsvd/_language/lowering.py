@@ -36,14 +36,21 @@ class Lowering:
         self.indices = Indices(scope, self.functions)
         # Writes a value with the names of kernels, once the derivation has given them.
         self.with_kernels: Callable[[Poly], Poly] = lambda poly: poly
-        self._depth = self._sums = 0
+        self._depth = self._sums = self._expansions = 0
+        # How deep the last tree went, with its definitions put in.
+        self.deepest = 0
 
     def lower(self, node: Node) -> Poly:
         self._depth += 1
+        below = self.scope.symbols[node.name].depth if isinstance(node, Name) else 0
+        self.deepest = max(self._depth + below, self.deepest if self._depth > 1 else 0)
         try:
-            self.functions.spend(1)
-            if self._depth > 3 * _limits.NESTING:
-                raise Refusal(f"with its definitions, this passes the limit on nesting, {_limits.NESTING} deep")
+            # A map's body is also copied for each call.
+            self.functions.spend(4 if self._expansions else 1)
+            if self.deepest > _limits.DEPTH:
+                raise Refusal(
+                    f"with its definitions, this passes the limit on nesting, {_limits.DEPTH} operations deep"
+                )
             return self._lower(node)
         except Refusal as refusal:
             raise ProblemError(str(refusal), node.span) from None
@@ -296,11 +303,14 @@ class Lowering:
         return self.indices.entry(value, point.indices)
 
     def _expanded(self, call: Call) -> Poly:
+        self._expansions += 1
         try:
             return self.lower(self.scope.expanded(call))
         except ProblemError as error:
             cause = error.cause if error.cause.startswith("in ") else f"in {call.function}: {error.cause}"
             raise Refusal(cause) from None
+        finally:
+            self._expansions -= 1
 
     def _scalar(self, node: Node, use: str) -> Poly:
         value = self.lower(node)

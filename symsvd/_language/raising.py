@@ -57,6 +57,10 @@ class Raising:
                 pass
         return [self.matrix(side, collect) for side in sides]
 
+    def entry(self, stack: Poly, index: str) -> Node:
+        """A stack's number at the index, or its row as a column."""
+        return self._sum(self._lowering.indices.entry(stack, (index,)), None)
+
     def with_sums(self, poly: Poly) -> Node:
         """The whole value, not an entry of it, with sums for its inner products over points."""
         try:
@@ -229,7 +233,7 @@ class Raising:
             return
         assert fresh
         inner = self._lowering.with_kernels(fresh.arguments[0]) * polys.ones(fresh.arguments[0].cols)
-        entry = self._sum(self._lowering.indices.entry(inner, (index,)), None)
+        entry = self.entry(inner, index)
         if fresh.function == "inv":
             result.divisors.append(entry)
         else:

@@ -203,9 +203,8 @@ class _Reader(Declarations):
             raise ProblemError(f"a multiplier has the free indices of its constraint: write {wanted}", name.span)
         left, right = (self.lowering.indices.stacked(s, name.indices, False) for s in (equation.left, equation.right))
         if left is None or right is None:
-            raise ProblemError(
-                "this constraint has no matrix form: it is more than a matrix of equations", relation.span
-            )
+            cause = "it multiplies two tables entry by entry, or is more than one table of equations"
+            raise ProblemError(f"this constraint has no matrix form: {cause}", relation.span)
         self._check_quadratic(left - right, relation, "constraints")
         x = letter(name.name, *left.shape)
         multiplier = Symbol(name.name, "multiplier", product(x), name.indices, x)

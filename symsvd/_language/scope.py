@@ -14,7 +14,8 @@ from symsvd._language.tree import BUILTINS, Call, Name, Node, Relation, Size, Su
 # The points at which a model is evaluated form one more index set.
 NEW_INDEX, NEW_SPACE = "at#new", "n#new"
 KNOWN_ROLES = ("parameter", "data", "feature")
-UNKNOWN_ROLES = ("variable", "multiplier")
+# A coefficient is an unknown of the dual that the engine names. In a claim it stands for its definition.
+UNKNOWN_ROLES = ("variable", "multiplier", "coefficient")
 
 
 class Refusal(Exception):
@@ -36,6 +37,7 @@ class Symbol:
     call: tuple[str, str] | None = None
     has_row_entries: bool = False
     is_introduced: bool = False
+    depth: int = 0
 
     @property
     def stack(self) -> Poly:

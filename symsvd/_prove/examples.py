@@ -13,7 +13,7 @@ from symsvd._checker.algebra import product as letter_poly
 from symsvd._language import spaces
 from symsvd._language.problem import Problem
 from symsvd._language.raising import Raising
-from symsvd._language.scope import KNOWN_ROLES, NEW_SPACE, UNKNOWN_ROLES
+from symsvd._language.scope import KNOWN_ROLES, NEW_SPACE
 from symsvd._prove import numbers
 from symsvd._prove.budget import Budget, OutOfSteps
 from symsvd._prove.equations import Scalar, System, add_product
@@ -33,7 +33,8 @@ class Examples:
     def __init__(self, problem: Problem, equations: Sequence[Poly]) -> None:
         self._problem, self._scope, self._functions = problem, problem.scope, problem.functions
         self._equations = [scalars(polys.denominators(poly)) * poly for poly in equations]
-        self._letters = [x for x in self._scope.letters(*KNOWN_ROLES, *UNKNOWN_ROLES) if x.rows != NEW_SPACE]
+        declared = self._scope.letters(*KNOWN_ROLES, "variable", "multiplier")
+        self._letters = [x for x in declared if x.rows != NEW_SPACE]
         self._found: list[tuple[dict[str, int], dict[str, Matrix]]] = []
         self._search = self._trials(Budget(_STEPS + 20 * sum(len(p.terms) for p in equations) ** 2))
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from symsvd import _polynomials as polys
-from symsvd._checker.algebra import Letter, Poly, product, total
-from symsvd._prove.matching import contexts
+from symsvd._checker.algebra import ONE, Letter, Poly, product, total
+from symsvd._prove.matching import contexts, without_multiples
 from symsvd._record import Definition, Spectral
 
 
@@ -15,6 +15,7 @@ class Folding:
         self.definitions: list[Definition] = []
         self.spectral = spectral
         self._sums: list[Definition] = []
+        self._centrings: list[Definition] = []
         # Kernels that are one product, by their first and last letters.
         self._products: dict[tuple[Letter, Letter], list[Definition]] = {}
         for definition in definitions:
@@ -23,12 +24,16 @@ class Folding:
     def add(self, definition: Definition) -> None:
         self.definitions.append(definition)
         _, _, word = polys.only_monomial(definition.value) or (1, (), ())
-        if definition.role == "kernel":
+        if definition.role == "centred features":
+            self._centrings.append(definition)
+        elif definition.role == "kernel":
             (self._products.setdefault((word[0].base, word[-1].base), []) if word else self._sums).append(definition)
 
     def with_kernels(self, poly: Poly) -> Poly:
         for definition in self._sums:
             poly = folded(poly, definition.letter, definition.value)
+        for definition in self._centrings:
+            poly = with_centring(poly, definition.letter, definition.value)
         parts = []
         for part in polys.monomials(poly):
             letters = sorted(part.letters())
@@ -46,6 +51,19 @@ class Folding:
         if spectral.letter.is_scalar:
             return polys.substitute(poly, {spectral.parameter: spectral.parameter_value})
         return folded(poly, spectral.letter, spectral.value)
+
+
+def with_centring(poly: Poly, h: Letter, value: Poly) -> Poly:
+    """H X in place of each matrix X, and then each term, that stands only with its mean taken off."""
+    for x in sorted(x for x in poly.letters() if x.rows == h.rows and x.kind == "general" and x.cols != ONE):
+        rest = without_multiples(poly, [polys.ones(x.rows).T * product(x)])
+        if rest != poly and polys.substitute(rest, {x: value * product(x)}) == poly:
+            poly = polys.substitute(rest, {x: product(h, x)})
+    for term in polys.monomials(poly) if poly.rows == h.rows else ():
+        centred = value * term
+        if len(centred.terms) == 2 and centred.terms.items() <= poly.terms.items():
+            poly = poly - centred + product(h) * term
+    return poly
 
 
 def folded(poly: Poly, x: Letter, value: Poly) -> Poly:

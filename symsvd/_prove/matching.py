@@ -75,6 +75,12 @@ def contexts(pattern: Monomial, target: Monomial, free: Collection[Word] = ()) -
                 yield Context(merged(atoms, [(atom, -1)]), left, right, target[1])
 
 
+def without_multiples(poly: Poly, zeros: list[Poly]) -> Poly:
+    """The polynomial without the terms that hold one of `zeros`, where that is a single product."""
+    patterns = [monomial for zero in zeros if len(zero.terms) == 1 for own in (zero, zero.T) for monomial in own.terms]
+    return polys.part(poly, lambda monomial: not any(any(contexts(pattern, monomial)) for pattern in patterns))
+
+
 def joints(space: str, target: Monomial, shape: tuple[str, str], free: Collection[Word]) -> Iterator[Context]:
     """Each place where an identity matrix on `space` can be put in."""
     atoms, word = target

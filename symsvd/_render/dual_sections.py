@@ -9,7 +9,7 @@ from symsvd._checker.algebra import ONE, Letter
 from symsvd._checker.certificate import Fact
 from symsvd._language import tree
 from symsvd._language.problem import Constraint
-from symsvd._language.scope import NEW_INDEX, Scope
+from symsvd._language.scope import Scope
 from symsvd._language.tree import Call, Name, Node, Relation
 from symsvd._record import Definition, Dual, DualModel, Stationarity, Step
 from symsvd._render import block_forms
@@ -121,9 +121,18 @@ def elimination_section(writing: Writing, stationarity: Stationarity) -> Iterato
         yield Equations(
             [writing.numbered(f"kernel:{d.letter.name}", definition(writing, d, writing.notation)) for d in kernels]
         )
+    if centrings := [d for d in writing.record.definitions if d.role == "centred features"]:
+        yield say("Write the centring matri" + ("ces" if centrings[1:] else "x") + " as")
+        yield _centring_matrices(writing, centrings)
     solved = [e.fact for step in stationarity.steps if step.action in ("solve", "tie") for e in step.equations]
     steps = (step for step in stationarity.steps if step.action != "centre")
     yield from run_together(block for step in steps for block in _step(writing, step, stationarity.dual, solved))
+
+
+def _centring_matrices(writing: Writing, definitions: list[Definition]) -> Equations:
+    return Equations(
+        [writing.numbered(f"centring:{d.letter.name}", definition(writing, d, "matrix")) for d in definitions]
+    )
 
 
 def _step(writing: Writing, step: Step, dual: Dual, solved_facts: list[Fact]) -> Iterator[Block]:
@@ -149,10 +158,12 @@ def _step(writing: Writing, step: Step, dual: Dual, solved_facts: list[Fact]) ->
     values, rows = (writing.cite(f for f in used if (f in solved_facts) == is_value) for is_value in (True, False))
     divisors = [", where ", *listed(step.divisors), ","] if step.divisors else []
     sentences: dict[str, list[Inline]] = {
+        "define": ["To make the weights combinations of the features, define"],
+        "rewrite": ["Then ", *sources, " give"],
         "solve": ["Solving ", *sources, " for ", *names, *divisors, " gives"],
         "substitute": ["Substituting ", *values, " into ", *rows, " leaves"],
         "tie": ["Pairing each variable with its own condition, ", *sources, " give"],
-        "arrange": [*_with_eigenvalue(writing, dual), *sources, " read"],
+        "arrange": [*_with_eigenvalue(writing, dual), *sources, " read" if used[1:] else " reads"],
     }
     yield say(opening, sentences[step.action])
     yield Equations([writing.row(e) for e in new])
@@ -186,22 +197,24 @@ def dual_section(writing: Writing, stationarity: Stationarity) -> Iterator[Block
 
 def _dual_equations(writing: Writing, stationarity: Stationarity) -> Iterator[Block]:
     dual, steps = stationarity.dual, {step.action: step for step in stationarity.steps}
-    sources = writing.cite(writing.sources(dual.equations))
+    used = writing.sources(dual.equations)
+    sources = writing.cite(used)
     what = [_KINDS.get(dual.kind, "a system"), " in ", *writing.names(dual.unknowns), ":"]
     if "centre" in steps:
         centring = [d for d in writing.record.definitions if d.role == "centring"]
-        yield say("The centring matri" + ("ces" if centring[1:] else "x"))
-        yield Equations(
-            [writing.numbered(f"centring:{d.letter.name}", definition(writing, d, "matrix")) for d in centring]
-        )
+        if centring:
+            yield say("The centring matri" + ("ces" if centring[1:] else "x"))
+            yield _centring_matrices(writing, centring)
         needs = [", given that ", *listed(steps["centre"].divisors)] if steps["centre"].divisors else []
-        removes = "remove" + "s" * (len(centring) == 1) + " "
+        removes = "remove " if centring[1:] else "removes " if centring else "Centring removes "
         yield say(
             removes, writing.names(steps["centre"].unknowns), " from ", sources, needs, ". What is left is ", what
         )
     else:
-        opening = _with_eigenvalue(writing, dual) if dual.spectral and "arrange" not in steps else ["Together, "]
-        yield say(opening, sources, " give ", what)
+        opening: list[Inline] = ["Together, " if used[1:] else "Rearranged, "]
+        if dual.spectral and "arrange" not in steps:
+            opening = _with_eigenvalue(writing, dual)
+        yield say(opening, sources, " give " if used[1:] else " gives ", what)
     yield Equations([writing.row(equation) for equation in dual.equations])
     in_matrices = [writing.relation(equation, "matrix") for equation in dual.equations]
     if in_matrices != [writing.relation(equation) for equation in dual.equations]:
@@ -245,9 +258,7 @@ def _with_kernel_calls(scope: Scope, node: Node) -> Node:
     factors = node.factors if isinstance(node, tree.Product) else ()
     for at, pair in enumerate(itertools.pairwise(factors)):
         match pair:
-            case (tree.Transpose(Call(_, (Name() as first,)) as left), Call(_, (Name() as second,)) as right) if (
-                NEW_INDEX in first.indices + second.indices
-            ):
+            case (tree.Transpose(Call(_, (Name() as first,)) as left), Call(_, (Name() as second,)) as right):
                 for name in (name for name, function in scope.functions.items() if function.role == "kernel"):
                     for points, product in (((first, second), pair), ((second, first), (tree.Transpose(right), left))):
                         if scope.expanded(Call(name, points)) == tree.Product(product):

@@ -11,6 +11,7 @@ import scipy.linalg
 from symsvd import _polynomials as polys
 from symsvd._errors import SolverError
 from symsvd._language import spaces
+from symsvd._language.scope import Scope
 from symsvd._numeric.arrays import Array
 from symsvd._record import NumericCheck, Record
 from symsvd._runtime.algebra import as_array
@@ -37,9 +38,8 @@ def numeric_check(record: Record) -> NumericCheck:
     except SolverError as error:
         return NumericCheck({}, {}, str(error))
     plan, scope = namespace["PLAN"], record.problem.scope
-    sizes = {size: 12 - n % 5 if scope.indices_on(size) else 6 - n % 3 for n, size in enumerate(scope.sizes)}
     failure = ""
-    for inputs in _random_inputs(plan, sizes, record):
+    for sizes, inputs in ((own, inputs) for own in _sizes(scope) for inputs in _random_inputs(plan, own, record)):
         try:
             result = namespace["run_eigen" if is_eigenproblem else "run_linear"](plan, dict(inputs))
             space = _workspace(plan, inputs, result)
@@ -62,6 +62,12 @@ def numeric_check(record: Record) -> NumericCheck:
         used = {size: n for size, n in sizes.items() if not plan.eigenvalue or size != plan.eigenvalue.space}
         return NumericCheck(used, measures)
     return NumericCheck({}, {}, f"the solver refuses random data: {failure}" if failure else "the sizes are large")
+
+
+def _sizes(scope: Scope) -> Iterator[dict[str, int]]:
+    """Fewer features than points; then more, for problems that have no solution without."""
+    for features in (6, 16):
+        yield {size: 12 - n % 5 if scope.indices_on(size) else features - n % 3 for n, size in enumerate(scope.sizes)}
 
 
 def _random_inputs(plan: Plan, sizes: dict[str, int], record: Record) -> Iterator[dict[str, Any]]:
