@@ -203,7 +203,8 @@ class Derivation(Document):
         if stationarity is None:
             return Dual("none", "the file has no objective", [], [], [], [])
         own = stationarity.dual
-        equations, way_back = (self._equations(list(own.equations)), self._equations(list(own.way_back.values())))
+        equations = self._equations(list(own.equations))
+        way_back = self._equations(list(own.way_back.values()))
         return Dual(
             own.kind, own.reason, [x.name for x in own.unknowns], equations, list(map(text, own.conditions)), way_back
         )
@@ -233,9 +234,9 @@ class Derivation(Document):
         summary, printer = Summary(self._engine.record), tex_printer(self._problem.scope)
         own = summary.claim(judgement)
         suppositions = ", ".join(map(printer.print, (*(judgement.claim.given or ()), *judgement.conditions)))
-        latex = f"\\text{{{judgement.verdict}:}}\\quad {own['latex']}" + f"\\quad\\text{{if }} {suppositions}" * bool(
-            suppositions
-        )
+        latex = rf"\text{{{judgement.verdict}:}}\quad {own['latex']}"
+        if suppositions:
+            latex += rf"\quad\text{{if }} {suppositions}"
         public = {key: value for key, value in own.items() if key in Verdict.__annotations__}
         return Verdict(**public, _lines=list(claim_lines(summary, judgement)), _latex=latex)
 

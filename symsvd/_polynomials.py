@@ -183,7 +183,8 @@ def linear_parts(poly: Poly, unknown: Letter) -> list[LinearPart] | None:
             if unknown in (x.base for x in atom):
                 if atom[0].rows != ONE or (poly.rows != ONE != poly.cols and not word):
                     return None
-                atoms, atom = merged(atoms, [(atom, -1)]), atom if unknown in atom else transposed(atom)
+                atoms = merged(atoms, [(atom, -1)])
+                atom = atom if unknown in atom else transposed(atom)
                 at = next((n for n, x in enumerate(word) if x.rows == ONE), len(word))
                 if word and at == len(word) and poly.cols != ONE:
                     return None

@@ -171,7 +171,8 @@ class _Reader:
 
     def _term(self, saved: Any, earlier: dict[int, Fact]) -> Term:
         outer = None if saved["outer"] is None else self._poly(saved["outer"])
-        fact, flip = earlier[_exactly(int, saved["fact"])], _exactly(bool, saved["transposed"])
+        fact = earlier[_exactly(int, saved["fact"])]
+        flip = _exactly(bool, saved["transposed"])
         return Term(self._poly(saved["left"]), fact, flip, self._poly(saved["right"]), outer)
 
     def _poly(self, saved: Any) -> Poly:

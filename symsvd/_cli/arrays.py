@@ -28,7 +28,8 @@ class Loaded(NamedTuple):
 def read_array(argument: str, name: str) -> Loaded:
     """Read `path` or `path:key`. Without a key, an archive gives its array `name`, or its only one."""
     keyed = None if os.path.exists(argument) else re.fullmatch(r"(.*\.(?:npz|mat)):(.*)", argument, re.I)
-    path, key = Path(os.path.expanduser(keyed[1] if keyed else argument)), keyed[2] if keyed else None
+    path = Path(os.path.expanduser(keyed[1] if keyed else argument))
+    key = keyed[2] if keyed else None
     suffix = path.suffix.lower()
     if suffix in _SPREADSHEETS:
         raise SymsvdError(f"cannot read {path}: it is a spreadsheet; save the sheet as CSV")

@@ -28,7 +28,9 @@ def plot(record: Record, solution: Solution, inputs: dict[str, Any], path: str) 
     from matplotlib.figure import Figure
 
     assert record.stationarity
-    figure, dual, scope = (Figure(figsize=(9, 4), layout="constrained"), record.stationarity.dual, record.problem.scope)
+    figure = Figure(figsize=(9, 4), layout="constrained")
+    dual = record.stationarity.dual
+    scope = record.problem.scope
     per_point = [x.name for x in scope.letters("variable") if scope.by_letter[x].indices and x.name in solution]
     per_point = per_point or [x.name for x in dual.unknowns if not x.is_scalar] or [dual.unknowns[0].name]
     left, right = figure.subplots(1, 2)

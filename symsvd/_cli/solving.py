@@ -99,8 +99,12 @@ def _as_table(solution: Solution) -> str:
         table = np.atleast_2d(value) if is_eigenproblem or np.ndim(value) != 1 else np.reshape(value, (-1, 1))
         is_cut |= len(table) > _MOST_ROWS or table.shape[1] > _MOST_COLUMNS
         for number, row in enumerate(table[:_MOST_ROWS], 1):
-            cells = "".join(f"{entry:>14.7g}" for entry in row[:_MOST_COLUMNS]) + "  ..." * (len(row) > _MOST_COLUMNS)
-            lines.append(f"{name + f'[{number}]' * (len(table) > 1):<12}{cells}")
-        lines += [f"... {len(table)} rows in all"] * (len(table) > _MOST_ROWS)
+            label = f"{name}[{number}]" if len(table) > 1 else name
+            cells = "".join(f"{entry:>14.7g}" for entry in row[:_MOST_COLUMNS])
+            lines.append(f"{label:<12}{cells}" + ("  ..." if len(row) > _MOST_COLUMNS else ""))
+        if len(table) > _MOST_ROWS:
+            lines.append(f"... {len(table)} rows in all")
     lines.append(f"Solved by {solution.method}; relative residual {solution.residual:.0e}.")
-    return "\n".join(lines + ["For every value, add -o FILE or --json."] * is_cut) + "\n"
+    if is_cut:
+        lines.append("For every value, add -o FILE or --json.")
+    return "\n".join(lines) + "\n"

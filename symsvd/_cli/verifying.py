@@ -23,7 +23,8 @@ def run_verify(options: Namespace) -> int:
         try:
             lines = [*_described(storage.check_saved(certificate)), *_legend(certificate.get("legend"))]
         except Rejected as error:
-            lines, rejected = [f"REJECTED     certificate {number}: {_quoted(str(error), 300)}"], rejected + 1
+            lines = [f"REJECTED     certificate {number}: {_quoted(str(error), 300)}"]
+            rejected = rejected + 1
         print("\n".join(map(printable, lines)))
     print(f"{len(saved) - rejected} of {len(saved)} certificates accepted.")
     return int(bool(rejected) or not saved)
@@ -46,11 +47,13 @@ def _described(theorem: Theorem) -> Iterator[str]:
     shown += [*signs.nonzero, *theorem.conditions, *(fact.gradient[0] for fact in theorem.hypotheses if fact.gradient)]
     letters = signs.positive.union(*(poly.letters() for poly in shown))
     shapes = [
-        f"{x.name}: {'scalar' if x.is_scalar else f'{x.rows} x {x.cols}'}" + f" {x.kind}" * (x.kind != "general")
+        f"{x.name}: {'scalar' if x.is_scalar else f'{x.rows} x {x.cols}'}"
+        + (f" {x.kind}" if x.kind != "general" else "")
         for x in sorted(letters)
         if x.kind != "ones"
     ]
-    yield from [f"  {'for':<10} {', '.join(shapes)}"] * bool(shapes)
+    if shapes:
+        yield f"  {'for':<10} {', '.join(shapes)}"
 
 
 def _legend(legend: object) -> Iterator[str]:

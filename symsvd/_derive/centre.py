@@ -62,7 +62,10 @@ class _Projection:
     def __init__(
         self, bench: Workbench, naming: Naming, main: dict[Letter, Sides], normals: dict[Letter, Blocks]
     ) -> None:
-        self._bench, self._naming, self._normals, self._biases = bench, naming, normals, list(normals)
+        self._bench = bench
+        self._naming = naming
+        self._normals = normals
+        self._biases = list(normals)
         self._main = {x: self._unweighted(x, sides) for x, sides in main.items()}
         # Without the biases, each side is its plain term and the rest.
         self._bare = {

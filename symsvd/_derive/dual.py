@@ -33,7 +33,10 @@ class Dualisation:
         try:
             return self._dual()
         except Unproved as step:
-            self.steps, self.substitutions, self.facts, self.coefficients = [], [], list(self._kkt.values()), {}
+            self.steps = []
+            self.substitutions = []
+            self.facts = list(self._kkt.values())
+            self.coefficients = {}
             reason = f"no certificate was found for {step}, so the conditions are left as they are"
             return Dual("none", reason, (), (), (), {}, self._naming.spectral, {})
 
@@ -58,7 +61,8 @@ class Dualisation:
         sides = {x: self._sides(row, x, list(system)) for x, row in system.items()}
         sides |= {m: self._norm_sides(naming.with_kernels(raw[m]), list(system)) for m in self._norms}
         bordered = {x: self._restated(x, sides[x], rows[x], tuple(system)) for x in sides}
-        self.substitutions, self.facts = (list(solved.values()), [equation.fact for equation in bordered.values()])
+        self.substitutions = list(solved.values())
+        self.facts = [equation.fact for equation in bordered.values()]
         reason = tie.obstacle or classify.obstacle(bench, naming, system)
         dual = Dual(
             "none" if reason else "linear",
@@ -73,7 +77,9 @@ class Dualisation:
         )
         self.steps = self._without_repeats(self.steps, bordered)
         if naming.spectral:
-            pencil, steps, count = {x: sides[x] for x in system}, list(self.steps), len(naming.definitions)
+            pencil = {x: sides[x] for x in system}
+            steps = list(self.steps)
+            count = len(naming.definitions)
             try:
                 return self._checked(self._as_eigenproblem(dual, pencil, bordered), bordered)
             except Unproved:
@@ -124,7 +130,8 @@ class Dualisation:
             action = "tie" if starts_with_ties and n == 1 else "solve"
             self.steps.append(Step(action, tuple(solved), equations, tuple(map(self._bench.nonzero, divisors))))
             equations = tuple(self.shown(f"round{n}:{x.name}", fact) for x, fact in changed.items())
-            self.steps += [Step("substitute", tuple(solved), equations)] * bool(changed)
+            if changed:
+                self.steps.append(Step("substitute", tuple(solved), equations))
 
     @staticmethod
     def _without_repeats(steps: list[Step], bordered: dict[Letter, Derived]) -> list[Step]:

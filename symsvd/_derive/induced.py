@@ -79,7 +79,7 @@ def _factored(bench: Workbench, poly: Poly) -> Node:
         if len(set(factors)) < len(factors):
             ordered = (Poly(*f.shape, sorted(f.terms.items())) for f in dict.fromkeys(factors))
             powers = [tree.raised(bench.raising.matrix(f), factors.count(f)) for f in ordered]
-            return tree.times(*[bench.raising.matrix(monomial)] * (polys.as_number(monomial) != 1), *powers)
+            return tree.times(*([bench.raising.matrix(monomial)] if polys.as_number(monomial) != 1 else []), *powers)
     return bench.raising.matrix(poly)
 
 

@@ -94,7 +94,8 @@ class Points:
         if problem.objective and self._is_about_stationary_points(claim):
             trees += [problem.objective.expression, *(c.relation for c in problem.constraints)]
             trees += [tree.Name(c.multiplier.name) for c in problem.constraints]
-        names, others = scope.mentioned(trees), [scope.mentioned([r]) for r in problem.assumptions(claim.needs)]
+        names = scope.mentioned(trees)
+        others = [scope.mentioned([r]) for r in problem.assumptions(claim.needs)]
         while linked := [own for own in others if own & names & scope.symbols.keys() and not own <= names]:
             names = names.union(*linked)
         return names

@@ -35,7 +35,10 @@ class Knowledge:
 
 class Judge:
     def __init__(self, bench: Workbench, naming: Naming, knowledge: Knowledge) -> None:
-        self._bench, self._naming, self._knowledge, self._problem = bench, naming, knowledge, bench.problem
+        self._bench = bench
+        self._naming = naming
+        self._knowledge = knowledge
+        self._problem = bench.problem
         self._points = Points(bench.problem, [fact.poly for fact in knowledge.kkt])
 
     def has_witness(self) -> bool:
@@ -102,7 +105,8 @@ class Judge:
 
     def _provers(self, claim: Claim) -> Iterator[tuple[Prover, tuple[Poly, Poly]]]:
         """The claim in matrix form and entry by entry; from the dual, and from the bare KKT conditions."""
-        problem, known = self._problem, self._knowledge if claim.given is None else Knowledge()
+        problem = self._problem
+        known = self._knowledge if claim.given is None else Knowledge()
         forms = dict.fromkeys([stacked_sides(problem, claim.equation), entry_sides(problem, claim.equation)])
         results = [equation.fact for equation in known.results]
         settings = [(known.substitutions, known.facts, results)]

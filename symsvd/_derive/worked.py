@@ -59,12 +59,12 @@ class _Working:
     def __init__(self, record: Record, known: dict[str, Any]) -> None:
         if not (record.stationarity and record.stationarity.dual.rows):
             raise SymsvdError("there is no dual to work through")
-        self._problem, self._scope, self._dual = (record.problem, record.problem.scope, record.stationarity.dual)
-        self._spectral, self._raising, self._budget = (
-            self._dual.spectral,
-            Raising(record.problem.lowering),
-            Budget(_STEPS),
-        )
+        self._problem = record.problem
+        self._scope = record.problem.scope
+        self._dual = record.stationarity.dual
+        self._spectral = self._dual.spectral
+        self._raising = Raising(record.problem.lowering)
+        self._budget = Budget(_STEPS)
         if self._spectral and not self._spectral.letter.is_scalar:
             raise SymsvdError("exact working takes a scalar eigenvalue")
         self._sizes: dict[str, int] = {}
@@ -108,7 +108,8 @@ class _Working:
         def entries(x: Letter) -> Matrix:
             rows, cols = (self._at({}).dimension(space) for space in (x.rows, x.cols))
             names = [
-                [x.name + f"_{r + 1}" * (rows > 1) + f"_{c + 1}" * (cols > 1) for c in range(cols)] for r in range(rows)
+                [x.name + (f"_{r + 1}" if rows > 1 else "") + (f"_{c + 1}" if cols > 1 else "") for c in range(cols)]
+                for r in range(rows)
             ]
             return each(sympy.Symbol, np.array(names, dtype=object))
 

@@ -180,13 +180,15 @@ class Declarations:
         self.scope.add(stack)
 
     def let(self) -> None:
-        name, expression = (self.new_name(tokens(self.raw)[0], 2), self.resolver.expression(subtrees(self.raw)[0]))
+        name = self.new_name(tokens(self.raw)[0], 2)
+        expression = self.resolver.expression(subtrees(self.raw)[0])
         x = polys.as_letter(self.define("defined", name, expression, self.lowering.lower(expression)).stack)
         if x in self.lowering.functions.fresh and x and not name.indices:
             self.scope.aliases.setdefault(x, name.name)
 
     def kernel(self) -> None:
-        name, expression = (self.new_name(tokens(self.raw)[0], 2), self.resolver.expression(subtrees(self.raw)[0]))
+        name = self.new_name(tokens(self.raw)[0], 2)
+        expression = self.resolver.expression(subtrees(self.raw)[0])
         value = self.lowering.lower(expression)
         if not (value.is_scalar and len(name.indices) == 2) and (name.indices or ONE in value.shape):
             raise ProblemError("a kernel is a scalar with two indices: K_ij = phi(x_i)' psi(z_j)", name.span)

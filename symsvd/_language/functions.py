@@ -309,8 +309,10 @@ def _small_factors(value: Fraction) -> list[tuple[int, int]]:
             power = 0
             while whole % base == 0:
                 whole, power = whole // base, power + 1
-            found += [(base, sign * power)] * (power > 0)
-        found += [(whole, sign)] * (whole > 1)
+            if power > 0:
+                found.append((base, sign * power))
+        if whole > 1:
+            found.append((whole, sign))
     return found
 
 
@@ -319,7 +321,8 @@ def _defining_facts(function: str, x: Poly, arguments: tuple[Poly, ...]) -> tupl
         return ()
     a, equations = arguments[0], []
     if function == "inv":
-        name, equations = ("the definition of the inverse", [(a * x, identity(a.rows)), (x * a, identity(a.rows))])
+        name = "the definition of the inverse"
+        equations = [(a * x, identity(a.rows)), (x * a, identity(a.rows))]
     elif function == "pinv":
         name = "Penrose's equations"
         equations = [(a * x * a, a), (x * a * x, x), ((a * x).T, a * x), ((x * a).T, x * a)]

@@ -150,7 +150,8 @@ class Lowering:
                 other = value if model.is_scalar else model
                 if model.is_scalar or value.is_scalar:
                     filler = f"eye({other.rows})" if other.rows == other.cols else f"ones({other.rows})"
-                    cause += f" (is a factor {filler} or an index missing?)" * (other.rows != ONE)
+                    if other.rows != ONE:
+                        cause += f" (is a factor {filler} or an index missing?)"
                 raise ProblemError(f"cannot {verb} {cause}", node.span)
         return [value if value else polys.zero_like(model) for value in values]
 
@@ -168,7 +169,7 @@ class Lowering:
         span = first.span._replace(end=max(first.span.end, second.span.end))
         if not (isinstance(first, tree.Transpose) and left.rows == right.cols == ONE):
             cause = f"what stands before {text(second)} is {described(left.shape)}, and it is {described(right.shape)}"
-            hint = " (is a transpose missing, as in w'v?)" * (left.rows == right.rows or left.cols == right.cols)
+            hint = " (is a transpose missing, as in w'v?)" if left.rows == right.rows or left.cols == right.cols else ""
             return ProblemError(f"cannot multiply: {cause}{hint}", span)
         one, other = spaces.written(left.cols), spaces.written(right.rows)
         cause = f"{text(first.base)} is in R^{one} and {text(second)} is in R^{other}: they have no inner product"
@@ -327,7 +328,7 @@ class Lowering:
     @staticmethod
     def _square(value: Poly, node: Node, use: str) -> Poly:
         if value.rows != value.cols:
-            hint = f" (its squared length is ||{text(node)}||^2)" * (use == "a power" and value.cols == ONE)
+            hint = f" (its squared length is ||{text(node)}||^2)" if use == "a power" and value.cols == ONE else ""
             cause = f"{use} needs a scalar or a square matrix, but {text(node)} is {described(value.shape)}"
             raise ProblemError(cause + hint, node.span)
         return value

@@ -40,7 +40,9 @@ class _Factors:
 class Raising:
     def __init__(self, lowering: Lowering, aliases: dict[Letter, str] | None = None) -> None:
         self._aliases = lowering.scope.aliases | (aliases or {})
-        self._scope, self._fresh, self._lowering = lowering.scope, lowering.functions.fresh, lowering
+        self._scope = lowering.scope
+        self._fresh = lowering.functions.fresh
+        self._lowering = lowering
 
     def equation(self, left: Poly, right: Poly, notation: str, collect: Collection[Letter] = ()) -> Relation:
         first, second = self.alike([left, right], notation, collect)
@@ -113,8 +115,8 @@ class Raising:
         ]
 
     def _term(self, c: Fraction, atoms: Atoms, word: Word, rows: str, free: Collection[str] | None) -> Node:
-        above: list[Node] = [Number(Fraction(c.numerator))] * (c.numerator != 1)
-        below: list[Node] = [Number(Fraction(c.denominator))] * (c.denominator != 1)
+        above: list[Node] = [Number(Fraction(c.numerator))] if c.numerator != 1 else []
+        below: list[Node] = [Number(Fraction(c.denominator))] if c.denominator != 1 else []
         body: list[Node] = []
         for atom, n in sorted(atoms, key=lambda item: self._place_in_term(item[0])):
             symbol, fresh = self._symbol(atom[0]), self._fresh.get(atom[0])
@@ -130,7 +132,8 @@ class Raising:
         elif len(body) == 1 and isinstance(body[0], tree.Product):
             body = list(body[0].factors)
         if len(body) == 1 and isinstance(only := body[0], tree.Quotient):
-            body, below = [only.numerator] * (only.numerator != Number(Fraction(1))), [*below, only.denominator]
+            body = [only.numerator] if only.numerator != Number(Fraction(1)) else []
+            below = [*below, only.denominator]
         if not below:
             return _product(above + body)
         if body and (all(isinstance(node, Number) for node in below) or isinstance(body[-1], tree.Sum)):

@@ -227,7 +227,8 @@ class _Reader(Declarations):
     def eigenvalue(self) -> None:
         if self.problem.eigenvalue:
             raise ProblemError("a problem has one eigenvalue", self.span(self.raw))
-        name, expression = self.new_name(tokens(self.raw)[0], 0), self.resolver.expression(subtrees(self.raw)[0])
+        name = self.new_name(tokens(self.raw)[0], 0)
+        expression = self.resolver.expression(subtrees(self.raw)[0])
         value, fresh = self.lowering.lower(expression), self.lowering.functions.fresh
         _, atoms, word = polys.only_monomial(value) or (0, (), ())
         factors = [(atom, n) for atom, n in atoms if not polys.is_size(atom)] + [((x,), 1) for x in word]
@@ -243,7 +244,8 @@ class _Reader(Declarations):
 
     def model(self) -> None:
         head, raw = subtrees(self.raw)
-        name, parameters = self.new_name(tokens(head)[0], 0), tuple(map(str, tokens(subtrees(head)[0])))
+        name = self.new_name(tokens(head)[0], 0)
+        parameters = tuple(map(str, tokens(subtrees(head)[0])))
         for token in tokens(subtrees(head)[0]):
             is_points = token not in self.scope.symbols or self.scope.symbols[token].indices
             if (

@@ -126,7 +126,8 @@ class Resolver:
             if postfixes or bracket is None or isinstance(bracket, Token):
                 raise ProblemError(f"{first} is a function: its argument follows in brackets", span)
             span, at = span._replace(end=self._span(bracket).end), at + 1
-            node, postfixes = self._call(str(first), bracket, span), cast(RawTree, items[at]).children[1:]
+            node = self._call(str(first), bracket, span)
+            postfixes = cast(RawTree, items[at]).children[1:]
         else:
             node = self._atom(first)
         self._deeper(len(postfixes), span)
@@ -215,7 +216,8 @@ class Resolver:
         return space
 
     def _position(self, raw: RawTree) -> Node:
-        text, span = "".join(raw.scan_values(lambda value: isinstance(value, Token))), self._span(raw)
+        text = "".join(raw.scan_values(lambda value: isinstance(value, Token)))
+        span = self._span(raw)
         if text.isdigit():
             return tree.Number(Fraction(text), span=span)
         if text not in self._scope.indices:

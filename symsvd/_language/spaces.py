@@ -22,7 +22,7 @@ def terms(space: str) -> _Size:
 
 def _named(counts: _Size) -> str:
     ordered = sorted(counts.items(), key=lambda item: (len(item[0]), item[0]))
-    return "+".join("*".join([str(n)] * (n != 1 or not symbols) + list(symbols)) for symbols, n in ordered)
+    return "+".join("*".join(([str(n)] if n != 1 or not symbols else []) + list(symbols)) for symbols, n in ordered)
 
 
 def added(*spaces: str) -> str:

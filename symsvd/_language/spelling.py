@@ -69,7 +69,8 @@ class Spelled:
             pieces += [self.text[done:start], new]
             origins += self._origins[done:start] + [(first, last)] * len(new)
             done = end
-        self.text, self._origins = "".join(pieces) + self.text[done:], origins + self._origins[done:]
+        self.text = "".join(pieces) + self.text[done:]
+        self._origins = origins + self._origins[done:]
 
     def sub(self, pattern: str, new: str | Callable[[re.Match[str]], str]) -> None:
         found = re.finditer(pattern, self.text)

@@ -155,7 +155,9 @@ def _parsed(spelled: Spelled, start: str) -> Statement:
         return Statement(_parser(start in ("statement", "constraint")).parse(spelled.text, start=start), spelled)
     except lark.UnexpectedCharacters as error:
         at = error.pos_in_stream or 0
-        found, where, expected = (f"{error.char!r} is not expected here", spelled.span(at, at + 1), error.allowed)
+        found = f"{error.char!r} is not expected here"
+        where = spelled.span(at, at + 1)
+        expected = error.allowed
     except lark.UnexpectedToken as error:
         token, expected = error.token, error.accepts or error.expected
         if token.type == "$END":

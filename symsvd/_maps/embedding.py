@@ -20,7 +20,10 @@ class Embedding:
     """`rows` and `columns` are the scores, one row each; `singular_values` are those of the kernel matrix."""
 
     def __init__(self, solution: Solution, compatibility: Array, side: str, spans: tuple[Array, Array] | None) -> None:
-        self.solution, self.compatibility, self.side, self._spans = solution, compatibility, side, spans
+        self.solution = solution
+        self.compatibility = compatibility
+        self.side = side
+        self._spans = spans
         self.singular_values: Array = solution["lambda"]
         self.rows: Array = solution["e"]
         self.columns: Array = solution["r"]
@@ -62,7 +65,8 @@ def nonlinear_svd(
     side = side or ("rows" if matrix.shape[1] >= len(matrix) else "columns")
     if side not in ("rows", "columns"):
         raise SolverError(f'side is "rows" or "columns", not {side!r}')
-    joining, solve = (_compatibility(matrix, compatibility, seed), solvers.centred_svd if centre else solvers.svd)
+    joining = _compatibility(matrix, compatibility, seed)
+    solve = solvers.centred_svd if centre else solvers.svd
     if (kernel is None or isinstance(kernel, Linear)) and isinstance(compatibility, str) and compatibility == "pinv":
         # A pinv(A) A is A, and multiplying it out would lose digits.
         return Embedding(

@@ -69,9 +69,11 @@ class MapReport:
             "K = A for this A": self.gives_matrix,
         }
         lines += [f"{label}: {value}" for label, value in found.items() if value]
-        lines += [f"Not traced, because of {self.obstacle}."] * bool(self.obstacle)
+        if self.obstacle:
+            lines.append(f"Not traced, because of {self.obstacle}.")
         is_sampled = not self.traced or self.gives_matrix or (self.verdict or "").startswith("evidence")
-        lines += ["What comes from numbers is evidence and no proof."] * bool(is_sampled)
+        if is_sampled:
+            lines.append("What comes from numbers is evidence and no proof.")
         return [re.sub(r"R\^\((\w+)\)", r"R^\1", line) for line in lines]
 
     def __str__(self) -> str:
@@ -206,7 +208,8 @@ class _Maps:
     def traced(self, report: MapReport, points: tuple[str, str]) -> MapReport:
         constants = {n: np.asarray(v) for n, v in self._values.items() if n not in self._axes and np.ndim(v) == 2}
         symbolic = {name: Traced(Name(name), axes, constants) for name, axes in self._axes.items()}
-        x, z = (Traced(Name("x", ("i",)), points[:1], constants), Traced(Name("z", ("j",)), points[1:], constants))
+        x = Traced(Name("x", ("i",)), points[:1], constants)
+        z = Traced(Name("z", ("j",)), points[1:], constants)
         results = {}
         for name, arguments in (("phi", (x,)), ("psi", (z,)), ("kernel", (x, z)))[: len(self._functions)]:
             try:
@@ -248,7 +251,7 @@ class _Maps:
         shapes = self._axes | {name: tuple(map(str, array.shape)) for name, array in constants.items()}
         counts = points[::-1] if self._has_matrix else ("count_x", "count_z")
         lines = [f"index i in 1..{counts[0]}", f"index j in 1..{counts[1]}"]
-        lines += [f"data {name}" + f" in R^({' x '.join(axes)})" * bool(axes) for name, axes in shapes.items()]
+        lines += [f"data {name}" + (f" in R^({' x '.join(axes)})" if axes else "") for name, axes in shapes.items()]
         if self._has_matrix:
             lines += ["let x_i = row(A, i)", "let z_j = col(A, j)"]
         else:

@@ -163,7 +163,8 @@ class Traced(NDArrayOperatorsMixin):
     def _concatenate(self, parts: list[Traced]) -> Traced:
         if any(part.ndim > 1 for part in parts):
             raise Untraceable("joining matrices")
-        nodes, space = (tuple(part.node for part in parts), spaces.added(*((*part.axes, "1")[0] for part in parts)))
+        nodes = tuple(part.node for part in parts)
+        space = spaces.added(*((*part.axes, "1")[0] for part in parts))
         return self._like(
             nodes[0]
             if len(nodes) == 1

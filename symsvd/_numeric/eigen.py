@@ -50,7 +50,8 @@ def solve_eigen(
         if count is not None and (isinstance(count, bool) or not isinstance(count, numbers.Integral) or count < 1):
             raise SolverError(f"{name} must be a positive whole number, not {count!r}")
     scalings = [diagonal_scaling(row[i]) for i, row in enumerate(b)]
-    a, b = (scaled_grid(a, scalings, scalings), with_unit_diagonals(b, scaled_grid(b, scalings, scalings), scalings))
+    a = scaled_grid(a, scalings, scalings)
+    b = with_unit_diagonals(b, scaled_grid(b, scalings, scalings), scalings)
     borders = [_orthonormal_border(*each) for each in zip(borders, scalings, sizes, strict=True)]
     exact = a
     if nystrom is not None:

@@ -284,7 +284,8 @@ def _squared_distances(x: Array, z: Array, weight: float) -> Array:
     """weight |x - z|^2, to an absolute error of about 1e-13 or a relative one of rounding."""
     centre = x.mean(axis=0)
     left, right = np.ones((len(x), x.shape[1] + 2)), np.ones((len(z), x.shape[1] + 2))
-    near_x, near_z = np.subtract(x, centre, out=left[:, 2:]), np.subtract(z, centre, out=right[:, 2:])
+    near_x = np.subtract(x, centre, out=left[:, 2:])
+    near_z = np.subtract(z, centre, out=right[:, 2:])
     left[:, 0] = weight * np.einsum("ij,ij->i", near_x, near_x)
     right[:, 1] = weight * np.einsum("ij,ij->i", near_z, near_z)
     # One product gives |x|^2 + |z|^2 - 2 x'z, but that cancels when the points are widely spread.

@@ -93,7 +93,8 @@ def krylov_singular(
 
     def iterate(block: int) -> Pairs | None:
         capacity = _capacity(min(shape), rank, block)
-        left, right = _KrylovBasis(shape[0], capacity), _KrylovBasis(shape[1], capacity + block)
+        left = _KrylovBasis(shape[0], capacity)
+        right = _KrylovBasis(shape[1], capacity + block)
         projected = np.zeros((capacity, capacity))
         right.start(block)
         for _ in range(budget // block):
@@ -122,12 +123,15 @@ def krylov_eigen(times: Apply, size: int, rank: int, scale: float, budget: int, 
 
     def iterate(block: int) -> Pairs | None:
         capacity = _capacity(size, rank, block)
-        basis, projected = _KrylovBasis(size, capacity + block), np.zeros((capacity + block, capacity))
+        basis = _KrylovBasis(size, capacity + block)
+        projected = np.zeros((capacity + block, capacity))
         basis.start(block)
         for step in range(budget // block):
             n = basis.count
             projected[: n + block, n - block : n] = basis.extend(times(basis.last(block)))
-            square, overflow, full = projected[:n, :n], projected[n : n + block, :n], n + block > capacity
+            square = projected[:n, :n]
+            overflow = projected[n : n + block, :n]
+            full = n + block > capacity
             if n < rank + block or not (symmetric or full or step % 3 == 0):  # `eig` is dear.
                 continue
             values, vectors = np.linalg.eigh(square, "U") if symmetric else np.linalg.eig(square)

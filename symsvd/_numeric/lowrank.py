@@ -66,7 +66,8 @@ class TallBasis:
         if exact.all() and (np.abs(weights).max(axis=0) <= 100 * reach).all():
             parts = (op @ (weights / sizes)[c] for op, c in zip(self.operators, self.columns, strict=True))
             return np.asarray(sum(parts, next(parts)))
-        result, inner = np.empty((self.length, y.shape[1])), _times_q(self.merged, self.rotation @ y)
+        result = np.empty((self.length, y.shape[1]))
+        inner = _times_q(self.merged, self.rotation @ y)
         for rows, own in zip(self.pieces, block_spans([self.width] * len(self.pieces)), strict=True):
             factorised = self._factorise(rows)
             change = np.abs(np.triu(factorised[0][: self.width]) - self.triangles[own])
@@ -106,7 +107,8 @@ def _split(factors: Chain, tall_left: bool, tall_right: bool) -> _Split:
     """The chain cut where it is narrowest."""
     widths = [factors[0].shape[0], *(factor.shape[1] for factor in factors)]
     narrowest = [i for i, width in enumerate(widths) if width == min(widths)]
-    first, last = narrowest[0] if tall_left else 0, narrowest[-1] if tall_right else len(factors)
+    first = narrowest[0] if tall_left else 0
+    last = narrowest[-1] if tall_right else len(factors)
     return _Split(factors[:first], factors[first:last], tuple(f.T for f in reversed(factors[last:])))
 
 

@@ -108,7 +108,8 @@ def singular_route(pencil: Pencil) -> Spectrum | None:
         u, values, v = _dense_svd(pencil.dense(m, 0, 1))
         found, method = (values, [u, v]), "dense SVD"
     values, (u, v) = found
-    count, root = int((values > pencil.precision * max(m.scale, values[0])).sum()), math.sqrt(ratio)
+    count = int((values > pencil.precision * max(m.scale, values[0])).sum())
+    root = math.sqrt(ratio)
     return _mirrored(pencil, root * values[:count], u[:, :count], root * v[:, :count], method)
 
 

@@ -34,7 +34,8 @@ def grid_times(grid: Grid, x: Array) -> Array:
 
 
 def grid_dense(grid: Grid) -> Array:
-    down, across = block_spans([row[0].shape[0] for row in grid]), block_spans([b.shape[1] for b in grid[0]])
+    down = block_spans([row[0].shape[0] for row in grid])
+    across = block_spans([b.shape[1] for b in grid[0]])
     require_memory(down[-1].stop, across[-1].stop)
     values = np.empty((down[-1].stop, across[-1].stop))
     for row, rows in zip(grid, down, strict=True):

@@ -51,7 +51,7 @@ def complete(rewriter: Rewriter, budget: Budget) -> Iterator[Fact]:
         active.append(rule)
         for other in active:
             budget.spend()
-            for first, second in [(rule, other)] + [(other, rule)] * (other is not rule):
+            for first, second in [(rule, other)] + ([(other, rule)] if other is not rule else []):
                 for length, one, two in _overlaps(rewriter, first, second):
                     heapq.heappush(queue, (length, next(order), ((first, one), (second, two))))
 

@@ -35,7 +35,10 @@ class System:
         self, equations: list[Scalar], order: dict[int, int], choose: Callable[[list[Real]], Real], budget: Budget
     ) -> None:
         """Only variables in `order` are solved for, the later ones first. `choose` picks among roots."""
-        self._equations, self._order, self._choose, self._budget = list(equations), order, choose, budget
+        self._equations = list(equations)
+        self._order = order
+        self._choose = choose
+        self._budget = budget
         self._solved: dict[int, Scalar] = {}
         self._deduce()
 
@@ -102,6 +105,6 @@ def _roots(coefficients: dict[int, Real]) -> list[Real]:
     elif max(coefficients) == low + 2 and numbers.sign(b * b - 4 * a * c) >= 0:
         width = numbers.root(b * b - 4 * a * c)
         roots = [numbers.tidy((s * width - b) * numbers.reciprocal(2 * a)) for s in (1, -1)]
-    if not (found := [*roots, *[Fraction(0)] * (low > 0)]):
+    if not (found := [*roots, *([Fraction(0)] if low > 0 else [])]):
         raise Undefined
     return found

@@ -124,17 +124,7 @@ class Evaluation:
             case tree.Size(space):
                 return filled(1, 1, self.dimension(space))
             case Name(name, indices):
-                entry = self.stack(name)
-                if indices:
-                    entry = entry[[at[indices[0]]]]
-                    entry = (
-                        entry[:, [at[indices[1]]]]
-                        if indices[1:]
-                        else entry
-                        if self._scope.symbols[name].has_row_entries
-                        else entry.T
-                    )
-                return entry
+                return self._entry(name, [at[index] for index in indices])
             case tree.Add(terms):
                 return reduce(np.add, (self.value(term, at) * sign for sign, term in terms))
             case tree.Product(factors):
@@ -157,6 +147,15 @@ class Evaluation:
                 return self.value(base, at)[[position - 1]]
         assert isinstance(node, Call)
         return self._application(node, at)
+
+    def _entry(self, name: str, place: list[int]) -> Matrix:
+        stack = self.stack(name)
+        if not place:
+            return stack
+        row = stack[place[:1]]
+        if place[1:]:
+            return row[:, place[1:]]
+        return row if self._scope.symbols[name].has_row_entries else row.T
 
     def _times(self, left: Matrix, right: Matrix) -> Matrix:
         self._budget.spend(_cost(left, right) * right.shape[1] // 4)

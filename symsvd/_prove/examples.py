@@ -31,7 +31,9 @@ class Examples:
     """Points that solve the equations, smallest first. They are found on demand and kept."""
 
     def __init__(self, problem: Problem, equations: Sequence[Poly]) -> None:
-        self._problem, self._scope, self._functions = problem, problem.scope, problem.functions
+        self._problem = problem
+        self._scope = problem.scope
+        self._functions = problem.functions
         self._equations = [scalars(polys.denominators(poly)) * poly for poly in equations]
         declared = self._scope.letters(*KNOWN_ROLES, "variable", "multiplier")
         self._letters = [x for x in declared if x.rows != NEW_SPACE]
@@ -87,7 +89,10 @@ class _Layout:
     def __init__(
         self, problem: Problem, letters: list[Letter], equations: list[Poly], sizes: dict[str, int], budget: Budget
     ) -> None:
-        self._problem, self._fresh, self.sizes, self._budget = problem, problem.functions.fresh, sizes, budget
+        self._problem = problem
+        self._fresh = problem.functions.fresh
+        self.sizes = sizes
+        self._budget = budget
         self._variables: dict[Letter, dict[tuple[int, int], int]] = {}
         self._owners: list[Letter] = []
         for x in letters:

@@ -132,7 +132,8 @@ def _angles(functions: Functions, applications: list[Fresh]) -> Iterator[tuple[F
         cos = identity(fresh.letter.rows)
         sin = polys.zero_like(cos)
         for a, n in parts:
-            c, s = _entrywise(functions, "cos", a), _entrywise(functions, "sin", a).scaled(1 if n > 0 else -1)
+            c = _entrywise(functions, "cos", a)
+            s = _entrywise(functions, "sin", a).scaled(1 if n > 0 else -1)
             yield Fact("the Pythagorean identity", s * s + c * c, identity(c.rows)), False
             for _ in range(abs(n)):
                 cos, sin = cos * c - sin * s, sin * c + cos * s

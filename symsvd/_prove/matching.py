@@ -38,7 +38,8 @@ class Context(NamedTuple):
             if self.outer is None:
                 count, more, rest = normal_word(self.left + word + self.right)
             else:
-                (count, more), rest = normal_trace(self.left + word + self.right, poly.rows), self.outer
+                (count, more) = normal_trace(self.left + word + self.right, poly.rows)
+                rest = self.outer
             monomial = merged(merged(self.atoms, atoms), more), rest
             value = coefficient if count == 1 else coefficient * count
             result[monomial] = result[monomial] + value if monomial in result else value
@@ -47,7 +48,8 @@ class Context(NamedTuple):
     def term(self, fact: Fact, flipped: bool, scale: Poly, rows: str) -> Term:
         """The certificate's term for `scale` times the fact in this context, in an equation with `rows`."""
         inner_rows, inner_cols = fact.poly.shape[::-1] if flipped else fact.poly.shape
-        left, right = polys.word_poly(self.left, inner_rows), polys.word_poly(self.right, inner_cols)
+        left = polys.word_poly(self.left, inner_rows)
+        right = polys.word_poly(self.right, inner_cols)
         front = scale * scalars(self.atoms)
         if self.outer is None:
             return Term(front * left, fact, flipped, right)
@@ -114,10 +116,13 @@ def occurrences(pattern: Word, word: Word) -> tuple[tuple[Word, Word], ...]:
             if (right := _without_leading(pattern, word[at:])) is not None:
                 found.append((word[:at], right))
         return tuple(found)
-    head, middle, tail = pattern[: solid[0]], pattern[solid[0] : solid[-1] + 1], pattern[solid[-1] + 1 :]
+    head = pattern[: solid[0]]
+    middle = pattern[solid[0] : solid[-1] + 1]
+    tail = pattern[solid[-1] + 1 :]
     for at in range(len(word) - len(middle) + 1):
         if word[at : at + len(middle)] == middle:
-            left, right = (_without_leading(head, word[:at][::-1]), _without_leading(tail, word[at + len(middle) :]))
+            left = _without_leading(head, word[:at][::-1])
+            right = _without_leading(tail, word[at + len(middle) :])
             if left is not None and right is not None:
                 found.append((left[::-1], right))
     return tuple(found)

@@ -24,7 +24,8 @@ _MOST_PASSES = 6
 def stacked_sides(problem: Problem, equation: Equation) -> tuple[Poly, Poly] | None:
     """The equation in matrix form, where it has one."""
     stack = problem.lowering.indices.stacked
-    left, right = stack(equation.left, equation.indices, True), stack(equation.right, equation.indices, True)
+    left = stack(equation.left, equation.indices, True)
+    right = stack(equation.right, equation.indices, True)
     return None if left is None or right is None else (left, right)
 
 
@@ -65,7 +66,9 @@ class _Gathering:
     def __init__(
         self, problem: Problem, goals: Sequence[Poly], substitutions: Sequence[Fact], facts: Sequence[Fact]
     ) -> None:
-        self._problem, self._functions, self._indices = problem, problem.functions, problem.lowering.indices
+        self._problem = problem
+        self._functions = problem.functions
+        self._indices = problem.lowering.indices
         self._letters = {x for poly in (*goals, *(f.poly for f in (*substitutions, *facts))) for x in poly.letters()}
         self._free = sorted(self._functions.indices_of(self._letters))
         self._substitutions, self._facts = list(substitutions), list(facts)

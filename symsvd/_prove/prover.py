@@ -200,7 +200,9 @@ class Prover:
         for x, m, undone, redone in longest_first if depth else ():
             for flipped in (False, True) if not x.is_scalar else ():
                 inverse, matrix = (x.T, m.T) if flipped else (x, m)
-                letter, rows, cols = polys.as_letter(inverse), identity(goal.rows), identity(goal.cols)
+                letter = polys.as_letter(inverse)
+                rows = identity(goal.rows)
+                cols = identity(goal.cols)
                 budget.spend(4 * len(goal.terms) * len(m.terms))
                 if any(word[:1] == (letter,) for _, word in goal.terms):
                     step = self._step(matrix * left, matrix * right, depth, budget)
@@ -217,7 +219,8 @@ class Prover:
         return None
 
     def _step(self, left: Poly, right: Poly, depth: int, budget: Budget) -> Fact | None:
-        (first, before), (second, after) = self._full.reduce(left, budget), self._full.reduce(right, budget)
+        (first, before) = self._full.reduce(left, budget)
+        (second, after) = self._full.reduce(right, budget)
         found = self._by_rewriting(first - second, self._full, budget)
         if found is None and (inner := self._through_inverses(first, second, depth - 1, budget)):
             found = Combination([], [itself(Fact("", first, second, tuple(inner.terms)))])

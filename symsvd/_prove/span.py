@@ -102,7 +102,8 @@ class SpanSearch:
         self._columns = {}
         try:
             point = Point(self._free, self._ties)
-            elimination, target = (_Elimination(budget, PRIME), self._row(dict(goal.terms), point.monomial, PRIME))
+            elimination = _Elimination(budget, PRIME)
+            target = self._row(dict(goal.terms), point.monomial, PRIME)
             candidates: list[_Candidate] = []
             solution = elimination.solve(target)
             for batch in self._rounds(goal, budget) if solution is None else ():

@@ -66,13 +66,15 @@ def algorithm_section(writing: Writing, dual: Dual, printer: TexPrinter) -> Iter
             "Here ",
             _MEANINGS[steps.routine],
             ".",
-            " Each solution is then scaled to meet the norm constraints." * bool(dual.normalisations),
+            " Each solution is then scaled to meet the norm constraints." if dual.normalisations else "",
         )
 
 
 class _Steps:
     def __init__(self, writing: Writing, dual: Dual) -> None:
-        self._writing, self._dual, self._fresh = writing, dual, writing.problem.functions.fresh
+        self._writing = writing
+        self._dual = dual
+        self._fresh = writing.problem.functions.fresh
         self._names, self._lines, self._inputs = Arguments(), list[str](), dict[str, None]()
         self._known = {d.letter.name: d.value for d in writing.record.definitions if d.role != "eigenvalue"}
         self.typeset_as: dict[str, Node] = {}
@@ -136,10 +138,8 @@ class _Steps:
         if self._dual.kind == "svd" and is_plain and a[0][1] == a[1][0].T:
             self.routine, arguments = "triplet", [self._code(a[0][1])]
         else:
-            self.routine, arguments = (
-                "eigenpair",
-                [self._matrix(n, m) for n, m in (("A", a), ("B", b))[: 2 - is_plain]],
-            )
+            self.routine = "eigenpair"
+            arguments = [self._matrix("A", a)] if is_plain else [self._matrix("A", a), self._matrix("B", b)]
         k = self._input(self._writing.scope.unused_name("k") if "k" in self._writing.scope.symbols else "k")
         targets = ", ".join(self._name(own) for own in (name, *(x.name for x in rows)))
         self._lines.append(f"{targets} = {self.routine}({', '.join(arguments)}, {k})")
@@ -153,10 +153,10 @@ class _Steps:
     def _code(self, poly: Poly) -> str:
         terms = []
         for (atoms, word), c in poly.terms.items():
-            above = [str(abs(c.numerator))] * (abs(c.numerator) != 1) + [
-                self._atom(a, n) for a, n in atoms if n > 0 and not (a[1:] and not polys.is_size(a))
-            ]
-            below = [str(c.denominator)] * (c.denominator != 1) + [self._atom(a, -n) for a, n in atoms if n < 0]
+            above = [str(abs(c.numerator))] if abs(c.numerator) != 1 else []
+            above += [self._atom(a, n) for a, n in atoms if n > 0 and (len(a) == 1 or polys.is_size(a))]
+            below = [str(c.denominator)] if c.denominator != 1 else []
+            below += [self._atom(a, -n) for a, n in atoms if n < 0]
             front = [f"{' * '.join(above) or 1} / ({' * '.join(below)})"] if below else above
             inner = [self._atom(a, n) for a, n in atoms if n > 0 and a[1:] and not polys.is_size(a)]
             matrix = [] if poly.is_scalar else [self._word(word) if word else self._constant("eye", poly.rows)]

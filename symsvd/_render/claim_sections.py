@@ -65,7 +65,7 @@ def _statement(writing: Writing, judgement: Judgement, is_first_wrong: bool) -> 
         note = [say("The file does not grant ", listed(judgement.conditions), ".")] if judgement.conditions else []
         return Statement(
             "proposition",
-            name + ", conditional" * bool(note),
+            name + (", conditional" if note else ""),
             [say(opening, ","), Equations([numbered]), *note, *doubt],
             proof,
         )
@@ -77,7 +77,7 @@ def _statement(writing: Writing, judgement: Judgement, is_first_wrong: bool) -> 
             Equations([Row(writing.relation(derived, "matrix"))]),
         ]
     if judgement.counterexample:
-        first = [say("This is the first of the claims to be wrong.")] * is_first_wrong
+        first = [say("This is the first of the claims to be wrong.")] if is_first_wrong else []
         opening = ["It is not always true"] if where == ["always"] else ["It is not true ", *where]
         body: list[Block] = [
             say(opening, " that"),

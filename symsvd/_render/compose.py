@@ -42,7 +42,7 @@ def _check_section(check: NumericCheck, with_digits: bool) -> Iterator[Block]:
         yield say(f"No numeric check was run: {check.skipped}.")
         return
     sizes = listed(Relation(Name(name), Number(Fraction(size))) for name, size in check.sizes.items())
-    opening = ["The solver was run on seeded random data", " with " * bool(sizes), *sizes, "."]
+    opening = ["The solver was run on seeded random data", " with " if sizes else "", *sizes, "."]
     if with_digits:
         yield say(opening)
         yield from (say(f"  {name[0].upper()}{name[1:]}: {value:.1e}") for name, value in check.measures.items())

@@ -151,7 +151,8 @@ def _step(writing: Writing, step: Step, dual: Dual, solved_facts: list[Fact]) ->
         ]
         names = writing.names(x for x, e in zip(step.unknowns, step.equations, strict=False) if e in new)
     if not new:
-        yield from [say(opening)] * bool(opening)
+        if opening:
+            yield say(opening)
         return
     used = writing.sources(new)
     sources = writing.cite(used)
@@ -249,7 +250,7 @@ def model_forms(writing: Writing, model: DualModel) -> list[Node]:
     with_features = with_sums if writing.notation == "index" else writing.value(model.with_features)
     with_kernels = _with_kernel_calls(writing.scope, with_sums)
     has_calls = any(isinstance(n, Call) and n.function in writing.scope.symbols for n in tree.walk(with_kernels))
-    return [model.model.body, with_features, *[with_kernels] * has_calls]
+    return [model.model.body, with_features, *([with_kernels] if has_calls else [])]
 
 
 def _with_kernel_calls(scope: Scope, node: Node) -> Node:

@@ -36,7 +36,8 @@ def write_html(document: doc.Document, printer: TexPrinter, prefix: str, is_frag
         f"<h1>{writer.inlines(document.title)}</h1>",
         *(part for block in document.blocks for part in writer.block(block)),
     ]
-    style, article = (f"<style>{_STYLE}</style>", '<article class="symsvd">\n' + "\n".join(parts) + "\n</article>")
+    style = f"<style>{_STYLE}</style>"
+    article = '<article class="symsvd">\n' + "\n".join(parts) + "\n</article>"
     if is_fragment:
         return f"{style}\n{article}\n"
     title = "".join(
@@ -55,7 +56,10 @@ def _mathml(latex: str) -> str:
 
 class _HtmlWriter:
     def __init__(self, printer: TexPrinter, numbers: dict[str, int], prefix: str) -> None:
-        self._printer, self._numbers, self._prefix, self._counts = printer, numbers, prefix, Counter[str]()
+        self._printer = printer
+        self._numbers = numbers
+        self._prefix = prefix
+        self._counts = Counter[str]()
 
     def _anchor(self, key: str) -> str:
         return re.sub(r"[^A-Za-z0-9_]+", "-", f"{self._prefix}-{key}")

@@ -29,9 +29,9 @@ def write_latex(document: doc.Document, printer: TexPrinter, prefix: str, is_fra
     kinds = dict.fromkeys(block.kind for block in document.blocks if isinstance(block, doc.Statement))
     theorems = "".join(
         f"\\ifcsname {_ENVIRONMENTS[kind]}\\endcsname\\else"
-        + r"\theoremstyle{definition}" * (kind != "proposition")
+        + (r"\theoremstyle{definition}" if kind != "proposition" else "")
         + f"\\newtheorem{{{_ENVIRONMENTS[kind]}}}{{{TITLES[kind]}}}"
-        + r"\theoremstyle{plain}" * (kind != "proposition")
+        + (r"\theoremstyle{plain}" if kind != "proposition" else "")
         + "\\fi\n"
         for kind in kinds
     )
@@ -56,7 +56,8 @@ def aligned(printer: TexPrinter, rows: Sequence[doc.Row]) -> list[list[str]]:
 
 
 def aligned_chain(printer: TexPrinter, start: Node, values: Iterable[Node]) -> list[list[str]]:
-    first, cells = printer.print(start), [("", "= " + printer.print(value)) for value in values]
+    first = printer.print(start)
+    cells = [("", "= " + printer.print(value)) for value in values]
     if width(first) < LINE / 3 and cells:
         return _laid_out([(first, cells[0][1]), *cells[1:]])
     opening, *rest = _laid_out([("", first), *cells])
@@ -76,11 +77,9 @@ def _laid_out(cells: list[tuple[str, str]]) -> list[list[str]]:
 
 class _LatexWriter:
     def __init__(self, printer: TexPrinter, prefix: str, section: str) -> None:
-        self._printer, self._prefix, self._section = (
-            printer,
-            re.sub(r"[^A-Za-z0-9]+", "-", prefix).strip("-"),
-            section,
-        )
+        self._printer = printer
+        self._prefix = re.sub(r"[^A-Za-z0-9]+", "-", prefix).strip("-")
+        self._section = section
 
     def _label(self, key: str) -> str:
         return f"{self._prefix}:{key.replace('_', '-')}"

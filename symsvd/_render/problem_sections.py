@@ -35,11 +35,8 @@ def problem_section(writing: Writing) -> Iterator[Block]:
         value = objective.expression if is_index else writing.value(objective.poly)
         yield Equations([writing.numbered("objective", Relation(Name(objective.name), value))])
         if problem.constraints:
-            yield say(
-                "subject to",
-                ", for all values of the indices,"
-                * any(is_index and c.multiplier.indices for c in problem.constraints),
-            )
+            has_indices = is_index and any(c.multiplier.indices for c in problem.constraints)
+            yield say("subject to, for all values of the indices," if has_indices else "subject to")
             yield Equations(
                 [
                     Row(c.relation if is_index else writing.raising.equation(c.left, c.right, "matrix"))
@@ -120,14 +117,14 @@ def _assumptions(writing: Writing) -> Iterator[Block]:
     others = [relation for relation in assumptions if relation.operator != "="]
     if assumptions or not writing.record.has_witness:
         yield Heading("Assumptions")
-    for_every = ", for all values of the indices" * any(map(free_indices, assumptions))
+    for_every = ", for all values of the indices" if any(map(free_indices, assumptions)) else ""
     if others or equations:
         yield say(
             "Throughout",
             for_every,
             ", " * bool(others),
             listed(others),
-            ", and" * bool(others and equations),
+            ", and" if others and equations else "",
             "." * (not equations),
         )
     if equations:

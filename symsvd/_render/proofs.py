@@ -49,7 +49,7 @@ class Proof:
         if fact.squared:
             yield say(
                 "The squared norm of the difference of the two sides"
-                + ", times a nonzero factor," * bool(fact.factors)
+                + (", times a nonzero factor," if fact.factors else "")
                 + " is"
             )
             yield self._chain(fact, None)
@@ -132,7 +132,8 @@ class Proof:
 
     def _in_print(self, values: list[Poly]) -> list[Node]:
         """In the statement's notation, and with the eigenvalue if it has that."""
-        writing, names = (self._writing, [node for node in tree.walk(self._statement) if isinstance(node, Name)])
+        writing = self._writing
+        names = [node for node in tree.walk(self._statement) if isinstance(node, Name)]
         values = [writing.folding.with_kernels(value) for value in values]
         if writing.folding.spectral and Name(writing.folding.spectral.letter.name) in names:
             values = [writing.folding.with_eigenvalue(value) for value in values]

@@ -33,8 +33,8 @@ class TexPrinter(Printer):
             return f"{', '.join(map(self.index, part.indices))} = 1, \\ldots, {self.size(part.space)}"
         if isinstance(part, Space):
             sizes = r" \times ".join(self.size(space) for space in part.shape if space != "1")
-            names = ", ".join(map(self.print, part.names)) + r" \in " * bool(part.names)
-            return names + r"\mathbb{R}" + f"^{{{sizes}}}" * bool(sizes)
+            names = ", ".join(map(self.print, part.names)) + (r" \in " if part.names else "")
+            return names + r"\mathbb{R}" + (f"^{{{sizes}}}" if sizes else "")
         return self.print(part)
 
     def stands_alone(self, factor: Node) -> bool:
@@ -69,7 +69,7 @@ class TexPrinter(Printer):
         written = [_word(Printer.index(self, i)) for i in indices]
         is_short = all(len(i) == 1 for i in written)
         below = [*map(_word, subscripts), *(["".join(written)] if is_short and written else written)]
-        return _word(stem) + f"_{{{','.join(below)}}}" * bool(below)
+        return _word(stem) + (f"_{{{','.join(below)}}}" if below else "")
 
     def call(self, node: Call) -> Piece:
         first = node.arguments[0]

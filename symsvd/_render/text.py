@@ -82,7 +82,8 @@ class _TextWriter:
                 own, _, note = name.partition(", ")
                 yield from ("", f"[{note or _VERDICTS[kind]}] {own}")
                 yield from (line for part in body for line in self.block(part))
-                yield from ["Proof."] * bool(proof)
+                if proof:
+                    yield "Proof."
                 yield from (line for part in proof for line in self.block(part))
             case doc.Algorithm(source):
                 yield from textwrap.indent(source, " " * 4).splitlines()

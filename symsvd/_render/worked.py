@@ -46,12 +46,14 @@ def _blocks(writing: Writing, worked: Worked) -> Iterator[Block]:
             Equations([Row(Relation(worked.determinant, ZERO))]),
         )
         roots: list[Inline | list[Inline]] = [
-            [as_tree(root), f" ({count} times)" * (count > 1)] for root, count in worked.spectrum
+            [as_tree(root), f" ({count} times)" if count > 1 else ""] for root, count in worked.spectrum
         ]
-        others = f" Another {worked.other_roots} roots are complex, or cannot be written with square roots." * bool(
-            worked.other_roots
-        )
-        yield say(["The spectrum of the block matrix has ", *listed(roots), "."] * bool(roots), others)
+        sentences: list[Inline] = ["The spectrum of the block matrix has ", *listed(roots), "."] if roots else []
+        if worked.other_roots:
+            sentences.append(
+                f" Another {worked.other_roots} roots are complex, or cannot be written with square roots."
+            )
+        yield say(sentences)
     for vector in worked.null_vectors:
         yield from (say("A null vector, for the eigenvalue 0, is"), _values(vector))
     for number, point in enumerate(worked.points, 1):

@@ -18,7 +18,10 @@ from symsvd._render.document import Inline, Ref, Row, listed
 
 class Writing:
     def __init__(self, record: Record, notation: str) -> None:
-        self.record, self.problem, self.scope, self.notation = (record, record.problem, record.problem.scope, notation)
+        self.record = record
+        self.problem = record.problem
+        self.scope = record.problem.scope
+        self.notation = notation
         self.raising = Raising(record.problem.lowering)
         self.folding = Folding(record.definitions, record.stationarity.dual.spectral if record.stationarity else None)
         self._keys: dict[Fact | str, str] = {}

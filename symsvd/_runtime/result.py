@@ -156,7 +156,8 @@ def reported(plan: Plan, name: str, value: Array) -> Any:
 
 def finished(space: Workspace, residual: float, method: str) -> Result:
     """Takes the way back to every unknown that the input determines, and keeps what the models need."""
-    plan, count = (space.plan, space.values[space.plan.eigenvalue.name].shape[1] if space.plan.eigenvalue else 1)
+    plan = space.plan
+    count = space.values[space.plan.eigenvalue.name].shape[1] if space.plan.eigenvalue else 1
     values = {
         name: reported(plan, name, require_finite(as_array(space[name]) * np.ones(count), name))
         for name in plan.results
@@ -189,8 +190,5 @@ def finished(space: Workspace, residual: float, method: str) -> Result:
 
 def _forms_to_keep(space: Workspace, output: Output) -> int:
     """The primal form alone, where its unknowns are at hand."""
-    return (
-        1
-        if not space.missing(name for name in output.forms[0].needs if name in space.plan.results)
-        else len(output.forms)
-    )
+    lacks_unknowns = space.missing(name for name in output.forms[0].needs if name in space.plan.results)
+    return len(output.forms) if lacks_unknowns else 1

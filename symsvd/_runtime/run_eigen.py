@@ -47,7 +47,8 @@ def run_eigen(plan: Plan, inputs: dict[str, Any]) -> Result:
     else:
         asked = f", and rank={rank} was asked for" if rank else ""
         raise SolverError(f"only {len(kept)} eigenvalues meet the problem's assumptions and constraints{asked}")
-    values, vectors = values[kept], [(z if len(kept) == len(scale) else z[:, kept]) * scale[kept] for z in vectors]
+    values = values[kept]
+    vectors = [(z if len(kept) == len(scale) else z[:, kept]) * scale[kept] for z in vectors]
     residual = _residual(a, b, borders, values, vectors, nystrom is not None)
     if nystrom is None and not residual <= _LARGEST_BACKWARD_ERROR:
         raise SolverError(f"the eigenproblem is too ill-conditioned: the relative residual is {residual:.0e}")
@@ -67,7 +68,9 @@ def _with_zeros(
 ) -> tuple[Array, list[Array], str]:
     """Like `solve_eigen`, but the null vectors of A are solutions too, where they rank among those asked for."""
     sizes = [row[0].shape[0] for row in a]
-    values, vectors, method = np.zeros(0), [np.zeros((size, 0)) for size in sizes], "a null space"
+    values = np.zeros(0)
+    vectors = [np.zeros((size, 0)) for size in sizes]
+    method = "a null space"
     for wanted in dict.fromkeys((rank, None)):
         with suppress(TooFewEigenvalues):
             values, vectors, method = solve_eigen(a, b, borders, wanted, positive, nystrom)
@@ -79,11 +82,11 @@ def _with_zeros(
     )
     left, right = (basis.T @ np.block([[block.dense() for block in row] for row in grid]) @ basis for grid in (a, b))
     null = scipy.linalg.null_space(left)
-    # A vector that B annuls as well belongs to no eigenvalue.
-    _, weights, turn = (
-        np.linalg.svd(right @ null, full_matrices=False) if null.size else (0, np.zeros(0), null.T @ null)
-    )
-    zeros = basis @ null @ turn[weights > 1e-12 * np.abs(right).max()].T
+    if null.size:
+        # A vector that B annuls as well belongs to no eigenvalue.
+        _, weights, turn = np.linalg.svd(right @ null, full_matrices=False)
+        null = null @ turn[weights > 1e-12 * np.abs(right).max()].T
+    zeros = basis @ null
     at = int((values > 0).sum())
     values = np.insert(values, at, np.zeros(zeros.shape[1]))
     if len(values) < (rank or 1):

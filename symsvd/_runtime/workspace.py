@@ -37,8 +37,12 @@ class Workspace:
 
     def copy(self) -> Workspace:
         other = Workspace(self.plan)
-        other.values, other.passed, other.kernels = dict(self.values), dict(self.passed), self.kernels
-        other._sized_by, other._met, other.withheld = dict(self._sized_by), set(self._met), self.withheld
+        other.values = dict(self.values)
+        other.passed = dict(self.passed)
+        other.kernels = self.kernels
+        other._sized_by = dict(self._sized_by)
+        other._met = set(self._met)
+        other.withheld = self.withheld
         return other
 
     def prepare(self, inputs: dict[str, Any]) -> None:
@@ -136,7 +140,7 @@ class Workspace:
                 wishes[f"the points {points}"] = None
             elif name in self.plan.known and self.plan.known[name].form != "size":
                 ways += [f"from {points} with kernel=" if points else "from kernel="] if use else []
-                wishes[name + f" (as it is, or {', or '.join(ways)})" * bool(ways)] = None
+                wishes[name + (f" (as it is, or {', or '.join(ways)})" if ways else "")] = None
             elif ways:
                 wishes[ways[0].removeprefix("from ")] = None
         return " and ".join(wishes) or " and ".join(self.missing(names))
@@ -242,6 +246,6 @@ def _check(requirement: Requirement, left: Array, right: Array) -> None:
         broken = ~((gap.diagonal(0, -2, -1) if min(gap.shape[-2:]) > 1 else gap) > 0)
     if broken.any():
         first = int(broken.argmax())
-        where = f" at entry {first + 1}" * (broken.size > 1)
+        where = f" at entry {first + 1}" if broken.size > 1 else ""
         found = f": the left side is {left.flat[first]:g}{where}" if broken.shape == left.shape else where
         raise SolverError(f"the input breaks {requirement.text}{found}")

@@ -23,9 +23,10 @@ def module_source(record: Record) -> str:
     for module in imports(is_eigenproblem):
         _collect(module, bodies, outside)
     names = parameter_names(generator, is_eigenproblem)
+    parameters = ["*", *(f"{name}=None" for name in names), "**sizes"] if names else ["**sizes"]
     passed = ", ".join(f"{name!r}: {name}" for name in names)
     solve = (
-        f"def solve({'*, ' * bool(names)}{''.join(f'{name}=None, ' for name in names)}**sizes):\n"
+        f"def solve({', '.join(parameters)}):\n"
         f'    """Solves the problem; the module\'s docstring lists the arguments."""\n'
         f"    return _solve({{{passed}}} | sizes)\n"
     )

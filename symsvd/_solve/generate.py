@@ -27,7 +27,9 @@ class Generator:
     def __init__(self, record: Record, extra: tuple[Poly, ...] = ()) -> None:
         if record.stationarity is None:
             raise SolverError("the file has no objective, so there is nothing to solve")
-        self._problem, self._scope, self._fresh = (record.problem, record.problem.scope, record.problem.functions.fresh)
+        self._problem = record.problem
+        self._scope = record.problem.scope
+        self._fresh = record.problem.functions.fresh
         self._stationarity, self._dual = record.stationarity, record.stationarity.dual
         self._spectral, self._raising = self._dual.spectral, Raising(record.problem.lowering)
         if not self._dual.rows:
@@ -72,7 +74,7 @@ class Generator:
             "eigenvalue": eigenvalue,
         }
         plan = "PLAN = Plan(\n" + "".join(f"    {name}={value},\n" for name, value in fields.items()) + ")\n"
-        return "\n\n".join([*self._functions, plan + f"EXTRA = [{', '.join(extras)}]\n" * bool(extra)])
+        return "\n\n".join([*self._functions, plan + (f"EXTRA = [{', '.join(extras)}]\n" if extra else "")])
 
     def _function(self, name: str, write: Callable[[Arguments], str], before: str = "") -> str:
         """Adds a function that returns what `write` gives, and returns the code of its formula."""
@@ -197,7 +199,9 @@ class Generator:
         return f"probed(lambda constant, {', '.join(names)}: [{equations}], [{shapes}])"
 
     def _output(self, dual_model: DualModel) -> str:
-        model, indices, functions = dual_model.model, self._problem.lowering.indices, self._problem.functions
+        model = dual_model.model
+        indices = self._problem.lowering.indices
+        functions = self._problem.functions
         functions.work = 0
         with functions.assuming(model.needs):
             values = dict.fromkeys([model.poly, dual_model.with_kernels])
@@ -280,9 +284,9 @@ class Generator:
 def _form(x: Letter, has_rows_of_points: bool) -> str:
     if x.kind != "general":
         return x.kind
-    return (
-        "scalar" if x.is_scalar else "vector" if ONE in (x.rows, x.cols) else "rows" if has_rows_of_points else "matrix"
-    )
+    if ONE in (x.rows, x.cols):
+        return "scalar" if x.is_scalar else "vector"
+    return "rows" if has_rows_of_points else "matrix"
 
 
 def _grid(code: MatrixCode, blocks: system.Blocks) -> str:

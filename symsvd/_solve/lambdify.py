@@ -58,13 +58,9 @@ class MatrixCode(Printer):  # type: ignore[misc]
         return str(self.doprint(to_sympy(poly, _symbol)))
 
     def block(self, poly: Poly) -> str:
-        return (
-            f"({self.operator(poly)}) * identity(1)"
-            if poly.is_scalar and poly
-            else "zeros(1, 1)"
-            if poly.is_scalar
-            else self.operator(poly)
-        )
+        if not poly.is_scalar:
+            return self.operator(poly)
+        return f"({self.operator(poly)}) * identity(1)" if poly else "zeros(1, 1)"
 
     def array(self, poly: Poly) -> str:
         self._as_array = True
@@ -109,7 +105,8 @@ class MatrixCode(Printer):  # type: ignore[misc]
 
     def _print_MatMul(self, expr: Expr) -> str:
         parts = expr.args if expr.is_MatMul else [expr]
-        factors, scalar = [p for p in parts if p.is_Matrix], sympy.Mul(*(p for p in parts if not p.is_Matrix))
+        factors = [p for p in parts if p.is_Matrix]
+        scalar = sympy.Mul(*(p for p in parts if not p.is_Matrix))
         code = self._evaluated(factors) if self._as_array else self._chain(factors)
         if scalar == 1:
             return code

@@ -32,7 +32,8 @@ def numeric_check(record: Record) -> NumericCheck:
     groups = [list(polys.monomials(e.fact.poly)) for e in stationarity.kkt.values()]
     # With a diagonal eigenvalue the objective sums over the columns, so it has no formula for one.
     has_value = not stationarity.dual.spectral or stationarity.dual.spectral.letter.is_scalar
-    groups += [list(polys.monomials(stationarity.value.fact.poly))] * has_value
+    if has_value:
+        groups.append(list(polys.monomials(stationarity.value.fact.poly)))
     try:
         namespace = compiled(Generator(record, tuple(term for group in groups for term in group)), is_eigenproblem)
     except SolverError as error:
@@ -72,7 +73,8 @@ def _sizes(scope: Scope) -> Iterator[dict[str, int]]:
 
 def _random_inputs(plan: Plan, sizes: dict[str, int], record: Record) -> Iterator[dict[str, Any]]:
     """Normal entries at first; then signs and orthonormal columns, which are what assumptions tend to ask for."""
-    random, positive = np.random.default_rng(0), {x.name for x in record.problem.needs.positive}
+    random = np.random.default_rng(0)
+    positive = {x.name for x in record.problem.needs.positive}
     names = [
         n for n, k in plan.known.items() if "#" not in n and n not in plan.formulas and k.form not in ("size", "points")
     ]
@@ -116,7 +118,8 @@ def _difference_from_svd(space: Workspace, plan: Plan, result: Result) -> float:
     for n, border in enumerate(borders):
         side = np.diag(np.abs(np.diag(b[n][n].dense())) ** -0.5)
         sides.append(side if border is None else side @ scipy.linalg.null_space(border.T @ side))
-    upper, lower = sides[0].T @ a[0][1].dense() @ sides[1], sides[1].T @ a[1][0].dense() @ sides[0]
+    upper = sides[0].T @ a[0][1].dense() @ sides[1]
+    lower = sides[1].T @ a[1][0].dense() @ sides[0]
     expected = np.linalg.svd(upper, compute_uv=False) * np.sqrt(np.linalg.norm(lower) / np.linalg.norm(upper))
     found = np.abs(result[plan.eigenvalue.name])
     return float(np.abs(np.pad(np.sort(found)[::-1], (0, len(expected) - len(found))) - expected).max() / expected[0])

@@ -40,7 +40,7 @@ def compiled(generator: Generator, is_eigenproblem: bool) -> dict[str, Any]:
 
 def parameter_names(generator: Generator, is_eigenproblem: bool) -> list[str]:
     names = [name for name, known in generator.known.items() if "#" not in name and known.form != "size"]
-    options = ["kernel"] * bool(generator.kernels) + ["rank", "nystrom"] * is_eigenproblem
+    options = (["kernel"] if generator.kernels else []) + (["rank", "nystrom"] if is_eigenproblem else [])
     return [name + "_" * keyword.iskeyword(name) for name in names] + options
 
 
@@ -52,7 +52,9 @@ def signature(generator: Generator, is_eigenproblem: bool) -> inspect.Signature:
 def description(record: Record, generator: Generator) -> str:
     """The solver's docstring: what it solves, takes and returns."""
     assert record.stationarity
-    problem, dual, raising = record.problem, record.stationarity.dual, Raising(record.problem.lowering)
+    problem = record.problem
+    dual = record.stationarity.dual
+    raising = Raising(record.problem.lowering)
     title = "".join(part if isinstance(part, str) else text(part) for part in problem.title) or "A derived solver"
 
     def equations(derived: Any) -> list[str]:
@@ -60,21 +62,22 @@ def description(record: Record, generator: Generator) -> str:
 
     lines = [title.rstrip(".") + ".", "", "It solves", *equations(dual.equations)]
     definitions = [f"    {d.letter.name} = {text(raising.matrix(d.value))}" for d in record.definitions]
-    lines += ["where", *definitions] * bool(definitions) + [
-        "and then takes",
-        *equations(dual.way_back.values()),
-    ] * bool(dual.way_back)
+    if definitions:
+        lines += ["where", *definitions]
+    if dual.way_back:
+        lines += ["and then takes", *equations(dual.way_back.values())]
     lines += ["", "Arguments, by keyword. A kernel matrix comes as it is, from features, or from points and a kernel:"]
     for name, known in generator.known.items():
         if "#" not in name and known.form != "size":
             length = known.cols if known.rows == "1" else known.rows
             lines.append(f"    {name}: " + _FORMS[known.form].format(rows=known.rows, cols=known.cols, length=length))
-    lines += ["    kernel: a function k(X, Z), or a mapping from kernel names to such functions"] * bool(
-        generator.kernels
-    )
+    if generator.kernels:
+        lines.append("    kernel: a function k(X, Z), or a mapping from kernel names to such functions")
     if dual.spectral:
         lines += ["    rank: how many solutions, largest eigenvalue first; all by default"]
         lines += ["    nystrom: approximate from this many sampled points; exact by default"]
     models = ", ".join(model.name for model in problem.models)
     lines += ["", "It returns a mapping from the names of the unknowns to their values, with `residual` and `method`."]
-    return "\n".join(lines + [f"Its `evaluate` gives the models at new points: {models}."] * bool(models)) + "\n"
+    if models:
+        lines.append(f"Its `evaluate` gives the models at new points: {models}.")
+    return "\n".join(lines) + "\n"

@@ -47,7 +47,7 @@ def to_sympy(poly: Poly, symbol: Callable[[Letter], Expr]) -> Expr:
     for (atoms, word), c in poly.terms.items():
         scalar = sympy.Mul(sympy.Rational(c.numerator, c.denominator), *(closed(a) ** n for a, n in atoms))
         matrices = factors(word) or [sympy.Identity(dimension(poly.rows))]
-        parts = [scalar] * (scalar != 1) + matrices
+        parts = ([scalar] if scalar != 1 else []) + matrices
         terms.append(scalar if poly.is_scalar else sympy.MatMul(*parts) if parts[1:] else parts[0])
     if poly.is_scalar:
         return sympy.Add(*terms)
@@ -60,7 +60,9 @@ class UserExpressions:
     """Expressions in the author's names. What SymPy has no safe form for is a symbol named by its formula."""
 
     def __init__(self, lowering: Lowering, formula: Callable[[Letter], str]) -> None:
-        self._scope, self._fresh, self._formula = lowering.scope, lowering.functions.fresh, formula
+        self._scope = lowering.scope
+        self._fresh = lowering.functions.fresh
+        self._formula = formula
 
     def expression(self, poly: Poly) -> Expr:
         return to_sympy(poly, self._symbol)
