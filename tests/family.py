@@ -49,7 +49,7 @@ class RandomProblem:
                     next(names),
                     next(names),
                 ),
-                bias=chance.choice([None, next(names), next(names) if self.is_eigen else shared_bias]),
+                bias=chance.choice([None, next(names), shared_bias]),
                 weights=chance.choice([None, next(names)]),
                 target=None if self.is_eigen else next(names),
                 scale=Fraction(chance.randint(1, 5), chance.randint(1, 3)),

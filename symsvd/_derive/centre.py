@@ -67,7 +67,7 @@ class _Projection:
         self._normals = normals
         self._biases = list(normals)
         self._main = {x: self._unweighted(x, sides) for x, sides in main.items()}
-        # Without the biases, each side is its plain term and the rest.
+        # The sides without the biases.
         self._bare = {
             x: tuple(side - polys.with_letters(side, normals) for side in sides) for x, sides in self._main.items()
         }
@@ -96,12 +96,15 @@ class _Projection:
         if not all(map(self._add_border, self._biases)) or (solution := self._bias_values()) is None:
             return None
         equations = self._equations()
-        borders = {x: normal for border in self._borders for x, normal in border.normal.items()}
-        # The solver centres by itself where each bias keeps to one unknown, along its own border.
-        rows = {x: left - right for x, (left, right) in self._bare.items()}
-        if len(borders) != len(self._borders) or any(own.normal != own.direction for own in self._borders):
-            rows, borders = {x: left - right for x, (left, right) in equations.items()}, {}
+        borders = self._plain_borders()
+        rows = {x: left - right for x, (left, right) in (self._bare if borders else equations).items()}
         return Centring(equations, rows, borders, solution[0], [*self._divisors, solution[1]])
+
+    def _plain_borders(self) -> Blocks:
+        """The solver centres by itself where each bias has an unknown to itself, and moves it along its border."""
+        borders = {x: normal for border in self._borders for x, normal in border.normal.items()}
+        are_plain = all(len(own.normal) == 1 and own.normal == own.direction for own in self._borders)
+        return borders if are_plain and len(borders) == len(self._borders) else {}
 
     def _add_border(self, bias: Letter) -> bool:
         """Like a step of Gram-Schmidt: each mean measures its own direction, and none of the others."""
@@ -165,18 +168,16 @@ class _Projection:
         # An orthogonal projector leaves its own unknown as it is, so it can stand on both sides of the kernel.
         alone = {x for x in names if not any(x in own.normal and len(own.normal) > 1 for own in self._borders)}
         centred_unknowns = {x: names[x] * product(x) for x in alone if projectors[x] == projectors[x].T}
-        rests = {
-            x: [polys.substitute(side, centred_unknowns) for side in (left, right - self._plain.get(x, right - right))]
-            for x, (left, right) in self._bare.items()
-        }
-        equations = {}
-        for x, rest in rests.items():
-            blocks = (
-                {z: names[x] if z == x else self._block(x, z) for z in names} if x in names else {x: identity(x.rows)}
-            )
-            left, right = (total(rest[n].shape, (b * rests[z][n] for z, b in blocks.items() if b)) for n in (0, 1))
-            equations[x] = left, right + self._plain[x] if x in names else right
-        return equations
+        lefts, rights = ({x: sides[n] for x, sides in self._bare.items()} for n in (0, 1))
+        rights |= {x: rights[x] - plain for x, plain in self._plain.items()}
+
+        def projected(column: Blocks, x: Letter) -> Poly:
+            row = {z: self._block(x, z) for z in names} | {x: names.get(x, identity(x.rows))}
+            parts = (block * polys.substitute(column[z], centred_unknowns) for z, block in row.items() if block)
+            return total(column[x].shape, parts)
+
+        equations = {x: (projected(lefts, x), projected(rights, x)) for x in self._bare}
+        return equations | {x: (equations[x][0], equations[x][1] + plain) for x, plain in self._plain.items()}
 
     def _bias_values(self) -> tuple[Blocks, Poly] | None:
         """Each mean of the rows is an equation for the biases, once the terms in E'z are dropped."""

@@ -84,7 +84,8 @@ class Dualisation:
                 return self._checked(self._as_eigenproblem(dual, pencil, bordered), bordered)
             except Unproved:
                 # The biases could not be shown to go, so they stay in a bordered eigenproblem.
-                self.steps, naming.definitions = steps, naming.definitions[:count]
+                self.steps = steps
+                naming.forget_after(count)
                 dual = replace(dual, kind=dual.kind if reason else classify.eigen_kind(bench, naming, pencil))
         return self._checked(dual, bordered)
 

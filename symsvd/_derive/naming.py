@@ -40,6 +40,13 @@ class Naming(Folding):
         self._scope.add(Symbol(name, "defined", value, definition=self._bench.raising.matrix(written or value)))
         return self._define(name, value, role, True)
 
+    def forget_after(self, count: int) -> None:
+        """Takes back the names of a step that was not taken."""
+        for definition in self.definitions[count:]:
+            if definition.is_introduced:
+                del self._scope.symbols[definition.letter.name]
+        del self.definitions[count:]
+
     def name_centrings(self, polynomials: list[Poly]) -> None:
         """Names I - 1 1'/N where it stands multiplied out, as it does once features are centred by hand."""
         spaces = {x.rows for poly in polynomials for x in poly.letters() if x.kind == "ones"}
