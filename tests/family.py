@@ -108,6 +108,17 @@ class RandomProblem:
         lines += ["subject to", *chance.sample(constraints, len(constraints))]
         return "\n".join(lines + [f"eigenvalue lambda = 1/{self.gamma}"] * self.is_eigen)
 
+    def without_constraints(self):
+        """The same problem with each error defined, and so written into the objective."""
+        lines = [line for line in self.text.split("\n") if ":" not in line and line != "subject to"]
+        for v in self.views:
+            i = v.index
+            parts = [f"{v.target}_{i}" if v.target else "0", f"{v.weight}' {v.feature}(x{v.size}_{i})", v.bias or "0"]
+            lines.remove(f"variable {v.error}_{i}")
+            at = next(n for n, line in enumerate(lines) if line.startswith("stationary"))
+            lines.insert(at, f"let {v.error}_{i} = {' - '.join(parts)}")
+        return "\n".join(lines)
+
     def _penalty(self):
         return -self.ridge if self.is_eigen else self.ridge
 

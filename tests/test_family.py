@@ -28,6 +28,17 @@ def test_the_solver_agrees_with_the_primal_system(seed):
     assert d.json()["numeric_check"] == {"passed": True, "skipped": None}
 
 
+@pytest.mark.parametrize("seed", range(12 * SCALE))
+def test_errors_written_into_the_objective_change_nothing(seed):
+    problem = RandomProblem(seed)
+    first, second = derive(problem.text), derive(problem.without_constraints())
+    assert second.dual.kind in ((first.dual.kind,) if first.dual.kind == "linear" else ("eigen", "svd"))
+    expected, found = (d.solver()(**problem.inputs) for d in (first, second))
+    for name in ["lambda"] if problem.is_eigen else [view.weight for view in problem.views]:
+        assert found[name] == pytest.approx(expected[name])
+    assert second.json()["numeric_check"] == {"passed": True, "skipped": None}
+
+
 @pytest.mark.parametrize("seed", range(100, 100 + 10 * SCALE))
 def test_true_claims_are_proved_and_perturbed_ones_refuted(seed):
     problem = RandomProblem(seed)
