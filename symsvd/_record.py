@@ -72,8 +72,8 @@ class Dual:
     spectral: Spectral | None
     # The square system that a solver takes: a row for each unknown, before any centring.
     rows: dict[Letter, Poly]
-    # For a centred unknown z, the E of E'z = 0. Its row holds up to a vector in the span of E.
-    borders: dict[Letter, Poly] = field(default_factory=dict)
+    # For a centred unknown z, each E of E'z = 0. Its row holds up to a vector in their span.
+    borders: dict[Letter, list[Poly]] = field(default_factory=dict)
     normalisations: tuple[Derived, ...] = ()
     # That the dual and the way back imply each KKT condition.
     converse: tuple[Theorem, ...] = ()

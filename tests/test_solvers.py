@@ -20,6 +20,8 @@ from sklearn.kernel_ridge import KernelRidge
 
 import symsvd
 from symsvd import _catalogue, solvers
+from symsvd._numeric.eigen import solve_eigen
+from symsvd._numeric.operators import identity, matrix
 from symsvd.kernels import RBF, SNE, Linear
 
 STORED = Path(__file__).parent / "stored"
@@ -162,6 +164,84 @@ def test_a_side_condition_that_holds_by_itself_drops_no_solution(problem, a):
     centred = scipy.linalg.null_space(np.ones((1, 3)))
     assert s["lambda"] == pytest.approx(np.linalg.eigvalsh(centred.T @ a @ centred)[::-1])
     assert np.allclose(np.linalg.norm(s["u"], axis=0), 1)
+
+
+FEATURES = "index i in 1..N; feature phi(x_i) in R^d; variable w in R^d; "
+
+
+def variances(features):
+    return np.linalg.svd(features - features.mean(axis=0), compute_uv=False)[: len(features) - 1] ** 2
+
+
+@pytest.mark.parametrize(("shape", "offset"), [((200, 3), 1e5), ((60, 80), 1e3)])
+@pytest.mark.parametrize(
+    "problem",
+    [
+        "let m = 1/N sum_i phi(x_i); max J = sum_i (w'(phi(x_i) - m))^2; lambda: w'w = 1",
+        "data Q in R^(N x N) symmetric; parameter g > 0; variable b; let e = Phi w + b ones(N); max J = g e'Q e - w'w",
+    ],
+    ids=["centred by hand", "a full matrix of weights"],
+)
+def test_an_offset_of_the_features_changes_no_eigenvalue(problem, shape, offset):
+    weights = {"Q": np.eye(shape[0])} if "Q" in problem else {}
+    s = derive(FEATURES + problem).solver()(Phi=normal(*shape) + offset, **weights)
+    assert s["lambda"] == pytest.approx(variances(normal(*shape)), rel=1e-4)
+
+
+def test_eigenvalues_that_rounding_decides_are_refused():
+    features = normal(200, 3) + 1e5
+    kernel = features @ features.T
+    with pytest.raises(symsvd.SolverError, match="too sensitive"):
+        solve_eigen(
+            [[matrix(kernel) - matrix(np.ones((200, 200)) / 200) @ matrix(kernel)]],
+            [[identity(200)]],
+            [None],
+            None,
+            True,
+        )
+
+
+def test_an_offset_of_a_trend_changes_no_eigenvalue():
+    d = derive(FEATURES + "data t_i; variable b, u; parameter g > 0; max J = g sum_i (w'phi(x_i) + b + u t_i)^2 - w'w")
+    years = 2020.0 + np.arange(80) % 4
+    rest = scipy.linalg.null_space(np.array([np.ones(80), years - 2020]))
+    assert d.solver()(Phi=normal(80, 4), t=years)["lambda"] == pytest.approx(
+        scipy.linalg.svdvals(rest.T @ normal(80, 4)) ** 2
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_divisor_that_is_zero_but_for_rounding_is_refused(seed):
+    d = derive(FEATURES + "data c_i; variable b; parameter g > 0; max J = g sum_i c_i (w'phi(x_i) + b)^2 - w'w")
+    c = normal(30, seed=seed)
+    with pytest.raises(symsvd.SolverError, match=r"breaks the dual's condition c' ones\(N\) != 0"):
+        d.solver()(Phi=normal(30, 4), c=c - c.mean())
+
+
+@pytest.mark.parametrize("unit", [1e-3, 1, 1e4])
+def test_the_unit_of_the_features_loses_no_solution(unit):
+    d = derive(FEATURES + "variable b; min J = w'w; g: sum_i (w'phi(x_i) + b)^2 = 1")
+    assert d.solver()(Phi=unit * normal(30, 40))["g"] * unit**2 == pytest.approx(1 / variances(normal(30, 40))[::-1])
+
+
+@pytest.mark.parametrize(("assumption", "values"), [("g < 0", [-1, -3]), ("g > 1.5", [2]), ("g != 2", [1, -1, -3])])
+def test_an_assumption_on_the_eigenvalue_picks_solutions(assumption, values):
+    d = derive(
+        f"data A in R^(N x N) symmetric; parameter g; assume {assumption}; variable u in R^N; max J = u'A u - g u'u"
+    )
+    assert d.solver()(A=np.diag([2.0, 1, -1, -3]))["g"] == pytest.approx(values)
+    assert d.solver()(A=np.diag([2.0, 1, -1, -3]), rank=1)["g"] == pytest.approx(values[:1])
+
+
+def test_a_shifted_eigenvalue_is_solved_on_the_primal_side():
+    d = derive(FEATURES + "max J = ||Phi w||^2 - 2 w'w; g: w'w = 1")
+    assert d.dual.unknowns == ["w"]
+    assert d.solver()(Phi=X)["g"] == pytest.approx(scipy.linalg.svdvals(X) ** 2 - 2)
+
+
+def test_an_eigenvalue_inside_a_function_is_refused():
+    with pytest.raises(symsvd.SolverError, match="not a polynomial in g"):
+        derive(FEATURES + "parameter g > 0; max J = sqrt(g) ||Phi w||^2 - w'w").solver()
 
 
 def test_kernel_pca_against_scikit_learn():

@@ -25,7 +25,7 @@ class Centring(NamedTuple):
     equations: dict[Letter, Sides]
     # What the solver takes: see `Dual`.
     rows: Blocks
-    borders: Blocks
+    borders: dict[Letter, list[Poly]]
     biases: Blocks
     divisors: list[Poly]
 
@@ -96,15 +96,15 @@ class _Projection:
         if not all(map(self._add_border, self._biases)) or (solution := self._bias_values()) is None:
             return None
         equations = self._equations()
-        borders = self._plain_borders()
-        rows = {x: left - right for x, (left, right) in (self._bare if borders else equations).items()}
+        # The solver centres by itself where each bias keeps to one unknown, and moves it along its border.
+        is_plain = all(len(own.normal) == 1 and own.normal == own.direction for own in self._borders)
+        rows = {x: left - right for x, (left, right) in (self._bare if is_plain else equations).items()}
+        borders: dict[Letter, list[Poly]] = {}
+        for x, normal in (item for own in self._borders if len(own.normal) == 1 for item in own.normal.items()):
+            # Otherwise a border adds nothing to the projected row, but keeps an offset of the features out of it.
+            if is_plain or not self._weights[x]:
+                borders.setdefault(x, []).append(normal)
         return Centring(equations, rows, borders, solution[0], [*self._divisors, solution[1]])
-
-    def _plain_borders(self) -> Blocks:
-        """The solver centres by itself where each bias has an unknown to itself, and moves it along its border."""
-        borders = {x: normal for border in self._borders for x, normal in border.normal.items()}
-        are_plain = all(len(own.normal) == 1 and own.normal == own.direction for own in self._borders)
-        return borders if are_plain and len(borders) == len(self._borders) else {}
 
     def _add_border(self, bias: Letter) -> bool:
         """Like a step of Gram-Schmidt: each mean measures its own direction, and none of the others."""

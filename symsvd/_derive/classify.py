@@ -59,9 +59,8 @@ def _why_it_stays(bench: Workbench, x: Letter, row: Poly, variables: list[Letter
     if not own:
         return f"{x.name} stays: no condition can be solved for it without inverting a matrix that need not be square"
     is_scalar_only = not any(atom[1:] for atom in atoms_of(own)) and own == own_diagonal(own, x)
-    if is_scalar_only:
+    if is_scalar_only and len(own.terms) == 1:
         return f"{x.name} stays: no constraint defines a per-point variable that could take its place"
-    return (
-        f"{x.name} stays: its condition holds it as {text(bench.raising.matrix(own, (x,)))}, "
-        "and solving for it would invert a matrix in the feature space"
-    )
+    step = "divide by a sum with the eigenvalue in it" if is_scalar_only else "invert a matrix in the feature space"
+    held = text(bench.raising.matrix(own, (x,)))
+    return f"{x.name} stays: its condition holds it as {held}, and solving for it would {step}"

@@ -24,14 +24,17 @@ class Coefficients(NamedTuple):
     rewritten: dict[Letter, Fact]
 
 
-def named_coefficients(bench: Workbench, naming: Naming, kkt: dict[Letter, Fact]) -> Coefficients:
+def named_coefficients(
+    bench: Workbench, naming: Naming, kkt: dict[Letter, Fact], eigenvalues: set[Letter]
+) -> Coefficients:
     spaces = {x.cols for fact in kkt.values() for x in fact.poly.letters() if naming.is_feature(x)}
     weights = [x for x in bench.scope.letters("variable") if spaces & {x.rows, x.cols}]
     rows = {x: bench.tidy(fact.poly) for x, fact in kkt.items() if fact.poly.letters() & set(weights)}
     definitions: dict[Letter, Fact] = {}
     for x in (x for x in weights if x in rows):
         row = with_coefficients(rows[x], definitions)
-        for stack, value in _brackets(bench, naming, row if x.rows in spaces else row.T, weights).items():
+        first, second = (_brackets(bench, naming, own, weights, eigenvalues) for own in (row, row.T))
+        for stack, value in (first or second).items():
             new = _new_unknown(bench, stack, value)
             definitions[new] = Fact(f"the definition of {new.name}", product(new), value)
     rewritten = {}
@@ -48,7 +51,9 @@ def with_coefficients(poly: Poly, definitions: dict[Letter, Fact]) -> Poly:
     return poly
 
 
-def _brackets(bench: Workbench, naming: Naming, row: Poly, weights: list[Letter]) -> dict[Letter, Poly]:
+def _brackets(
+    bench: Workbench, naming: Naming, row: Poly, weights: list[Letter], eigenvalues: set[Letter]
+) -> dict[Letter, Poly]:
     """What each stack of features multiplies, where weights stand both there and outside."""
     terms: dict[Letter, list[Poly]] = {}
     for (atoms, word), coefficient in row.terms.items():
@@ -58,7 +63,8 @@ def _brackets(bench: Workbench, naming: Naming, row: Poly, weights: list[Letter]
     brackets = {stack: total(own[0].shape, own) for stack, own in terms.items()}
     outside = total(row.shape, [row, *(product(stack.T) * value for stack, value in brackets.items())])
     penalty = polys.with_letters(outside, weights)
-    if not penalty:
+    # Nothing is gained where the weight could not be solved for afterwards.
+    if not penalty or (len(penalty.terms) > 1 and penalty.letters() & eigenvalues):
         return {}
     scale = _reciprocal_of_penalty(bench, penalty)
     return {

@@ -42,7 +42,9 @@ class Dualisation:
 
     def _dual(self) -> Dual:
         bench, naming = self._bench, self._naming
-        elimination = Elimination(bench, self._with_coefficients(), parameter_solved_for(bench, self._kkt))
+        parameter = parameter_solved_for(bench, self._kkt)
+        eigenvalues = {*self._norms, parameter} if parameter else set(self._norms)
+        elimination = Elimination(bench, self._with_coefficients(eigenvalues), eigenvalues)
         tie = tie_multipliers(bench, self._kkt, self._norms)
         bench.as_parameters = frozenset(self._norms)
         elimination.run(tie.facts)
@@ -89,9 +91,9 @@ class Dualisation:
                 dual = replace(dual, kind=dual.kind if reason else classify.eigen_kind(bench, naming, pencil))
         return self._checked(dual, bordered)
 
-    def _with_coefficients(self) -> dict[Letter, Fact]:
+    def _with_coefficients(self, eigenvalues: set[Letter]) -> dict[Letter, Fact]:
         """The conditions to eliminate from."""
-        self.coefficients, rewritten = named_coefficients(self._bench, self._naming, self._kkt)
+        self.coefficients, rewritten = named_coefficients(self._bench, self._naming, self._kkt, eigenvalues)
         for action, facts in (("define", self.coefficients), ("rewrite", rewritten)):
             if facts:
                 equations = (Derived(f"{action}:{x.name}", own, own.left, own.right) for x, own in facts.items())

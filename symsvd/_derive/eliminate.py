@@ -31,8 +31,8 @@ class Round(NamedTuple):
 class Elimination:
     """`rows` holds an equation for each unknown that is left, in that unknown's shape."""
 
-    def __init__(self, bench: Workbench, kkt: dict[Letter, Fact], spectral_parameter: Letter | None) -> None:
-        self._bench, self._spectral = bench, spectral_parameter
+    def __init__(self, bench: Workbench, kkt: dict[Letter, Fact], eigenvalues: set[Letter]) -> None:
+        self._bench, self._eigenvalues = bench, eigenvalues
         problem, scope = bench.problem, bench.scope
         self.rows, self.rounds = dict(kkt), list[Round]()
         self.variables = set(scope.letters("variable"))
@@ -102,7 +102,7 @@ class Elimination:
         scope, letters = self._bench.scope, self._bench.functions.closure(poly.letters())
         if set(letters) & {*self.variables, *self._dual_side}:
             return False
-        if len(poly.terms) > 1 and {self._spectral, *self._norms} & set(letters):
+        if len(poly.terms) > 1 and self._eigenvalues & set(letters):
             return False
         # Inverting a matrix made of features would leave the dual in the feature space.
         if any(

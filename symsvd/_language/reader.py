@@ -219,7 +219,11 @@ class _Reader(Declarations):
             raise ProblemError(f"the multiplier {multipliers[0].name} cannot stand in the problem itself", node.span)
         hidden = functions.closure(x for x in poly.letters() if x in functions.fresh)
         divisors = [x.base for atom, _ in polys.denominators(poly) for x in atom]
-        if variables & {*hidden, *divisors} or any(polys.degree(m, variables) > 2 for m in poly.terms):
+        is_beyond = variables & set(divisors) or any(polys.degree(m, variables) > 2 for m in poly.terms)
+        if not is_beyond and variables & set(hidden):
+            cause = f"{what} beyond quadratic in the variables, or with a sum that has no matrix form,"
+            raise ProblemError(f"{cause} are not supported yet", node.span)
+        if is_beyond:
             raise ProblemError(f"{what} beyond quadratic in the variables are not supported yet", node.span)
         if not variables & poly.letters():
             raise ProblemError("this does not depend on any variable", node.span)

@@ -81,6 +81,18 @@ def _real_pairs(a: Array, b: Array, noise: float) -> tuple[Array, Array]:
     return np.concatenate(found_values), np.hstack(found_vectors)
 
 
+def _require_determined(a: Array, b: Array, values: Array, noise: float) -> None:
+    """Small eigenvalues of a pencil that is far from normal can be all rounding error, and yet have no residual."""
+    largest = values[np.argmax(np.abs(values))] if len(values) else 1.0
+    if abs(largest) > 1e4 * noise**0.5:
+        return
+    copies = int(np.isclose(values, largest, rtol=1e-6, atol=0).sum())
+    u, _, vt = scipy.linalg.svd(a - largest * b)
+    overlap = scipy.linalg.svdvals(u[:, -copies:].T @ b @ vt[-copies:].T)[-1]
+    if overlap < 1e-2 and noise > 1e-4 * overlap * abs(largest):
+        raise SolverError("the eigenvalues are too sensitive for double precision; centre and scale the data")
+
+
 def general_pairs(a: Array, b: Array, noise: float) -> tuple[Array, Array]:
     """The real, finite, nonzero eigenpairs, in descending order, of a pencil scaled to norms near 1."""
     # Directions that both matrices annihilate, on both sides, are indeterminate and decouple from the rest.
@@ -92,9 +104,11 @@ def general_pairs(a: Array, b: Array, noise: float) -> tuple[Array, Array]:
         a, b = rows.T @ a @ columns, rows.T @ b @ columns
     else:
         columns = np.eye(len(a))
+    whole = a, b
     a, b, from_finite = _deflate_infinite(a, b, noise)
     b, a, from_nonzero = _deflate_infinite(b, a, noise)
     if not len(a):
         return np.empty(0), np.empty((len(columns), 0))
     values, vectors = _real_pairs(a, b, noise)
+    _require_determined(*whole, values, noise)
     return values, columns @ from_finite(values, from_nonzero(1 / values, vectors))

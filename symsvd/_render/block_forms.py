@@ -89,5 +89,7 @@ def stacked_form(writing: Writing, dual: Dual) -> Iterator[Block]:
         diagonal,
         ",",
     )
-    rows = [Relation(side(a), tree.times(side(b), diagonal)) for a, b in zip(*pencil, strict=True)]
+    rows = [
+        Relation(side(a), tree.times(side(b), diagonal) if any(b) else tree.ZERO) for a, b in zip(*pencil, strict=True)
+    ]
     yield Equations([writing.numbered(f"stacked:{x.name}", row) for x, row in zip(dual.unknowns, rows, strict=True)])

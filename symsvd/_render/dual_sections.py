@@ -179,7 +179,7 @@ def dual_section(writing: Writing, stationarity: Stationarity) -> Iterator[Block
     dual = stationarity.dual
     yield Heading("Dual problem" if dual.kind != "none" else "No kernel dual")
     if dual.kind == "none":
-        yield say(f"There is no kernel dual: {dual.reason}.")
+        yield say(f"No kernel dual was found: {dual.reason}.")
     if not dual.equations:
         return
     yield from _dual_equations(writing, stationarity)

@@ -38,6 +38,10 @@ def as_column(value: Operator) -> Array:
     return value @ np.ones((value.shape[0], 1))
 
 
+def side_by_side(*blocks: Array) -> Array:
+    return np.hstack(blocks)
+
+
 def inner(first: Array, second: Array) -> Array:
     """Inner products, column by column."""
     return np.asarray((first * second).sum(axis=0, keepdims=True))

@@ -103,3 +103,14 @@ class Entrywise:
             return getattr(self._xp, function)(value)
         below = self._xp.expm1(value * (value <= 0)) if function == "elu" else 0 * value
         return self._xp.where(value > 0, value, below)
+
+
+class Magnitudes(Entrywise):
+    """Sums and products in which nothing cancels, to tell a small value from a rounded zero."""
+
+    @staticmethod
+    def times(*factors: Any) -> Any:
+        return Entrywise.times(*map(abs, factors))
+
+    def total(self, value: Any, count: int, axis: int) -> Any:
+        return super().total(abs(value), count, axis)

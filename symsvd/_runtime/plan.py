@@ -32,6 +32,7 @@ class Requirement(NamedTuple):
     """An assumption or a condition. Its formula gives the two sides."""
 
     text: str
+    is_assumed: bool
     operator: str
     sides: Formula
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numbers
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,10 @@ def run_eigen(plan: Plan, inputs: dict[str, Any]) -> Result:
         scale = _scale(vectors)
         if eigenvalue.normalisations:
             scale *= _normalising(space, eigenvalue, values, [z * scale for z in vectors])
-        kept = np.flatnonzero(np.isfinite(scale) & _is_genuine(plan, eigenvalue, values, vectors))[:rank]
+        is_kept = np.isfinite(scale) & (values * eigenvalue.sign >= 0) & ~_is_only_biases(plan, a, b, values, vectors)
+        kept = list(
+            islice((k for k in np.flatnonzero(is_kept).tolist() if _is_assumed(space, values, vectors, k)), rank)
+        )
         if len(kept) >= (rank or 1):
             break
     else:
@@ -57,9 +61,7 @@ def run_eigen(plan: Plan, inputs: dict[str, Any]) -> Result:
     # Blocks beyond the unknowns only served to make the problem linear in its eigenvalue.
     space.values |= {eigenvalue.name: values[None, :], **dict(zip(plan.unknowns, vectors, strict=False))}
     for k in range(len(values)) if eigenvalue.space == "1" else ():
-        one = space.copy()
-        one.values |= {name: space.values[name][:, [k]] for name in (eigenvalue.name, *plan.unknowns)}
-        one.check_requirements()
+        _with_solution(space, values, vectors, k).check_requirements()
     return finished(space, residual, method)
 
 
@@ -95,14 +97,37 @@ def _with_zeros(
     return values[:rank], [np.hstack([z[:, :at], own, z[:, at:]])[:, :rank] for z, own in pairs], method
 
 
-def _is_genuine(plan: Plan, eigenvalue: Eigenvalue, values: Array, vectors: list[Array]) -> Array:
-    """For each solution, whether it has the right sign and is more than its biases."""
-    has_sign = values * eigenvalue.sign >= 0
-    if len(eigenvalue.biases) in (0, len(plan.unknowns)):
-        return has_sign
-    lengths = {name: np.linalg.norm(z, axis=0) for name, z in zip(plan.unknowns, vectors, strict=False)}
-    others = sum(length for name, length in lengths.items() if name not in eigenvalue.biases)
-    return np.asarray(has_sign & (others > 1e-7 * sum(lengths.values())))
+def _with_solution(space: Workspace, values: Array, vectors: list[Array], k: int) -> Workspace:
+    plan, one = space.plan, space.copy()
+    assert plan.eigenvalue
+    one.values[plan.eigenvalue.name] = values[None, [k]]
+    one.values |= {name: z[:, [k]] for name, z in zip(plan.unknowns, vectors, strict=False)}
+    return one
+
+
+def _is_assumed(space: Workspace, values: Array, vectors: list[Array], k: int) -> bool:
+    """Whether a scalar eigenvalue meets the file's assumptions on its parameter."""
+    if space.plan.eigenvalue and space.plan.eigenvalue.space != "1":
+        return True
+    one = _with_solution(space, values, vectors, k)
+    return all(one.fault(own) is None for own in one.open_requirements() if own.is_assumed)
+
+
+def _is_only_biases(plan: Plan, a: Grid, b: Grid, values: Array, vectors: list[Array]) -> Array:
+    """For each solution, whether the rest is negligible, and its biases solve the problem without it."""
+    assert plan.eigenvalue
+    biases = [n for n, name in enumerate(plan.unknowns) if name in plan.eigenvalue.biases]
+    if len(biases) in (0, len(plan.unknowns)):
+        return np.zeros(len(values), dtype=bool)
+    lengths = [np.linalg.norm(z, axis=0) for z in vectors]
+    is_rest_small = sum(own for n, own in enumerate(lengths) if n not in biases) <= 1e-7 * sum(lengths)
+    # That alone depends on the units of the data: multipliers can be tiny beside a bias.
+    terms = [
+        [term for n in biases for term in (left[n] @ vectors[n], -values * (right[n] @ vectors[n]))]
+        for left, right in zip(a, b, strict=True)
+    ]
+    gap = sum(np.linalg.norm(sum(row), axis=0) for row in terms)
+    return np.asarray(is_rest_small & (gap <= 1e-5 * sum(np.linalg.norm(t, axis=0) for row in terms for t in row)))
 
 
 def _scale(vectors: list[Array]) -> Array:

@@ -17,7 +17,7 @@ from symsvd._numeric.kernels import as_kernel
 from symsvd._numeric.operators import diagonal, kernel_matrix, matrix
 from symsvd._numeric.products import Operator
 from symsvd._runtime.algebra import is_invertible, written_out
-from symsvd._runtime.entrywise import Entrywise
+from symsvd._runtime.entrywise import Entrywise, Magnitudes
 from symsvd._runtime.plan import Formula, Known, Plan, Requirement
 
 _AGREEMENT = 1e-8
@@ -173,10 +173,29 @@ class Workspace:
 
     def check_requirements(self) -> None:
         """Every assumption that the values at hand can show to be broken."""
-        for requirement in self.plan.requirements:
-            if requirement not in self._met and not self.missing(requirement.sides.needs):
-                _check(requirement, *self.compute(requirement.sides))
-                self._met.add(requirement)
+        for requirement in self.open_requirements():
+            if (fault := self.fault(requirement)) is not None:
+                raise SolverError(f"the input breaks {requirement.text}{fault}")
+            self._met.add(requirement)
+
+    def open_requirements(self) -> list[Requirement]:
+        return [own for own in self.plan.requirements if own not in self._met and not self.missing(own.sides.needs)]
+
+    def fault(self, requirement: Requirement) -> str | None:
+        """What can be said of where the requirement is broken; None if it holds."""
+        left, right = np.broadcast_arrays(*self.compute(requirement.sides))
+        scale = np.maximum(np.abs(left), np.abs(right))
+        if requirement.operator == "!=":
+            uncancelled = self.copy()
+            uncancelled.values["(ops)"] = Magnitudes()
+            for side in uncancelled.compute(requirement.sides):
+                scale = np.fmax(scale, np.abs(side))
+        broken = _broken(requirement.operator, left, right, scale)
+        if not broken.any():
+            return None
+        first = int(broken.argmax())
+        where = f" at entry {first + 1}" if broken.size > 1 else ""
+        return f": the left side is {left.flat[first]:g}{where}" if broken.shape == left.shape else where
 
     def _check_kernel_matrices(self) -> None:
         for name in (name for name in self.passed if name in self.plan.formulas):
@@ -233,19 +252,12 @@ def _agree(first: Operator, second: Operator) -> bool:
     return magnitude(one - other) <= _AGREEMENT_OF_KERNELS * magnitude(one)
 
 
-def _check(requirement: Requirement, left: Array, right: Array) -> None:
-    left, right = np.broadcast_arrays(left, right)
-    gap, scale = left - right, np.maximum(np.abs(left), np.abs(right))
-    if requirement.operator == "invertible":
-        broken = np.array(not is_invertible(left))
-    elif requirement.operator == "=":
-        broken = ~(np.abs(gap) <= _AGREEMENT * (scale.max() if right.any() and left.any() else 1.0))
-    elif requirement.operator == "!=":
-        broken = ~(np.abs(gap) > 1e-13 * scale).any(axis=(-2, -1), keepdims=True)
-    else:
-        broken = ~((gap.diagonal(0, -2, -1) if min(gap.shape[-2:]) > 1 else gap) > 0)
-    if broken.any():
-        first = int(broken.argmax())
-        where = f" at entry {first + 1}" if broken.size > 1 else ""
-        found = f": the left side is {left.flat[first]:g}{where}" if broken.shape == left.shape else where
-        raise SolverError(f"the input breaks {requirement.text}{found}")
+def _broken(operator: str, left: Array, right: Array, scale: Array) -> Array:
+    gap = left - right
+    if operator == "invertible":
+        return np.array(not is_invertible(left))
+    if operator == "=":
+        return np.asarray(~(np.abs(gap) <= _AGREEMENT * (scale.max() if right.any() and left.any() else 1.0)))
+    if operator == "!=":
+        return np.asarray(~(np.abs(gap) > 1e-13 * scale).any(axis=(-2, -1), keepdims=True))
+    return np.asarray(~((gap.diagonal(0, -2, -1) if min(gap.shape[-2:]) > 1 else gap) > 0))

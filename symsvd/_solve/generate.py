@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Callable
 
@@ -134,20 +135,34 @@ class Generator:
             self._formulas[spectral.parameter.name] = self._array_formula(
                 spectral.parameter.name, spectral.parameter_value
             )
-        signs = self._problem.needs.signs
-        is_positive = signs.is_positive(spectral.value) or (
-            spectral.parameter in signs.positive and not spectral.letter.is_scalar
-        )
-        # The negative eigenvalues of an SVD mirror the positive ones.
-        sign = -1 if signs.is_positive(-spectral.value) else int(is_positive or self._dual.kind == "svd")
-        divides = spectral.power < 0 or signs.is_nonzero(spectral.value) if spectral.letter.is_scalar else True
-        is_excluded = any(spectral.parameter.name in self._scope.mentioned([c]) for c in self._dual.conditions)
-        may_be_zero = not (sign or divides or is_excluded)
         variables = self._scope.letters("variable")
         biases = tuple(x.name for x, row in self._dual.rows.items() if x in variables and x not in row.letters())
         norms = "".join(self._array_formula("norm", e.left, e.right) + "," for e in self._dual.normalisations)
-        fields = spectral.letter.name, spectral.parameter.name, sign, may_be_zero, spectral.letter.rows, biases
+        fields = (
+            spectral.letter.name,
+            spectral.parameter.name,
+            self._sign(),
+            self._may_be_zero(),
+            spectral.letter.rows,
+            biases,
+        )
         return f"Eigenvalue({', '.join(map(repr, fields))}, ({norms}))"
+
+    def _sign(self) -> int:
+        spectral, signs = self._spectral, self._problem.needs.signs
+        assert spectral
+        if signs.is_positive(-spectral.value):
+            return -1
+        is_positive_diagonal = spectral.parameter in signs.positive and not spectral.letter.is_scalar
+        # The negative eigenvalues of an SVD mirror the positive ones.
+        return int(signs.is_positive(spectral.value) or is_positive_diagonal or self._dual.kind == "svd")
+
+    def _may_be_zero(self) -> bool:
+        spectral = self._spectral
+        assert spectral
+        if spectral.power < 0 or not spectral.letter.is_scalar or self._problem.needs.signs.is_nonzero(spectral.value):
+            return False
+        return not (self._sign() or spectral.parameter.name in self._scope.mentioned(list(self._dual.conditions)))
 
     def _eigen_system(self) -> tuple[dict[str, bool], str]:
         assert self._spectral
@@ -156,13 +171,25 @@ class Generator:
             for x, row in self._dual.rows.items()
         }
         eigenvalue = letter(self._spectral.letter.name)
+        inside = self._problem.functions.closure(x for row in rows.values() for x in row.letters() & self._fresh.keys())
+        if self._spectral.parameter in inside:
+            raise SolverError(f"there is no solver: the dual is not a polynomial in {self._spectral.parameter.name}")
+        known_borders = {x.name: border for x, border in self._dual.borders.items()}
+        centrings = [d.letter for d in self._definitions.values() if d.role == "centred features"]
+        for x, h in itertools.product(rows, centrings) if not self._may_be_zero() else ():
+            if x.name not in known_borders and (bare := system.uncentred(rows, x, h, eigenvalue)):
+                rows, known_borders[x.name] = bare, [polys.ones(h.rows)]
         linear, origins = system.linearised(rows, eigenvalue)
         a, b = system.pencil(linear, eigenvalue)
-        known_borders = {x.name: border for x, border in self._dual.borders.items()}
 
         def write(arguments: Arguments) -> str:
             code = MatrixCode(arguments, ())
-            borders = (code.array(known_borders[x.name]) if x.name in known_borders else "None" for x in origins)
+            borders = (
+                f"side_by_side({', '.join(map(code.array, known_borders[x.name]))})"
+                if x.name in known_borders
+                else "None"
+                for x in origins
+            )
             return _tuple(_grid(code, a), _grid(code, b), f"[{', '.join(borders)}]")
 
         return dict.fromkeys((x.name for x in rows), False), self._function(
@@ -223,7 +250,8 @@ class Generator:
         return f"Output(({codes}), {arguments!r}, {new_kernels!r}, {takes_all}, {is_scalar})"
 
     def _requirement(self, number: int, relation: Relation) -> str:
-        name = ("the dual's condition " if relation in self._dual.conditions else "the assumption ") + text(relation)
+        is_assumed = relation not in self._dual.conditions
+        name = ("the assumption " if is_assumed else "the dual's condition ") + text(relation)
 
         def write(arguments: Arguments) -> str:
             code, axes = self._entrywise(arguments), free_indices(relation)
@@ -238,7 +266,8 @@ class Generator:
                 return f"as_column({arguments(symbol.name)})[:, :, None], {code.code(relation.right, ())}"
             return f"{code.code(relation.left, axes)}, {code.code(relation.right, axes)}"
 
-        return f"Requirement({name!r}, {relation.operator!r}, {self._function(f'assumption_{number}', write)})"
+        sides = self._function(f"assumption_{number}", write)
+        return f"Requirement({name!r}, {is_assumed}, {relation.operator!r}, {sides})"
 
     def _entrywise(self, arguments: Arguments) -> EntrywiseCode:
         def stack(name: str) -> str:

@@ -23,7 +23,16 @@ from symsvd._symbolic.expressions import Expr, dimension, plain_symbol, to_sympy
 # What generated code calls, by the module that it comes from.
 RUNTIME = {
     "symsvd._numeric.operators": ("diagonal", "identity", "matrix", "ones", "zeros"),
-    "symsvd._runtime.algebra": ("as_array", "as_column", "inner", "inverse", "reciprocal", "root", "trace"),
+    "symsvd._runtime.algebra": (
+        "as_array",
+        "as_column",
+        "inner",
+        "inverse",
+        "reciprocal",
+        "root",
+        "side_by_side",
+        "trace",
+    ),
     "symsvd._runtime.plan": ("Eigenvalue", "Formula", "KernelUse", "Known", "Output", "Plan", "Requirement"),
 }
 _TAKEN = {name for names in RUNTIME.values() for name in names} | {"probed", "constant", "equations", "float"}

@@ -51,6 +51,22 @@ def _blocks(rows: list[Poly], unknowns: list[Letter]) -> Blocks | None:
     return blocks
 
 
+def uncentred(rows: dict[Letter, Poly], x: Letter, h: Letter, eigenvalue: Letter) -> dict[Letter, Poly] | None:
+    """The rows without the centring matrix H beside x, if the row of x is H (…) - lambda x.
+
+    For lambda other than 0, that is the same as a border of ones, which loses fewer digits and is faster.
+    """
+    centred = polys.part(rows[x], lambda monomial: monomial[1][:1] == (h,))
+    plain = polys.only_monomial(rows[x] - centred)
+    if not centred or plain is None or plain[1:] != ((((eigenvalue,), 1),), (x,)):
+        return None
+    bare = Poly(*centred.shape, (((atoms, word[1:]), c) for (atoms, word), c in centred.terms.items()))
+    return {
+        z: Poly(*row.shape, (((a, (*w[:-2], x) if w[-2:] == (h, x) else w), c) for (a, w), c in row.terms.items()))
+        for z, row in (rows | {x: rows[x] - centred + bare}).items()
+    }
+
+
 def linearised(rows: dict[Letter, Poly], eigenvalue: Letter) -> tuple[dict[Letter, Poly], list[Letter]]:
     """Rows that are linear in lambda, by naming lambda z, lambda^2 z and so on. Also the z behind each unknown."""
     highest = max(max(by_power(row, (eigenvalue,)), default=0) for row in rows.values())
