@@ -201,6 +201,12 @@ def test_eigenvalues_that_rounding_decides_are_refused():
         )
 
 
+def test_large_eigenvalues_that_rounding_decides_are_refused():
+    d = derive(FEATURES + "variable b; min J = w'w; g: sum_i (w'phi(x_i) + b)^2 = 1")
+    with pytest.raises(symsvd.SolverError, match="too sensitive"):
+        d.solver()(Phi=normal(30, 40) + 1e4)
+
+
 def test_an_offset_of_a_trend_changes_no_eigenvalue():
     d = derive(FEATURES + "data t_i; variable b, u; parameter g > 0; max J = g sum_i (w'phi(x_i) + b + u t_i)^2 - w'w")
     years = 2020.0 + np.arange(80) % 4

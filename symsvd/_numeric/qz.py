@@ -81,15 +81,18 @@ def _real_pairs(a: Array, b: Array, noise: float) -> tuple[Array, Array]:
     return np.concatenate(found_values), np.hstack(found_vectors)
 
 
-def _require_determined(a: Array, b: Array, values: Array, noise: float) -> None:
-    """Small eigenvalues of a pencil that is far from normal can be all rounding error, and yet have no residual."""
-    largest = values[np.argmax(np.abs(values))] if len(values) else 1.0
-    if abs(largest) > 1e4 * noise**0.5:
+def _require_determined(a: Array, b: Array, values: Array, vectors: Array, noise: float) -> None:
+    """Where A or B nearly annuls its vector, an eigenvalue can be all rounding error and yet have no residual."""
+    at = np.argmax(np.abs(values))
+    largest, x = values[at], vectors[:, at] / np.linalg.norm(vectors[:, at])
+    if min(np.linalg.norm(a @ x), np.linalg.norm(b @ x)) > 1e4 * noise**0.5:
         return
     copies = int(np.isclose(values, largest, rtol=1e-6, atol=0).sum())
     u, _, vt = scipy.linalg.svd(a - largest * b)
-    overlap = scipy.linalg.svdvals(u[:, -copies:].T @ b @ vt[-copies:].T)[-1]
-    if overlap < 1e-2 and noise > 1e-4 * overlap * abs(largest):
+    # The reciprocal of its condition number, from its left and right vectors.
+    # The margin is wide, since a doubtful value also tells of others that the deflation has lost.
+    overlap = max(scipy.linalg.svdvals(u[:, -copies:].T @ own @ vt[-copies:].T)[-1] for own in (a, b))
+    if overlap < 1e-2 and noise > 1e-4 * overlap * min(abs(largest), 1 / abs(largest)):
         raise SolverError("the eigenvalues are too sensitive for double precision; centre and scale the data")
 
 
@@ -110,5 +113,7 @@ def general_pairs(a: Array, b: Array, noise: float) -> tuple[Array, Array]:
     if not len(a):
         return np.empty(0), np.empty((len(columns), 0))
     values, vectors = _real_pairs(a, b, noise)
-    _require_determined(*whole, values, noise)
-    return values, columns @ from_finite(values, from_nonzero(1 / values, vectors))
+    vectors = from_finite(values, from_nonzero(1 / values, vectors))
+    if len(values):
+        _require_determined(*whole, values, vectors, noise)
+    return values, columns @ vectors
