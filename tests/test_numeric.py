@@ -386,6 +386,16 @@ def test_products_that_cancel_have_rank_zero():
         solve_eigen(cyclic(second, first), block_diagonal(identity(50), identity(50)), [None] * 2, None, True)
 
 
+@pytest.mark.parametrize("by_tiles", [False, True])
+@pytest.mark.parametrize("columns", [1, 8, 20])
+@pytest.mark.parametrize("order", "CF")
+def test_block_products_on_either_kind_of_processor(monkeypatch, by_tiles, columns, order):
+    monkeypatch.setattr(arrays, "_multiplies_tiles_in_place", lambda: by_tiles)
+    values, x, out = np.array(normal(300, 4200), order=order), normal(4200, columns), np.ones((300, columns))
+    arrays.add_product(out, values, x)
+    assert_allclose(out, 1 + values @ x, atol=1e-10)
+
+
 def test_singular_pencil():
     a, b = np.array([[0, 1, 0], [0, 0, 0], [0, 0, 1]]), np.array([[1, 0, 0], [0, 0, 1], [0, 0, 0]])
     left, right = normal(3, 3), normal(3, 3, seed=1)

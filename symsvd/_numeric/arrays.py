@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import math
 import os
 import pathlib
@@ -50,14 +51,35 @@ def block_spans(sizes: Sequence[int]) -> list[slice]:
     return [slice(sum(sizes[:i]), sum(sizes[: i + 1])) for i in range(len(sizes))]
 
 
+@functools.cache
+def _multiplies_tiles_in_place() -> bool:
+    """OpenBLAS repacks a matrix before multiplying, except a small one on a processor with AVX-512."""
+    with contextlib.suppress(OSError):
+        return "avx512f" in pathlib.Path("/proc/cpuinfo").read_text()
+    return False
+
+
 def add_product(out: Array, values: Array, x: Array) -> None:
     """Add values @ x to `out`, reading the values in the order of memory."""
     transposed = values.strides[0] < values.strides[1]
     values, x = values.T if transposed else values, np.ascontiguousarray(x)
-    # BLAS repacks a large matrix before multiplying, which for a few columns x triples the time.
-    height, width = (max(16, 2**15 // max(1, values.shape[1])), 4096) if 1 < x.shape[1] <= 15 else (2**30, 2**30)
-    for columns in spans(values.shape[1], width):
-        for rows in spans(len(values), height):
+    if not 1 < x.shape[1] <= 15:
+        out += values.T @ x if transposed else values @ x
+    elif _multiplies_tiles_in_place():
+        # For a few columns x, repacking would triple the time.
+        _add_by_tiles(out, values, x, transposed)
+    else:
+        # Repacking is cheaper with the large matrix on the right.
+        for rows in spans(len(values), max(PANEL_ROWS, 2**16 // max(1, values.shape[1]))):
+            if transposed:
+                out += (x[rows].T @ values[rows]).T
+            else:
+                out[rows] += (x.T @ values[rows].T).T
+
+
+def _add_by_tiles(out: Array, values: Array, x: Array, transposed: bool) -> None:
+    for columns in spans(values.shape[1], 4096):
+        for rows in spans(len(values), max(16, 2**15 // max(1, values.shape[1]))):
             if transposed:
                 out[columns] += values[rows, columns].T @ x[rows]
             else:

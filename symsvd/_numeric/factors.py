@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import abc
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -42,12 +43,27 @@ class Factor(abc.ABC):
     def T(self) -> Factor:
         return TransposedFactor(self)
 
+    @functools.cached_property
+    def scale(self) -> float:
+        return estimated_norm((self,)) if self.known_scale is None else self.known_scale
+
     def key(self, transposed: bool = False) -> object:
         """Equal for factors that are known to be the same matrix."""
         return id(self), transposed
 
     def same(self, other: Factor) -> bool:
         return self.key() == other.key()
+
+
+def estimated_norm(chain: Sequence[Factor]) -> float:
+    """The 2-norm of a product, by one step of the power method."""
+    image = probes(chain[-1].shape[1], 1)
+    for factor in reversed(chain):
+        image = factor.times(image)
+    image = image / (magnitude(image) or 1.0)
+    for factor in chain:
+        image = factor.times(image, True)
+    return magnitude(image)
 
 
 class TransposedFactor(Factor):
@@ -64,6 +80,10 @@ class TransposedFactor(Factor):
     @property
     def T(self) -> Factor:
         return self.original
+
+    @functools.cached_property
+    def scale(self) -> float:
+        return self.original.scale
 
     def key(self, transposed: bool = False) -> object:
         return self.original.key(not transposed)

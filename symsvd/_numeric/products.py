@@ -15,14 +15,12 @@ from symsvd._numeric.arrays import (
     PANEL_ROWS,
     Array,
     Index,
-    magnitude,
-    probes,
     real_array,
     require_finite,
     require_memory,
     spans,
 )
-from symsvd._numeric.factors import DiagonalFactor, Factor
+from symsvd._numeric.factors import DiagonalFactor, Factor, estimated_norm
 
 Chain = tuple[Factor, ...]
 
@@ -195,20 +193,16 @@ class Operator:
     @functools.cached_property
     def scale(self) -> float:
         """An estimate of the 2-norm before any terms cancel, which is what rounding errors scale with."""
-        total = 0.0
-        for coefficient, factors in self.terms:
-            if not factors:
-                norm = 1.0
-            elif len(factors) == 1 and factors[0].known_scale is not None:
-                norm = factors[0].known_scale
-            else:
-                chain = chain_operator(*factors)
-                image = chain @ probes(self.shape[1], 1)
-                norm = magnitude(chain.T @ (image / (magnitude(image) or 1.0)))
-            total += abs(coefficient) * norm
+        total = sum((abs(coefficient) * _norm(factors) for coefficient, factors in self.terms), 0.0)
         if not math.isfinite(total):
             raise SolverError("a product of matrices overflows")
         return total
+
+
+def _norm(factors: Chain) -> float:
+    if len(factors) > 1:
+        return estimated_norm(factors)
+    return factors[0].scale if factors else 1.0
 
 
 def _positions(index: Index, length: int) -> Array:
