@@ -106,11 +106,13 @@ class MatrixCode(Printer):  # type: ignore[misc]
         return f"1 / {base}" if expr.exp == -1 else f"{base} ** {expr.exp}"
 
     def _print_Trace(self, expr: Expr) -> str:
-        first, *rest = factors = expr.arg.args
-        if first.shape[0] != 1 or not self._holds_array(factors):
+        factors = expr.arg.args
+        if factors[0].shape[0] != 1 or not self._holds_array(factors):
             return f"trace({self._chain(factors)})"
-        column = first.arg if first.is_Transpose else sympy.Transpose(first)
-        return f"inner({self._evaluated([column])}, {self._evaluated(rest)})"
+        # Known factors go with the known vector, which is one column where an unknown has one for each solution.
+        cut = next(n for n, factor in enumerate(factors) if self._holds_array([factor])) or 1
+        column = [own.arg if own.is_Transpose else sympy.Transpose(own) for own in reversed(factors[:cut])]
+        return f"inner({self._evaluated(column)}, {self._evaluated(factors[cut:])})"
 
     def _print_MatMul(self, expr: Expr) -> str:
         parts = expr.args if expr.is_MatMul else [expr]
