@@ -70,6 +70,11 @@ def together(errors: list[ProblemError]) -> ProblemError:
     return ProblemError(first.cause, first._span, tuple(rest))
 
 
+def reported(error: SymsvdError) -> str:
+    """As the command prints it: a located error starts with its file, and any other with the command's name."""
+    return str(error) if isinstance(error, ProblemError) else f"symsvd: {error}"
+
+
 def printable(text: str) -> str:
     """The text with a space for each character that would steer a terminal."""
     return "".join(c if c.isprintable() else " " for c in text)

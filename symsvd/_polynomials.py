@@ -130,6 +130,11 @@ def degree(monomial: Monomial, letters: Collection[Letter]) -> int:
     return in_atoms + sum(x.base in letters for x in word)
 
 
+def is_homogeneous(rows: Iterable[Poly], unknowns: Collection[Letter]) -> bool:
+    """Whether every term holds exactly one of the unknowns."""
+    return all(degree(monomial, unknowns) == 1 for row in rows for monomial in row.terms)
+
+
 def part(poly: Poly, keep: Callable[[Monomial], bool]) -> Poly:
     return Poly(*poly.shape, (term for term in poly.terms.items() if keep(term[0])))
 

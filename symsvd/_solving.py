@@ -60,14 +60,11 @@ class Solver:
 
     def __init__(self, record: Record, name: str = "solve") -> None:
         generator = Generator(record)
-        is_eigenproblem = bool(record.stationarity and record.stationarity.dual.spectral)
-        namespace = solver.compiled(generator, is_eigenproblem)
+        namespace = solver.compiled(generator)
         self._source, self._plan = record.problem.source, namespace["PLAN"]
-        self._run: Callable[[Plan, dict[str, Any]], Result] = namespace[
-            "run_eigen" if is_eigenproblem else "run_linear"
-        ]
+        self._run: Callable[[Plan, dict[str, Any]], Result] = namespace[generator.runner]
         self.__name__, self.__doc__ = name, solver.description(record, generator)
-        self.__signature__ = solver.signature(generator, is_eigenproblem)
+        self.__signature__ = solver.signature(generator)
 
     def __call__(self, /, **known: Any) -> Solution:
         found = self._run(self._plan, known)

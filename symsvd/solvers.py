@@ -13,8 +13,8 @@ from symsvd._solving import _solver_for
 
 __all__ = [
     name
-    for name in _catalogue.entries()
-    if re.search(r"^(minimize|maximize|stationary) ", _catalogue.entries()[name].read_text("utf-8"), re.MULTILINE)
+    for name, path in _catalogue.entries().items()
+    if re.search(r"^(minimize|maximize|stationary) ", path.read_text("utf-8"), re.MULTILINE)
 ]
 
 

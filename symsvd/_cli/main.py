@@ -10,7 +10,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from symsvd._errors import ProblemError, SymsvdError
+from symsvd._errors import SymsvdError, reported
 
 FORMATS = ("text", "latex", "markdown", "html", "pdf", "json")
 _PROBLEM = "a problem file, or a name from symsvd list"
@@ -114,7 +114,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
         return status
     except SymsvdError as error:
-        print(error if isinstance(error, ProblemError) else f"symsvd: {error}", file=sys.stderr)
+        print(reported(error), file=sys.stderr)
     except KeyboardInterrupt:
         print("symsvd: interrupted", file=sys.stderr)
         return 130

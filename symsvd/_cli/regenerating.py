@@ -10,9 +10,8 @@ from urllib.parse import quote
 
 from symsvd._api import Derivation
 from symsvd._cli.deriving import derived, status
-from symsvd._errors import ProblemError, SymsvdError
+from symsvd._errors import SymsvdError, reported
 from symsvd._files import read_bytes, write_atomically
-from symsvd._language.printer import text
 from symsvd._render.latex import MARK
 from symsvd._render.markdown import escaped
 
@@ -40,7 +39,7 @@ def run_regenerate(options: Namespace) -> int:
             derivation = derived(str(path))
             documents = dict(_documents(path, derivation))
         except SymsvdError as error:
-            print(error if isinstance(error, ProblemError) else f"symsvd: {error}", file=sys.stderr)
+            print(reported(error), file=sys.stderr)
             worst, rows = 2, [*rows, ""]
             continue
         if status(derivation):
@@ -85,8 +84,8 @@ def _update(path: Path, content: str, only_check: bool) -> int:
 
 def _index_row(path: Path, derivation: Derivation) -> str:
     record = derivation._record
-    title = "".join(part if isinstance(part, str) else text(part) for part in record.problem.title) or path.stem
-    kind = _KINDS.get(derivation.dual.kind, "none") if record.stationarity else "algebra only"
+    title = record.problem.plain_title or path.stem
+    kind = _KINDS.get(record.stationarity.dual.kind, "none") if record.stationarity else "algebra only"
     counts = [str(sum(j.verdict == verdict for j in record.judgements)) for verdict in ("proved", "refuted")]
     stem = quote(path.stem)
     cells = [

@@ -24,7 +24,7 @@ def own_diagonal(row: Poly, x: Letter) -> Poly:
 
 def crossed_pairs(system: dict[Letter, Poly]) -> list[tuple[Letter, Letter]]:
     """In a homogeneous system, unknowns whose plain terms stand in each other's rows."""
-    if any(polys.with_letters(row, system) != row for row in system.values()):
+    if not polys.is_homogeneous(system.values(), system):
         return []
     holders = {x: [z for z, row in system.items() if own_diagonal(row, x)] for x in system if not x.is_scalar}
     return [(x, z) for x, z in combinations(holders, 2) if holders[x] == [z] and holders[z] == [x]]

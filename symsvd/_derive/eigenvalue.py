@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from symsvd import _polynomials as polys
@@ -55,11 +55,7 @@ def parameter_solved_for(bench: Workbench, kkt: dict[Letter, Fact]) -> Letter | 
     if bench.problem.eigenvalue:
         return bench.problem.eigenvalue.parameter
     rows = [fact.poly for fact in kkt.values()]
-    return _only_parameter(bench, rows) if _is_homogeneous(rows, kkt) else None
-
-
-def _is_homogeneous(rows: Iterable[Poly], unknowns: Collection[Letter]) -> bool:
-    return all(polys.degree(monomial, unknowns) == 1 for row in rows for monomial in row.terms)
+    return _only_parameter(bench, rows) if polys.is_homogeneous(rows, kkt) else None
 
 
 def _only_parameter(bench: Workbench, rows: Iterable[Poly]) -> Letter | None:
@@ -70,7 +66,7 @@ def _only_parameter(bench: Workbench, rows: Iterable[Poly]) -> Letter | None:
 
 def choose_eigenvalue(bench: Workbench, naming: Naming, system: dict[Letter, Poly], multiplier: Letter | None) -> None:
     declared, scope = bench.problem.eigenvalue, bench.scope
-    is_homogeneous = _is_homogeneous(system.values(), system)
+    is_homogeneous = polys.is_homogeneous(system.values(), system)
     present = set(bench.functions.closure(x for row in system.values() for x in row.letters()))
     has_norms = bool(set(scope.letters("multiplier")) & present - system.keys())
     if declared:

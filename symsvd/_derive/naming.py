@@ -28,7 +28,7 @@ class Naming(Folding):
         self.add(Definition(x, value, role, is_introduced))
         return x
 
-    def name(self, wanted: str, value: Poly, role: str, written: Poly | None = None) -> Letter:
+    def name(self, wanted: str, value: Poly, role: str) -> Letter:
         """The author's name for the value if there is one, and otherwise a new one."""
         for known in self.definitions:
             if known.value == value:
@@ -37,7 +37,7 @@ class Naming(Folding):
         if own:
             return self._define(own[0].name, value, role, False)
         name = self._scope.unused_name(wanted)
-        self._scope.add(Symbol(name, "defined", value, definition=self._bench.raising.matrix(written or value)))
+        self._scope.add(Symbol(name, "defined", value, definition=self._bench.raising.matrix(value)))
         return self._define(name, value, role, True)
 
     def forget_after(self, count: int) -> None:

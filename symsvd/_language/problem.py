@@ -8,6 +8,7 @@ from symsvd._checker.algebra import Letter, Poly
 from symsvd._errors import Source, Span
 from symsvd._language.functions import Functions, Needs
 from symsvd._language.lowering import Equation, Lowering
+from symsvd._language.printer import text
 from symsvd._language.scope import Scope, Symbol
 from symsvd._language.tree import Node, Relation
 
@@ -96,6 +97,10 @@ class Problem:
     @property
     def kernels(self) -> list[Symbol]:
         return [symbol for symbol in self.scope.symbols.values() if symbol.role == "kernel"]
+
+    @property
+    def plain_title(self) -> str:
+        return "".join(part if isinstance(part, str) else text(part) for part in self.title)
 
     def assumed_by(self, claim: Claim) -> list[Relation]:
         """What the inverses and roots of the claim assume, beyond what the file does."""

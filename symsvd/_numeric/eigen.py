@@ -46,9 +46,8 @@ def solve_eigen(
     sizes = grid_sizes(a)
     if grid_sizes(b) != sizes or len(borders) != len(sizes):
         raise SolverError("the two matrices and the borders differ in their blocks")
-    for name, count in ("rank", rank), ("nystrom", nystrom):
-        if count is not None and (isinstance(count, bool) or not isinstance(count, numbers.Integral) or count < 1):
-            raise SolverError(f"{name} must be a positive whole number, not {count!r}")
+    require_count(rank, "rank")
+    require_count(nystrom, "nystrom")
     scalings = [diagonal_scaling(row[i]) for i, row in enumerate(b)]
     a = scaled_grid(a, scalings, scalings)
     b = with_unit_diagonals(b, scaled_grid(b, scalings, scalings), scalings)
@@ -76,6 +75,12 @@ def solve_eigen(
         for s, z in zip(scalings, vectors, strict=True)
     ]
     return require_finite(values, "the spectrum"), vectors, method
+
+
+def require_count(count: object, name: str) -> None:
+    """None stands for a count that was not given."""
+    if count is not None and (isinstance(count, bool) or not isinstance(count, numbers.Integral) or int(count) < 1):
+        raise SolverError(f"{name} must be a positive whole number, not {count!r}")
 
 
 def _orthonormal_border(border: Array | None, scaling: Array | float, size: int) -> Array | None:

@@ -69,7 +69,7 @@ def estimated_norm(chain: Sequence[Factor]) -> float:
 class TransposedFactor(Factor):
     def __init__(self, original: Factor) -> None:
         self.original, self.shape = original, (original.shape[1], original.shape[0])
-        self.is_dense, self.known_scale = original.is_dense, original.known_scale
+        self.is_dense = original.is_dense
 
     def times(self, x: Array, transposed: bool = False) -> Array:
         return self.original.times(x, not transposed)

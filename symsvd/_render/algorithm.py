@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from symsvd import _polynomials as polys
-from symsvd._checker.algebra import ONE, Letter, Poly, Word, letter, product
+from symsvd._checker.algebra import ONE, Letter, Poly, Word, letter
 from symsvd._errors import SolverError
 from symsvd._language.scope import UNKNOWN_ROLES
 from symsvd._language.tree import Call, Name, Node, Product, Relation, Size
@@ -23,7 +23,7 @@ from symsvd._render.document import Algorithm, Block, Heading, Inline, say
 from symsvd._render.tex_math import TexPrinter
 from symsvd._render.writing import Writing
 from symsvd._solve import system
-from symsvd._solve.columns import one_column
+from symsvd._solve.columns import columnwise, columnwise_rows
 from symsvd._solve.lambdify import Arguments
 
 _A, _B, _K, _R, _Z = map(Name, "ABkrz")
@@ -112,8 +112,7 @@ class _Steps:
         spectral = self._dual.spectral
         if spectral is None or spectral.letter.is_scalar:
             return poly
-        unknowns = {*self._writing.scope.letters(*UNKNOWN_ROLES), spectral.letter, spectral.parameter}
-        poly = one_column(poly, spectral.letter.rows, unknowns, self._writing.problem.functions)
+        poly = columnwise(poly, spectral, self._writing.problem)
         return polys.substitute(
             poly, {letter(spectral.parameter.name): polys.atom_power((letter(spectral.letter.name),), spectral.power)}
         )
@@ -129,10 +128,7 @@ class _Steps:
     def _eigenproblem(self) -> None:
         assert self._dual.spectral
         name = self._dual.spectral.letter.name
-        rows = {
-            polys.as_letter(self._one_column(product(x))) or x: self._one_column(row)
-            for x, row in block_forms.shown_rows(self._dual).items()
-        }
+        rows = columnwise_rows(block_forms.shown_rows(self._dual), self._one_column)
         a, b = system.pencil(rows, letter(name))
         is_plain = block_forms.is_identity(b)
         if self._dual.kind == "svd" and is_plain and a[0][1] == a[1][0].T:

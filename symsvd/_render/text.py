@@ -37,16 +37,14 @@ class _TextWriter:
         self._numbers = numbers
 
     def inlines(self, parts: doc.Inlines) -> str:
-        return "".join(
-            part.replace("–", "-")
-            if part == "–"
-            else part
-            if isinstance(part, str)
-            else f"({self._numbers[part.key]})"
-            if isinstance(part, doc.Ref)
-            else mathematics(part).replace(" ", _KEEP_TOGETHER)
-            for part in parts
-        )
+        return "".join(map(self._inline, parts))
+
+    def _inline(self, part: doc.Inline) -> str:
+        if isinstance(part, str):
+            return "-" if part == "–" else part
+        if isinstance(part, doc.Ref):
+            return f"({self._numbers[part.key]})"
+        return mathematics(part).replace(" ", _KEEP_TOGETHER)
 
     def block(self, block: doc.Block) -> Iterator[str]:
         match block:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import numbers
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -12,8 +11,8 @@ import scipy.linalg
 
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import EVERYTHING, Array, Index
-from symsvd._numeric.eigen import TooFewEigenvalues, solve_eigen
-from symsvd._numeric.structure import Grid
+from symsvd._numeric.eigen import TooFewEigenvalues, require_count, solve_eigen
+from symsvd._numeric.structure import Grid, grid_dense, grid_sizes
 from symsvd._runtime.algebra import as_array
 from symsvd._runtime.plan import Eigenvalue, Plan
 from symsvd._runtime.result import Result, finished
@@ -27,8 +26,7 @@ def run_eigen(plan: Plan, inputs: dict[str, Any]) -> Result:
     eigenvalue = plan.eigenvalue
     assert eigenvalue
     rank, nystrom = inputs.pop("rank", None), inputs.pop("nystrom", None)
-    if rank is not None and (isinstance(rank, bool) or not isinstance(rank, numbers.Integral) or rank < 1):
-        raise SolverError(f"rank must be a positive whole number, not {rank!r}")
+    require_count(rank, "rank")
     space = Workspace(plan)
     space.prepare(inputs)
     if eigenvalue.space != "1" and eigenvalue.space.isdigit():
@@ -58,18 +56,16 @@ def run_eigen(plan: Plan, inputs: dict[str, Any]) -> Result:
         raise SolverError(f"the eigenproblem is too ill-conditioned: the relative residual is {residual:.0e}")
     if nystrom is not None:
         space.withheld = set(space.kernels)
-    # Blocks beyond the unknowns only served to make the problem linear in its eigenvalue.
-    space.values |= {eigenvalue.name: values[None, :], **dict(zip(plan.unknowns, vectors, strict=False))}
     for k in range(len(values)) if eigenvalue.space == "1" else ():
-        _with_solution(space, values, vectors, k).check_requirements()
-    return finished(space, residual, method)
+        _with_solutions(space, values, vectors, slice(k, k + 1)).check_requirements()
+    return finished(_with_solutions(space, values, vectors), residual, method)
 
 
 def _with_zeros(
     a: Grid, b: Grid, borders: list[Array | None], rank: int | None, positive: bool, nystrom: int | None
 ) -> tuple[Array, list[Array], str]:
     """Like `solve_eigen`, but the null vectors of A are solutions too, where they rank among those asked for."""
-    sizes = [row[0].shape[0] for row in a]
+    sizes = grid_sizes(a)
     values = np.zeros(0)
     vectors = [np.zeros((size, 0)) for size in sizes]
     method = "a null space"
@@ -82,7 +78,7 @@ def _with_zeros(
     basis = scipy.linalg.block_diag(
         *(np.eye(size) if e is None else scipy.linalg.null_space(e.T) for size, e in zip(sizes, borders, strict=True))
     )
-    left, right = (basis.T @ np.block([[block.dense() for block in row] for row in grid]) @ basis for grid in (a, b))
+    left, right = (basis.T @ grid_dense(grid) @ basis for grid in (a, b))
     null = scipy.linalg.null_space(left)
     if null.size:
         # A vector that B annuls as well belongs to no eigenvalue.
@@ -97,19 +93,20 @@ def _with_zeros(
     return values[:rank], [np.hstack([z[:, :at], own, z[:, at:]])[:, :rank] for z, own in pairs], method
 
 
-def _with_solution(space: Workspace, values: Array, vectors: list[Array], k: int) -> Workspace:
-    plan, one = space.plan, space.copy()
+def _with_solutions(space: Workspace, values: Array, vectors: list[Array], which: slice = EVERYTHING) -> Workspace:
+    plan, own = space.plan, space.copy()
     assert plan.eigenvalue
-    one.values[plan.eigenvalue.name] = values[None, [k]]
-    one.values |= {name: z[:, [k]] for name, z in zip(plan.unknowns, vectors, strict=False)}
-    return one
+    own.values[plan.eigenvalue.name] = values[None, which]
+    # Blocks beyond the unknowns only served to make the problem linear in its eigenvalue.
+    own.values |= {name: z[:, which] for name, z in zip(plan.unknowns, vectors, strict=False)}
+    return own
 
 
 def _is_assumed(space: Workspace, values: Array, vectors: list[Array], k: int) -> bool:
     """Whether a scalar eigenvalue meets the file's assumptions on its parameter."""
     if space.plan.eigenvalue and space.plan.eigenvalue.space != "1":
         return True
-    one = _with_solution(space, values, vectors, k)
+    one = _with_solutions(space, values, vectors, slice(k, k + 1))
     return all(one.fault(own) is None for own in one.open_requirements() if own.is_assumed)
 
 
@@ -143,8 +140,7 @@ def _scale(vectors: list[Array]) -> Array:
 
 def _normalising(space: Workspace, eigenvalue: Eigenvalue, values: Array, vectors: list[Array]) -> Array:
     """The factor that makes each solution meet the problem's own norm constraints, or NaN if none does."""
-    trial = space.copy()
-    trial.values |= {eigenvalue.name: values[None, :], **dict(zip(space.plan.unknowns, vectors, strict=False))}
+    trial = _with_solutions(space, values, vectors)
     with np.errstate(all="ignore"):
         pairs = map(trial.compute, eigenvalue.normalisations)
         ratios = np.vstack([as_array(level) / as_array(length) for length, level in pairs])

@@ -17,12 +17,11 @@ _RULE = "# " + "-" * 100 + "\n"
 
 def module_source(record: Record) -> str:
     generator = Generator(record)
-    is_eigenproblem = bool(record.stationarity and record.stationarity.dual.spectral)
     bodies: dict[str, str] = {}
     outside: set[str] = set()
-    for module in imports(is_eigenproblem):
+    for module in imports(generator):
         _collect(module, bodies, outside)
-    names = parameter_names(generator, is_eigenproblem)
+    names = parameter_names(generator)
     parameters = ["*", *(f"{name}=None" for name in names), "**sizes"] if names else ["**sizes"]
     passed = ", ".join(f"{name!r}: {name}" for name in names)
     solve = (
@@ -31,7 +30,7 @@ def module_source(record: Record) -> str:
         f"    return _solve({{{passed}}} | sizes)\n"
     )
     formulas, plan = generator.source.split("PLAN = ")
-    driver = f"def _solve(inputs):\n    return run_{'eigen' if is_eigenproblem else 'linear'}(PLAN, inputs)\n"
+    driver = f"def _solve(inputs):\n    return {generator.runner}(PLAN, inputs)\n"
     escaped = description(record, generator).replace("\\", "\\\\").replace('"', '\\"')
     parts = [
         f'"""{escaped}\n{_NOTE}\n"""\n',

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 
 from symsvd import _polynomials as polys
-from symsvd._checker.algebra import ONE, Letter, Poly, letter, product
+from symsvd._checker.algebra import ONE, Letter, Poly, letter
 from symsvd._errors import SolverError
 from symsvd._language.printer import text
 from symsvd._language.raising import Raising
@@ -16,7 +16,7 @@ from symsvd._language.tree import Relation, free_indices
 from symsvd._record import Definition, DualModel, Record
 from symsvd._runtime.plan import KernelUse, Known
 from symsvd._solve import system
-from symsvd._solve.columns import one_column
+from symsvd._solve.columns import columnwise, columnwise_rows
 from symsvd._solve.lambdify import Arguments, EntrywiseCode, MatrixCode
 
 OPTIONS = ("kernel", "rank", "nystrom")
@@ -35,6 +35,9 @@ class Generator:
         self._spectral, self._raising = self._dual.spectral, Raising(record.problem.lowering)
         if not self._dual.rows:
             raise SolverError(f"there is no solver: {self._dual.reason}")
+        self.is_eigenproblem = self._spectral is not None
+        # The name of the runtime's function that takes the plan.
+        self.runner = "run_eigen" if self.is_eigenproblem else "run_linear"
         self._definitions = {d.letter.name: d for d in record.definitions}
         self._unknowns = self._scope.letters(*UNKNOWN_ROLES)
         self._arrays = {x.name for x in self._unknowns}
@@ -87,11 +90,7 @@ class Generator:
         return f"Formula({tuple(arguments.names)!r}, {own})"
 
     def _columnwise(self, poly: Poly) -> Poly:
-        spectral = self._spectral
-        if spectral is None or spectral.letter.is_scalar:
-            return poly
-        unknowns = {*self._unknowns, spectral.letter, spectral.parameter}
-        return one_column(poly, spectral.letter.rows, unknowns, self._problem.functions)
+        return columnwise(poly, self._spectral, self._problem)
 
     def _array_formula(self, name: str, *values: Poly) -> str:
         columns = [self._columnwise(value) for value in values]
@@ -166,10 +165,7 @@ class Generator:
 
     def _eigen_system(self) -> tuple[dict[str, bool], str]:
         assert self._spectral
-        rows = {
-            polys.as_letter(self._columnwise(product(x))) or x: self._columnwise(row)
-            for x, row in self._dual.rows.items()
-        }
+        rows = columnwise_rows(self._dual.rows, self._columnwise)
         eigenvalue = letter(self._spectral.letter.name)
         inside = self._problem.functions.closure(x for row in rows.values() for x in row.letters() & self._fresh.keys())
         if self._spectral.parameter in inside:
@@ -198,7 +194,7 @@ class Generator:
 
     def _linear_system(self) -> tuple[dict[str, bool], str]:
         rows = self._dual.rows
-        if all(polys.with_letters(row, rows) == row for row in rows.values()):
+        if polys.is_homogeneous(rows.values(), rows):
             raise SolverError(
                 "the conditions are homogeneous, so for most parameters zero is the only solution; "
                 "say which parameter to solve for, as in: eigenvalue lambda = 1/gamma"

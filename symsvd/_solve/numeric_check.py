@@ -28,21 +28,21 @@ _LARGEST_SIZE = 2000
 def numeric_check(record: Record) -> NumericCheck:
     stationarity = record.stationarity
     assert stationarity
-    is_eigenproblem = stationarity.dual.spectral is not None
     groups = [list(polys.monomials(e.fact.poly)) for e in stationarity.kkt.values()]
     # With a diagonal eigenvalue the objective sums over the columns, so it has no formula for one.
     has_value = not stationarity.dual.spectral or stationarity.dual.spectral.letter.is_scalar
     if has_value:
         groups.append(list(polys.monomials(stationarity.value.fact.poly)))
     try:
-        namespace = compiled(Generator(record, tuple(term for group in groups for term in group)), is_eigenproblem)
+        generator = Generator(record, tuple(term for group in groups for term in group))
     except SolverError as error:
         return NumericCheck({}, {}, str(error))
+    namespace = compiled(generator)
     plan, scope = namespace["PLAN"], record.problem.scope
     failure = ""
     for sizes, inputs in ((own, inputs) for own in _sizes(scope) for inputs in _random_inputs(plan, own, record)):
         try:
-            result = namespace["run_eigen" if is_eigenproblem else "run_linear"](plan, dict(inputs))
+            result = namespace[generator.runner](plan, dict(inputs))
             space = _workspace(plan, inputs, result)
             terms = iter([as_array(space.compute(formula)) for formula in namespace["EXTRA"]])
         except SolverError as error:

@@ -23,29 +23,29 @@ _FORMS = {
 }
 
 
-def imports(is_eigenproblem: bool) -> dict[str, tuple[str, ...]]:
+def imports(generator: Generator) -> dict[str, tuple[str, ...]]:
     """What generated code needs, by module."""
-    if is_eigenproblem:
+    if generator.is_eigenproblem:
         return {**RUNTIME, "symsvd._runtime.run_eigen": ("run_eigen",)}
     return {**RUNTIME, "symsvd._runtime.run_linear": ("probed", "run_linear")}
 
 
-def compiled(generator: Generator, is_eigenproblem: bool) -> dict[str, Any]:
+def compiled(generator: Generator) -> dict[str, Any]:
     """The names that the generated source defines."""
-    header = "".join(f"from {module} import {', '.join(names)}\n" for module, names in imports(is_eigenproblem).items())
+    header = "".join(f"from {module} import {', '.join(names)}\n" for module, names in imports(generator).items())
     namespace: dict[str, Any] = {}
     exec(compile(header + generator.source, "<derived solver>", "exec"), namespace)
     return namespace
 
 
-def parameter_names(generator: Generator, is_eigenproblem: bool) -> list[str]:
+def parameter_names(generator: Generator) -> list[str]:
     names = [name for name, known in generator.known.items() if "#" not in name and known.form != "size"]
-    options = (["kernel"] if generator.kernels else []) + (["rank", "nystrom"] if is_eigenproblem else [])
+    options = (["kernel"] if generator.kernels else []) + (["rank", "nystrom"] if generator.is_eigenproblem else [])
     return [name + "_" * keyword.iskeyword(name) for name in names] + options
 
 
-def signature(generator: Generator, is_eigenproblem: bool) -> inspect.Signature:
-    names = parameter_names(generator, is_eigenproblem)
+def signature(generator: Generator) -> inspect.Signature:
+    names = parameter_names(generator)
     return inspect.Signature([inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None) for name in names])
 
 
@@ -55,7 +55,7 @@ def description(record: Record, generator: Generator) -> str:
     problem = record.problem
     dual = record.stationarity.dual
     raising = Raising(record.problem.lowering)
-    title = "".join(part if isinstance(part, str) else text(part) for part in problem.title) or "A derived solver"
+    title = problem.plain_title or "A derived solver"
 
     def equations(derived: Any) -> list[str]:
         return ["    " + text(raising.equation(e.left, e.right, "matrix", e.collect)) for e in derived]

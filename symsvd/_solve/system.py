@@ -96,6 +96,6 @@ def pencil(rows: dict[Letter, Poly], eigenvalue: Letter) -> tuple[Blocks, Blocks
     zeros = [polys.zero_like(row) for row in rows.values()]
     a = _blocks([own.get(0, zero) for own, zero in zip(powers, zeros, strict=True)], list(rows))
     b = _blocks([-own.get(1, zero) for own, zero in zip(powers, zeros, strict=True)], list(rows))
-    if a is None or b is None or any(polys.with_letters(row, rows) != row for row in rows.values()):
+    if a is None or b is None or not polys.is_homogeneous(rows.values(), rows):
         raise SolverError("the dual has no block form that a routine solves")
     return a, b

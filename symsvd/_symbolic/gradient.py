@@ -12,7 +12,7 @@ from functools import cache
 import sympy
 
 from symsvd import _polynomials as polys
-from symsvd._checker.algebra import Letter, Poly, Word, merged, product, scalars, total
+from symsvd._checker.algebra import Letter, Poly, Word, merged, product, scalars, total, transposed
 from symsvd._symbolic.expressions import Expr
 
 
@@ -29,7 +29,7 @@ def gradient(scalar: Poly, variable: Letter) -> Poly:
 def _of_trace(atom: Word, variable: Letter) -> Poly:
     """The gradient of tr(X C0 X' C1 …), where each C is all that stands between two uses of the variable."""
     if variable not in atom:
-        atom = tuple(x.T for x in reversed(atom))
+        atom = transposed(atom)
     first = atom.index(variable)
     word = atom[first:] + atom[:first]
     uses = [at for at, x in enumerate(word) if x.base == variable]
