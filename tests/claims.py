@@ -70,12 +70,8 @@ def _replaced(node, old, new):
 
 def is_true(left, right):
     """By NumPy at random points; None where rounding hides the answer, or a side does not exist."""
-    generator, gaps = np.random.default_rng(0), []
-    with np.errstate(all="ignore"):
-        for _ in range(40):
-            values = random_values(generator)
-            first, second = value(left, values), value(right, values)
-            gaps.append(np.abs(first - second).max() / (1 + np.abs(first).max()))
+    generator = np.random.default_rng(0)
+    gaps = [_gap_and_size(left, right, random_values(generator))[0] for _ in range(40)]
     broken = sum(gap > 1e-6 for gap in gaps)
     if broken > 3 or _differ_at_singular_matrices(left, right):
         return False
@@ -90,10 +86,17 @@ def _differ_at_singular_matrices(left, right):
     for name in "AB" * 6:
         values = random_values(generator)
         values[name][generator.integers(len(values[name]))] = 0
-        with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
-            first, second = value(left, values), value(right, values)
-            broken += np.abs(first - second).max() / (1 + np.abs(first).max()) > 1e-6 and np.abs(first).max() < 1e6
+        with suppress(np.linalg.LinAlgError):
+            gap, size = _gap_and_size(left, right, values)
+            broken += gap > 1e-6 and size < 1e6
     return broken > 3
+
+
+def _gap_and_size(left, right, values):
+    with np.errstate(all="ignore"):
+        first, second = value(left, values), value(right, values)
+        size = np.abs(first).max()
+        return np.abs(first - second).max() / (1 + size), size
 
 
 def outcomes(seeds):

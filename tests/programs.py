@@ -80,4 +80,8 @@ class RandomProgram:
         if self.gaps(np.zeros(D + N + 1)):
             constraints.append({"type": "eq", "fun": lambda z: np.concatenate(list(self.gaps(z).values()))})
         options = {"ftol": 1e-13, "maxiter": 500}
-        return minimize(self.cost, np.zeros(D + N + 1), jac="3-point", constraints=constraints, options=options).x
+        z = minimize(self.cost, np.zeros(D + N + 1), jac="3-point", constraints=constraints, options=options).x
+        if self.loss != "squares":
+            # SLSQP may stop just outside the feasible set, at a cost below the least. A larger xi_i is inside.
+            z[D : D + N] -= np.min([np.zeros(N), *(own for own in self.slacks(z) if len(own) == N)], axis=0)
+        return z
