@@ -18,6 +18,8 @@ CASES = {
     "semicolons and decimal commas": (NUMBERS.round(4), "", {"sep": ";", "decimal": ","}),
     "all but a column of text": (NUMBERS.round(4).assign(kind="tern"), ":-kind", {}),
     "a heading outside ASCII": (NUMBERS.round(4).rename(columns={"c0": "µ"}), "", {}),
+    "text outside ASCII": (NUMBERS.round(4).assign(town="Zürich"), ":-town", {}),
+    "the same in Windows-1252": (NUMBERS.round(4).assign(town="Zürich"), ":-town", {"encoding": "cp1252"}),
 }
 
 with tempfile.TemporaryDirectory() as folder:

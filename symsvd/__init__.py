@@ -1,4 +1,4 @@
-"""From the primal problem of a least-squares kernel model to its dual, checked proofs, LaTeX and a solver.
+"""From the primal problem of a kernel model to its dual, checked proofs, LaTeX and a solver.
 
 The public names are those of `__all__`, and of the modules `kernels`, `solvers`, `sklearn` and `torch`.
 Each is imported when it is first used, so that `symsvd verify` never loads SymPy.

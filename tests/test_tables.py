@@ -327,3 +327,23 @@ def test_labels_keep_their_spelling(labels):
     text = "a,b–c\n" + "".join(f"−1e−2,{own}\n" for own in labels)
     assert read_table(text, "a.csv", "b–c", may_be_labels=True).values.ravel().tolist() == labels
     assert read_table(text, "a.csv", "a").values.tolist() == [[-0.01]] * 2
+
+
+@pytest.mark.parametrize("heading", ["town", "Straße"])
+@pytest.mark.parametrize(
+    ("encoding", "last"),
+    [
+        ("cp1252", "-1.5,Zürich Süd"),
+        ("utf-8", "-1.5,Zürich Süd"),
+        ("utf-8-sig", "-1.5,Zürich Süd"),
+        ("utf-8", "−1.5,Zürich Süd"),
+        ("utf-8", "-1.5,Zürich\xa0Süd"),
+        ("utf-8", "-1.5,Zürich\u2009Süd"),
+        ("utf-8", "-1.5,\u200bZürich Süd"),
+    ],
+)
+def test_text_outside_ascii_far_down_a_table(folder, heading, encoding, last):
+    (folder / "a.csv").write_bytes((f"x,{heading}\n" + "2.5,Bern\n" * 300 + last + "\n").encode(encoding))
+    assert read_array("a.csv:x", "x").values.ravel().tolist() == [2.5] * 300 + [-1.5]
+    labels = read_array(f"a.csv:{heading}", "y", may_be_labels=True).values
+    assert labels.ravel().tolist() == ["Bern"] * 300 + ["Zürich Süd"]

@@ -1,4 +1,4 @@
-"""The commands `derive`, `check` and `export`."""
+"""The commands `derive` and `export`, and the derivation that other commands start from."""
 
 from __future__ import annotations
 

@@ -6,7 +6,7 @@ import io
 import re
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,9 +15,34 @@ from symsvd._files import decode, read_bytes
 _LINES_LOOKED_AT = 200
 # Not Excel's #N/A or #DIV/0!, nor "#" as the heading of a column of row numbers.
 _COMMENT = re.compile(r"^\s*#(?![,;]|N/A|[A-Z/0]+[!?]).*|(?<=\d)\s+# [^\"]*$")
-_SPACE_NOT_IN_A_NUMBER = re.compile(r"(?<!\d)[\xa0\u202f]|[\xa0\u202f](?!\d{3}(?!\d))")
-# Not a dash inside a label, as in 1–5.
-_MINUS = re.compile(r"(?:(?<!\w)|(?<=[\d.][eEdD]))[−–]")
+
+
+class _Cleaning(NamedTuple):
+    # A search for these is a hundred times quicker than one for the pattern.
+    characters: str
+    pattern: str
+    replacement: str
+
+
+_CLEANINGS = (
+    _Cleaning("\u200b\ufeff", "[\u200b\ufeff]", ""),
+    # Not a dash inside a label, as in 1–5.
+    _Cleaning("−–", r"(?:(?<!\w)|(?<=[\d.][eEdD]))[−–]", "-"),
+    _Cleaning("\u2009", "\u2009", "\u202f"),
+    # Not a space that groups the digits of a number.
+    _Cleaning("\xa0\u202f", r"(?<!\d)[\xa0\u202f]|[\xa0\u202f](?!\d{3}(?!\d))", " "),
+)
+
+
+def _is_clean_from(data: bytes, start: int) -> bool:
+    """Whether the file is UTF-8 with nothing to clean from `start` on, as most long ones are."""
+    if b"\0" in data or data.find(b"#", start) >= 0 or data.endswith(b"\x1a"):
+        return False
+    if data.isascii():
+        return True
+    first, rest = (str(own, errors="replace") for own in (data[:start], memoryview(data)[start:]))
+    marks = "\ufffd" + "".join(own.characters for own in _CLEANINGS)
+    return rest.isascii() or not ("\ufffd" in first or any(mark in rest for mark in marks))
 
 
 def _first_lines(data: bytes) -> list[bytes]:
@@ -36,13 +61,7 @@ class TableText:
         self.name, self.comments = str(source), 0
         data = read_bytes(source)
         start = b"".join(_first_lines(data))
-        # Most long files need cleaning in their first lines at most.
-        is_rest_plain = (
-            b"\0" not in data
-            and data.find(b"#", len(start)) < 0
-            and (data.isascii() or data[len(start) :].isascii())
-            and data[-1:] != b"\x1a"
-        )
+        is_rest_plain = _is_clean_from(data, len(start))
         self._start = start if is_rest_plain else data
         self._path = source.resolve() if is_rest_plain and source.is_file() else None
         self._cleaned_start = self._cleaned(self._start)
@@ -61,8 +80,11 @@ class TableText:
         self.head[0] = "" if stated else self.head[0]
 
     def _cleaned(self, data: bytes) -> bytes:
-        text = _MINUS.sub("-", re.sub("[\u200b\ufeff]", "", decode(data, self.name))).replace("\u2009", "\u202f")
-        lines = (_SPACE_NOT_IN_A_NUMBER.sub(" ", text) if re.search("[\xa0\u202f]", text) else text).split("\n")
+        text = decode(data, self.name)
+        for characters, pattern, replacement in _CLEANINGS:
+            if any(own in text for own in characters):
+                text = re.sub(pattern, replacement, text)
+        lines = text.split("\n")
         self.comments = sum(1 for line in lines if "#" in line and _COMMENT.search(line))
         return "\n".join(_COMMENT.sub("", line) if "#" in line else line for line in lines).encode()
 
