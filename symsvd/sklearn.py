@@ -14,11 +14,11 @@ try:
 except ImportError as error:
     raise ImportError("symsvd.sklearn needs scikit-learn: pip install scikit-learn") from error
 
+from symsvd._adapters.estimator import Estimator as _Estimator
+from symsvd._adapters.parameters import numbers_of, solver_of
 from symsvd._api.roles import Roles
 from symsvd._emit.python.interface import python_name
 from symsvd._errors import SolverError
-from symsvd._estimator import Estimator as _Estimator
-from symsvd._estimator import numbers_of, solver_of
 from symsvd._numeric.arrays import Array
 from symsvd._numeric.kernels import Kernel
 from symsvd._numeric.runtime.plan import Form

@@ -12,7 +12,7 @@ from symsvd._checker.members import renamed
 from symsvd._checker.spaces import ONE, Member, Space
 from symsvd._syntax.tree import NEW_INDEX, Call, Name, Node, Relation, substituted, variant
 
-# The points at which a model is evaluated form one more index set.
+# The points at which a model is evaluated form one more index set. The runtime's NEW_POINTS is this name.
 NEW_SPACE = Space("n#new")
 
 

@@ -45,7 +45,9 @@ class Tridiagonal:
     def __init__(self, symmetric: Array) -> None:
         """The matrix is overwritten."""
         lapack, work = scipy.linalg.lapack, 64 * len(symmetric)
-        packed, self._diagonal, self._beside, scales, _ = lapack.dsytrd(symmetric.T, lower=1, lwork=work, overwrite_a=1)
+        packed, self._diagonal, self._off_diagonal, scales, _ = lapack.dsytrd(
+            symmetric.T, lower=1, lwork=work, overwrite_a=1
+        )
         # With an identity as their first, the reflections stand as those of a QR do.
         packed[:, 1:] = packed[:, :-1]
         self._basis = lapack.dorgqr(packed, np.r_[0.0, scales], lwork=work, overwrite_a=1)[0]
@@ -53,11 +55,11 @@ class Tridiagonal:
         self._last: tuple[Array, Array] | None = None
 
     def _eigenvalue(self, n: int) -> Array:
-        return scipy.linalg.eigvalsh_tridiagonal(self._diagonal, self._beside, select="i", select_range=(n, n))
+        return scipy.linalg.eigvalsh_tridiagonal(self._diagonal, self._off_diagonal, select="i", select_range=(n, n))
 
     @cached_property
     def _spectrum(self) -> Diagonalised:
-        values, vectors = scipy.linalg.eigh_tridiagonal(self._diagonal, self._beside)
+        values, vectors = scipy.linalg.eigh_tridiagonal(self._diagonal, self._off_diagonal)
         return Diagonalised(values, self._basis @ vectors)
 
     def inverse(self, ridge: float, weight: float) -> Inverse | None:
@@ -70,7 +72,9 @@ class Tridiagonal:
     def _definite_inverse(self, ridge: float, weight: float, sign: float) -> Inverse | None:
         """With L D L' for the sum in T, the inverse is M' inv(D) M, where M = inv(L) Q'."""
         lapack = scipy.linalg.lapack
-        pivots, links, failed = lapack.dpttrf(sign * (ridge + weight * self._diagonal), sign * weight * self._beside)
+        pivots, links, failed = lapack.dpttrf(
+            sign * (ridge + weight * self._diagonal), sign * weight * self._off_diagonal
+        )
         if failed:
             return None
 
@@ -87,7 +91,10 @@ class Tridiagonal:
 
 
 def _weighted_squares(rows: Array, links: Array, weights: Array) -> Array:
-    """The weighted sum of the squared rows of inv(L) rows. L has ones on its diagonal, and links to the row before."""
+    """The weighted sum of the squared rows of inv(L) rows. L has ones on its diagonal, and links to the row before.
+
+    Up to about 2,000 rows, blocks of them are quicker than one at a time.
+    """
     solved, total = np.zeros((1, rows.shape[1])), np.zeros(rows.shape[1])
     for block in spans(len(rows), _ROWS_SOLVED_TOGETHER):
         lower = np.diag(links[block], -1) + np.eye(block.stop - block.start + 1)

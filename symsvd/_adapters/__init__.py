@@ -1,0 +1,1 @@
+"""What `symsvd.sklearn` and `symsvd.torch` are made of."""
