@@ -36,6 +36,8 @@ def _by_pandas(text: TableText, layout: Layout, numeric: list[int], as_text: lis
     sheet = layout.sheet
     try:
         marks = marks_in(sheet, layout.rows, numeric)
+        if marks.has_thousands:
+            return None
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame: Any = pd.read_csv(
                 sep=r"\s+" if sheet.delimiter == " " else sheet.delimiter,
@@ -49,7 +51,7 @@ def _by_pandas(text: TableText, layout: Layout, numeric: list[int], as_text: lis
             )
     except ValueError:
         return None
-    if marks.has_thousands or any(own.kind not in "iuf" for own in frame.dtypes[numeric]):
+    if any(own.kind not in "iuf" for own in frame.dtypes[numeric]):
         return None
     if any((frame[n] != "").any() for n in frame.columns[layout.width :]):
         return None
