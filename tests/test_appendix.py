@@ -166,3 +166,23 @@ def test_gradients_stacks_and_an_objective_called_l_are_typeset_truly(tmp_path):
 def test_a_name_for_a_diagonal_matrix_is_used():
     d = derive(_catalogue.load("classifier")[1] + "let Y = diag(y)")
     assert "[[Y K Y + eye(N)/gamma, Y ones(N)], " in d.text()
+
+
+def test_a_claim_printed_without_its_problem_states_the_assumptions_that_it_needs():
+    d = derive("data A in R^(n x n); assume A'A = eye(n); prove t: A'A A = A")
+    assert "Whenever A'A = eye(n)," in d.text(sections=["results"]).replace("A' A", "A'A")
+
+
+def test_a_row_is_not_declared_as_a_column():
+    assert "a in R^(1 x n) and c in R^n" in derive("data a in R^(1 x n); data c in R^n; prove a c = c'a'").text()
+
+
+def test_an_inverse_in_the_algorithm_takes_a_transpose():
+    text = "data A in R^(n x n); data c in R^n; assume A is invertible; variable w in R^n"
+    assert r"{A^{-1}}^{\top}" in derive(text + "; min J = norm(inv(A) w - c)^2 + w'w").latex()
+
+
+def test_a_claim_may_have_the_name_of_one_of_the_engines_propositions():
+    latex = derive("parameter c; variable w; min J = (w - c)^2; prove optimality: w^2 = c^2").latex()
+    labels = re.findall(r"\\label\{(.*?)\}", latex)
+    assert len(set(labels)) == len(labels) and sum("optimality" in own for own in labels) == 3

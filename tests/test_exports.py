@@ -155,3 +155,39 @@ def test_a_plain_export_keeps_only_what_meets_the_norm_constraint():
     assert agree(solve(A=np.diag([2, -3]), B=np.diag([1, -1]))["u"], [[1], [0]])
     with pytest.raises(ValueError, match="A is symmetric"):
         solve(A=[[1, 5], [0, 2]], B=np.eye(2))
+
+
+RIDGE = """index i in 1..N; feature phi(x_i) in R^d; data y_i; {}; variable w in R^d; variable e_i
+min J = w'w + e'e s.t. alpha: {} w + e = y"""
+
+
+@pytest.mark.parametrize(
+    ("given", "features", "fit", "unfit"),
+    [
+        ("parameter s; assume s^2 = 1", "s Phi", {"s": -1}, {"s": 3}),
+        ("data Q in R^(d x d); assume Q Q' = eye(d)", "Phi Q", {"Q": -np.eye(4)}, {"Q": 3 * np.eye(4)}),
+    ],
+)
+def test_a_plain_export_checks_an_assumption_on_an_input_that_only_the_way_back_reads(given, features, fit, unfit):
+    solve = plain(derive(RIDGE.format(given, features)))
+    assert agree(solve(Phi=P, y=Y, **fit)["w"], np.linalg.solve(P.T @ P + np.eye(4), -P.T @ Y))
+    assert "w" not in solve(K=P @ P.T, y=Y)
+    with pytest.raises(ValueError, match="the input breaks"):
+        solve(Phi=P, y=Y, **unfit)
+
+
+def test_a_plain_export_refuses_a_matrix_that_is_definite_only_in_one_triangle():
+    text = "data A in R^(n x n); data c in R^n; assume A is positive definite; variable w in R^n; min J = w'A w - c'w"
+    with pytest.raises(ValueError, match="positive definite"):
+        plain(derive(text))(A=[[1, 10], [0, 1]], c=[1, -1])
+
+
+def test_a_plain_export_refuses_a_rank_of_zero():
+    with pytest.raises(ValueError, match="rank"):
+        plain(derived("pca"))(x=P, rank=0)
+
+
+def test_an_input_may_be_called_sizes():
+    namespace = {}
+    exec(derive("parameter sizes; variable w; min J = (w - sizes)^2").export(), namespace)
+    assert namespace["solve"](sizes=3)["w"] == pytest.approx(3)

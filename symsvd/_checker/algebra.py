@@ -16,7 +16,7 @@ from functools import cache, lru_cache
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from symsvd._checker.spaces import ONE, Member, Shape, Space, members_in
+from symsvd._checker.spaces import ONE, Member, Shape, Space, key_with, members_in
 
 
 class Kind(StrEnum):
@@ -74,7 +74,7 @@ class Letter(str):
     @property
     def key(self) -> str:
         """Its name, with which member it is."""
-        return "@".join([self.name, *self.members])
+        return key_with(self.name, self.members)
 
     @property
     def arguments(self) -> tuple[Poly, ...]:
@@ -347,7 +347,7 @@ def spelled(x: Letter) -> str:
             + (f"({', '.join(map(str, x.arguments))})" if x.arguments or not labels else "")
         )
     else:
-        name = f"ones({x.base.rows})" if x.is_ones else "@".join([x.name, *(own.name for own in x.members)])
+        name = f"ones({x.base.rows})" if x.is_ones else key_with(x.name, (own.name for own in x.members))
     return name + "'" * x.transposed
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from math import prod
 from typing import Any
 
@@ -41,6 +41,14 @@ def with_members(size: str, renaming: Renaming) -> str:
 def name_in(key: str) -> str:
     """Without its members."""
     return key.partition("@")[0]
+
+
+def members_of_key(key: str) -> list[Member]:
+    return list(map(Member, key.split("@")[1:]))
+
+
+def key_with(name: str, members: Iterable[str]) -> str:
+    return "@".join([name, *members])
 
 
 def difference(symbol: str) -> tuple[str, int]:

@@ -12,7 +12,7 @@ from urllib.parse import quote
 from symsvd._api.derivation import Derivation
 from symsvd._api.engine import Engine
 from symsvd._cli.deriving import derived
-from symsvd._emit.documents.latex import MARK
+from symsvd._emit.documents.document import MARK
 from symsvd._emit.documents.markdown import escaped
 from symsvd._emit.documents.options import remembered
 from symsvd._errors import SymsvdError, reported

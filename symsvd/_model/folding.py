@@ -96,6 +96,13 @@ class Folding:
             return polys.substitute(poly, {spectral.parameter: spectral.parameter_value})
         return folded(poly, spectral.letter, spectral.value)
 
+    def meaning_of(self, x: Letter) -> Poly | None:
+        """What a kernel or a centring matrix stands for."""
+        for own in self.abbreviations:
+            if own.letter.name == x.name and own.use is not Use.EIGENVALUE:
+                return polys.substitute(product(x), {own.letter: own.value})
+        return None
+
     def written_out(self, poly: Poly) -> Poly:
         return polys.substitute(poly, {own.letter: own.value for own in self.abbreviations})
 

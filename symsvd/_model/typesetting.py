@@ -7,7 +7,7 @@ import re
 from fractions import Fraction
 from itertools import takewhile
 
-from symsvd._checker.spaces import ONE, Space, difference, members_in
+from symsvd._checker.spaces import ONE, Space, difference, members_in, name_in
 from symsvd._model.functions import BUILTINS
 from symsvd._model.functions.elementwise import Elementwise
 from symsvd._model.functions.matrices import ROW
@@ -78,7 +78,7 @@ class TexPrinter(Printer):
 
     def _size_symbol(self, symbol: str) -> str:
         whole, less = difference(symbol)
-        stem, indices = whole.partition("@")[0], tuple(member.name for member in members_in(whole))
+        stem, indices = name_in(whole), tuple(member.name for member in members_in(whole))
         return (stem if stem.isdigit() else _PLAIN.name(stem, indices)) + (f" - {less}" if less else "")
 
     def index(self, name: str) -> str:

@@ -13,7 +13,7 @@ import numpy as np
 
 from symsvd._budget import Budget
 from symsvd._checker.algebra import Kind
-from symsvd._checker.spaces import Member, Space, name_in
+from symsvd._checker.spaces import Member, Space, key_with, name_in
 from symsvd._model.families import is_column, members_for
 from symsvd._model.functions import BUILTINS
 from symsvd._model.functions.base import Arithmetic, Function
@@ -65,7 +65,7 @@ class Evaluation:
 
     def key(self, name: Name, at: At) -> str:
         members = members_for(self.scope, self.scope.symbols[name.name], name.indices) or ()
-        return "@".join([name.name, *(Member.of(at[own.name] + 1, own.last) for own in members)])
+        return key_with(name.name, (Member.of(at[own.name] + 1, own.last) for own in members))
 
     def members(self, symbol: Symbol) -> Iterator[tuple[Name, At]]:
         """Each member of a family; of any other name, just that."""

@@ -27,7 +27,7 @@ from symsvd._emit.coq.formulas import (
     delta,
     minus,
 )
-from symsvd._emit.coq.letters import Letters, Matrix, key_of, unknown_function
+from symsvd._emit.coq.letters import Letters, Matrix, binder_of, unknown_function
 from symsvd._emit.coq.names import identifier, size_text
 from symsvd._emit.coq.script import Script
 from symsvd._emit.coq.signs import keep_with_factors, reason_for
@@ -221,7 +221,7 @@ class Expressions:
         generic, pairs = self._stack(symbol), list(zip(symbol.members, members, strict=True))
 
         def entry(place: Place, row: Axis, col: Axis) -> Formula:
-            return generic.entry({key_of(old): place[key_of(new)] for old, new in pairs}, row, col)
+            return generic.entry({binder_of(old): place[binder_of(new)] for old, new in pairs}, row, col)
 
         text = applied(identifier(node.name), *(identifier(own.name) for own in members))
         stack = Term(text, Level.APPLICATION if members else Level.ATOM, generic.shape, entry)
@@ -251,7 +251,7 @@ class Expressions:
             return self.diagonal(own) if x.is_diagonal and not symbol.is_per_point else own
         if symbol.name not in self._stacks:
             self._stacks[symbol.name] = own = self._definition(symbol)
-            name, binders = identifier(symbol.name), (binder_text(key_of(member)) for member in symbol.members)
+            name, binders = identifier(symbol.name), (binder_text(binder_of(member)) for member in symbol.members)
             self.declarations[symbol.name] = Declaration(
                 f"Let {applied(name, *binders)} : {matrix_type(own.shape)} := {own.text}."
             )
@@ -282,7 +282,7 @@ class Expressions:
         """A diagonal matrix is given by its diagonal."""
         x = symbol.letter
         assert x
-        name, binders = identifier(symbol.name), tuple(map(key_of, symbol.members))
+        name, binders = identifier(symbol.name), tuple(map(binder_of, symbol.members))
         has_diagonal = x.is_diagonal and not symbol.is_per_point
         own, shape = name + "'diagonal" * has_diagonal, (x.rows, ONE if x.is_diagonal else x.cols)
         for space in shape:

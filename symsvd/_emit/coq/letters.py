@@ -43,7 +43,7 @@ class Matrix(NamedTuple):
         return Matrix(self.shape[::-1], lambda row, col: self.entry(col, row))
 
 
-def key_of(member: Member) -> tuple[str, Space]:
+def binder_of(member: Member) -> tuple[str, Space]:
     return member.name, member.last
 
 
@@ -111,7 +111,7 @@ class Letters:
         symbol = self._scope.symbols[x.name]
         if symbol.role is Role.COEFFICIENT:
             return self.matrix(symbol.stack_at(x.members), place).entry(row, col)
-        own = {key_of(old): place[key_of(new)] for old, new in zip(symbol.members, x.members, strict=True)}
+        own = {binder_of(old): place[binder_of(new)] for old, new in zip(symbol.members, x.members, strict=True)}
         return self._variable(symbol).entry(own, row, None if x.is_diagonal else col)
 
     def _application(self, x: Letter, place: Place, row: Axis, col: Axis) -> Formula:
@@ -120,7 +120,7 @@ class Letters:
         if UNIT.gave(x):
             return delta(row, place[labels_of(x)[0], x.rows])
         if x.is_sum:
-            bound = {key_of(member): tables.index(member.last) for member in bound_by(x)}
+            bound = {binder_of(member): tables.index(member.last) for member in bound_by(x)}
             return summed(bound.values(), self.matrix(x.arguments[0], {**place, **bound}).entry(row, col))
         if STACK.gave(x):
             axes = [own for own in (row, col) if own][: 1 if x.is_diagonal else 2]

@@ -33,7 +33,7 @@ from symsvd._emit.coq.formulas import (
     sign_of,
     summed,
 )
-from symsvd._emit.coq.letters import Matrix, key_of
+from symsvd._emit.coq.letters import Matrix, binder_of
 from symsvd._emit.coq.script import NoReason, Script
 from symsvd._emit.coq.signs import best_reason, reason_for, shown
 from symsvd._emit.coq.tables import Tables
@@ -67,7 +67,7 @@ class Replay:
         return self._of(claim).known
 
     def _place(self, poly: Poly) -> dict[tuple[str, Space], Index]:
-        keys = [*map(key_of, members_of(poly)), *((i, self._scope.space_of(i)) for i in indices_of(poly.letters()))]
+        keys = [*map(binder_of, members_of(poly)), *((i, self._scope.space_of(i)) for i in indices_of(poly.letters()))]
         return {key: self._tables.index(key[1]) for key in sorted(keys)}
 
     def _of(self, fact: Fact) -> _Proved:
@@ -187,9 +187,11 @@ class Replay:
         letters = self._letters
 
         def entry(row: Axis, col: Axis) -> Formula:
-            bound = {key_of(member): self._tables.index(member.last) for member in term.over}
+            bound = {binder_of(member): self._tables.index(member.last) for member in term.over}
             place = {**outside, **bound}
-            cited = self._cited(term.fact, place | {key_of(old): place[key_of(new)] for old, new in term.renaming})
+            cited = self._cited(
+                term.fact, place | {binder_of(old): place[binder_of(new)] for old, new in term.renaming}
+            )
             factors = (letters.matrix(term.left, place), cited.T if term.transposed else cited)
             inner = letters.times(letters.times(*factors), letters.matrix(term.right, place))
             if term.outer is None:
@@ -203,7 +205,7 @@ class Replay:
         value = piece.value()
         match piece:
             case order.Total(summand, over):
-                bound = {key_of(member): self._tables.index(member.last) for member in over}
+                bound = {binder_of(member): self._tables.index(member.last) for member in over}
                 inside = self._piece(summand, {**place, **bound})
                 return Matrix(value.shape, lambda *at: summed(bound.values(), inside.entry(*at)))
             case order.Pairing():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from symsvd._emit.documents import block_forms, dual_sections, program_sections
+from symsvd._emit.documents import block_forms, dual_sections, model_sections, program_sections
 from symsvd._emit.documents.document import Block, Equations, Inline, Row, listed, say
 from symsvd._emit.documents.problem_sections import definitions_in_kernels
 from symsvd._emit.documents.writing import Writing
@@ -76,8 +76,8 @@ def names_in_the_dual(writing: Writing, stationarity: Stationarity) -> Iterator[
 def models_in_brief(writing: Writing, stationarity: Stationarity) -> Iterator[Block]:
     rows = []
     for model in stationarity.models:
-        forms = dual_sections.model_forms(writing, model)
-        value = forms[-1] if dual_sections.facts_put_into(stationarity, model) else forms[0]
-        rows.append(writing.numbered(f"model:{model.model.name}", Relation(dual_sections.head_of(model), value)))
+        forms = model_sections.model_forms(writing, model)
+        value = forms[-1] if model_sections.facts_put_into(stationarity, model) else forms[0]
+        rows.append(writing.numbered(f"model:{model.model.name}", Relation(model_sections.head_of(model), value)))
     if rows:
         yield from (say("At a new point, the model", "s are" if rows[1:] else " is"), Equations(list[Row](rows)))

@@ -17,11 +17,13 @@ from symsvd._emit.documents.document import (
     Inline,
     Ref,
     Row,
+    Standing,
     Values,
     joined_paragraphs,
     listed,
     say,
 )
+from symsvd._emit.documents.options import Section
 from symsvd._emit.documents.program_sections import dual_objective
 from symsvd._emit.documents.proofs import Proof
 from symsvd._emit.documents.writing import Writing
@@ -59,7 +61,7 @@ def claims_section(writing: Writing, findings: Findings, optimality: Optimality,
             Equations([writing.numbered("value", relation, value.fact)]),
         ]
         name = "stationary value" if not has_dual else "no duality gap" if optimality.is_convex else "dual value"
-        yield Assertion("proposition", name, body, proof)
+        yield Assertion(Standing.PROVED, name, body, proof)
     if optimality.convexity:
         yield from _convexity(writing, optimality.convexity, chains)
     wrong = findings.first_wrong
@@ -103,7 +105,7 @@ def _convexity(writing: Writing, convexity: Convexity, chains: Chains) -> Iterat
             )
         proof.append(say("All else is affine." if proof else "The objective and the constraints are affine."))
         statement = say(f"The problem is convex, so every {writing.points} is a global {extremum}.")
-        yield Assertion("proposition", "optimality", [statement], joined_paragraphs(proof))
+        yield Assertion(Standing.PROVED, "optimality", [statement], joined_paragraphs(proof))
 
 
 def _curvature(writing: Writing, owner: Letter | None, judgement: Judgement) -> list[Inline]:
@@ -136,9 +138,12 @@ def _statement(writing: Writing, chains: Chains, judgement: Judgement, is_first_
     claim, name = judgement.claim, judgement.claim.name.replace("_", " ")
     is_named = not re.fullmatch(r"(claim|line\d+)( \d+)*", name)
     conditions = [own.relation for own in judgement.conditions]
-    supposed = dict.fromkeys([*claim.premises, *judgement.question.presumed, *conditions])
+    is_at_points = claim.given is None and writing.record.stationarity is not None
+    # The reader of a claim that stands without the problem cannot look its assumptions up.
+    unseen = () if is_at_points or writing.options.has(Section.PROBLEM) else judgement.grounds
+    supposed = dict.fromkeys([*unseen, *claim.premises, *judgement.question.presumed, *conditions])
     suppositions = [own for own in supposed if own.left != own.right]
-    where: list[Inline] = [f"at every {writing.points}"] if claim.given is None and writing.record.stationarity else []
+    where: list[Inline] = [f"at every {writing.points}"] if is_at_points else []
     where += (
         [" where " if where else "whenever ", *listed(suppositions)] if suppositions else [] if where else ["always"]
     )
@@ -151,7 +156,7 @@ def _statement(writing: Writing, chains: Chains, judgement: Judgement, is_first_
         if (same := _derived_equation(writing, judgement)) and not suppositions:
             writing.alias(f"claim:{claim.name}", same)
             line = say(f"At every {writing.points}, ", claim.relation, ", which is ", writing.reference(same), ".")
-            return Assertion("proposition", name, [line], is_named=is_named)
+            return Assertion(Standing.PROVED, name, [line], is_named=is_named)
         numbered = writing.numbered(f"claim:{claim.name}", claim.relation)
         proof = Proof(writing, chains, claim.relation, claim.name).of(fact)
         opening = (
@@ -161,11 +166,12 @@ def _statement(writing: Writing, chains: Chains, judgement: Judgement, is_first_
         )
         note = [Aside(["The file does not grant ", *listed(conditions), "."])] if conditions else []
         return Assertion(
-            "proposition",
-            name + (", conditional" if note else ""),
+            Standing.PROVED,
+            name,
             [say(opening, ","), Equations([numbered]), *note, *doubt],
             proof,
             is_named,
+            is_conditional=bool(conditions),
         )
     near: list[Block] = []
     if judgement.near_miss:
@@ -194,11 +200,11 @@ def _statement(writing: Writing, chains: Chains, judgement: Judgement, is_first_
             *near,
             *first,
         ]
-        return Assertion("counterexample", name, body, is_named=is_named)
+        return Assertion(Standing.REFUTED, name, body, is_named=is_named)
     assert judgement.remainder
     rest: list[Block] = [say("What is left to show is"), Equations([Row(judgement.remainder.relation)])]
     return Assertion(
-        "open",
+        Standing.UNDECIDED,
         name,
         [say("Neither a proof nor a counterexample was found that, ", where, ","), shown, *rest, *near, *doubt],
         is_named=is_named,

@@ -12,6 +12,7 @@ from symsvd._emit.documents import dual_sections
 from symsvd._emit.documents.algorithm import algorithm_section
 from symsvd._emit.documents.brief import dual_in_brief, models_in_brief, names_in_the_dual
 from symsvd._emit.documents.claim_sections import claims_section
+from symsvd._emit.documents.condition_sections import kkt_section
 from symsvd._emit.documents.document import (
     Aside,
     Block,
@@ -23,6 +24,7 @@ from symsvd._emit.documents.document import (
     listed,
     say,
 )
+from symsvd._emit.documents.model_sections import models_section
 from symsvd._emit.documents.options import Options, Section
 from symsvd._emit.documents.problem_sections import maps_section, problem_section
 from symsvd._emit.documents.writing import Report, Writing
@@ -63,12 +65,12 @@ def _sections(writing: Writing, report: Report, with_digits: bool) -> dict[Secti
     }
     if known:
         sections |= {
-            Section.CONDITIONS: partial(dual_sections.kkt_section, writing, known),
+            Section.CONDITIONS: partial(kkt_section, writing, known),
             Section.ELIMINATION: partial(dual_sections.elimination_section, writing, known),
             Section.DUAL: partial(
                 dual_in_brief if is_brief else dual_sections.dual_section, writing, known, optimality
             ),
-            Section.MODEL: partial(models_in_brief if is_brief else dual_sections.models_section, writing, known),
+            Section.MODEL: partial(models_in_brief if is_brief else models_section, writing, known),
         }
     sections[Section.RESULTS] = partial(claims_section, writing, report.findings, optimality, report.chains)
     if known:

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from enum import Enum
 
-from symsvd._checker.spaces import Shape, Space
+from symsvd._checker.spaces import ONE, Shape, Space
 from symsvd._model.problem import Aim
 from symsvd._syntax.tree import Node
+
+MARK = "Written by symsvd. Change the problem file and regenerate; edits here are lost."
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,12 @@ class Membership:
 
     names: tuple[Node, ...]
     shape: Shape
+
+    @property
+    def sizes(self) -> tuple[Space, ...]:
+        """None for a scalar and one for a column. A row keeps its 1."""
+        rows, cols = self.shape
+        return (rows, cols) if cols != ONE else (rows,) if rows != ONE else ()
 
 
 @dataclass(frozen=True)
@@ -100,16 +109,29 @@ class Values:
     equations: Sequence[Node]
 
 
+class Standing(Enum):
+    """Of an assertion, by its title."""
+
+    PROVED = "Proposition"
+    REFUTED = "Counterexample"
+    UNDECIDED = "Open claim"
+
+
 @dataclass(frozen=True)
 class Assertion:
     """A proposition with its proof, or a remark with what backs it."""
 
-    kind: str
+    standing: Standing
     name: str
     body: Sequence[Block]
     proof: Sequence[Block] = ()
     # A name such as "claim 2" is the engine's, and a paper does not print it.
     is_named: bool = True
+    is_conditional: bool = False
+
+    @property
+    def caption(self) -> str:
+        return self.name + ", conditional" * self.is_conditional
 
 
 @dataclass(frozen=True)

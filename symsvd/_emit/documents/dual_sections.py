@@ -1,19 +1,16 @@
-"""The sections of the derivation itself: Lagrangian, conditions, elimination, dual and models."""
+"""The elimination of the primal variables, and the dual that it leaves."""
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 
-from symsvd._checker.algebra import Letter
 from symsvd._checker.certificate import Fact
 from symsvd._checker.spaces import ONE
 from symsvd._emit.documents import block_forms
 from symsvd._emit.documents.document import (
     Aside,
     Block,
-    Chain,
     Equations,
     Heading,
     Inline,
@@ -25,20 +22,14 @@ from symsvd._emit.documents.document import (
     say,
 )
 from symsvd._emit.documents.problem_sections import definitions_in_kernels
-from symsvd._emit.documents.program_sections import dual_program, inequality_conditions, way_back
+from symsvd._emit.documents.program_sections import dual_program, way_back
 from symsvd._emit.documents.writing import Writing
 from symsvd._judge.findings import Optimality
 from symsvd._judge.links import rearranges
-from symsvd._model import polynomials as polys
 from symsvd._model.folding import Abbreviation, Use
-from symsvd._model.lagrangian import outermost_first, paired
 from symsvd._model.phrasing import Notation
-from symsvd._model.problem import Constraint
-from symsvd._model.scope import Scope
-from symsvd._model.symbols import Role
-from symsvd._record import QP, Action, Basis, Derived, DualKind, DualModel, Linear, NoDual, Pencil, Stationarity, Step
-from symsvd._syntax import tree
-from symsvd._syntax.tree import Call, Name, Node, Relation, Sense
+from symsvd._record import QP, Action, Basis, Derived, DualKind, Linear, NoDual, Pencil, Stationarity, Step
+from symsvd._syntax.tree import Relation
 
 KINDS = {
     DualKind.SVD: "a singular value problem",
@@ -46,65 +37,6 @@ KINDS = {
     DualKind.GENERALIZED_EIGEN: "a generalised eigenvalue problem",
     DualKind.LINEAR: "a linear system",
 }
-
-
-def lagrangian_tree(writing: Writing) -> Node:
-    """J less each constraint paired with its multiplier, in the author's own terms."""
-    assert writing.problem.objective
-    if stated := writing.problem.lagrangian:
-        is_index = writing.notation is Notation.INDEX
-        return stated.expression if is_index else writing.value(writing.scope.symbols[stated.name].stack)
-    pairings = [(-1, _pairing(writing, constraint)) for constraint in writing.problem.constraints]
-    written = tree.plus([(1, Name(writing.problem.objective.name)), *pairings])
-    assert writing.record.stationarity
-    value = writing.record.stationarity.lagrangian
-    return written if writing.raising.means(written, value) else writing.value(value)
-
-
-def _pairing(writing: Writing, constraint: Constraint) -> Node:
-    symbol, is_index = writing.scope.by_letter[constraint.multiplier], writing.notation is Notation.INDEX
-    indices = symbol.indices if is_index else ()
-    sides = (
-        constraint.sides if is_index else writing.raising.alike([constraint.left, constraint.right], Notation.MATRIX)
-    )
-    gap = tree.plus([*tree.signed_terms(sides[0]), *tree.signed_terms(sides[1], -1)])
-    return tree.summed(outermost_first(symbol, is_index), paired(symbol, indices, gap))
-
-
-def kkt_section(writing: Writing, stationarity: Stationarity) -> Iterator[Block]:
-    multipliers = [c.multiplier for c in writing.problem.constraints]
-    is_marked = bool(writing.problem.objective and writing.problem.objective.name == "L")
-    yield Heading("Lagrangian and KKT conditions")
-    if multipliers:
-        yield say(
-            "With the multiplier" + "s" * (len(multipliers) > 1) + " ",
-            writing.names(multipliers),
-            ", the Lagrangian is",
-        )
-    else:
-        yield say("There are no constraints, so the Lagrangian is")
-    yield Equations(
-        [writing.numbered("lagrangian", Relation(tree.Lagrangian(None, is_marked), lagrangian_tree(writing)))]
-    )
-    yield say("Its derivatives vanish where")
-    rows = []
-    for x, derived in (item for item in stationarity.kkt.items() if item[1].operator is Sense.EQUAL):
-        relation = writing.condition(x)
-        variable = writing.scope.symbols[x.name].at(_indices_for(writing, x, relation))
-        premise = Relation(tree.Lagrangian(variable, is_marked), tree.ZERO)
-        rows.append(writing.numbered(derived.key, relation, derived.fact, premise))
-    yield Equations(rows)
-    if stationarity.complements:
-        yield from inequality_conditions(writing, stationarity)
-
-
-def _indices_for(writing: Writing, x: Letter, relation: Node) -> tuple[str, ...]:
-    free, own = writing.scope.axes(tree.free_indices(relation)), writing.scope.symbols[x.name].indices
-    if set(free) == set(own):
-        return own
-    return tuple(
-        sorted(free, key=lambda i: (writing.scope.space_of(i) != x.rows, list(writing.scope.indices).index(i)))
-    )
 
 
 def definition(writing: Writing, own: Abbreviation, notation: Notation) -> Relation:
@@ -250,16 +182,16 @@ def dual_section(writing: Writing, stationarity: Stationarity, optimality: Optim
 
 
 def _dual_system(writing: Writing, stationarity: Stationarity, solvable: Linear | Pencil | None) -> Iterator[Block]:
-    dual = stationarity.reduction
+    reduction = stationarity.reduction
     yield Heading("No kernel dual" if isinstance(stationarity.dual, NoDual) else "Dual problem")
     if isinstance(stationarity.dual, NoDual):
         opening = "No kernel dual was found" if writing.problem.is_quadratic else "There is no dual"
         yield from (say(opening + "."), Aside([f"The reason: {stationarity.dual.reason}."]))
-    if not dual.equations:
+    if not reduction.equations:
         return
     yield from _dual_equations(writing, stationarity)
     block = block_forms.block_equation(writing, solvable)
-    in_matrices = [writing.relation(equation, Notation.MATRIX) for equation in dual.equations]
+    in_matrices = [writing.relation(equation, Notation.MATRIX) for equation in reduction.equations]
     if block:
         yield say(
             "In block form, this is the shifted eigenvalue problem"
@@ -269,12 +201,14 @@ def _dual_system(writing: Writing, stationarity: Stationarity, solvable: Linear 
         yield Equations([writing.numbered("block", block)])
     elif coupled := list(block_forms.coupled_form(writing, solvable)):
         yield from coupled
-    elif in_matrices != [writing.relation(equation) for equation in dual.equations]:
+    elif in_matrices != [writing.relation(equation) for equation in reduction.equations]:
         yield from (say("In matrix notation,"), Equations(list(map(Row, in_matrices))))
     yield from block_forms.stacked_form(writing, solvable)
     yield from way_back(writing, stationarity)
-    conditions = [", provided that ", *listed(own.relation for own in dual.conditions)] if dual.conditions else []
-    facts = [e.fact for e in (*dual.equations, *dual.way_back.values())]
+    conditions = (
+        [", provided that ", *listed(own.relation for own in reduction.conditions)] if reduction.conditions else []
+    )
+    facts = [e.fact for e in (*reduction.equations, *reduction.way_back.values())]
     kkt = writing.cite(e.fact for e in stationarity.kkt.values())
     ending = ", so the two systems are equivalent" + (" up to the choice of basis" if stationarity.basis else "")
     cited = writing.cite(facts)
@@ -290,10 +224,10 @@ def _dual_system(writing: Writing, stationarity: Stationarity, solvable: Linear 
 
 
 def _dual_equations(writing: Writing, stationarity: Stationarity) -> Iterator[Block]:
-    dual, steps = stationarity.reduction, {step.action: step for step in stationarity.steps}
-    used = writing.sources(dual.equations)
+    reduction, steps = stationarity.reduction, {step.action: step for step in stationarity.steps}
+    used = writing.sources(reduction.equations)
     sources = writing.cite(used)
-    what = [KINDS.get(stationarity.dual.kind, "a system"), " in ", *writing.names(dual.unknowns), ":"]
+    what = [KINDS.get(stationarity.dual.kind, "a system"), " in ", *writing.names(reduction.unknowns), ":"]
     if Action.CENTRE in steps:
         centring = writing.folding.used_as(Use.CENTRING)
         if centring:
@@ -310,58 +244,5 @@ def _dual_equations(writing: Writing, stationarity: Stationarity) -> Iterator[Bl
         )
     else:
         yield say(_giving(writing, used, with_eigenvalue=Action.ARRANGE not in steps), " ", what)
-    yield Equations([writing.row(equation) for equation in dual.equations])
+    yield Equations([writing.row(equation) for equation in reduction.equations])
     _shown_again(writing, _restated(stationarity))
-
-
-def models_section(writing: Writing, stationarity: Stationarity) -> Iterator[Block]:
-    if not stationarity.models:
-        return
-    yield Heading("Model")
-    for model in stationarity.models:
-        head, uses = head_of(model), facts_put_into(stationarity, model)
-        forms = model_forms(writing, model)
-        reasons: list[list[Inline]] = [[], ["by ", *writing.cite(uses)] if uses else [], ["by the kernel trick"]]
-        is_first = model is stationarity.models[0]
-        opening = (
-            "At a new point, the primal and the dual form of the model are" if uses else "At a new point, the model is"
-        )
-        yield say(opening if is_first else "Likewise,")
-        yield Chain(head, list(zip(forms, reasons, strict=False))[: 3 if uses else 1])
-
-
-def head_of(model: DualModel) -> Call:
-    return Call(model.model.name, tuple(map(Name, model.model.parameters)), model.model.indices)
-
-
-def facts_put_into(stationarity: Stationarity, model: DualModel) -> list[Fact]:
-    return [
-        e.fact
-        for x, e in stationarity.reduction.way_back.items()
-        if polys.holds(model.model.poly, {x}) and not polys.holds(model.with_features, {x})
-    ]
-
-
-def model_forms(writing: Writing, model: DualModel) -> list[Node]:
-    """As the author wrote it, in the dual's unknowns, and with kernel functions where that differs."""
-    with_sums = writing.raising.with_sums(model.with_features)
-    with_features = with_sums if writing.notation is Notation.INDEX else writing.value(model.with_features)
-    with_kernels = _with_kernel_calls(writing.scope, with_sums)
-    has_calls = any(isinstance(n, Call) and n.function in writing.scope.symbols for n in tree.walk(with_kernels))
-    return [model.model.body, with_features, *([with_kernels] if has_calls else [])]
-
-
-def _with_kernel_calls(scope: Scope, node: Node) -> Node:
-    """K(x, z_j) in place of phi(x)' psi(z_j)."""
-    node = tree.mapped(node, lambda child: _with_kernel_calls(scope, child))
-    factors = node.factors if isinstance(node, tree.Product) else ()
-    for at, pair in enumerate(itertools.pairwise(factors)):
-        match pair:
-            case (tree.Transpose(Call(_, (Name() as first,)) as left), Call(_, (Name() as second,)) as right):
-                for function in (own for own in scope.functions.values() if own.role is Role.KERNEL):
-                    indices = tuple(dict.fromkeys((*left.indices, *right.indices)))
-                    for points, product in (((first, second), pair), ((second, first), (tree.Transpose(right), left))):
-                        call = Call(function.name, points, indices)
-                        if len(indices) == len(function.indices) and scope.expanded(call) == tree.Product(product):
-                            return _with_kernel_calls(scope, tree.times(*factors[:at], call, *factors[at + 2 :]))
-    return node

@@ -10,11 +10,10 @@ from html import escape
 from symsvd._emit.documents import document as doc
 from symsvd._emit.documents.alignment import Aligner
 from symsvd._emit.documents.breaking import lines
-from symsvd._emit.documents.latex import MARK
 from symsvd._emit.documents.mathml import mathml
 from symsvd._emit.documents.options import Options
 from symsvd._emit.documents.tex_math import typeset
-from symsvd._emit.documents.text import TITLES, mathematics
+from symsvd._emit.documents.text import mathematics
 from symsvd._model.typesetting import TexPrinter
 from symsvd._syntax.printer import text
 
@@ -49,7 +48,7 @@ def write_html(document: doc.Document, printer: TexPrinter, prefix: str, is_frag
         part if isinstance(part, str) else mathematics(part) for part in document.title if not isinstance(part, doc.Ref)
     )
     head = f"<head>\n{_META}\n<title>{escape(title)}</title>\n{style}\n</head>"
-    return f'<!DOCTYPE html>\n<!-- {MARK} -->\n<html lang="en">\n{head}\n<body>\n{article}\n</body>\n</html>\n'
+    return f'<!DOCTYPE html>\n<!-- {doc.MARK} -->\n<html lang="en">\n{head}\n<body>\n{article}\n</body>\n</html>\n'
 
 
 class _HtmlWriter:
@@ -58,7 +57,7 @@ class _HtmlWriter:
         self._printer = printer
         self._numbers = numbers
         self._prefix = prefix
-        self._counts = Counter[str]()
+        self._counts = Counter[doc.Standing]()
 
     def _anchor(self, key: str) -> str:
         return re.sub(r"[^A-Za-z0-9_]+", "-", f"{self._prefix}-{key}")
@@ -104,10 +103,10 @@ class _HtmlWriter:
                 )
             case doc.Values(equations):
                 yield '<p class="values">' + ",&emsp;".join(map(self._inline, equations)) + ".</p>"
-            case doc.Assertion(kind, name, body, proof, is_named):
-                self._counts[kind] += 1
-                title = f" ({escape(name)})" * is_named
-                yield f"<section>\n<p><strong>{TITLES[kind]} {self._counts[kind]}</strong>{title}.</p>"
+            case doc.Assertion(standing, _, body, proof, is_named):
+                self._counts[standing] += 1
+                title = f" ({escape(block.caption)})" * is_named
+                yield f"<section>\n<p><strong>{standing.value} {self._counts[standing]}</strong>{title}.</p>"
                 yield from (part for own in body for part in self.block(own))
                 if proof:
                     yield from (

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from symsvd._emit.documents import document as doc
@@ -11,11 +12,13 @@ from symsvd._emit.documents.breaking import lines, width
 from symsvd._emit.documents.options import Options
 from symsvd._emit.documents.tex_math import typeset
 from symsvd._emit.documents.tex_text import escaped
-from symsvd._emit.documents.text import TITLES
 from symsvd._model.typesetting import TexPrinter
 
-MARK = "Written by symsvd. Change the problem file and regenerate; edits here are lost."
-_ENVIRONMENTS = {"proposition": "proposition", "counterexample": "counterexample", "open": "openclaim"}
+_ENVIRONMENTS = {
+    doc.Standing.PROVED: "proposition",
+    doc.Standing.REFUTED: "counterexample",
+    doc.Standing.UNDECIDED: "openclaim",
+}
 _PREAMBLE = r"""\documentclass[a4paper]{article}
 \usepackage{amsmath,amssymb,amsthm}
 \addtolength{\textheight}{80pt}
@@ -38,16 +41,16 @@ def write_latex(document: doc.Document, printer: TexPrinter, prefix: str, is_fra
     """Labels start with `prefix`, so that two derivations can share a paper."""
     document = document.for_a_paper()
     writer = _LatexWriter(printer, prefix, "subsection*" if is_fragment else "section", options.text_width)
-    kinds = dict.fromkeys(block.kind for block in document.blocks if isinstance(block, doc.Assertion))
+    kinds = dict.fromkeys(block.standing for block in document.blocks if isinstance(block, doc.Assertion))
     theorems = "".join(
         f"\\ifcsname {_ENVIRONMENTS[kind]}\\endcsname\\else"
-        + (r"\theoremstyle{definition}" if kind != "proposition" else "")
-        + f"\\newtheorem{{{_ENVIRONMENTS[kind]}}}{{{TITLES[kind]}}}"
-        + (r"\theoremstyle{plain}" if kind != "proposition" else "")
+        + (r"\theoremstyle{definition}" if kind is not doc.Standing.PROVED else "")
+        + f"\\newtheorem{{{_ENVIRONMENTS[kind]}}}{{{kind.value}}}"
+        + (r"\theoremstyle{plain}" if kind is not doc.Standing.PROVED else "")
         + "\\fi\n"
         for kind in kinds
     )
-    marks = "".join(f"% {line}\n" for line in (MARK, options.remark) if line)
+    marks = "".join(f"% {line}\n" for line in (doc.MARK, options.remark) if line)
     body = f"{_SETTINGS}{writer.blocks(document.blocks)}\n{writer.aliases(document.aliases)}\\par\\endgroup\n"
     if is_fragment:
         return f"{marks}% It needs amsmath, amssymb and amsthm.\n{theorems}{body}"
@@ -60,6 +63,7 @@ class _LatexWriter:
     def __init__(self, printer: TexPrinter, prefix: str, section: str, text_width: float) -> None:
         self._printer, self._aligner = printer, Aligner(printer, text_width)
         self._prefix, self._section = label_prefix(prefix), section
+        self._uses = Counter[str]()
 
     def _label(self, key: str) -> str:
         return f"{self._prefix}:{key.replace('_', '-')}"
@@ -110,10 +114,13 @@ class _LatexWriter:
                 yield from self._chain(block, stop, ends_proof)
             case doc.Values(equations):
                 yield ("\\begin{center}\n" + ",\\quad\n".join(map(self._inline, equations)) + ".\n\\end{center}")
-            case doc.Assertion(kind, name, body, proof, is_named):
-                own = _ENVIRONMENTS[kind]
-                label = self._label(own + ":" + name.split(",")[0].replace(" ", "-"))
-                yield f"\\begin{{{own}}}" + f"[{{{escaped(name)}}}]" * is_named + f"\\label{{{label}}}"
+            case doc.Assertion(standing, name, body, proof, is_named):
+                own = _ENVIRONMENTS[standing]
+                label = self._label(own + ":" + name.replace(" ", "-"))
+                # A claim may have the name of one of the engine's propositions.
+                self._uses[label] += 1
+                label += f":{self._uses[label]}" * (self._uses[label] > 1)
+                yield f"\\begin{{{own}}}" + f"[{{{escaped(block.caption)}}}]" * is_named + f"\\label{{{label}}}"
                 yield f"{self.blocks(body)}\n\\end{{{own}}}"
                 if proof:
                     yield f"\\begin{{proof}}\n{self.blocks(proof, True)}\n\\end{{proof}}"

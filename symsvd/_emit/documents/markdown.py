@@ -9,10 +9,8 @@ from itertools import groupby
 
 from symsvd._emit.documents import document as doc
 from symsvd._emit.documents.alignment import Aligner
-from symsvd._emit.documents.latex import MARK
 from symsvd._emit.documents.options import Options
 from symsvd._emit.documents.tex_math import typeset
-from symsvd._emit.documents.text import TITLES
 from symsvd._model.typesetting import TexPrinter
 
 
@@ -26,7 +24,7 @@ def write_markdown(document: doc.Document, printer: TexPrinter, options: Options
     document = document.for_a_paper()
     writer = _MarkdownWriter(printer, document.numbers(), options.text_width)
     parts = [
-        "\n".join(f"<!-- {line} -->" for line in (MARK, options.remark) if line),
+        "\n".join(f"<!-- {line} -->" for line in (doc.MARK, options.remark) if line),
         "# " + writer.inlines(document.title),
     ]
     return "\n\n".join(parts + [part for block in document.blocks for part in writer.block(block)]) + "\n"
@@ -35,7 +33,7 @@ def write_markdown(document: doc.Document, printer: TexPrinter, options: Options
 class _MarkdownWriter:
     def __init__(self, printer: TexPrinter, numbers: dict[str, int], text_width: float) -> None:
         self._aligner = Aligner(printer, text_width)
-        self._printer, self._numbers, self._counts = printer, numbers, Counter[str]()
+        self._printer, self._numbers, self._counts = printer, numbers, Counter[doc.Standing]()
 
     def inlines(self, parts: doc.Inlines) -> str:
         merged: list[doc.Inline] = []
@@ -74,9 +72,9 @@ class _MarkdownWriter:
                 yield self._display(self._aligner.chain(start, [value for value, _ in links]), notes)
             case doc.Values(equations):
                 yield ", ".join(map(self._mathematics, equations)) + "."
-            case doc.Assertion(kind, name, body, proof, is_named):
-                self._counts[kind] += 1
-                yield f"**{TITLES[kind]} {self._counts[kind]}**" + f" ({escaped(name)})" * is_named + "."
+            case doc.Assertion(standing, _, body, proof, is_named):
+                self._counts[standing] += 1
+                yield f"**{standing.value} {self._counts[standing]}**" + f" ({escaped(block.caption)})" * is_named + "."
                 yield from (part for own in body for part in self.block(own))
                 if proof:
                     yield from ("*Proof.*", *(part for own in proof for part in self.block(own)), "∎")

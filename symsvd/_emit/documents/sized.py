@@ -40,7 +40,7 @@ class _Formulas:
             Relation(Name(z.name), as_tree(value)) for z, value in found.eigenvalues.items() if z != value
         ]
         self.dual = {z.name: Relation(_sum(left), _sum(right)) for z, (left, right) in found.dual_sides().items()}
-        self.normalisations = [_balanced(own) for own in found.normalisations]
+        self.side_conditions = [_balanced(own) for own in found.normalisations]
         self.divisors = [Relation(as_tree(own), ZERO, Sense.UNEQUAL) for own in found.factors()]
 
 
@@ -51,7 +51,7 @@ class _ProgramFormulas(_Formulas):
         self.definitions, self.eigenvalues, self.divisors = [], [], []
         self.values = [Relation(Name(z.name), as_tree(own)) for z, own in found.values.items()]
         self.dual = {z.name: _balanced(own) for z, own in found.equations.items()}
-        self.normalisations = [Relation(as_tree(found.values.get(z, z)), ZERO, Sense.AT_LEAST) for z in found.slacks]
+        self.side_conditions = [Relation(as_tree(found.values.get(z, z)), ZERO, Sense.AT_LEAST) for z in found.slacks]
         self.aim, self.objective = aim, as_tree(found.objective)
         for z, slack in found.slacks.items():
             self.slackness = [
@@ -119,7 +119,7 @@ def _blocks(formulas: _Formulas, comparison: Comparison) -> Iterator[Block]:
     else:
         yield say(["With ", *listed(formulas.eigenvalues), ", what"] if formulas.eigenvalues else "What", " is left is")
     yield Equations(
-        [*(Row(own, f"dual:{name}") for name, own in formulas.dual.items()), *map(Row, formulas.normalisations)]
+        [*(Row(own, f"dual:{name}") for name, own in formulas.dual.items()), *map(Row, formulas.side_conditions)]
     )
     yield Heading("Comparison")
     yield comparison_paragraph(comparison)
@@ -142,7 +142,7 @@ def sized_summary(record: Record, found: ByEntries | ProgramEntries, comparison:
             **({"objective": both(formulas.objective), "sense": str(formulas.aim)} if formulas.objective else {}),
             "unknowns": list(formulas.dual),
             "conditions": list(map(text, formulas.divisors)),
-            "equations": [both(own) for own in (*formulas.dual.values(), *formulas.normalisations)],
+            "equations": [both(own) for own in (*formulas.dual.values(), *formulas.side_conditions)],
             "way_back": list(map(both, formulas.values)),
         },
         "comparison": comparison_summary(comparison),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from symsvd._checker.spaces import ONE
 from symsvd._emit.documents.document import Mathematics, Membership, Range, Typeset
 from symsvd._model.typesetting import TexPrinter
 
@@ -13,7 +12,7 @@ def typeset(printer: TexPrinter, part: Mathematics) -> str:
     if isinstance(part, Range):
         return f"{', '.join(map(printer.index, part.indices))} = 1, \\ldots, {printer.size(part.space)}"
     if isinstance(part, Membership):
-        sizes = r" \times ".join(printer.size(space) for space in part.shape if space != ONE)
+        sizes = r" \times ".join(map(printer.size, part.sizes))
         names = ", ".join(map(printer.print, part.names)) + (r" \in " if part.names else "")
         return names + r"\mathbb{R}" + (f"^{{{sizes}}}" if sizes else "")
     return printer.print(part)

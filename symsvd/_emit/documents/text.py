@@ -5,14 +5,11 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Iterator
 
-from symsvd._checker.spaces import ONE
 from symsvd._emit.documents import document as doc
 from symsvd._syntax.printer import text
 
 _WIDTH = 100
 _KEEP_TOGETHER = "\0"
-TITLES = {"proposition": "Proposition", "counterexample": "Counterexample", "open": "Open claim"}
-_VERDICTS = {"proposition": "proved", "counterexample": "refuted", "open": "undecided"}
 _PLAIN_WORDS = {r"\gets": "<-", r"\mathbf{given}": "given", r"\mathbf{return}": "return"}
 
 
@@ -22,7 +19,7 @@ def mathematics(part: doc.Mathematics) -> str:
     if isinstance(part, doc.Range):
         return f"{', '.join(part.indices)} in 1..{part.space.written}"
     if isinstance(part, doc.Membership):
-        sizes = " x ".join(space.written for space in part.shape if space != ONE)
+        sizes = " x ".join(space.written for space in part.sizes)
         reals = f"R^{sizes}" if sizes.isalnum() else f"R^({sizes})" if sizes else "R"
         return f"{', '.join(map(text, part.names))} in {reals}" if part.names else reals
     return text(part)
@@ -87,9 +84,8 @@ class _TextWriter:
                     break_long_words=False,
                     break_on_hyphens=False,
                 )
-            case doc.Assertion(kind, name, body, proof):
-                own, _, note = name.partition(", ")
-                yield from ("", f"[{note or _VERDICTS[kind]}] {own}")
+            case doc.Assertion(standing, name, body, proof):
+                yield from ("", f"[{'conditional' if block.is_conditional else standing.name.lower()}] {name}")
                 yield from (line for part in body for line in self.block(part))
                 if proof:
                     yield "Proof."

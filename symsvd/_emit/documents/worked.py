@@ -34,16 +34,16 @@ def _values(values: dict[str, Matrix]) -> Values:
 
 def _blocks(writing: Writing, worked: Worked) -> Iterator[Block]:
     assert writing.record.stationarity
-    dual = writing.record.stationarity.reduction
+    reduction = writing.record.stationarity.reduction
     yield from (Heading("Data"), say("Take"), _values(worked.inputs))
     if worked.defined:
         yield from (say("The definitions then give"), Values(list(_definitions(writing, worked))))
     yield from (
         Heading("Dual problem"),
         say("The dual is"),
-        Equations([Row(writing.relation(e)) for e in dual.equations]),
+        Equations([Row(writing.relation(e)) for e in reduction.equations]),
     )
-    yield say(f"Written out, it has the {len(worked.equations)} equations")
+    yield say("Written out, it " + (f"has the {len(worked.equations)} equations" if worked.equations[1:] else "is"))
     yield Equations([Row(equation, f"entry:{n}") for n, equation in enumerate(worked.equations, 1)])
     if worked.determinant and writing.folding.spectral:
         yield from (
@@ -81,11 +81,13 @@ def _solution(writing: Writing, point: StationaryPoint) -> Iterator[Block]:
     assert writing.problem.objective
     positive, zero, negative = point.inertia
     kind = "a saddle" if positive and negative else "degenerate" if zero else "a minimum" if positive else "a maximum"
+    curvature = (
+        f"Along the constraints, the Hessian has {positive} positive, {zero} zero "
+        f"and {negative} negative eigenvalues, so the point is {kind}"
+    )
     yield from (say("The stationary point is"), _values(point.values))
     yield say(
         "There the objective is ",
         Relation(Name(writing.problem.objective.name), as_tree(point.objective)),
-        f". Along the constraints, the Hessian has {positive} positive, {zero} zero ",
-        f"and {negative} negative eigenvalues, ",
-        f"so the point is {kind}.",
+        f". {curvature if any(point.inertia) else 'The constraints leave no direction free'}.",
     )

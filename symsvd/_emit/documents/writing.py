@@ -145,9 +145,9 @@ class Writing:
     def has_number(self, fact: Fact) -> bool:
         return fact in self._keys
 
-    def name(self, x: Letter, notation: Notation | None = None) -> Node:
+    def name(self, x: Letter) -> Node:
         symbol = self.scope.symbols[x.name]
-        return symbol.entry if (notation or self.notation) is Notation.INDEX else symbol.at()
+        return symbol.entry if self.notation is Notation.INDEX else symbol.at()
 
     def names(self, letters: Iterable[Letter]) -> list[Inline]:
         return listed(self.name(x) for x in letters)

@@ -13,6 +13,7 @@ from symsvd._emit.python.interface import as_docstring, description, parameter_n
 from symsvd._emit.python.lambdify import source_of_formula
 from symsvd._emit.python.printer import RUNTIME
 from symsvd._emit.python.pruning import pruned
+from symsvd._emit.python.running import runner_name
 from symsvd._numeric.runtime.plan import Form, Formula, Plan
 from symsvd._record import DualKind, Pencil, Record
 
@@ -26,18 +27,18 @@ _RULE = "# " + "-" * 100 + "\n"
 
 
 def module_source(record: Record, plan: Plan) -> str:
-    runner = "run_eigen" if plan.eigenvalue else "run_program" if plan.program else "run_linear"
+    runner = runner_name(plan)
     bodies = dict(_STAND_INS)
     outside: set[str] = set()
     for module in (*RUNTIME, f"symsvd._numeric.runtime.{runner}"):
         _collect(module, bodies, outside)
     names = parameter_names(plan)
-    parameters = ["*", *(f"{name}=None" for name in names), "**sizes"] if names else ["**sizes"]
+    parameters = ["*", *(f"{name}=None" for name in names), "**_sizes"] if names else ["**_sizes"]
     passed = ", ".join(f"{name!r}: {name}" for name in names)
     solve = (
         f"def solve({', '.join(parameters)}):\n"
         f'    """Solves the problem; the module\'s docstring lists the arguments."""\n'
-        f"    return _solve({{{passed}}} | sizes)\n"
+        f"    return _solve({{{passed}}} | _sizes)\n"
     )
     formulas: list[str] = []
     fields = "".join(f"    {name}={_written(value, formulas)},\n" for name, value in plan._asdict().items())

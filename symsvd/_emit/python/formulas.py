@@ -8,12 +8,12 @@ from typing import Any
 from symsvd._checker.algebra import Letter, Poly, product
 from symsvd._checker.definitions import closure
 from symsvd._checker.members import members_of, opened, renamed
+from symsvd._checker.spaces import key_with, members_of_key, name_in
 from symsvd._derive.program import Minimisation
 from symsvd._derive.recipe import Recipe
 from symsvd._emit.python.lambdify import Steps, columns_for, lambdified
 from symsvd._emit.python.printer import ArrayPrinter, CodePrinter, OperatorPrinter, Routine, key_of
 from symsvd._model import polynomials as polys
-from symsvd._model.folding import Use
 from symsvd._model.functions import function_of
 from symsvd._model.functions.base import Expr
 from symsvd._model.functions.entries import STACK, UNIT, indices_of
@@ -79,7 +79,7 @@ class Formulas:
         """The key of a new formula, with the members that its values depend on."""
         formula = self.made(name, printer, result)
         members = sorted({member for value in values for member in members_of(value)})
-        key = "@".join([variant(name, str(self._count)), *members])
+        key = key_with(variant(name, str(self._count)), members)
         self.by_key[key] = formula
         return key
 
@@ -89,8 +89,8 @@ class Formulas:
 
     def _add_sum(self, x: Letter) -> None:
         [(over, body)] = opened(product(x))
-        name, *members = key_of(x).split("@")
-        self.sums[key_of(x)] = key = "@".join([variant(name, "term"), *members, *over])
+        whole = key_of(x)
+        self.sums[whole] = key = key_with(variant(name_in(whole), "term"), [*members_of_key(whole), *over])
         has_unknowns = any(y.name in self._arrays for y in closure([x]))
         self.by_key[key] = (self.of_arrays if has_unknowns else self.of_operator)("term", body)
 
@@ -98,10 +98,8 @@ class Formulas:
         """How a letter that is not passed follows from others."""
         if x.definition:
             return self._stack(x) if STACK.gave(x) else self._application(x)
-        for own in self._scope.folding.abbreviations:
-            if own.letter.name == x.name and own.use is not Use.EIGENVALUE:
-                return self.of_operator(x.name, polys.substitute(product(x), {own.letter: own.value}))
-        return None
+        meant = self._scope.folding.meaning_of(x)
+        return None if meant is None else self.of_operator(x.name, meant)
 
     def _application(self, x: Letter) -> Formula:
         printer, function = OperatorPrinter(self.results), function_of(x)

@@ -7,7 +7,7 @@ from typing import cast
 
 from symsvd._checker.algebra import Kind, Letter
 from symsvd._checker.definitions import closure
-from symsvd._checker.spaces import ONE, Member, Shape, members_in, with_members
+from symsvd._checker.spaces import ONE, Member, Shape, key_with, members_in, with_members
 from symsvd._derive.recipe import Recipe
 from symsvd._emit.python.printer import key_of
 from symsvd._errors import SolverError
@@ -68,7 +68,7 @@ class Inputs:
         return (x.rows, count) if symbol.indices and symbol.subscripts[0] == symbol.indices[0] else (count, x.rows)
 
     def points_key(self, points: Symbol) -> str:
-        key = "@".join([points.name, *(points.members or self._members_of_maps(points))])
+        key = key_with(points.name, points.members or self._members_of_maps(points))
         if key != points.name:
             self.families[points.name] = Family(key, may_be_shared=not points.members)
         return key
@@ -77,7 +77,7 @@ class Inputs:
         """The key of the points at which the stack has its map."""
         point = cast(Name, self._row(stack).arguments[0])
         is_apart = self._members_of_maps(self._scope.symbols[point.name])
-        return "@".join([point.name, *(self._map_members(stack) if is_apart else self._scope.members(point.indices))])
+        return key_with(point.name, self._map_members(stack) if is_apart else self._scope.members(point.indices))
 
     def _is_abstract(self, x: Letter) -> bool:
         symbol = self._scope.symbols.get(x.name)

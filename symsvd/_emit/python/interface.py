@@ -46,7 +46,7 @@ def as_docstring(words: str) -> str:
 
 def equations_solved(record: Record) -> list[str]:
     assert record.stationarity
-    problem, dual, raising = record.problem, record.stationarity.reduction, Raising(record.scope)
+    problem, reduction, raising = record.problem, record.stationarity.reduction, Raising(record.scope)
     title = problem.plain_title or "A derived solver"
 
     def equations(derived: Iterable[Derived]) -> list[str]:
@@ -55,19 +55,19 @@ def equations_solved(record: Record) -> list[str]:
         )
         return ["    " + text(relation) for relation in shown]
 
-    lines = [title.rstrip(".") + ".", "", "It solves", *equations(dual.equations)]
+    lines = [title.rstrip(".") + ".", "", "It solves", *equations(reduction.equations)]
     if isinstance(program := record.stationarity.dual, QP):
         lines[2:] = [f"It solves the problem whose dual is to {problem.dual_aim}"]
         lines += [f"    {text(raising.matrix(record.stationarity.dual_value.right))}", "subject to"]
-        lines += equations([*program.bounds.values(), *dual.equations])
+        lines += equations([*program.bounds.values(), *reduction.equations])
     definitions = [
         f"    {text(raising.matrix(product(d.letter)))} = {text(raising.matrix(d.value))}"
         for d in record.scope.folding.abbreviations
     ]
     if definitions:
         lines += ["where", *definitions]
-    if dual.way_back:
-        lines += ["and then takes", *equations(dual.way_back.values())]
+    if reduction.way_back:
+        lines += ["and then takes", *equations(reduction.way_back.values())]
     return lines
 
 

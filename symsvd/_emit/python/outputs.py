@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from symsvd._checker.algebra import Letter, Poly
 from symsvd._checker.definitions import closure
-from symsvd._checker.spaces import ONE, members_in, with_members
+from symsvd._checker.spaces import ONE, key_with, members_in, members_of_key, with_members
 from symsvd._derive.recipe import ModelForms
 from symsvd._emit.python.formulas import Formulas, matrix_with_diagonal
 from symsvd._emit.python.inputs import Inputs
@@ -30,7 +30,7 @@ def output_of(own: ModelForms, scope: Scope, inputs: Inputs, formulas: Formulas)
     arguments: dict[str, str] = {}
 
     def add_argument(name: str, key: str) -> None:
-        arguments["@".join([name, *key.split("@")[1:]])] = key
+        arguments[key_with(name, members_of_key(key))] = key
 
     for parameter in model.parameters:
         add_argument(parameter, inputs.points_key(scope.symbols[new_point(parameter).name]))

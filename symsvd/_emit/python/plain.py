@@ -7,16 +7,17 @@ import inspect
 import re
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from symsvd._checker.algebra import Letter
 from symsvd._checker.members import members_of
-from symsvd._checker.spaces import ONE, Space, name_in
+from symsvd._checker.spaces import ONE, Space, members_of_key, name_in
 from symsvd._derive.member_rows import has_member_rows, member_rows, oriented_unknowns
 from symsvd._derive.recipe import Precondition, Recipe
 from symsvd._emit.python import plain_helpers
 from symsvd._emit.python.interface import as_docstring, equations_solved
 from symsvd._emit.python.plain_inputs import PlainInputs
-from symsvd._emit.python.plain_printer import PlainPrinter, identifier, members_of_key, refusal, subscripted
+from symsvd._emit.python.plain_printer import PlainPrinter, identifier, refusal, subscripted
 from symsvd._model.indices import Indices
 from symsvd._numeric.runtime.plan import Plan
 from symsvd._record import Blocks, LinearBlocks, PencilBlocks
@@ -24,7 +25,7 @@ from symsvd._syntax.printer import text
 from symsvd._syntax.tree import ENTRYWISE, Sense
 
 _WIDTH = 104
-_BUILT_IN = {"np", "scipy", "sum", "range", "len", "iter", "next"}
+_BUILT_IN = {"np", "scipy", "sum", "range", "len", "iter", "next", "float", "abs"}
 _NOTE = "Written by `symsvd export --plain`. `solve` returns a dict of the unknowns that its inputs determine."
 _FOR_EIGENPROBLEMS = """
 The last axis of each runs over the `rank` leading solutions, by default all. An eigenvalue counts
@@ -54,6 +55,23 @@ def _inside(loops: Sequence[str], lines: Iterable[str]) -> list[str]:
     return heads + ["    " * len(loops) + own for own in lines]
 
 
+class _Check(NamedTuple):
+    """An assumption as code. It waits for the optional inputs that it reads, which may give it sizes too."""
+
+    holds: str
+    said: str
+    guards: list[str]
+    sizes: list[str]
+
+    def around(self, *lines: str) -> list[str]:
+        return _inside(self.guards, [*self.sizes, *lines])
+
+
+def _if_given(names: Iterable[str]) -> list[str]:
+    tests = [f"{identifier(own)} is not None" for own in names]
+    return [f"if {' and '.join(tests)}"] if tests else []
+
+
 class _Solve:
     def __init__(self, recipe: Recipe, plan: Plan) -> None:
         self._recipe, self._plan, self._unknowns = recipe, plan, oriented_unknowns(recipe)
@@ -72,7 +90,8 @@ class _Solve:
         system = self._system()
         self._inputs.take(list(self._printer.used))
         solving = self._eigenproblem() if self._plan.eigenvalue else self._linear()
-        checks = [f"_require({code}, {said!r})" for code, said in self._conditions(of_solutions=False)]
+        assumed = self._checks(of_solutions=False)
+        checks = [line for own in assumed for line in own.around(f"_require({own.holds}, {own.said!r})")]
         checks[:0] = self._inputs.checks()
         preamble, parameters = self._inputs.lines(), self._inputs.parameters
         signature = [identifier(name) + "=None" * (not is_needed) for name, is_needed in parameters.items()]
@@ -173,8 +192,11 @@ class _Solve:
         if spectrum.normalisations:
             inner += [*self._needing(self._normalised), *apart]
         inner += self._way_back()
-        conditions = [code for code, _ in self._conditions(of_solutions=True)]
-        inner += _inside([f"if np.all({code})" for code in conditions], [f"{solutions}.append({own['found']})"])
+        checks = list(self._checks(of_solutions=True))
+        for check in (each for each in checks if each.guards):
+            inner += check.around(f"if not np.all({check.holds}):", "    continue")
+        always = [f"if np.all({each.holds})" for each in checks if not each.guards]
+        inner += _inside(always, [f"{solutions}.append({own['found']})"])
         rank = f"rank or {eigenvalue.space}" if eigenvalue.space.isdigit() and eigenvalue.space != "1" else "rank"
         return [
             *self._needing(self._basis),
@@ -183,7 +205,7 @@ class _Solve:
                 [f"for {name}, {vector} in {pairs}"],
                 [*inner, f"if len({solutions}) == ({rank}):".replace("(rank)", "rank"), "    break"],
             ),
-            f'_require(len({solutions}) >= ({rank} or 1), "the limit on rank: there are fewer solutions")',
+            f'_require(rank != 0 and 0 < ({rank} or 1) <= len({solutions}), "rank >= 1, or it has fewer solutions")',
             *self._stacked(),
         ]
 
@@ -245,8 +267,7 @@ class _Solve:
             start = f"{found} {'|=' if needs else '='} {{"
             is_short = len(line := start + ", ".join(entries) + "}") < _WIDTH
             result = [line] if is_short else [start, *(f"    {own}," for own in entries), "}"]
-            condition = [f"if {' and '.join(f'{identifier(own)} is not None' for own in needs)}"] if needs else []
-            lines += _inside(condition, [*groups[needs], *result])
+            lines += _inside(_if_given(needs), [*groups[needs], *result])
         return lines
 
     def _reported(self, name: str) -> str:
@@ -260,16 +281,20 @@ class _Solve:
         axes = self._plan.families[name].member_axes if members else ()
         return f"np.moveaxis({code}, {tuple(range(len(axes)))}, {axes})" if axes else code
 
-    def _conditions(self, of_solutions: bool) -> Iterator[tuple[str, str]]:
-        """The assumptions on what is always at hand: those that take the eigenvalue, or the others."""
+    def _checks(self, of_solutions: bool) -> Iterator[_Check]:
+        """The assumptions on the inputs of `solve`: those that take the eigenvalue, or the others."""
+        inputs, all_sizes = self._inputs, self._recipe.scope.sizes
         for own in self._recipe.preconditions:
             self._printer.used = []
             code = self._condition(own)
             read = set(map(name_in, self._printer.used))
-            if bool(read & self._results.keys()) == of_solutions and code:
-                self._inputs.take((name for name in read if name in self._recipe.scope.sizes), is_needed=False)
-                if all(self._inputs.is_at_hand(name) for name in read - self._results.keys()):
-                    yield code, text(own.lowered.relation)
+            if bool(read & self._results.keys()) != of_solutions or not code:
+                continue
+            lacking = sorted(name for name in read - self._results.keys() if not inputs.is_at_hand(name))
+            optional = [name for name in lacking if name not in all_sizes]
+            if all(name in inputs.parameters for name in optional):
+                sizes = [line for name in lacking if name in all_sizes for line in inputs.size_beside(name, optional)]
+                yield _Check(code, text(own.lowered.relation), _if_given(optional), sizes)
 
     def _condition(self, precondition: Precondition) -> str:
         """Nothing for an inverse, where NumPy raises the error."""
@@ -286,6 +311,6 @@ class _Solve:
             Sense.UNEQUAL: f"not np.allclose({left}, {right}, 1e-13, 0)",
         }
         forms |= {own: f"{left} {own} {right}" for own in ENTRYWISE}
-        code = forms.get(operator) or f"np.linalg.eigvalsh({left}) {'> 0' if operator is Sense.DEFINITE else '> -1e-9'}"
+        code = forms.get(operator) or f"_lowest({left}) {'> 0' if operator is Sense.DEFINITE else '> -1e-9'}"
         members = sorted({member for side in sides for member in members_of(side)})
         return f"[np.all({code}) {' '.join(printer.loops(members))}]" if members else code

@@ -19,6 +19,12 @@ def _require(holds: Any, assumption: Any) -> Any:
         raise ValueError(f"the input breaks {assumption}")
 
 
+def _lowest(matrix: Any) -> Any:
+    """Its least eigenvalue beside its largest entry, or minus infinity if it is not symmetric."""
+    matrix = np.atleast_2d(matrix) / (np.max(np.abs(matrix)) or 1)
+    return np.linalg.eigvalsh(matrix)[0] if abs(matrix - matrix.T).max() <= 1e-5 else -np.inf
+
+
 def _places(sizes: Any) -> Any:
     """A slice for each unknown, and their total size."""
     ends = np.cumsum(list(sizes.values()))

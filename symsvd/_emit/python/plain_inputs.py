@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from symsvd._checker.spaces import difference, name_in
+from symsvd._checker.spaces import difference, members_of_key, name_in
 from symsvd._derive.recipe import Recipe
-from symsvd._emit.python.plain_printer import PlainPrinter, identifier, members_of_key, refusal, subscripted
+from symsvd._emit.python.plain_printer import PlainPrinter, identifier, refusal, subscripted
 from symsvd._model.folding import Use
 from symsvd._numeric.runtime.plan import Form, Plan
 
@@ -59,7 +59,6 @@ class PlainInputs:
     def _take_size(self, name: str) -> None:
         if self.is_at_hand(name):
             return
-        key = self._known[name][0]
         counted = [own for own in self.parameters if own in self._known and self._known[own][1].form is not Form.SCALAR]
         firsts = {
             own: difference(members_of_key(self._known[own][0])[0].last)
@@ -73,16 +72,28 @@ class PlainInputs:
                 firsts[first][1]
             )
             return
-        for other in (own for own in counted if self.is_at_hand(own)):
+        if lines := self._from_a_shape(name, filter(self.is_at_hand, counted)):
+            self._lines[name] = lines
+        else:
+            self.parameters[name] = True
+
+    def size_beside(self, name: str, optional: Iterable[str]) -> list[str]:
+        """The lines that find a size where these optional inputs are given. Failing that, it is always found."""
+        lines = self._from_a_shape(name, optional)
+        if not lines:
+            self._take_size(name)
+        return lines
+
+    def _from_a_shape(self, name: str, arrays: Iterable[str]) -> list[str]:
+        for other in arrays:
             whole, known = self._known[other]
             for axis in (n for n, size in enumerate((known.rows, known.cols)) if name_in(size) == name):
                 members = members_of_key((known.rows, known.cols)[axis])
                 at = "".join(f"[{identifier(own.name) if own in members else 0}]" for own in members_of_key(whole))
                 code = self._printer.for_each(members, f"{identifier(other)}{at}.shape[{axis}]")
                 self.take(own.last for own in members)
-                self._lines[name] = [f"{subscripted(name_in(key))} = {code}"]
-                return
-        self.parameters[name] = True
+                return [f"{identifier(name)} = {code}"]
+        return []
 
     def lines(self) -> list[str]:
         arrays = [name for name in self.parameters if name in self._known and self._converted(name)]
@@ -97,7 +108,7 @@ class PlainInputs:
     def checks(self) -> list[str]:
         """Of what NumPy would take without a word."""
         found = []
-        for name in (own for own in self.parameters if own in self._known and self.is_at_hand(own)):
+        for name in (own for own in self.parameters if own in self._known):
             (key, known), own = self._known[name], subscripted(self._known[name][0])
             tests = {
                 Form.SYMMETRIC: (f"abs({own} - {own}.T).max() <= 1e-5 * abs({own}).max()", "is symmetric"),
@@ -105,6 +116,7 @@ class PlainInputs:
             }
             if test := tests.get(known.form):
                 holds = self._printer.for_each(members_of_key(key), test[0])
+                holds = holds if self.is_at_hand(name) else f"{identifier(name)} is None or {holds}"
                 found.append(f'_require({holds}, "that {identifier(name)} {test[1]}")')
         return found
 

@@ -10,14 +10,12 @@ import sympy
 
 from symsvd._checker.algebra import Letter, Poly, product
 from symsvd._checker.members import opened
-from symsvd._checker.spaces import Member, Space, difference
+from symsvd._checker.spaces import Member, Space, difference, members_of_key, name_in
 from symsvd._derive.recipe import Recipe
 from symsvd._emit.python.interface import python_name
 from symsvd._emit.python.lambdify import columns_for
 from symsvd._emit.python.printer import CodePrinter
 from symsvd._errors import SolverError
-from symsvd._model import polynomials as polys
-from symsvd._model.folding import Use
 from symsvd._model.functions import function_of
 from symsvd._model.functions.base import Expr
 from symsvd._model.functions.entries import STACK, UNIT
@@ -36,13 +34,8 @@ def identifier(name: str) -> str:
     return f"member_{plain}" if plain[0].isdigit() else python_name(plain)
 
 
-def members_of_key(key: str) -> list[Member]:
-    return list(map(Member, key.split("@")[1:]))
-
-
 def subscripted(key: str) -> str:
-    name, *members = key.split("@")
-    return identifier(name) + "".join(f"[{identifier(own.partition(':')[0])}]" for own in members)
+    return identifier(name_in(key)) + "".join(f"[{identifier(own.name)}]" for own in members_of_key(key))
 
 
 class PlainPrinter(CodePrinter):
@@ -83,16 +76,15 @@ class PlainPrinter(CodePrinter):
             [(over, body)] = opened(product(x))
             return f"sum({self.value(body)} {' '.join(self.loops(over))})"
         if not x.definition:
-            named = (own for own in self._recipe.scope.folding.abbreviations if own.use is not Use.EIGENVALUE)
-            if own := next((own for own in named if own.letter.name == x.name), None):
-                [value] = columns_for(x, [polys.substitute(product(x), {own.letter: own.value})])
+            if (meant := self._recipe.scope.folding.meaning_of(x)) is not None:
+                [value] = columns_for(x, [meant])
                 return f"({self.value(value)})"
         elif not (STACK.gave(x) or UNIT.gave(x)):
             arguments = map(self.value, columns_for(x, map(self._recipe.named, x.arguments)))
             code = function_of(x).array_code(x, *arguments, *map(self.size, function_of(x).sizes(x)))
             for ours, theirs in _IN_NUMPY.items():
                 code = code.replace(ours, theirs)
-            if "ops." not in code:
+            if "ops." not in code and not (x.is_scalar and "linalg.pinv" in code):
                 return code if re.fullmatch(r"[\w.\[\]]+(\([^()]*\))?", code) else f"({code})"
         raise refusal("one of its formulas is no product of matrices")
 

@@ -19,7 +19,7 @@ from sympy.printing.printer import Printer as SympyPrinter
 from symsvd._checker.algebra import Letter, Poly
 from symsvd._checker.definitions import closure
 from symsvd._checker.members import first_naming, generic_letter
-from symsvd._checker.spaces import Space
+from symsvd._checker.spaces import Space, key_with
 from symsvd._emit.expressions import Expressions, dimension
 from symsvd._model.functions import function_of
 from symsvd._model.functions.base import Expr
@@ -44,7 +44,7 @@ def key_of(x: Letter) -> str:
         return x.key
     naming = first_naming(x)
     digest = hashlib.blake2b(generic_letter(x).encode(), digest_size=4).hexdigest()
-    return "@".join([variant(typed(x.name), digest), *sorted(naming, key=naming.__getitem__)])
+    return key_with(variant(typed(x.name), digest), sorted(naming, key=naming.__getitem__))
 
 
 class Routine(sympy.Basic):  # type: ignore[misc]
@@ -72,7 +72,6 @@ class CodePrinter(Expressions, SympyPrinter):  # type: ignore[misc]
     """Sums and scalars. A dialect says how a product of matrices is written."""
 
     keeps_order = True
-    reserved: Collection[str] = _TAKEN
 
     def __init__(self) -> None:
         SympyPrinter.__init__(self)
@@ -86,7 +85,7 @@ class CodePrinter(Expressions, SympyPrinter):  # type: ignore[misc]
         """A safe Python name for a value."""
         if key not in self._names:
             name = re.sub(r"#0*|[^A-Za-z0-9]+", "_", re.sub(":[^@]*", "", key)).strip("_")
-            while keyword.iskeyword(name) or name in self.reserved or name in self._keys:
+            while keyword.iskeyword(name) or name in _TAKEN or name in self._keys:
                 name += "_"
             self._names[key], self._keys[name] = name, key
         return self._names[key]

@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
+from importlib import import_module
 from typing import Any
 
 from symsvd._numeric.runtime.plan import Plan
 from symsvd._numeric.runtime.result import Result, run_families
 
 
+def runner_name(plan: Plan) -> str:
+    """Of a module in the runtime, and of its function."""
+    return "run_eigen" if plan.eigenvalue else "run_program" if plan.program else "run_linear"
+
+
 def run_plan(plan: Plan, inputs: dict[str, Any]) -> Result:
-    if plan.eigenvalue:
-        from symsvd._numeric.runtime.run_eigen import run_eigen
-
-        return run_families(run_eigen, plan, inputs)
-    if plan.program:
-        from symsvd._numeric.runtime.run_program import run_program
-
-        return run_families(run_program, plan, inputs)
-    from symsvd._numeric.runtime.run_linear import run_linear
-
-    return run_families(run_linear, plan, inputs)
+    name = runner_name(plan)
+    return run_families(getattr(import_module(f"symsvd._numeric.runtime.{name}"), name), plan, inputs)
