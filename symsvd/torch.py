@@ -14,10 +14,10 @@ except ImportError as error:
 
 from symsvd._adapters.tensor_function import TensorFunction
 from symsvd._api.derivation import Derivation, engine_of
-from symsvd._derive.substitution import model_substitution, objective_substitution
 from symsvd._errors import SolverError
 from symsvd._model.problem import Problem
 from symsvd._model.reader import read_problem
+from symsvd._recipe.substitution import model_substitution, objective_substitution
 
 __all__ = ["model", "objective"]
 _FORMAT = 1

@@ -239,3 +239,14 @@ def test_maps_say_whether_a_kernel_is_symmetric_and_semidefinite():
 
 def test_full_matrices_are_compared_in_every_entry():
     assert derive("data A in R^(n x n)").check("A + eye(n) > A").verdict == "refuted"
+
+
+@pytest.mark.parametrize("problem", ["w^2 + 3 cos(abs(w))", "w^2 + 1/max(0, w)", "w^2 s.t. exp(-abs(w)) <= 1/2"])
+def test_a_loss_gets_no_slack_where_a_larger_one_could_be_better(problem):
+    with pytest.raises(symsvd.ProblemError, match="divisor or inside another function"):
+        derive(f"variable w; minimize J = {problem}")
+
+
+def test_a_constraint_need_be_convex_only_along_the_equations():
+    text = "variable u, v; minimize J = u^2 + v^2 - 4 v; subject to; a: {} = 0; b: v^2 - u^2 <= 1"
+    assert [derive(text.format(own)).json()["convex"] for own in "uv"] == ["proved", "refuted"]

@@ -197,3 +197,26 @@ def test_a_name_or_a_path(tmp_path):
     with pytest.raises(symsvd.SymsvdError, match="did you mean regression"):
         symsvd.derive("regresion")
     assert _catalogue.load("svd.kkt") == _catalogue.load("svd")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "feature phi(x_i) = x_i sum_{k<i} c_k c_i",
+        "kernel K_ik = x_i' x_k sum_{j<k} c_j c_k",
+        "data g_i; default g_i = sum_{k<i} c_k c_i",
+    ],
+)
+def test_no_definition_takes_a_sum_over_pairs_for_a_partial_one(line):
+    with pytest.raises(symsvd.ProblemError, match="ordered pairs"):
+        derive(f"index i, j, k in 1..N; data c_i; data x_i in R^p; {line}")
+
+
+@pytest.mark.parametrize(
+    ("points", "name"), [("data x_i in R^p", "x"), ("data A in R^(N x p); let x_i = row(A, i)", "A")]
+)
+def test_an_abstract_map_has_no_gradient_in_its_points(points, name):
+    d = derive(f"index i in 1..N; {points}; feature phi(x_i) in R^d; data w in R^d")
+    assert d.check("grad(w' phi(x_i), w) = phi(x_i)").verdict == "proved"
+    with pytest.raises(symsvd.ProblemError, match="no gradient in its points"):
+        d.check(f"grad(sum_i w' phi(x_i), {name}) = 0")

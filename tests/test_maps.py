@@ -1,6 +1,7 @@
 """Feature maps: in problem files, as Python functions, and in the nonlinear SVD."""
 
 import math
+import re
 
 import numpy as np
 import pytest
@@ -179,3 +180,51 @@ def test_a_map_that_is_zero_has_a_dual():
 def test_what_a_division_assumes_is_reported():
     assert derive("parameter c").when("c/c = 1") == "always given c != 0"
     assert symsvd.check_maps(lambda x: x / np.linalg.norm(x)).assumptions == ["norm(x_i) != 0", "norm(z_j) != 0"]
+
+
+SCATTER = """index i in 1..N; data x_i in R^d; data y_i; parameter gamma > 0; variable w in R^d; variable e_i; {}
+minimize J = -w'w + gamma/2 sum_i y_i e_i^2 s.t. alpha_i: e_i = w' x_i; eigenvalue lambda = {}/gamma"""
+
+
+@pytest.mark.parametrize(
+    ("assumed", "factor", "y", "gammas"),
+    [("", -2, [1, 1], ["2", "1/2"]), ("", -2, [1, -1], ["1/2"]), ("assume gamma >= 1", 2, [1, 1], ["2"])],
+)
+def test_exact_working_shows_the_points_that_meet_the_assumptions(assumed, factor, y, gammas):
+    """2/gamma is an eigenvalue of diag(4 y_1, y_2)."""
+    document = derive(SCATTER.format(assumed, factor)).worked(x=[[2, 0], [0, 1]], y=y).text()
+    assert re.findall(r"gamma = ([-\d/]+)", document) == gammas
+
+
+def test_exact_working_checks_a_size_that_follows_from_another():
+    d = derive("data a in R^N; data c in R^(N-1); variable w in R^N; minimize J = ||w - a||^2 + c'c")
+    assert "J = 9" in d.worked(a=[1, 2], c=[3]).text()
+    with pytest.raises(symsvd.SymsvdError, match="c has the wrong shape"):
+        d.worked(a=[1, 2], c=[1, 2, 3])
+
+
+def test_a_point_with_no_free_direction_is_called_no_maximum():
+    assert "no direction free" in derive("parameter c; variable w; min J = w^2 s.t. a: w = c").worked(c=1).text()
+
+
+def test_a_fixed_array_takes_no_name_of_the_users():
+    fixed = np.arange(9.0).reshape(3, 3)
+    report = symsvd.check_maps(lambda x, P1: P1 @ x, lambda z: fixed @ z, P1="3 x 3")
+    assert "P1" in report.kernel and "P2" in report.kernel
+
+
+def test_only_an_outer_product_flattens_to_a_kronecker_product():
+    report = symsvd.check_maps(lambda x, W: (np.outer(x, x) @ W.T).ravel(), W="3 x 3")
+    assert report.obstacle == "flattening a matrix"
+
+
+def test_a_dimension_is_a_number_or_a_pair():
+    assert symsvd.check_maps(np.sin, dimension=[2, 2]).same_space
+    with pytest.raises(symsvd.SymsvdError, match="positive whole number"):
+        symsvd.check_maps(np.sin, dimension=2.5)
+
+
+@pytest.mark.parametrize("lagrangian", ["", "lagrangian L = -J + m (a'w - 1)"])
+def test_exact_working_finds_the_minimum_of_a_squared_norm_under_any_lagrangian(lagrangian):
+    d = derive(f"data a in R^N; variable w in R^N; minimize J = ||w||^2 s.t. m: a'w = 1; {lagrangian}")
+    assert "the point is a minimum" in " ".join(d.worked(a=[1, 2]).text().split())

@@ -336,3 +336,15 @@ def test_a_weight_that_sums_over_classes_is_printed_with_enough_indices():
         "subject to eta_ir: sum_q c_iq w_q'phi(x_i) + c_ir - w_r'phi(x_i) >= 1 - xi_i"
     )
     assert d.dual.kind == "qp" and "@" not in d.text()
+
+
+def test_a_member_picks_no_row():
+    d = derive("index v in 1..50; data X_v in R^(p x q); data A in R^(50 x p)")
+    with pytest.raises(symsvd.ProblemError, match="picks a member"):
+        d.check("sum_v row(A, v) = 50 row(A, v)")
+
+
+def test_a_certificate_keeps_the_sign_of_a_member_that_stands_only_in_a_sum(run):
+    Path("p.kkt").write_text("index v in 1..V\nparameter g_v > 0\ndata X_v in R^(p x q)\nprove sum_v g_v > 0")
+    assert run("check", "p.kkt", "--certificates", "c.json")[0] == 0
+    assert run("verify", "c.json")[0] == 0

@@ -4,8 +4,10 @@ import random
 from fractions import Fraction
 
 import pytest
+import sympy
 from conftest import WITH_FAMILIES, derive, derived, record
 from reference import Reference
+from sympy.parsing.sympy_parser import parse_expr
 
 import symsvd
 from symsvd import _catalogue
@@ -180,3 +182,12 @@ def test_a_chain_of_equalities_is_checked_link_by_link():
     d = derive(MATRICES + "prove steps: (a + b)'(a + b)\n = a'a + a'b + b'a + b'b\n = a'a + a'b + b'b")
     assert [(claim.name, claim.verdict) for claim in d.claims] == [("steps_1", "proved"), ("steps_2", "refuted")]
     assert any(Reference.at_random(record(d), random.Random(0)).gaps(record(d).problem.claims[1].relation))
+
+
+@pytest.mark.parametrize("left", ["exp(logdet(a)/3)", "exp(sqrt(2) logdet(a))"])
+def test_a_counterexample_writes_any_power_truly(left):
+    d = derive("parameter a > 0")
+    found = d.check(f"{left} = sqrt(a)").counterexample
+    names = {"logdet": sympy.log, "a": sympy.Rational(found["values"]["a"])}
+    shown, meant = (parse_expr(own, names, transformations="all") for own in (found["left"], left))
+    assert float(shown) == pytest.approx(float(meant))

@@ -8,7 +8,6 @@ from typing import Any
 import torch
 
 from symsvd._checker.spaces import ONE
-from symsvd._derive.substitution import Substitution
 from symsvd._emit.python.tensors import (
     Argument,
     Extent,
@@ -20,6 +19,7 @@ from symsvd._emit.python.tensors import (
 )
 from symsvd._errors import SolverError
 from symsvd._numeric.runtime.entrywise import OPERATIONS, Entrywise
+from symsvd._recipe.substitution import Substitution
 
 
 class TensorFunction:

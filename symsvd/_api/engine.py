@@ -16,10 +16,10 @@ from symsvd._model.problem import Problem, Question, Stance
 from symsvd._model.reader import read_questions, read_with_stacks
 
 if TYPE_CHECKING:
-    from symsvd._derive.recipe import Recipe
     from symsvd._emit.checks import Comparison, NumericCheck
     from symsvd._emit.documents.writing import Report
     from symsvd._numeric.runtime.plan import Plan
+    from symsvd._recipe.recipe import Recipe
 
 
 class Engine:
@@ -57,7 +57,7 @@ class Engine:
     @cached_property
     def recipe(self) -> Recipe:
         """Raises SolverError where there is no solver."""
-        from symsvd._derive.recipe import recipe_for
+        from symsvd._recipe.recipe import recipe_for
 
         known = self.record.stationarity
         # The symmetric form of coupled members can take a condition, which a solver can do without.

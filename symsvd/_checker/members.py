@@ -7,7 +7,7 @@ share no member are apart, and its members have the first names that they can.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from fractions import Fraction
 from functools import lru_cache
 from itertools import count, permutations
@@ -134,8 +134,12 @@ def _written_out(factors: Sequence[Letter], space: Space, taken: Collection[Memb
     return Opened(tuple(over), body)
 
 
+def free_members(letters: Iterable[Letter]) -> frozenset[Member]:
+    return frozenset[Member]().union(*(x.free for x in letters))
+
+
 def multiplied_into_sums(word: Word, is_traced: bool) -> Poly:
-    over, body = _written_out(word, word[0].rows, frozenset().union(*(x.free for x in word)))
+    over, body = _written_out(word, word[0].rows, free_members(word))
     return summed_over(body.trace() if is_traced else body, over)
 
 
@@ -216,5 +220,5 @@ def generic_letter(x: Letter) -> Letter:
 
 
 def generic_atom(atom: Word) -> Word:
-    members = frozenset[Member]().union(*(x.free for x in atom))
+    members = free_members(atom)
     return min(_renamed_atom(atom, own) for own in _generic_renamings(members)) if members else atom

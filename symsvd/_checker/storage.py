@@ -25,6 +25,7 @@ from symsvd._checker.algebra import (
 )
 from symsvd._checker.certificate import MOST_PRODUCTS, Fact, Factor, Rejected, Term, Theorem, TooLarge, check, cost
 from symsvd._checker.definitions import MEANINGS, defined_letter
+from symsvd._checker.members import generic_letter
 from symsvd._checker.order import Known, Order, Pairing, Signed, Square, Total
 from symsvd._checker.signs import Signs
 from symsvd._checker.spaces import ONE, Member, Shape, Space
@@ -99,11 +100,15 @@ class _Writer:
         saved["lagrangian"] = self._poly(lagrangians[0]) if lagrangians else None
         saved["nonzero"] = [self._poly(poly) for poly in theorem.signs.nonzero]
         # An inverse can be granted for the sake of another that the proof does not mention.
-        inverses = [x for x in sorted(theorem.signs.inverses) if x.arguments[0].letters() <= self._names.keys()]
+        inverses = [x for x in sorted(theorem.signs.inverses) if self._mentions(x.arguments[0].letters())]
         saved["inverses"] = [self._letter(x) for x in inverses]
-        saved["positive"] = sorted(self._names[x] for x in theorem.signs.positive if x in self._names)
+        saved["positive"] = sorted(self._letter(x) for x in sorted(theorem.signs.positive) if self._mentions([x]))
         legend = {name: spelled(x) for x, name in self._names.items() if x.definition}
         return {"letters": self._letters, "definitions": self._definitions, **saved, "legend": legend}
+
+    def _mentions(self, letters: Iterable[Letter]) -> bool:
+        """What is known of one member of a family is known of each."""
+        return set(map(generic_letter, letters)) <= set(map(generic_letter, self._names))
 
     def _fact(self, fact: Fact, numbers: dict[Fact, int]) -> dict[str, Any]:
         saved: dict[str, Any] = {"name": fact.name, "left": self._poly(fact.left), "right": self._poly(fact.right)}

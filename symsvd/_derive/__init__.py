@@ -1,1 +1,1 @@
-"""Checked passes, from the primal problem to its dual and to what a solver computes."""
+"""Checked passes, from the primal problem to its dual."""

@@ -28,7 +28,7 @@ from symsvd._model import polynomials as polys
 from symsvd._model.functions.inverses import INV
 from symsvd._model.problem import Problem, inner_product
 from symsvd._model.symbols import Role
-from symsvd._prove.completion import itself, scaled
+from symsvd._prove.rewriting import itself, scaled
 from symsvd._record import QP, Action, Complement, Derived, Reduction, Step
 from symsvd._syntax.tree import Sense
 

@@ -14,9 +14,9 @@ from symsvd._model import polynomials as polys
 from symsvd._model.functions.entries import indices_of
 from symsvd._model.functions.matrices import DIAG
 from symsvd._model.indices import Indices
-from symsvd._model.lagrangian import paired
 from symsvd._model.problem import Constraint
 from symsvd._model.scope import Scope
+from symsvd._model.usual_lagrangian import paired
 from symsvd._prove.premises import Supposition
 from symsvd._record import Complement, Derived
 from symsvd._syntax import tree

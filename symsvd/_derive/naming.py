@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import combinations_with_replacement, pairwise
 
 from symsvd._checker.algebra import Kind, Letter, Poly, Word, identity, letter, letters_in, product, transposed
-from symsvd._checker.members import renamed_letter
+from symsvd._checker.members import free_members, renamed_letter
 from symsvd._checker.spaces import ONE
 from symsvd._derive.system import Passed, System
 from symsvd._derive.workbench import Workbench
@@ -102,7 +102,7 @@ def _at_first_members(scope: Scope, word: Word) -> Word:
 
 def _is_instance(word: Word, general: Word) -> bool:
     """As Phi_t Phi_t' is of Phi_t Phi_s'."""
-    members = polys.member_names(general)
+    members = free_members(general)
     places = contexts(((), general), ((), word), (), members) if members and len(word) == len(general) else ()
     return any(not (own.left or own.right) for own in places)
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 import sympy
@@ -71,7 +72,7 @@ class ByEntries:
 
 
 class Unsolvable(Exception):
-    """At these sizes the conditions do not determine a variable that they do at others."""
+    """The problem is not solved entry by entry at these sizes, and the message says why."""
 
 
 def entry_symbols(scope: Scope, x: Letter, sizes: Mapping[Space, int]) -> Matrix:
@@ -163,18 +164,25 @@ def linear_rows(equations: Sequence[Expr], unknowns: Sequence[Expr]) -> list[dic
     ]
 
 
+def solved_rows(
+    written: list[dict[Expr, Expr]], unknowns: list[Expr], budget: Budget
+) -> tuple[list[dict[Expr, Any]], dict[Expr, int]]:
+    """The rows after exact elimination, and the one that gives each unknown."""
+    fractions = Fractions.for_entries((own for row in written for own in row.values()), budget)
+    rows = [{z: fractions.of(own) for z, own in row.items()} for row in written]
+    pivots = fractions.eliminate(rows, unknowns, preferred=len(unknowns))
+    if left := [z for z in unknowns if z not in pivots]:
+        raise Unsolvable(f"at these sizes the conditions do not determine {left[0]}")
+    return rows, pivots
+
+
 _Rows = dict[Expr, dict[Expr, Expr]]
 
 
 def _eliminated(equations: dict[Expr, Expr], gone: list[Expr], budget: Budget) -> tuple[_Rows, _Rows, tuple[Expr, ...]]:
     """Solves for the entries that go, from their own conditions where possible, and puts them in the other ones."""
     owners = [*gone, *(z for z in equations if z not in gone)]
-    written = linear_rows([equations[z] for z in owners], owners)
-    fractions = Fractions.for_entries((own for row in written for own in row.values()), budget)
-    rows = [{z: fractions.of(own) for z, own in row.items()} for row in written]
-    pivots = fractions.eliminate(rows, gone, preferred=len(gone))
-    if len(pivots) < len(gone):
-        raise Unsolvable(f"at these sizes the conditions do not determine {next(z for z in gone if z not in pivots)}")
+    rows, pivots = solved_rows(linear_rows([equations[z] for z in owners], owners), gone, budget)
     values = {z: {y: (-own).as_expr() for y, own in rows[r].items() if own and y != z} for z, r in pivots.items()}
     rest = [row for r, row in enumerate(rows) if r not in pivots.values()]
     dual = [{y: own.as_expr() for y, own in row.items() if own} for row in rest]

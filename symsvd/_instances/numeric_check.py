@@ -9,7 +9,6 @@ import numpy as np
 import scipy.linalg
 
 from symsvd._checker.spaces import Space, difference, name_in
-from symsvd._derive.recipe import Recipe
 from symsvd._emit.checks import NumericCheck
 from symsvd._emit.python.plan import Planner
 from symsvd._emit.python.running import run_plan
@@ -22,6 +21,7 @@ from symsvd._numeric.runtime.members import Counts, each_member, formula_at, wri
 from symsvd._numeric.runtime.plan import Form, Formula, Plan
 from symsvd._numeric.runtime.result import Result, as_columns
 from symsvd._numeric.runtime.workspace import Workspace
+from symsvd._recipe.recipe import Recipe
 from symsvd._record import DualKind, Record
 from symsvd._syntax.tree import Sense
 

@@ -20,6 +20,7 @@ from symsvd._instances.by_entries import (
     entries_of,
     linear_rows,
     poly_value,
+    solved_rows,
 )
 from symsvd._instances.rational import Fractions, Inexact, Symbolic
 from symsvd._model.functions.base import Expr
@@ -77,13 +78,7 @@ def _solved(conditions: list[Expr], unknowns: list[Expr], budget: Budget) -> dic
         written = linear_rows(conditions, unknowns)
     except ValueError:
         raise Unsolvable("its conditions are not linear in what is solved for") from None
-    fractions = Fractions.for_entries((own for row in written for own in row.values()), budget)
-    rows = [{z: fractions.of(own) for z, own in row.items()} for row in written]
-    pivots = fractions.eliminate(rows, unknowns, preferred=len(unknowns))
-    if len(pivots) < len(unknowns):
-        raise Unsolvable(
-            f"at these sizes the conditions do not determine {next(z for z in unknowns if z not in pivots)}"
-        )
+    rows, pivots = solved_rows(written, unknowns, budget)
     return {z: -rows[r][CONSTANT].as_expr() if rows[r].get(CONSTANT) else sympy.S.Zero for z, r in pivots.items()}
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
@@ -10,9 +11,10 @@ import numpy as np
 import sympy
 
 from symsvd._budget import Budget, OutOfSteps
-from symsvd._checker.algebra import Kind, Letter, Poly
+from symsvd._checker.algebra import Kind, Letter, Poly, number
 from symsvd._checker.spaces import ONE, Space
 from symsvd._errors import SymsvdError
+from symsvd._model.polynomials import reciprocal
 from symsvd._model.raising import Raising
 from symsvd._model.symbols import KNOWN_ROLES, NEW_SPACE, UNKNOWN_ROLES, Role
 from symsvd._record import DualKind, Record
@@ -67,6 +69,9 @@ class _Working:
         self._problem = record.problem
         self._scope = record.scope
         self._dual = record.stationarity.reduction
+        # An author's own may be a negative multiple of the objective, which would turn a minimum into a maximum.
+        scale = record.problem.lagrangian.scale if record.problem.lagrangian else number(1)
+        self._lagrangian = record.stationarity.lagrangian * reciprocal(scale)
         self._is_svd = record.stationarity.dual.kind is DualKind.SVD
         self._spectral = record.scope.folding.spectral
         self._raising = Raising(record.scope)
@@ -81,6 +86,12 @@ class _Working:
         self._inputs = {name: self._exact(x, known[name]) for name, x in wanted.items()}
         if missing := [size for size in self._scope.sizes if size not in self._sizes]:
             raise SymsvdError(f"no input fixes the size {missing[0]}")
+        for name, matrix in self._inputs.items():
+            shape = self._scope.symbols[name].stack.shape
+            if matrix.shape != tuple(space.dimension(self._sizes) for space in shape):
+                raise SymsvdError(
+                    f"{name} has the wrong shape for R^({shape[0].written} x {shape[1].written}): {matrix.shape}"
+                )
 
     def _exact(self, x: Letter, value: Any) -> Matrix:
         shape = self._scope.by_letter[x].stack.shape
@@ -94,10 +105,10 @@ class _Working:
         except (ValueError, TypeError, ZeroDivisionError):
             raise SymsvdError(f"{x.name} must be a number, or a list or table of numbers") from None
         for space, size in zip(shape, matrix.shape, strict=True):
-            if size != (int(space) if space.isdigit() else self._sizes.setdefault(space, size)):
-                raise SymsvdError(f"{x.name} has the wrong shape for R^({shape[0]} x {shape[1]}): {matrix.shape}")
-        if (x.kind is Kind.SYMMETRIC and (matrix != matrix.T).any()) or (
-            x.is_diagonal and shape[1] != ONE and (matrix != np.diag(matrix.diagonal())).any()
+            if space in self._scope.sizes:
+                self._sizes.setdefault(space, size)
+        if (x.kind is Kind.SYMMETRIC and not np.array_equal(matrix, matrix.T)) or (
+            x.is_diagonal and shape[1] != ONE and not np.array_equal(matrix, np.diag(matrix.diagonal()))
         ):
             raise SymsvdError(f"{x.name} must be {x.kind}")
         return matrix
@@ -121,9 +132,14 @@ class _Working:
 
         return {x.name: entries(x) for x in letters}
 
-    def _is_known(self, node: Node) -> bool:
-        others = {x.name for x in self._scope.letters(*KNOWN_ROLES, *UNKNOWN_ROLES)} - self._inputs.keys()
+    def _is_known(self, node: Node, also: Collection[str] = ()) -> bool:
+        others = {x.name for x in self._scope.letters(*KNOWN_ROLES, *UNKNOWN_ROLES)} - {*self._inputs, *also}
         return not self._scope.mentioned([node]) & others
+
+    def _broken(self, values: dict[str, Matrix]) -> Relation | None:
+        """An assumption that the inputs and these values are enough to break."""
+        assumed = (*self._problem.assumptions, *(own.relation for own in self._dual.conditions))
+        return next((own for own in assumed if self._is_known(own, values) and not self._at(values).holds(own)), None)
 
     def result(self) -> Worked:
         dual, start = self._dual, self._at({})
@@ -133,9 +149,8 @@ class _Working:
             raise SymsvdError(
                 f"the dual has {len(flat)} unknowns here, past the limit of {_MOST_UNKNOWNS} for exact working"
             )
-        for relation in (*self._problem.assumptions, *(own.relation for own in dual.conditions)):
-            if self._is_known(relation) and not start.holds(relation):
-                raise SymsvdError(f"the input breaks the assumption {text(relation)}")
+        if broken := self._broken({}):
+            raise SymsvdError(f"the input breaks the assumption {text(broken)}")
         names = [
             s.name
             for s in self._scope.symbols.values()
@@ -178,12 +193,11 @@ class _Working:
             ]
             if root == 0:
                 result.null_vectors = vectors
-            elif numbers.sign(root) > 0 or not (
-                self._is_svd or self._spectral.parameter in self._scope.assumed.positive
-            ):
+            elif numbers.sign(root) > 0 or not self._is_svd:
                 values = {self._spectral.letter.name: np.array([[root]], dtype=object)}
                 values[self._spectral.parameter.name] = self._value(self._spectral.parameter_value, values)
-                result.points += [self._point(values | self._normalised(vector, values)) for vector in vectors]
+                if not self._broken(values):
+                    result.points += [self._point(values | self._normalised(own, values)) for own in vectors]
 
     def _normalised(self, vector: dict[str, Matrix], values: dict[str, Matrix]) -> dict[str, Matrix]:
         first = next(own for own in vector.values() if any(map(numbers.sign, own.flat)))
@@ -207,7 +221,7 @@ class _Working:
         variables = self._symbols(self._scope.letters(Role.VARIABLE))
         flat = [entry for value in variables.values() for entry in value.flat]
         place = dict(zip(flat, (entry for name in variables for entry in values[name].flat), strict=True))
-        lagrangian = sympy.expand(self._at(values | variables).lagrangian())
+        lagrangian = sympy.expand(self._value(self._lagrangian, values | variables)[0, 0])
         gaps = [entry for c in self._problem.constraints for entry in self._value(c.gap, values | variables).flat]
         slopes = [[sympy.diff(gap, entry).subs(place) for entry in flat] for gap in gaps or [sympy.S.Zero]]
         tangents = np.array(_null_space(each(numbers.tidy, np.array(slopes, dtype=object))), dtype=object).reshape(

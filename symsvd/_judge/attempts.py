@@ -34,7 +34,7 @@ class Attempts:
         self._bench, self._question, self._stationarity = bench, question, stationarity
         self._indices, self._order = Indices(bench.scope), order_of(question.goal)
 
-    def theorem(self, thoroughly: bool, is_false: Callable[[], bool] = bool) -> Theorem | None:
+    def theorem(self, thoroughly: bool, is_false: Callable[[], bool] = lambda: False) -> Theorem | None:
         """A claim that is known to fail somewhere is not worth a search through inequalities."""
         if self._order is not Order.EQUAL:
             return None if is_false() else self.by_order(Effort.THOROUGH if thoroughly else Effort.QUICK)

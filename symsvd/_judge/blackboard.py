@@ -13,6 +13,7 @@ from symsvd._judge.links import Link, without
 from symsvd._model import polynomials as polys
 from symsvd._model.matching import contexts
 from symsvd._model.symbols import UNKNOWN_ROLES, Role
+from symsvd._prove.rewriting import scaled
 from symsvd._record import Record, Stationarity
 
 _MOST_TERMS, _MOST_STEPS, _LONGEST_LINE = 6, 8, 8
@@ -130,7 +131,7 @@ class _Board:
                 ratios = (own * polys.reciprocal(next(polys.monomials(difference))) for own in polys.monomials(rest))
                 if (ratio := next((own for own in ratios if own * difference == rest), None)) is None:
                     continue
-                steps = (*(_times(-scale, own) for own in undone), *(_times(scale, own) for own in done))
+                steps = (*(scaled(own, -scale) for own in undone), *(scaled(own, scale) for own in done))
                 values = [scale * own.value for own in (*reversed(back), *forth[1:])]
                 reasons = [(), *(own.reasons for own in (*back[:0:-1], *forth[1:]))]
                 links = [Link(value, why, True) for value, why in zip(values, reasons, strict=True)]
@@ -140,7 +141,3 @@ class _Board:
     def _coefficient(self, poly: Poly) -> Poly:
         (atoms, _), c = next(iter(poly.terms.items()))
         return scalars(tuple(item for item in atoms if item[0] in self._free), c)
-
-
-def _times(scale: Poly, term: Term) -> Term:
-    return term._replace(left=scale * term.left) if term.outer is None else term._replace(outer=scale * term.outer)

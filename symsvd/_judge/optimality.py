@@ -15,9 +15,10 @@ from symsvd._judge.attempts import Attempts
 from symsvd._judge.findings import Convexity, Judgement, Margin, Optimality, Outcome, Pointwise
 from symsvd._judge.verdicts import Judge
 from symsvd._model import polynomials as polys
+from symsvd._model.claims import posed
 from symsvd._model.lowering import Lowering
 from symsvd._model.phrasing import Notation
-from symsvd._model.problem import Aim, Claim, Constraint, Question, Stance, posed
+from symsvd._model.problem import Aim, Claim, Constraint, Stance
 from symsvd._model.raising import Raising
 from symsvd._model.symbols import UNKNOWN_ROLES, Role
 from symsvd._record import QP, Record, Stationarity
@@ -37,25 +38,28 @@ def convexity_of(record: Record, judge: Judge) -> Convexity | None:
     def of_degree(poly: Poly, degree: int) -> Poly:
         return polys.part(poly, lambda monomial: polys.degree(monomial, variables) == degree)
 
-    def question(name: str, squares: Poly, operator: Sense, given: tuple[Relation, ...] = ()) -> Question:
-        relation = Relation(raising.matrix(squares), tree.ZERO, operator, span=span)
-        return posed(Claim(Stance.PROVE, name, relation, given), record.scope.child())
-
     equations = [own for own in problem.constraints if not own.is_inequality]
+
+    def judged(name: str, squares: Poly, operator: Sense) -> Judgement:
+        relation = Relation(raising.matrix(squares), tree.ZERO, operator, span=span)
+        # Two feasible points differ by a solution of the equations without their constants.
+        directions = tuple(Relation(raising.matrix(of_degree(own.gap, 1)), tree.ZERO) for own in equations)
+        plain, along = (
+            posed(Claim(Stance.PROVE, name, relation, own), record.scope.child()) for own in ((), directions)
+        )
+        return judge.at_a_glance(plain) or judge.sceptically(along)
+
     if curved := next((own for own in equations if of_degree(own.gap, 2)), None):
         return Convexity(Outcome.REFUTED, curved_equation=curved.multiplier)
     judgements: dict[Letter | None, Judgement] = {}
     try:
         if squares := of_degree(problem.objective.poly, 2):
-            operator = Sense.AT_LEAST if problem.objective.sign > 0 else Sense.AT_MOST
-            # Two feasible points differ by a solution of the equations without their constants.
-            directions = tuple(Relation(raising.matrix(of_degree(own.gap, 1)), tree.ZERO) for own in equations)
-            plain, along = (question("convexity", squares, operator, given) for given in ((), directions))
-            judgements[None] = judge.at_a_glance(plain) or judge.sceptically(along)
+            judgements[None] = judged(
+                "convexity", squares, Sense.AT_LEAST if problem.objective.sign > 0 else Sense.AT_MOST
+            )
         for own in problem.inequalities:
             if squares := of_degree(-Lowering(record.scope.child()).relation(own.relation).slack, 2):
-                asked = question(f"convexity_{own.multiplier.name}", squares, Sense.AT_LEAST)
-                judgements[own.multiplier] = judge.at_a_glance(asked) or judge.sceptically(asked)
+                judgements[own.multiplier] = judged(f"convexity_{own.multiplier.name}", squares, Sense.AT_LEAST)
     except ProblemError:
         return Convexity(Outcome.UNDECIDED)
     outcomes = {own.outcome for own in judgements.values()} - {Outcome.PROVED}

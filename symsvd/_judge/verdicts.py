@@ -16,8 +16,9 @@ from symsvd._judge.mercer import mercer_questions
 from symsvd._judge.near_miss import near_miss
 from symsvd._judge.rescaling import rescalings
 from symsvd._judge.residues import residue_of
+from symsvd._model.claims import posed
 from symsvd._model.indices import Indices
-from symsvd._model.problem import Question, Stance, posed
+from symsvd._model.problem import Question, Stance
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import UNKNOWN_ROLES
 from symsvd._prove.inequalities import Effort
@@ -66,7 +67,7 @@ class Judge:
     def _with_properties(self, kernel: MapKernel) -> MapKernel:
         questions = mercer_questions(self._record.scope, kernel.name)
         cases = (_Case(self._bench(own.scope), own, None, self.points) for own in questions)
-        outcomes = [case.briefly().outcome for case in cases]
+        outcomes = [case.decided_briefly().outcome for case in cases]
         return replace(kernel, symmetric=outcomes[0], semidefinite=outcomes[1]) if outcomes else kernel
 
     def residue(self, question: Question) -> Residue:
@@ -80,7 +81,7 @@ class Judge:
         case = self._case(question)
         return case.refuted() or case.judgement()
 
-    def briefly(self, question: Question) -> Judgement:
+    def proved_briefly(self, question: Question) -> Judgement:
         """A proof that needs no long search, or else no verdict."""
         return self._case(question).proved(thoroughly=False) or Judgement(question, Outcome.UNDECIDED)
 
@@ -115,7 +116,7 @@ class _Case:
             return replace(judgement, near_miss=near_miss(sides[0] - sides[1], self._stationarity.results, unknowns))
         return judgement
 
-    def briefly(self) -> Judgement:
+    def decided_briefly(self) -> Judgement:
         """For a question that no one asked, and so without the long search."""
         return self.proved(thoroughly=False) or self.refuted() or Judgement(self._question, Outcome.UNDECIDED)
 

@@ -11,7 +11,7 @@ from symsvd._syntax import tree
 from symsvd._syntax.printer import text
 from symsvd._syntax.tree import Name, Node
 
-_AGREEMENT = 1e-9
+AGREEMENT = 1e-9
 
 
 def evidence_on_gram(gram: Array) -> tuple[str, str]:
@@ -19,8 +19,8 @@ def evidence_on_gram(gram: Array) -> tuple[str, str]:
         return "undecided", "undecided"
     sizes = np.sqrt(np.abs(gram.diagonal()) + 1e-6 * np.median(np.abs(gram)) + 1e-300)
     scaled = gram / sizes / sizes[:, None]
-    is_symmetric = bool(np.all(np.abs(scaled - scaled.T) <= _AGREEMENT * (1 + np.abs(scaled))))
-    is_semidefinite = is_symmetric and np.linalg.eigvalsh(scaled)[0] >= -_AGREEMENT * len(gram)
+    is_symmetric = bool(np.all(np.abs(scaled - scaled.T) <= AGREEMENT * (1 + np.abs(scaled))))
+    is_semidefinite = is_symmetric and np.linalg.eigvalsh(scaled)[0] >= -AGREEMENT * len(gram)
     first, second = ("evidence for" if own else "evidence against" for own in (is_symmetric, is_semidefinite))
     return first, second
 
@@ -36,8 +36,8 @@ def verdicts_on_formula(declarations: list[str], dimension: str, kernel: Node) -
         return []
 
 
-def combined(exact: str | None, sampled: str | None, has_constants: bool) -> str | None:
+def is_borne_out(exact: str | None, sampled: str | None, has_constants: bool) -> bool:
     """A formula's constants are idealised and its arrays arbitrary, so a proof must agree with the samples."""
     is_proved = exact == "proved" and sampled == "evidence for"
     is_refuted = exact == "refuted" and not has_constants and sampled == "evidence against"
-    return exact if is_proved or is_refuted else sampled
+    return is_proved or is_refuted

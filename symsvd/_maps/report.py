@@ -6,7 +6,7 @@ import inspect
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,9 @@ import numpy as np
 from symsvd._api.derivation import engine_of, parse
 from symsvd._checker.spaces import Space
 from symsvd._errors import ProblemError, SymsvdError
-from symsvd._maps.mercer import combined, evidence_on_gram, verdicts_on_formula
+from symsvd._maps.mercer import AGREEMENT, evidence_on_gram, is_borne_out, verdicts_on_formula
 from symsvd._maps.own_kernels import of_two_points
-from symsvd._maps.tracing import NeedsSize, Traced, Untraceable
+from symsvd._maps.tracing import Constants, NeedsSize, Traced, Untraceable
 from symsvd._maps.typesetting import source_of, typeset
 from symsvd._numeric.arrays import Array
 from symsvd._numeric.kernels import Kernel
@@ -24,7 +24,7 @@ from symsvd._syntax.printer import text
 from symsvd._syntax.tree import Name
 
 Function = Callable[..., Any]
-_SAMPLES, _LARGEST_GUESS, _AGREEMENT = 12, 256, 1e-9
+_SAMPLES, _LARGEST_GUESS = 12, 256
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -155,7 +155,9 @@ class _Maps:
             rows, cols = self._axes.get("A") or map(str, matrix.shape)
             self.symbolic_points = cols, rows
             return
-        wanted = dimension if isinstance(dimension, tuple) else (dimension, dimension)
+        wanted = tuple(dimension) if isinstance(dimension, tuple | list) else (dimension, dimension)
+        if len(wanted) != 2 or not all(n is None or (isinstance(n, int | np.integer) and n > 0) for n in wanted):
+            raise SymsvdError(f"dimension is a positive whole number, or one for each map, and not {dimension!r}")
         counts = [n or self._dimension(name) for n, name in zip(wanted, ("phi", "psi"), strict=True)]
         self._x, self._z = (self._random.normal(size=(_SAMPLES, n)) for n in counts)
         named = {n: symbol for symbol, n in self._sizes.items()}
@@ -230,9 +232,10 @@ class _Maps:
 
     def traced(self, report: MapReport, points: tuple[str, str]) -> MapReport:
         constants = {n: np.asarray(v) for n, v in self._values.items() if n not in self._axes and np.ndim(v) == 2}
-        symbolic = {name: Traced(Name(name), axes, constants) for name, axes in self._axes.items()}
-        x = Traced(Name("x", ("i",)), points[:1], constants)
-        z = Traced(Name("z", ("j",)), points[1:], constants)
+        met = Constants(constants, taken={*self._values, *self._sizes})
+        symbolic = {name: Traced(Name(name), axes, met) for name, axes in self._axes.items()}
+        x = Traced(Name("x", ("i",)), points[:1], met)
+        z = Traced(Name("z", ("j",)), points[1:], met)
         results = {}
         for name, arguments in (("phi", (x,)), ("psi", (z,)), ("kernel", (x, z)))[: len(self._functions)]:
             try:
@@ -258,10 +261,8 @@ class _Maps:
         report = replace(report, problem=source, kernel=next((own.kernel for own in derivation.maps), None))
         report = replace(report, when=derivation.when("K = A")) if self._has_matrix else report
         for claim in derivation.claims:
-            # The formula's constants are idealised and its arrays arbitrary, so the numbers must agree with it.
-            is_proved = claim.verdict == "proved" and claim.witnessed and report.verdict == "evidence for"
-            is_refuted = claim.verdict == "refuted" and not constants and report.verdict == "evidence against"
-            if is_proved or is_refuted:
+            is_empty = claim.verdict == "proved" and not claim.witnessed
+            if not is_empty and is_borne_out(claim.verdict, report.verdict, bool(constants)):
                 report = replace(report, verdict=claim.verdict, counterexample=claim.counterexample)
         assumed = [
             *map(text, engine_of(derivation).problem.assumptions),
@@ -275,7 +276,10 @@ class _Maps:
         else:
             exact = [own for kernel in derivation.maps[:1] for own in (kernel.symmetric, kernel.positive_semidefinite)]
         sampled = report.symmetric, report.positive_semidefinite
-        symmetric, semidefinite = map(partial(combined, has_constants=bool(constants)), [*exact, None, None], sampled)
+        symmetric, semidefinite = (
+            verdict if is_borne_out(verdict, evidence, bool(constants)) else evidence
+            for verdict, evidence in zip_longest(exact, sampled)
+        )
         return replace(report, symmetric=symmetric, positive_semidefinite=semidefinite)
 
     def _declarations(self, constants: dict[str, Array]) -> list[str]:
@@ -303,6 +307,6 @@ def _evidence(phi: Array, psi: Array, claimed: Array) -> str:
         return "undecided"
     return (
         "evidence for"
-        if np.all(gap[usable] <= _AGREEMENT * (scale[usable] + 1e-3 * np.median(scale[usable])))
+        if np.all(gap[usable] <= AGREEMENT * (scale[usable] + 1e-3 * np.median(scale[usable])))
         else "evidence against"
     )

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from fractions import Fraction
+from itertools import count
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
@@ -27,11 +28,28 @@ class NeedsSize(Untraceable):
     """The function looks at a size or a component, so it is not the same formula in every dimension."""
 
 
+class Constants(NamedTuple):
+    """The fixed arrays by name, and the names that a new one must leave to the user."""
+
+    arrays: dict[str, Any]
+    taken: Collection[str]
+
+    def node_for(self, array: Any) -> Node:
+        for name, known in self.arrays.items():
+            for own, node in ((known, Name(name)), (known.T, tree.Transpose(Name(name)))):
+                if np.array_equal(own, array):
+                    return node
+        name = next(own for n in count(len(self.arrays) + 1) if (own := f"P{n}") not in {*self.arrays, *self.taken})
+        self.arrays[name] = array
+        return Name(name)
+
+
 class Traced(NDArrayOperatorsMixin):
     """A scalar, vector or matrix. `axes` names its spaces, and `constants` collects the arrays that it meets."""
 
-    def __init__(self, node: Node, axes: tuple[str, ...], constants: dict[str, Any]) -> None:
+    def __init__(self, node: Node, axes: tuple[str, ...], constants: Constants) -> None:
         self.node, self.axes, self.constants = node, axes, constants
+        self._outer_of: tuple[Node, Node] | None = None
 
     def _like(self, node: Node, *axes: str) -> Traced:
         return Traced(node, axes, self.constants)
@@ -52,13 +70,7 @@ class Traced(NDArrayOperatorsMixin):
         if array.ndim == 1 and len(array) <= 4:
             return self.lift(list(array))
         # A fixed array is read as any matrix of its shape, so what is proved holds for it too.
-        for name, known in self.constants.items():
-            for own, node in ((known, Name(name)), (known.T, tree.Transpose(Name(name)))):
-                if np.array_equal(own, array):
-                    return self._like(node, *map(str, array.shape))
-        name = f"P{len(self.constants) + 1}"
-        self.constants[name] = array
-        return self._like(Name(name), *map(str, array.shape))
+        return self._like(self.constants.node_for(array), *map(str, array.shape))
 
     @property
     def ndim(self) -> int:
@@ -145,7 +157,9 @@ class Traced(NDArrayOperatorsMixin):
             case "kron", 1, [1]:
                 return a._like(Call("kron", (a.node, others[0].node)), Space(*a.axes).times(Space(*others[0].axes)))
             case "outer", 1, [1]:
-                return a._like(tree.Product((a.node, tree.Transpose(others[0].node))), *a.axes, *others[0].axes)
+                outer = a._like(tree.Product((a.node, tree.Transpose(others[0].node))), *a.axes, *others[0].axes)
+                outer._outer_of = a.node, others[0].node
+                return outer
             case "ravel", _, []:
                 return a._flattened()
             case "sum", 1, []:
@@ -157,11 +171,10 @@ class Traced(NDArrayOperatorsMixin):
         raise Untraceable(f"numpy.{name}")
 
     def _flattened(self) -> Traced:
-        match self.node:
-            case _ if self.ndim < 2:
-                return self._like(self.node, *(self.axes or ("1",)))
-            case tree.Product((first, tree.Transpose(second))):
-                return self._like(Call("kron", (first, second)), Space.times(*map(Space, self.axes)))
+        if self.ndim < 2:
+            return self._like(self.node, *(self.axes or ("1",)))
+        if self._outer_of:
+            return self._like(Call("kron", self._outer_of), Space.times(*map(Space, self.axes)))
         raise Untraceable("flattening a matrix")
 
     def _concatenate(self, parts: list[Traced]) -> Traced:

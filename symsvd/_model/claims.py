@@ -13,7 +13,7 @@ from symsvd._errors import ProblemError
 from symsvd._model.comparisons import compared, hypotheses
 from symsvd._model.lowering import Lowering
 from symsvd._model.names import Names
-from symsvd._model.problem import Claim, Stance
+from symsvd._model.problem import Claim, Question, Stance, equations_among
 from symsvd._model.resolve import Resolver, check_range
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import NEW_SPACE, Role, Symbol, UserFunction, new_point
@@ -22,6 +22,7 @@ from symsvd._syntax.raw import ClaimLine, Enclosed, Expression, Letters, Operand
 from symsvd._syntax.tree import NEW_INDEX, Name, Node, Sense, typed
 
 _LAGRANGIAN = "L"
+_WITH_EQUATIONS = (Sense.EQUAL, *tree.DEFINITENESS)
 
 
 def claims_in(statement: Statement, scope: Scope, lagrangian: Node | None, taken: set[str] | None) -> list[Claim]:
@@ -113,3 +114,16 @@ def new_points(scope: Scope, name: str, maps: Sequence[UserFunction]) -> Symbol:
 def check_ranges(statement: Statement, scope: Scope) -> None:
     for quantifier in statement.quantifiers:
         check_range(scope, quantifier.index.written, quantifier.last, quantifier.span)
+
+
+def posed(claim: Claim, scope: Scope) -> Question:
+    """`scope` is the claim's own, and takes whatever the claim names or assumes."""
+    for symbol in claim.symbols:
+        scope.add(symbol)
+    lowering, known, given = Lowering(scope), scope.assumed.listed, claim.premises
+    hypotheses = tuple(equations_among(lowering.relation(own) for own in given if own.operator in _WITH_EQUATIONS))
+    for relation in given:
+        if relation.operator is not Sense.EQUAL:
+            lowering.assume(relation)
+    goal = lowering.relation(claim.relation)
+    return Question(claim, scope.frozen(), goal, hypotheses, scope.assumed.listed[len(known) :])

@@ -235,7 +235,6 @@ class Declarations:
 
     def let(self, line: DefinitionLine) -> None:
         name, expression = self.defined_name(line.head, 2), self.resolver.expression(line.body)
-        refuse_partial_sums(expression, name.indices)
         x = polys.as_letter(self.define(Role.DEFINED, name, expression, self.lowering.lower(expression)).stack)
         if x and x.definition and not (x.transposed or x.is_sum or name.indices):
             self.scope.aliases.setdefault(x, name.name)
@@ -263,6 +262,7 @@ class Declarations:
             self.scope.functions[name.name] = function
 
     def define(self, role: Role, name: Name, expression: Node, value: Poly) -> Symbol:
+        refuse_partial_sums(expression, name.indices)
         if stray := [index for index in free_indices(expression) if index not in name.indices]:
             cause = f"the index {stray[0]} is free on the right but missing on the left"
             raise ProblemError(cause, expression.span)

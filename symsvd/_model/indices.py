@@ -31,7 +31,7 @@ from symsvd._model.functions.products import DIAGONAL_OF, HADAMARD
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import NEW_SPACE, UNKNOWN_ROLES, MapAt, Role, Symbol
 from symsvd._model.work import Refusal
-from symsvd._syntax.tree import Call, Node, Relation, Sense, free_indices, other_index, variant
+from symsvd._syntax.tree import Call, Node, Relation, free_indices, other_index, variant
 
 _ROW, _COL = "(row)", "(col)"
 
@@ -62,8 +62,7 @@ class Lowered:
     @property
     def ordered(self) -> tuple[Poly, Poly]:
         """The sides, with the larger first."""
-        is_rising = self.relation.operator in (Sense.LESS, Sense.AT_MOST)
-        return (self.right, self.left) if is_rising else (self.left, self.right)
+        return (self.right, self.left) if self.relation.is_rising else (self.left, self.right)
 
     @property
     def slack(self) -> Poly:

@@ -1,4 +1,4 @@
-"""The author's own Lagrangian, checked against the problem; and the engine's, as a tree."""
+"""The author's own Lagrangian, checked against the problem."""
 
 from __future__ import annotations
 
@@ -7,24 +7,21 @@ from dataclasses import replace
 from itertools import permutations
 
 from symsvd._checker.algebra import Poly, number, total
-from symsvd._checker.spaces import ONE
 from symsvd._errors import ProblemError
 from symsvd._model import polynomials as polys
 from symsvd._model.constraints import usual_name, with_multiplier
 from symsvd._model.declarations import Declarations
 from symsvd._model.draft import Draft
 from symsvd._model.families import too_many_axes
-from symsvd._model.functions.matrices import TRACE
 from symsvd._model.indices import Lowered
 from symsvd._model.names import Names
-from symsvd._model.problem import Constraint, Problem, StatedLagrangian
+from symsvd._model.problem import Constraint, StatedLagrangian
 from symsvd._model.raising import Raising
 from symsvd._model.scope import Scope
-from symsvd._model.symbols import UNKNOWN_ROLES, Role, Symbol
-from symsvd._syntax import tree
+from symsvd._model.symbols import UNKNOWN_ROLES, Role
 from symsvd._syntax.printer import text
 from symsvd._syntax.raw import Expression, Letters, Statement
-from symsvd._syntax.tree import Call, Name, Node, free_indices
+from symsvd._syntax.tree import Name, Node, free_indices
 
 _MOST_IN_ANY_ORDER = 5
 
@@ -143,29 +140,3 @@ def _weighted(constraint: Constraint, weight: Poly, scale: Poly) -> Constraint:
     if polys.first_coefficient(weight) < 0:
         return replace(constraint, left=-weight * constraint.left, right=-weight * constraint.right)
     return replace(constraint, left=weight * constraint.right, right=weight * constraint.left)
-
-
-def usual_lagrangian(scope: Scope, problem: Problem | Draft) -> Node | None:
-    """J - sum of <multiplier, left - right>, in the author's own trees; unless the author has stated another."""
-    if problem.objective is None or problem.lagrangian:
-        return None
-    terms = [(1, problem.objective.expression)]
-    for constraint in problem.constraints:
-        symbol = scope.by_letter[constraint.multiplier]
-        terms.append((-1, tree.summed(outermost_first(symbol), paired(symbol, symbol.indices, constraint.written_gap))))
-    return tree.plus(terms)
-
-
-def outermost_first(multiplier: Symbol, with_indices: bool = True) -> tuple[str, ...]:
-    """What its constraint is summed over. The range of an index may depend on a member."""
-    return *(own.name for own in multiplier.members), *(multiplier.indices if with_indices else ())
-
-
-def paired(multiplier: Symbol, indices: tuple[str, ...], gap: Node) -> Node:
-    """The inner product of the multiplier, at the indices, with something of its shape."""
-    name = multiplier.at(indices)
-    rows, cols, *_ = *multiplier.stack.shape[len(indices) :], ONE, ONE
-    if (indices and multiplier.has_row_entries) or rows == ONE != cols:
-        return tree.Product((gap, tree.Transpose(name)))
-    both = tree.Product((name if rows == ONE else tree.Transpose(name), gap))
-    return both if ONE in (rows, cols) else Call(TRACE.name, (both,))

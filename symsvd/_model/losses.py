@@ -57,6 +57,8 @@ class Slacks:
 
     def _check_rising(self, poly: Poly, node: Node) -> None:
         """Each term with a slack is a weight times slacks, which are not negative if there are several."""
+        if polys.reached(self._letters, polys.beyond_polynomials(poly)):
+            raise ProblemError(f"{_HINT}, and cannot stand in a divisor or inside another function", node.span)
         weights: dict[Monomial, Poly] = {}
         summands = (body for _, body in opened(polys.with_letters(poly, self._letters)))
         for (atoms, word), coefficient in (term for body in summands for term in body.terms.items()):

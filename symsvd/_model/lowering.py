@@ -83,9 +83,9 @@ class Lowering:
         is_reversed = relation.operator in tree.INEQUALITIES and scope.signs.is_positive(-poly)
         if is_reversed or (is_strict and not poly):
             raise Refusal("this contradicts itself or the assumptions before it: it can never hold")
-        whole = self._as_diagonal(poly, lowered.indices) or poly
         if not is_strict:
             return
+        whole = self._as_diagonal(poly, lowered.indices) or poly
         if relation.operator is Sense.INVERTIBLE or (relation.operator is Sense.DEFINITE and not poly.is_diagonal):
             INV.of(scope, _square(poly, relation.left, "an inverse"))
         elif relation.operator in (Sense.GREATER, Sense.DEFINITE):

@@ -24,7 +24,7 @@ from symsvd._checker.algebra import (
     word_poly,
 )
 from symsvd._checker.certificate import Fact, Term
-from symsvd._checker.members import generic_atom, has_sum, opened, renamed, summed_over
+from symsvd._checker.members import free_members, generic_atom, has_sum, opened, renamed, summed_over
 from symsvd._checker.spaces import ONE, Member, Shape, Space, with_members
 from symsvd._model import polynomials as polys
 
@@ -124,7 +124,7 @@ def _contexts_in_sums(
 ) -> Iterator[Context]:
     """The pattern's own sums take members of the target's, which then stand nowhere else."""
     over, body = summand(target)
-    present = sorted(polys.member_names(letters_in(body)))
+    present = sorted(free_members(letters_in(body)))
     own, inner = summand(pattern, {*present, *members})
     families = set(map(generic_atom, free))
     # A member that the target lacks is left as it is.
@@ -138,7 +138,7 @@ def _contexts_in_sums(
             coefficients = {atom for atom, _ in (*instance[0], *body[0]) if generic_atom(atom) in families}
             for context in _plain_contexts(instance, body, coefficients):
                 rest = letters_in((context.atoms, (*context.left, *context.right, *(context.outer or ()))))
-                if polys.member_names(rest).isdisjoint(taken):
+                if free_members(rest).isdisjoint(taken):
                     pairs = tuple((a, b) for a, b in zip(members, images, strict=True) if a != b)
                     yield context._replace(renaming=pairs, over=tuple(m for m in over if m not in taken))
 
@@ -165,7 +165,7 @@ def without_multiples(poly: Poly, zeros: list[Poly]) -> Poly:
     patterns = [monomial for zero in zeros if len(zero.terms) == 1 for own in (zero, zero.T) for monomial in own.terms]
 
     def holds_one(monomial: Monomial) -> bool:
-        return any(any(contexts(own, monomial, (), polys.member_names(letters_in(own)))) for own in patterns)
+        return any(any(contexts(own, monomial, (), free_members(letters_in(own)))) for own in patterns)
 
     return polys.part(poly, lambda monomial: not holds_one(monomial))
 

@@ -48,9 +48,7 @@ class _Factors:
         repeated = [tree.raised(node, self.scalars.count(node)) for node in dict.fromkeys(self.scalars)]
         body = times(*repeated, *self.ordered)
         body = tree.Quotient(body, times(*self.divisors)) if self.divisors else body
-        for index in reversed(self.sums):
-            body = tree.Sum(index, body)
-        return body
+        return tree.summed(tuple(self.sums), body)
 
 
 class Phrasing:

@@ -158,10 +158,10 @@ def degree(monomial: Monomial, letters: Collection[Letter]) -> int:
 
 
 def _degree_of(x: Letter, letters: Collection[Letter]) -> int:
-    return 1 if is_one_of(x, letters) else highest_degree(x.arguments[0], letters) if is_linear(x) else 0
+    return 1 if is_one_of(x, letters) else highest_degree(x.arguments[0], letters) if is_sum_or_diagonal(x) else 0
 
 
-def is_linear(x: Letter) -> bool:
+def is_sum_or_diagonal(x: Letter) -> bool:
     """Whether the letter is a sum over members or the diagonal of a product, through which a degree is counted."""
     return x.definition is not None and x.definition.function in (MEMBER_SUM, DIAGONAL_OF_A_MATRIX)
 
@@ -174,7 +174,7 @@ def is_one_of(x: Letter, letters: Collection[Letter]) -> bool:
 def factors_in(monomials: Iterable[Monomial]) -> Iterator[Letter]:
     """The letters, with those that sums and diagonals are made of in their places."""
     for x in (x for monomial in monomials for x in letters_in(monomial)):
-        yield from factors_in(x.arguments[0].terms) if is_linear(x) else [x.base]
+        yield from factors_in(x.arguments[0].terms) if is_sum_or_diagonal(x) else [x.base]
 
 
 def holds(poly: Poly, letters: Collection[Letter]) -> bool:
@@ -198,6 +198,12 @@ def applied_in(*values: Poly) -> list[Letter]:
     return sorted({x for poly in values for x in factors_in(poly.terms) if x.definition})
 
 
+def beyond_polynomials(*values: Poly) -> list[Letter]:
+    """The factors that are values of functions, and those that stand in a divisor."""
+    summands = [body for own in values for _, body in opened(own)]
+    return [*applied_in(*values), *(x.base for atom, _ in denominators(*summands) for x in atom)]
+
+
 def inside_sums(poly: Poly, change: Callable[[Poly], Poly]) -> Poly:
     """A linear change, made to what is summed over members."""
     if not any(map(has_sum, poly.terms)):
@@ -207,10 +213,6 @@ def inside_sums(poly: Poly, change: Callable[[Poly], Poly]) -> Poly:
         groups.setdefault(over, []).append(body)
     parts = [summed_over(change(total(poly.shape, bodies)), over) for over, bodies in groups.items()]
     return total(parts[0].shape, parts)
-
-
-def member_names(letters: Iterable[Letter]) -> frozenset[Member]:
-    return frozenset[Member]().union(*(x.free for x in letters))
 
 
 def every_member(members: Iterable[Member], sizes: Mapping[Space, int]) -> Iterator[dict[Member, Member]]:
@@ -243,7 +245,8 @@ def part(poly: Poly, keep: Callable[[Monomial], bool]) -> Poly:
 def with_letters(poly: Poly, letters: Collection[Letter]) -> Poly:
     def has_one(monomial: Monomial) -> bool:
         return any(
-            is_one_of(x, letters) or (is_linear(x) and holds(x.arguments[0], letters)) for x in letters_in(monomial)
+            is_one_of(x, letters) or (is_sum_or_diagonal(x) and holds(x.arguments[0], letters))
+            for x in letters_in(monomial)
         )
 
     return part(poly, has_one)

@@ -10,14 +10,13 @@ from typing import NamedTuple
 
 from symsvd._checker.algebra import Kind, Letter, Poly, number, product
 from symsvd._checker.definitions import closure
-from symsvd._checker.members import opened, summed_over
+from symsvd._checker.members import summed_over
 from symsvd._errors import Source, Span
 from symsvd._model import polynomials as polys
 from symsvd._model.functions.entries import STACK, UNIT
 from symsvd._model.functions.matrices import DIAG
 from symsvd._model.functions.products import HADAMARD
 from symsvd._model.indices import Lowered
-from symsvd._model.lowering import Lowering
 from symsvd._model.scope import Assumed, Scope
 from symsvd._model.symbols import Role, Symbol
 from symsvd._syntax import tree
@@ -32,6 +31,11 @@ class Aim(StrEnum):
     MINIMIZE = auto()
     MAXIMIZE = auto()
     STATIONARY = auto()
+
+    @property
+    def sign(self) -> int:
+        """Times this, the objective is minimised."""
+        return -1 if self is Aim.MAXIMIZE else 1
 
 
 class Stance(StrEnum):
@@ -51,8 +55,7 @@ class Objective:
 
     @property
     def sign(self) -> int:
-        """Times this, the objective is minimised."""
-        return -1 if self.aim is Aim.MAXIMIZE else 1
+        return self.aim.sign
 
 
 class Replacement(NamedTuple):
@@ -163,10 +166,7 @@ class Question:
     presumed: tuple[Relation, ...]
 
 
-_WITH_EQUATIONS = (Sense.EQUAL, *tree.DEFINITENESS)
-
-
-def _equations(relations: Iterable[Lowered]) -> Iterator[Lowered]:
+def equations_among(relations: Iterable[Lowered]) -> Iterator[Lowered]:
     """The equations among them, and that each semidefinite matrix is symmetric."""
     for own in relations:
         written = own.relation
@@ -174,19 +174,6 @@ def _equations(relations: Iterable[Lowered]) -> Iterator[Lowered]:
             yield own
         elif written.operator in tree.DEFINITENESS and own.left != own.left.T:
             yield Lowered(Relation(tree.Transpose(written.left), written.left, span=written.span), own.left.T, own.left)
-
-
-def posed(claim: Claim, scope: Scope) -> Question:
-    """`scope` is the claim's own, and takes whatever the claim names or assumes."""
-    for symbol in claim.symbols:
-        scope.add(symbol)
-    lowering, known, given = Lowering(scope), scope.assumed.listed, claim.premises
-    hypotheses = tuple(_equations(lowering.relation(own) for own in given if own.operator in _WITH_EQUATIONS))
-    for relation in given:
-        if relation.operator is not Sense.EQUAL:
-            lowering.assume(relation)
-    goal = lowering.relation(claim.relation)
-    return Question(claim, scope.frozen(), goal, hypotheses, scope.assumed.listed[len(known) :])
 
 
 @dataclass(frozen=True)
@@ -230,19 +217,22 @@ class Problem:
     @property
     def hypotheses(self) -> list[Lowered]:
         """The assumptions that are equations."""
-        return list(_equations(self.stated))
+        return list(equations_among(self.stated))
 
     @property
     def inequalities(self) -> list[Constraint]:
         return [constraint for constraint in self.constraints if constraint.is_inequality]
 
+    @property
+    def parts(self) -> list[Poly]:
+        """The objective, and what each constraint compares with 0."""
+        return [*([self.objective.poly] if self.objective else []), *(own.gap for own in self.constraints)]
+
     @cached_property
     def is_quadratic(self) -> bool:
         variables = set(self.scope.letters(Role.VARIABLE))
-        parts = [*([self.objective.poly] if self.objective else []), *(own.gap for own in self.constraints)]
-        summands = [body for own in parts for _, body in opened(own)]
-        inside = [*polys.applied_in(*parts), *(x.base for atom, _ in polys.denominators(*summands) for x in atom)]
-        return not polys.reached(variables, inside) and all(polys.highest_degree(own, variables) <= 2 for own in parts)
+        is_polynomial = not polys.reached(variables, polys.beyond_polynomials(*self.parts))
+        return is_polynomial and all(polys.highest_degree(own, variables) <= 2 for own in self.parts)
 
     @property
     def obstacle(self) -> str:
@@ -255,8 +245,7 @@ class Problem:
     @property
     def _unless_for_its_sums(self) -> str:
         """Where no function is to blame, it may only be that a product of matrices cannot write the problem."""
-        parts = [*([self.objective.poly] if self.objective else []), *(own.gap for own in self.constraints)]
-        hiding = [x for x in closure(polys.applied_in(*parts)) if x.definition and not UNIT.gave(x)]
+        hiding = [x for x in closure(polys.applied_in(*self.parts)) if x.definition and not UNIT.gave(x)]
         is_doubtful = hiding and all(x.is_sum or STACK.gave(x) or DIAG.gave(x) or HADAMARD.gave(x) for x in hiding)
         return ", or multiplies them entry by entry" if is_doubtful else ""
 

@@ -12,17 +12,17 @@ from symsvd import _limits
 from symsvd._checker.spaces import Space
 from symsvd._errors import ProblemError, Source, Span, SymsvdError, Undeclared, printable, together
 from symsvd._model import polynomials as polys
-from symsvd._model.claims import claims_in
+from symsvd._model.claims import claims_in, posed
 from symsvd._model.constraints import add_implied_constraints
 from symsvd._model.draft import Announced, Draft
 from symsvd._model.families import NeedsFamily, better_as_families
-from symsvd._model.lagrangian import usual_lagrangian
 from symsvd._model.listed import remarks_on_the_list
-from symsvd._model.problem import Problem, Prose, Question, Stance, posed
+from symsvd._model.problem import Problem, Prose, Question, Stance
 from symsvd._model.resolve import Resolver
 from symsvd._model.scope import Scope
 from symsvd._model.statements import StatementReader
 from symsvd._model.symbols import Role
+from symsvd._model.usual_lagrangian import usual_lagrangian
 from symsvd._syntax.cursor import Vocabulary
 from symsvd._syntax.grammar import parse_claim, parse_formula, parse_statement
 from symsvd._syntax.lines import NOTATION, TEXT_KEYWORDS, Text, split

@@ -359,8 +359,8 @@ class Resolver:
             return tree.Transpose(base, span=span)
         if raw.mark is Mark.DAGGER:
             return Call(PINV.name, (base,), span=span)
-        if raw.mark in (Mark.ROW, Mark.COLUMN) and raw.exponent:
-            line = Call((ROW if raw.mark is Mark.ROW else COL).name, (base, self._position(raw.exponent)), span=span)
+        if raw.mark in (Mark.ROW, Mark.COLUMN) and raw.argument:
+            line = Call((ROW if raw.mark is Mark.ROW else COL).name, (base, self._position(raw.argument)), span=span)
             return tree.Transpose(line, span=span) if raw.mark is Mark.ROW else line
         if raw.mark is Mark.POSITION:
             component = tree.Component(base, *raw.position, span=span)
@@ -368,8 +368,8 @@ class Resolver:
         is_power = isinstance(base, tree.Power) or (isinstance(base, Unsettled) and base.doubt is Doubt.NUMPY_POWER)
         if is_power and base.span.start == span.start:
             raise ProblemError("a power of a power needs brackets", raw.span)
-        assert raw.exponent
-        exponent = _constant(self.unsettled(raw.exponent))
+        assert raw.argument
+        exponent = _constant(self.unsettled(raw.argument))
         if exponent is None or exponent.denominator > 2:
             raise ProblemError("an exponent is a whole number or a half", raw.span)
         if abs(exponent) > _limits.EXPONENT:

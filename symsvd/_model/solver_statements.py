@@ -7,6 +7,7 @@ from symsvd._model import polynomials as polys
 from symsvd._model.declarations import Declarations
 from symsvd._model.indices import Indices
 from symsvd._model.problem import Clustering, Default
+from symsvd._model.resolve import refuse_partial_sums
 from symsvd._model.symbols import Role
 from symsvd._syntax.printer import text
 from symsvd._syntax.raw import ClusterLine, DefinitionLine
@@ -23,6 +24,7 @@ class SolverStatements(Declarations):
             raise ProblemError("a problem with families takes no default", line.span)
         if any(own.letter == symbol.letter for own in self.draft.defaults):
             raise ProblemError(f"{name.name} has a default already", line.span)
+        refuse_partial_sums(body, name.indices)
         value = self.lowering.lower(body)
         self.check_known(value, body, "a default")
         stack = Indices(self.scope).stacked(value, name.indices, exactly=False)

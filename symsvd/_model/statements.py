@@ -16,14 +16,15 @@ from symsvd._model.comparisons import hypotheses
 from symsvd._model.constraints import add_constraint, add_implied_constraints, check_in_variables, constraints_in
 from symsvd._model.draft import Draft
 from symsvd._model.inference import settled
-from symsvd._model.lagrangian import read_lagrangian, usual_lagrangian
+from symsvd._model.lagrangian import read_lagrangian
 from symsvd._model.losses import Slacks
 from symsvd._model.lowering import Lowering
 from symsvd._model.problem import Aim, DeclaredEigenvalue, Model, Objective
 from symsvd._model.residuals import with_residuals
-from symsvd._model.resolve import Resolver
+from symsvd._model.resolve import Resolver, refuse_partial_sums
 from symsvd._model.solver_statements import SolverStatements
 from symsvd._model.symbols import Role, UserFunction, new_point
+from symsvd._model.usual_lagrangian import usual_lagrangian
 from symsvd._model.work import Refusal
 from symsvd._syntax import tree
 from symsvd._syntax.printer import described
@@ -103,9 +104,10 @@ class StatementReader(SolverStatements):
         usual = (own for own in chain("J", (f"J{n}" for n in count())) if not self.scope.what_is(own))
         name = self.new_name(line.name, 0, may_be_family=False) if line.name else Name(next(usual))
         aim, stated = Aim(line.keyword), self.resolver.expression(line.body)
-        sign = -1 if aim is Aim.MAXIMIZE else 1
         expression = (
-            stated if aim is Aim.STATIONARY else with_residuals(self.draft, Slacks(self.draft).minimised(stated, sign))
+            stated
+            if aim is Aim.STATIONARY
+            else with_residuals(self.draft, Slacks(self.draft).minimised(stated, aim.sign))
         )
         poly = self.lowering.lower(expression)
         _check_no_free_index(expression, "the objective")
@@ -162,6 +164,7 @@ class StatementReader(SolverStatements):
             scope.add(new_points(scope, point, maps))
         points: dict[Name, Node] = {Name(point): replace(new_point(point), span=body.span) for point in parameters}
         [body] = settled(scope, [body], points)
+        refuse_partial_sums(body, name.indices)
         at_new = tree.substituted(body, points, {})
         trial = scope.trial(work=scope.work)
         poly = Lowering(trial).lower(at_new)

@@ -54,9 +54,7 @@ def gather_bounds(
 ) -> Premises:
     """As `gather`, but hypotheses and facts may be inequalities."""
     gathering = _BoundGathering(scope.trial(), goals, substitutions, facts)
-    for hypotheses, is_assumed in ((assumed, True), (given, False)):
-        for hypothesis in hypotheses:
-            gathering.add_hypothesis(hypothesis, is_assumed)
+    gathering.add_hypotheses(assumed, given)
     return gathering.finished()
 
 

@@ -14,7 +14,7 @@ from symsvd._checker.certificate import Fact, Term
 from symsvd._checker.spaces import ONE
 from symsvd._model import polynomials as polys
 from symsvd._model.matching import Context, core
-from symsvd._prove.rewriting import Rewriter, Rule, terms_of
+from symsvd._prove.rewriting import Rewriter, Rule, scaled, terms_of
 
 _Overlap = tuple[tuple[Rule, Context], ...]
 
@@ -29,16 +29,6 @@ def lemma(rewriter: Rewriter, poly: Poly, terms: list[Term], budget: Budget) -> 
     proof = [scaled(term, scale) for term in terms] + [scaled(t, -scale) for t in terms_of(uses, poly.rows)]
     left = Poly(*poly.shape, [(lead, Fraction(1))])
     return Fact("", left, left - scale * rest, tuple(proof))
-
-
-def scaled(term: Term, scalar: Poly) -> Term:
-    if term.outer is None:
-        return term._replace(left=scalar * term.left)
-    return term._replace(outer=scalar * term.outer)
-
-
-def itself(fact: Fact) -> Term:
-    return Context().term(fact, False, number(1), fact.poly.rows)
 
 
 def complete(rewriter: Rewriter, budget: Budget) -> Iterator[Fact]:

@@ -10,9 +10,8 @@ from symsvd._checker.certificate import Fact
 from symsvd._model.functions.matrices import DIAG
 from symsvd._model.functions.products import DIAGONAL_OF
 from symsvd._model.scope import Scope
-from symsvd._prove.completion import itself
 from symsvd._prove.prover import QUICK
-from symsvd._prove.rewriting import Rewriter, terms_of
+from symsvd._prove.rewriting import Rewriter, itself, terms_of
 
 
 def with_values_inside(scope: Scope, x: Letter, substitutions: Sequence[Fact]) -> Fact | None:

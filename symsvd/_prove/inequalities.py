@@ -24,11 +24,10 @@ from symsvd._model.functions.inverses import INV
 from symsvd._model.functions.matrices import DIAG
 from symsvd._model.functions.roots import LENGTH
 from symsvd._model.matching import contexts
-from symsvd._prove.completion import itself
 from symsvd._prove.cone import Column, Weights, by_elimination, by_programming
 from symsvd._prove.products import Products, known_values
 from symsvd._prove.prover import Premises, Prover
-from symsvd._prove.rewriting import terms_of
+from symsvd._prove.rewriting import itself, terms_of
 from symsvd._prove.squares import Squares, summed_roots
 
 _MOST_ROUNDS = 4

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import product as combinations
 
 from symsvd._checker.algebra import Kind, Letter, Poly, identity, number, product, scalars, total, word_poly
 from symsvd._checker.certificate import Fact, Term, definition_facts
@@ -57,9 +57,7 @@ def gather(
     """`substitutions` and `facts` are what the derivation has established. No law is about a product that `is_kept`."""
     gathering = Gathering(scope.trial(), goals, substitutions, facts)
     gathering.is_kept = is_kept
-    for hypotheses, is_assumed in ((assumed, True), (given, False)):
-        for hypothesis in hypotheses:
-            gathering.add_hypothesis(hypothesis, is_assumed)
+    gathering.add_hypotheses(assumed, given)
     return gathering.finished()
 
 
@@ -79,6 +77,11 @@ class Gathering:
             self._seen.add(fact.poly)
             self._letters |= fact.poly.letters()
             (self._substitutions if is_substitution else self._facts).append(fact)
+
+    def add_hypotheses(self, assumed: Iterable[Lowered], given: Iterable[Lowered]) -> None:
+        for hypotheses, is_assumed in ((assumed, True), (given, False)):
+            for hypothesis in hypotheses:
+                self.add_hypothesis(hypothesis, is_assumed)
 
     def add_hypothesis(self, hypothesis: Lowered, is_assumed: bool) -> None:
         name = ("the assumption " if is_assumed else "the hypothesis ") + text(hypothesis.relation)
@@ -116,7 +119,7 @@ class Gathering:
     def _instances(self, indices: tuple[str, ...]) -> list[dict[str, str]]:
         space_of = self._scope.space_of
         choices = [[own for own in self._free if space_of(own) == space_of(index)] for index in indices]
-        return [dict(zip(indices, choice, strict=True)) for choice in combinations(*choices)]
+        return [dict(zip(indices, choice, strict=True)) for choice in itertools.product(*choices)]
 
     def finished(self) -> Premises:
         scope, done = self._scope, set[Letter]()
@@ -201,7 +204,9 @@ def _blocks_of(fact: Fact) -> Iterator[Fact]:
 
     rows, cols = injections(fact.poly), injections(fact.poly.T)
     for row, col in (
-        combinations(rows or [identity(fact.poly.rows)], cols or [identity(fact.poly.cols)]) if rows or cols else ()
+        itertools.product(rows or [identity(fact.poly.rows)], cols or [identity(fact.poly.cols)])
+        if rows or cols
+        else ()
     ):
         yield Fact("", row.T * fact.left * col, row.T * fact.right * col, (Term(row.T, fact, False, col),))
 

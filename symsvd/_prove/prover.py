@@ -20,9 +20,9 @@ from symsvd._model import polynomials as polys
 from symsvd._model.functions.inverses import PINV
 from symsvd._model.polynomials import atoms_of
 from symsvd._prove.coefficients import parameters
-from symsvd._prove.completion import complete, itself, lemma, scaled
+from symsvd._prove.completion import complete, lemma
 from symsvd._prove.penrose import absorptions, by_penrose
-from symsvd._prove.rewriting import Rewriter, terms_of
+from symsvd._prove.rewriting import Rewriter, itself, scaled, terms_of
 from symsvd._prove.span import Combination, SpanSearch, cofactor
 
 # Steps for one attempt: a quick one, before any counterexample is sought, and a thorough one after.

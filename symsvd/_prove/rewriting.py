@@ -32,6 +32,16 @@ def terms_of(uses: Uses, rows: Space) -> list[Term]:
     return [context.term(fact, flipped, number(c), rows) for (fact, flipped, context), c in uses.items() if c]
 
 
+def scaled(term: Term, scalar: Poly) -> Term:
+    if term.outer is None:
+        return term._replace(left=scalar * term.left)
+    return term._replace(outer=scalar * term.outer)
+
+
+def itself(fact: Fact) -> Term:
+    return Context().term(fact, False, number(1), fact.poly.rows)
+
+
 class Rewriter:
     """`units` are the scalars that may be divided by. Rules take them as coefficients."""
 

@@ -19,9 +19,8 @@ from symsvd._model import polynomials as polys
 from symsvd._model.matching import Context, contexts, core, joints, search_key, search_keys, summand
 from symsvd._model.polynomials import atoms_of
 from symsvd._prove.coefficients import PRIME, ModularPoint, Tie
-from symsvd._prove.completion import scaled
 from symsvd._prove.field import ScalarField, exact_quotient
-from symsvd._prove.rewriting import Rewriter, terms_of
+from symsvd._prove.rewriting import Rewriter, scaled, terms_of
 
 _MOST_ROUNDS = 6
 _Row = dict[int, Any]

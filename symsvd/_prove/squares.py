@@ -28,7 +28,7 @@ from symsvd._checker.algebra import (
     word_poly,
 )
 from symsvd._checker.definitions import INVERSE
-from symsvd._checker.members import members_of, summed_over
+from symsvd._checker.members import free_members, members_of, summed_over
 from symsvd._checker.order import Known, Pairing, Square, Summand, value_of
 from symsvd._checker.signs import Sign, Signs
 from symsvd._checker.spaces import ONE, Member, Shape, Space, members_in
@@ -39,7 +39,7 @@ _RATIOS = (Fraction(1), Fraction(-1), Fraction(2), Fraction(-2), Fraction(1, 2),
 _FEW_ROOTS, _MOST_ROOTS = 3, 24
 
 
-class Family(NamedTuple):
+class SquareForm(NamedTuple):
     """The squares `front * root' weight root`; with `closing`, their pairings with that matrix."""
 
     front: Summand
@@ -68,7 +68,7 @@ class Squares:
         for weight in weights:
             for atoms, word in weight.poly.terms:
                 self._weights.setdefault(word, []).append((weight, atoms))
-        self.roots: dict[Family, dict[Poly, None]] = {}
+        self.roots: dict[SquareForm, dict[Poly, None]] = {}
 
     def read(self, monomial: Monomial) -> None:
         """Notes each root whose square has the monomial."""
@@ -97,9 +97,9 @@ class Squares:
             pairs = [(product(*atom[:at]).T, product(*atom[at:])) for at in range(1, len(atom))]
             for first, second in [*pairs, (polys.atom_power(atom), number(1))]:
                 closing = None if second.cols == ONE else Known(identity(second.cols))
-                family = Family((), Known(identity(second.rows)), closing, second.shape)
+                form = SquareForm((), Known(identity(second.rows)), closing, second.shape)
                 for root in (first, second, scalars(rest) * first, scalars(rest) * second):
-                    self._add(family, root)
+                    self._add(form, root)
 
     def _openings(self, atom: Word) -> Iterator[tuple[Known | None, Word]]:
         if atom[0].rows == ONE:
@@ -139,39 +139,39 @@ class Squares:
         half, odd = (merged((), ((atom, divmod(n, 2)[at]) for atom, n in atoms)) for at in (0, 1))
         if all(self._signs.is_nonzero(polys.atom_power(atom)) for atom, n in half if n < 0):
             for front in self._fronts(odd):
-                self._add(Family(front, weight, closing, root.shape), scalars(half) * root)
+                self._add(SquareForm(front, weight, closing, root.shape), scalars(half) * root)
 
-    def _add(self, family: Family, root: Poly) -> None:
-        if len(roots := self.roots.setdefault(family, {})) < _MOST_ROOTS:
+    def _add(self, form: SquareForm, root: Poly) -> None:
+        if len(roots := self.roots.setdefault(form, {})) < _MOST_ROOTS:
             roots[root] = None
 
     def completed(self, goal: Terms) -> Iterator[Summand]:
         """The squares that Cholesky's method takes out of the goal, for a few orders of the roots."""
-        for family, own in self.roots.items():
+        for form, own in self.roots.items():
             roots = list(own)
-            gram = _gram(family, roots, goal) if roots[1:] else {}
+            gram = _gram(form, roots, goal) if roots[1:] else {}
             for start in range(min(len(roots), 3)) if any(a != b for a, b in gram) else ():
                 order = [*range(start, len(roots)), *range(start)]
                 for row in _pivot_rows(dict(gram), order):
-                    yield family.square(total(family.shape, (roots[n].scaled(c) for n, c in row.items())))
+                    yield form.square(total(form.shape, (roots[n].scaled(c) for n, c in row.items())))
 
     def single(self) -> Iterator[Summand]:
-        return (family.square(root) for family, roots in self.roots.items() for root in roots)
+        return (form.square(root) for form, roots in self.roots.items() for root in roots)
 
     def pairs(self, is_wanted: Callable[[Poly], bool]) -> Iterator[Summand]:
         """The squares of two roots whose cross term is wanted, or which have few others beside them."""
-        for family, roots in self.roots.items():
+        for form, roots in self.roots.items():
             for first, second in combinations(roots, 2):
-                if len(roots) <= _FEW_ROOTS or is_wanted(family.cross(first, second)):
-                    yield from (family.square(first + second.scaled(ratio)) for ratio in _RATIOS)
+                if len(roots) <= _FEW_ROOTS or is_wanted(form.cross(first, second)):
+                    yield from (form.square(first + second.scaled(ratio)) for ratio in _RATIOS)
 
 
 def summed_roots(atom: Word) -> Iterator[tuple[Member, Poly]]:
     """A member and a value at it, if the atom is the squared norm of the sum of those values."""
     over, (atoms, _) = summand((((atom, 1),), ()))
     for member in over if len(over) == 2 else ():
-        root = scalars(tuple(item for item in atoms if polys.member_names(item[0]) & set(over) == {member}))
-        for word, _ in (item for item in atoms if polys.member_names(item[0]) >= set(over) and item[0][0].rows == ONE):
+        root = scalars(tuple(item for item in atoms if free_members(item[0]) & set(over) == {member}))
+        for word, _ in (item for item in atoms if free_members(item[0]) >= set(over) and item[0][0].rows == ONE):
             root = root * word_poly(word[len(word) // 2 :], ONE)
         if members_of(root) & set(over) == {member} and not members_in(root.rows):
             whole = summed_over(root, [member])
@@ -200,11 +200,11 @@ def _peeled(word: Word) -> Iterator[tuple[Word, Word]]:
             return
 
 
-def _gram(family: Family, roots: list[Poly], goal: Terms) -> dict[tuple[int, int], Fraction]:
+def _gram(form: SquareForm, roots: list[Poly], goal: Terms) -> dict[tuple[int, int], Fraction]:
     """Each term of the goal goes to the first pair of roots that gives it; squares come first."""
     gram, left = {}, dict(goal)
     for a, b in sorted(combinations_with_replacement(range(len(roots)), 2), key=lambda pair: pair[0] != pair[1]):
-        monomial, c = next(iter(family.cross(roots[a], roots[b]).terms.items()), (None, 0))
+        monomial, c = next(iter(form.cross(roots[a], roots[b]).terms.items()), (None, 0))
         if monomial is not None and monomial in left:
             gram[a, b] = gram[b, a] = left.pop(monomial) / c / (1 if a == b else 2)
     return gram

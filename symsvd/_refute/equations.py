@@ -119,7 +119,7 @@ class NumberSystem:
 
 
 def _roots(coefficients: dict[int, Real]) -> list[Real]:
-    """The rational roots that are 0 or come from a factor of degree 1 or 2."""
+    """0 if it is a root, and the real roots of what is left, if that has degree 1 or 2."""
     low = min(coefficients)
     c, b, a = (coefficients.get(low + n, Fraction(0)) for n in range(3))
     roots: Collection[Real] = []

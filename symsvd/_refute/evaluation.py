@@ -95,7 +95,7 @@ class Evaluation:
             for at in self.places(free_indices(relation))
         ]
         for at, left, right in sides:
-            difference = right - left if relation.operator in (Sense.LESS, Sense.AT_MOST) else left - right
+            difference = right - left if relation.is_rising else left - right
             # An entry that cannot be told from 0 must not hide one that can.
             entries = (
                 [filled(1, 1, own) for own in difference.flat] if relation.operator is Sense.EQUAL else [difference]

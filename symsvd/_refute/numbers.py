@@ -107,6 +107,8 @@ def symbolic_tree(value: Real) -> tree.Node:
         return tree.times(
             *map(symbolic_tree, sorted(value.as_ordered_factors(), key=lambda f: (bool(f.free_symbols), "_" in str(f))))
         )
+    if value.is_Pow and not (value.exp.is_Rational and int(value.exp.q).bit_count() == 1):
+        return tree.Call(EXP.name, (symbolic_tree(value.exp * sympy.log(value.base, evaluate=False)),))
     if value.is_Pow:
         base = symbolic_tree(value.base)
         for _ in range(int(value.exp.q).bit_length() - 1):

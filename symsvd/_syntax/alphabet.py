@@ -93,3 +93,5 @@ IGNORED = frozenset(
 INVISIBLE = "\u200b\u200c\u200d\u2060\u2061\u2062\ufeff\u00ad"
 LAYOUTS = ("equation", "align", "aligned", "gather", "gathered", "split", "multline", "eqnarray", "displaymath")
 MATRICES = tuple(f"{side}{size}matrix" for side in ("", "p", "b", "B") for size in ("", "small"))
+# These end an expression.
+STOP_WORDS = ("given", "assuming", "and", "for", "forall", "is", "in", "as")

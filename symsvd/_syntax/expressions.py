@@ -34,12 +34,11 @@ from symsvd._syntax.tree import Sense
 
 _ENCLOSURES = {"(": Enclosure.ROUND, "[": Enclosure.SQUARE, "{": Enclosure.BRACES, "⟨": Enclosure.ANGLES}
 _MEASURES = (Enclosure.BARS, Enclosure.ANGLES)
-_STOP_WORDS = ("given", "assuming", "and", "for", "forall", "is", "in", "as")
 
 
 class ExpressionGrammar(Cursor):
     _depth = 0
-    # Whether the innermost bracket is a pair of bars, which the next bars close.
+    # The bars that opened the innermost bracket, which the next such bars close; or nothing.
     _open_bar = ""
 
     def compared(self) -> Compared:
@@ -103,8 +102,7 @@ class ExpressionGrammar(Cursor):
             return after_sum or token.text != self._open_bar
         if token.lexeme is Lexeme.SIGN:
             return token.is_sign("∑", "√", r"\sqrt", r"\frac", *alphabet.CLOSING)
-        is_value = token.lexeme in (Lexeme.WORD, Lexeme.NUMBER, Lexeme.BOLD_ONE, Lexeme.ACCENT)
-        return is_value and not self.is_keyword(*_STOP_WORDS) and not self._starts_property()
+        return token.is_value and not self.is_keyword(*alphabet.STOP_WORDS) and not self._starts_property()
 
     def _operand(self) -> Operand:
         """atom postfix*. A subscript or a label after a postfix still belongs to the atom."""
@@ -498,7 +496,7 @@ class ExpressionGrammar(Cursor):
         return replace(self._bounded(direct_sum(*(own.space for own in terms)), start), symbols=tuple(symbols))
 
     def _starts_size(self) -> bool:
-        return self.token.lexeme is Lexeme.WORD and self.token.text != "x" and not self.is_keyword(*_STOP_WORDS)
+        return self.token.lexeme is Lexeme.WORD and self.token.text != "x" and not self.is_keyword(*alphabet.STOP_WORDS)
 
     def size_atom(self) -> Extent:
         """name | whole | opening size closing"""
@@ -525,8 +523,12 @@ class ExpressionGrammar(Cursor):
 _Part = TypeVar("_Part")
 
 
+def is_too_large(space: Space) -> bool:
+    return len(space) > _limits.DIGITS or max(space.terms.values()) > _limits.SIZE
+
+
 def bounded_size(space: Space, span: Span) -> Space:
-    if len(space) > _limits.DIGITS or max(space.terms.values()) > _limits.SIZE:
+    if is_too_large(space):
         raise ProblemError(f"this size passes the limit of {_limits.SIZE:,}, or is too long", span)
     return space
 

@@ -11,7 +11,7 @@ from symsvd._syntax import alphabet
 from symsvd._syntax.raw import AIM_WORDS
 from symsvd._syntax.tokens import Gap, Lexeme, Token
 
-_CONNECTIVES = ("given", "assuming", "and", "for", "forall", "all", "is", "in", "as")
+_CONNECTIVES = (*alphabet.STOP_WORDS, "all")
 _RANGE = re.compile(r"(\( )?\w+ (, \w+ )*(=|∈) (\( )?1 ")
 _ENDS = ("'", "†", "||", "|", *alphabet.CLOSING.values())
 _STARTS = ("∑", "√", "||", "|", r"\sqrt", r"\frac", *alphabet.CLOSING)
@@ -87,8 +87,7 @@ def _refuse_equation_number(tokens: list[Token]) -> None:
 
 
 def _is_operand(token: Token, signs: tuple[str, ...]) -> bool:
-    is_value = token.lexeme in (Lexeme.WORD, Lexeme.NUMBER, Lexeme.BOLD_ONE, Lexeme.ACCENT)
-    return token.is_sign(*signs) or (is_value and not token.is_word(*_CONNECTIVES))
+    return token.is_sign(*signs) or (token.is_value and not token.is_word(*_CONNECTIVES))
 
 
 def _has_relation(tokens: Iterable[Token], ends: Callable[[Token], bool]) -> bool:

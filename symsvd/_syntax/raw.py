@@ -95,7 +95,7 @@ class Mark(Enum):
     POWER = auto()
     STARS = auto()
     POSITION = auto()
-    # As in A_{i,:} and A_{:,j}. The exponent says which.
+    # As in A_{i,:} and A_{:,j}. The argument says which.
     ROW = auto()
     COLUMN = auto()
 
@@ -103,7 +103,7 @@ class Mark(Enum):
 @dataclass(frozen=True)
 class Postfix(Written):
     mark: Mark
-    exponent: Expression | None = None
+    argument: Expression | None = None
     position: tuple[int, ...] = ()
 
 

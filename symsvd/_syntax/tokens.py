@@ -34,6 +34,10 @@ class Token(NamedTuple):
     # A word that is one symbol or one name, such as a Greek letter.
     is_whole: bool = False
 
+    @property
+    def is_value(self) -> bool:
+        return self.lexeme in (Lexeme.WORD, Lexeme.NUMBER, Lexeme.BOLD_ONE, Lexeme.ACCENT)
+
     def is_sign(self, *texts: str) -> bool:
         return self.lexeme is Lexeme.SIGN and self.text in texts
 

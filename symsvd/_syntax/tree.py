@@ -173,9 +173,13 @@ class Relation(Node):
     has_every_entry: bool = field(default=False, compare=False, repr=False, kw_only=True)
 
     @property
+    def is_rising(self) -> bool:
+        return self.operator in (Sense.LESS, Sense.AT_MOST)
+
+    @property
     def ordered(self) -> tuple[Node, Node]:
         """The sides, with the larger first."""
-        return (self.right, self.left) if self.operator in (Sense.LESS, Sense.AT_MOST) else (self.left, self.right)
+        return (self.right, self.left) if self.is_rising else (self.left, self.right)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ from contextlib import suppress
 
 from symsvd._checker.algebra import Letter, Poly
 from symsvd._checker.definitions import closure
-from symsvd._derive.recipe import Recipe
 from symsvd._emit.documents.algorithm_code import NoFunction, as_a_function, needs_features
 from symsvd._emit.documents.document import Algorithm, Block, Heading, Inline, Typeset, listed, say
 from symsvd._emit.documents.program_sections import between
@@ -17,6 +16,7 @@ from symsvd._model import polynomials as polys
 from symsvd._model.folding import Use
 from symsvd._model.problem import Aim
 from symsvd._model.symbols import KNOWN_ROLES
+from symsvd._recipe.recipe import Recipe
 from symsvd._record import QP, Pencil, Stationarity
 from symsvd._syntax.tree import Name, Node
 

@@ -15,7 +15,6 @@ import sympy
 
 from symsvd._checker.algebra import Poly
 from symsvd._checker.spaces import Space
-from symsvd._derive.recipe import Recipe
 from symsvd._emit.documents.breaking import INDENT, room_in, width
 from symsvd._emit.documents.document import Algorithm, Inline, Typeset
 from symsvd._emit.documents.writing import Writing
@@ -29,6 +28,7 @@ from symsvd._model.functions.matrices import DIAG, EYE, ONES, ZEROS
 from symsvd._model.functions.roots import SQRT
 from symsvd._model.symbols import UNKNOWN_ROLES, Role
 from symsvd._model.typesetting import TexPrinter
+from symsvd._recipe.recipe import Recipe
 from symsvd._record import Blocks, DualKind, LinearBlocks, NoDual, PencilBlocks, Stationarity
 from symsvd._syntax.tree import Call, Name, Node
 

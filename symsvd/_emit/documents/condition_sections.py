@@ -13,9 +13,9 @@ from symsvd._emit.documents.document import (
 )
 from symsvd._emit.documents.program_sections import inequality_conditions
 from symsvd._emit.documents.writing import Writing
-from symsvd._model.lagrangian import outermost_first, paired
 from symsvd._model.phrasing import Notation
 from symsvd._model.problem import Constraint
+from symsvd._model.usual_lagrangian import outermost_first, paired
 from symsvd._record import Stationarity
 from symsvd._syntax import tree
 from symsvd._syntax.tree import Name, Node, Relation, Sense

@@ -28,7 +28,7 @@ from symsvd._record import Derived, Record
 from symsvd._syntax.tree import NEW_INDEX, Call, Node, Relation, Sense, free_indices, swapped, walk
 
 if TYPE_CHECKING:
-    from symsvd._derive.recipe import Recipe
+    from symsvd._recipe.recipe import Recipe
 
 
 @dataclass(frozen=True)

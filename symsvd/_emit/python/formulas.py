@@ -9,8 +9,6 @@ from symsvd._checker.algebra import Letter, Poly, product
 from symsvd._checker.definitions import closure
 from symsvd._checker.members import members_of, opened, renamed
 from symsvd._checker.spaces import key_with, members_of_key, name_in
-from symsvd._derive.program import Minimisation
-from symsvd._derive.recipe import Recipe
 from symsvd._emit.python.lambdify import Steps, columns_for, lambdified
 from symsvd._emit.python.printer import ArrayPrinter, CodePrinter, OperatorPrinter, Routine, key_of
 from symsvd._model import polynomials as polys
@@ -19,6 +17,8 @@ from symsvd._model.functions.base import Expr
 from symsvd._model.functions.entries import STACK, UNIT, indices_of
 from symsvd._model.raising import Raising
 from symsvd._numeric.runtime.plan import Formula
+from symsvd._recipe.program import Minimisation
+from symsvd._recipe.recipe import Recipe
 from symsvd._syntax.printer import text
 from symsvd._syntax.tree import typed, variant
 

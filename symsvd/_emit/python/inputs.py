@@ -8,13 +8,13 @@ from typing import cast
 from symsvd._checker.algebra import Kind, Letter
 from symsvd._checker.definitions import closure
 from symsvd._checker.spaces import ONE, Member, Shape, key_with, members_in, with_members
-from symsvd._derive.recipe import Recipe
 from symsvd._emit.python.printer import key_of
 from symsvd._errors import SolverError
 from symsvd._model import polynomials as polys
 from symsvd._model.folding import Use
 from symsvd._model.symbols import KNOWN_ROLES, Role, Symbol
 from symsvd._numeric.runtime.plan import Family, Form, KernelUse, Known
+from symsvd._recipe.recipe import Recipe
 from symsvd._syntax.tree import Call, Name
 
 _OPTIONS = ("kernel", "rank", "nystrom")

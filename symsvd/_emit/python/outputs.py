@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from symsvd._checker.algebra import Letter, Poly
 from symsvd._checker.definitions import closure
 from symsvd._checker.spaces import ONE, key_with, members_in, members_of_key, with_members
-from symsvd._derive.recipe import ModelForms
 from symsvd._emit.python.formulas import Formulas, matrix_with_diagonal
 from symsvd._emit.python.inputs import Inputs
 from symsvd._errors import SolverError
@@ -18,6 +17,7 @@ from symsvd._model.functions.entries import STACK
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import NEW_SPACE, MapAt, Role, new_point
 from symsvd._numeric.runtime.plan import Form, Known, Output
+from symsvd._recipe.recipe import ModelForms
 from symsvd._syntax.tree import typed
 
 

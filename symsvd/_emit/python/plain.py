@@ -12,14 +12,14 @@ from typing import NamedTuple
 from symsvd._checker.algebra import Letter
 from symsvd._checker.members import members_of
 from symsvd._checker.spaces import ONE, Space, members_of_key, name_in
-from symsvd._derive.member_rows import has_member_rows, member_rows, oriented_unknowns
-from symsvd._derive.recipe import Precondition, Recipe
 from symsvd._emit.python import plain_helpers
 from symsvd._emit.python.interface import as_docstring, equations_solved
 from symsvd._emit.python.plain_inputs import PlainInputs
 from symsvd._emit.python.plain_printer import PlainPrinter, identifier, refusal, subscripted
 from symsvd._model.indices import Indices
 from symsvd._numeric.runtime.plan import Plan
+from symsvd._recipe.member_rows import has_member_rows, member_rows, oriented_unknowns
+from symsvd._recipe.recipe import Precondition, Recipe
 from symsvd._record import Blocks, LinearBlocks, PencilBlocks
 from symsvd._syntax.printer import text
 from symsvd._syntax.tree import ENTRYWISE, Sense

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from symsvd._checker.spaces import difference, members_of_key, name_in
-from symsvd._derive.recipe import Recipe
 from symsvd._emit.python.plain_printer import PlainPrinter, identifier, refusal, subscripted
 from symsvd._model.folding import Use
 from symsvd._numeric.runtime.plan import Form, Plan
+from symsvd._recipe.recipe import Recipe
 
 _COLUMNS = (Form.VECTOR, Form.DIAGONAL)
 

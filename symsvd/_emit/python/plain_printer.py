@@ -11,7 +11,6 @@ import sympy
 from symsvd._checker.algebra import Letter, Poly, product
 from symsvd._checker.members import opened
 from symsvd._checker.spaces import Member, Space, difference, members_of_key, name_in
-from symsvd._derive.recipe import Recipe
 from symsvd._emit.python.interface import python_name
 from symsvd._emit.python.lambdify import columns_for
 from symsvd._emit.python.printer import CodePrinter
@@ -19,6 +18,7 @@ from symsvd._errors import SolverError
 from symsvd._model.functions import function_of
 from symsvd._model.functions.base import Expr
 from symsvd._model.functions.entries import STACK, UNIT
+from symsvd._recipe.recipe import Recipe
 
 _IN_NUMPY = {"ops.library.": "np.", "ops.inv(": "np.linalg.inv(", "ops.pinv(": "np.linalg.pinv("}
 _IN_NUMPY |= {"ops.sqrt(": "np.sqrt(", "ops.kron(": "np.kron(", "ops.norm(": "np.linalg.norm("}

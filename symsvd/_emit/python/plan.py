@@ -7,9 +7,6 @@ from collections.abc import Collection, Iterable, Sequence
 from symsvd._checker.algebra import Letter, Poly
 from symsvd._checker.spaces import ONE, name_in
 from symsvd._derive.blocks import blocks_of
-from symsvd._derive.member_rows import has_member_rows, member_rows, oriented_unknowns
-from symsvd._derive.program import Minimisation
-from symsvd._derive.recipe import Precondition, Recipe, Spectrum
 from symsvd._emit.python.formulas import Formulas, as_known
 from symsvd._emit.python.inputs import Inputs
 from symsvd._emit.python.outputs import output_of
@@ -29,6 +26,9 @@ from symsvd._numeric.runtime.plan import (
     Requirement,
     Restricted,
 )
+from symsvd._recipe.member_rows import has_member_rows, member_rows, oriented_unknowns
+from symsvd._recipe.program import Minimisation
+from symsvd._recipe.recipe import Precondition, Recipe, Spectrum
 from symsvd._record import Blocks, LinearBlocks, PencilBlocks, Rows
 from symsvd._syntax.printer import text
 from symsvd._syntax.tree import Sense

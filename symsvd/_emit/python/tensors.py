@@ -10,13 +10,13 @@ from symsvd._checker.algebra import Letter
 from symsvd._checker.definitions import closure
 from symsvd._checker.members import bound_by, renamed, renamed_letter
 from symsvd._checker.spaces import ONE, Space, difference, name_in
-from symsvd._derive.substitution import Substitution
 from symsvd._emit.python.interface import python_name
 from symsvd._emit.python.lambdify import Steps, lambdified
 from symsvd._emit.python.printer import ArrayPrinter
 from symsvd._errors import SolverError
 from symsvd._model import polynomials as polys
 from symsvd._numeric.runtime.plan import Formula
+from symsvd._recipe.substitution import Substitution
 from symsvd._syntax.tree import typed
 
 

@@ -31,7 +31,7 @@ FUNCTIONS: dict[str, Function] = {
     for function in (
         *(matrices.TRACE, inverses.INV, inverses.PINV, matrices.DIAG, matrices.ONES, matrices.EYE, matrices.ZEROS),
         *(roots.SQRT, roots.LENGTH, roots.NORMALIZE, matrices.ROW, matrices.COL, entries.UNIT, entries.STACK),
-        entries.TOTAL,
+        entries.SUM_OVER_MEMBERS,
         *(assembly.COMPONENT, assembly.BLOCK, assembly.CONCAT, kronecker.KRON, kronecker.VEC),
         *(products.HADAMARD, products.DIAGONAL_OF, inverses.LOGDET, calculus.GRAD),
         *(elementwise.EXP, elementwise.SIN, elementwise.COS, elementwise.TANH, elementwise.RELU, elementwise.ELU),

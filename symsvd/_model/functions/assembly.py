@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from itertools import combinations_with_replacement, pairwise
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 from symsvd import _limits
 from symsvd._checker.algebra import Kind, Letter, Poly, Word, identity, number, product, total, word_poly
@@ -26,11 +26,6 @@ def has_components(space: Space) -> bool:
 
 class Part(Function):
     """Its letters are parts of a vector in one layout. Different layouts can meet only component by component."""
-
-    kinds: ClassVar[list[Part]] = []
-
-    def __init__(self) -> None:
-        Part.kinds.append(self)
 
     def parts(self, letters: list[Letter]) -> list[Letter]:
         return self.among(letters)
@@ -60,8 +55,10 @@ class BasisVector(Part):
         return [self.at(scope, space, n) for n in range(1, int(space) + 1)]
 
     def laws(self, scope: Scope, letters: list[Letter]) -> Iterator[Law]:
+        from symsvd._model.functions import FUNCTIONS
+
         by_space: dict[Space, list[tuple[Part, Letter]]] = {}
-        for part in Part.kinds:
+        for part in (own for own in FUNCTIONS.values() if isinstance(own, Part)):
             for x in part.parts(letters):
                 by_space.setdefault(x.rows, []).append((part, x))
         for space, parts in by_space.items():

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from symsvd._checker.algebra import Poly
+from symsvd._checker.algebra import Letter, Poly
+from symsvd._checker.definitions import closure
 from symsvd._checker.members import renamed_letter
 from symsvd._errors import ProblemError
 from symsvd._model import polynomials as polys
@@ -15,6 +16,7 @@ from symsvd._syntax.tree import Call, Name, Node, giving_way
 
 if TYPE_CHECKING:
     from symsvd._model.lowering import Lowering
+    from symsvd._model.scope import Scope
 
 
 class Grad(Function):
@@ -47,11 +49,22 @@ class Grad(Function):
         x = renamed_letter(symbol.letter, dict(zip(symbol.members, members, strict=True)))
         if len(set(members)) < len(members):
             raise ProblemError("a gradient is taken in a member whose indices differ", name.span)
+        if hidden := _abstract_maps_that_follow(scope, scalar, symbol.letter):
+            raise ProblemError(
+                f"the feature map {hidden[0]} has no formula, and so no gradient in its points", name.span
+            )
         whole = full_gradient(scope, scalar, x)
         stack = whole * polys.ones(whole.cols) if symbol.is_per_point else whole
         axes = scope.axes(name.indices)
         entry = lowering.indices.entry(stack.T if is_column(scope, symbol, axes) else stack, axes)
         return entry.T if axes and symbol.has_row_entries else entry
+
+
+def _abstract_maps_that_follow(scope: Scope, scalar: Poly, x: Letter) -> list[str]:
+    """Those whose points change with x. Their stacks are letters of their own, which hide that."""
+    maps = filter(None, (scope.map_behind(own) for own in closure(scalar.letters()) if not own.definition))
+    declared = ((own.function, scope.symbols[own.points]) for own in maps if own.points in scope.symbols)
+    return sorted(function for function, points in declared if polys.reached([x], points.stack.letters()))
 
 
 GRAD: Grad = Grad()

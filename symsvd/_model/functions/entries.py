@@ -43,7 +43,7 @@ class MemberSum(Function):
     name, can_be_typed = MEMBER_SUM, False
 
 
-UNIT, STACK, TOTAL = Unit(), Stack(), MemberSum()
+UNIT, STACK, SUM_OVER_MEMBERS = Unit(), Stack(), MemberSum()
 
 
 def indices_of(letters: Iterable[Letter]) -> frozenset[str]:

@@ -142,6 +142,8 @@ class Line(Function):
         if space != matrix.cols:
             lines = f"{matrix.cols} {'rows' if self._is_row else 'columns'}"
             raise Refusal(f"{position.name} runs over 1..{space}, but {text(node)} has {lines}")
+        if lowering.scope.members([position.name]):
+            raise Refusal(f"{position.name} picks a member of a family, and so no row or column of {text(node)}")
         return matrix * product(UNIT.at(position.name, space))
 
     def value(self, arithmetic: Arithmetic, *arguments: Entries) -> Entries:

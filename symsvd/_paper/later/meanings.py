@@ -15,10 +15,10 @@ from typing import NamedTuple, cast
 
 from symsvd._derive.passes import derived_record
 from symsvd._errors import SymsvdError
-from symsvd._model.lagrangian import usual_lagrangian
 from symsvd._model.problem import Question
 from symsvd._model.raising import Raising
 from symsvd._model.symbols import Role
+from symsvd._model.usual_lagrangian import usual_lagrangian
 from symsvd._paper.finding.passages import Token
 from symsvd._paper.later.definitions import UnknownName, definitions_of
 from symsvd._paper.later.glossary import Glossary

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from symsvd._checker.algebra import Letter, Poly
 from symsvd._checker.spaces import ONE, Member
 from symsvd._derive.blocks import couplings
-from symsvd._derive.program import Minimisation
-from symsvd._derive.recipe import Recipe
 from symsvd._errors import SolverError
 from symsvd._model import polynomials as polys
+from symsvd._recipe.program import Minimisation
+from symsvd._recipe.recipe import Recipe
 from symsvd._record import Coupling, LinearBlocks, PencilRows, Rows
 
 

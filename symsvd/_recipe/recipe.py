@@ -1,4 +1,4 @@
-"""The last pass: every polynomial that a solver computes, in the form in which it is computed."""
+"""Every polynomial that a solver computes, in the form in which it is computed."""
 
 from __future__ import annotations
 
@@ -12,9 +12,7 @@ from symsvd._checker.definitions import closure
 from symsvd._checker.members import members_of
 from symsvd._checker.signs import Signs
 from symsvd._derive.blocks import pencil_blocks, pencil_sides
-from symsvd._derive.borders import bordered, uncentred
 from symsvd._derive.columns import column_rows, one_column
-from symsvd._derive.program import Minimisation, minimisation
 from symsvd._derive.workbench import Workbench, confirm
 from symsvd._errors import SolverError
 from symsvd._model import polynomials as polys
@@ -24,6 +22,8 @@ from symsvd._model.indices import Indices, Lowered
 from symsvd._model.lowering import Lowering
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import Role
+from symsvd._recipe.borders import bordered, uncentred
+from symsvd._recipe.program import Minimisation, minimisation
 from symsvd._record import (
     QP,
     DualKind,
