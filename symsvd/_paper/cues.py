@@ -28,6 +28,12 @@ VARIABLES = re.compile(
 )
 DEFINING = _cue(r"where|with|here|let|define[sd]?|defining|denot\w+|write|writing|in which|set")
 ASSUMING = _cue(r"assum\w+|throughout")
+# Before an assumption that is not made, and directly after one.
+NOT_ASSUMING = re.compile(
+    r"(?i)(?:\b(?:not|never|no|without(?! loss)|instead|rather than|drop\w*|relax\w*|remov\w+)|n['’]t)\b"
+    r"(?:\W+\w+){0,3}?\W+assum"
+)
+DENIAL = re.compile(r"^\W*(?:\w+ ){0,2}(?:is (?:false|wrong|not)|does not|need not|fails)\b")
 CASE = _cue(r"if|when|whenever|unless|cases?|not|whether|si|wenn|falls")
 CONDITION = _cue(
     r"if|when|whenever|unless|suppos\w+|assum\w+|provided|cases?|not|no|never|cannot|instead|otherwise|wrong\w*|false"

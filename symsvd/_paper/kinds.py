@@ -9,11 +9,12 @@ from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple, cast
 
-from symsvd._paper.notation.lexicon import stem_of
-from symsvd._paper.notation.nodes import Range, Unreadable
+from symsvd._paper.notation.nodes import Range
 from symsvd._paper.notation.phrases import limit_of
+from symsvd._paper.notation.stems import stem_of
 from symsvd._paper.shapes import SCALAR, UNIT, Dimension, Dimensions, Fitting, Misfit, Signature, function_key
 from symsvd._paper.trees import applications_in, uses_in
+from symsvd._paper.unreadable import Unreadable
 from symsvd._syntax.tree import Call, Node
 
 KINDS = range(3)

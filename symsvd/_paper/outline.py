@@ -10,11 +10,13 @@ from typing import NamedTuple
 
 from symsvd._paper import cues
 from symsvd._paper.notation.clauses import Clause, Lead
-from symsvd._paper.notation.lexicon import bound_in, stem_of
-from symsvd._paper.notation.nodes import RELATIONS, Aim, Unreadable, names_in, only_name, split, walk
+from symsvd._paper.notation.lexicon import bound_in
+from symsvd._paper.notation.nodes import RELATIONS, Aim, names_in, only_name, split, walk
 from symsvd._paper.notation.phrases import GRAD, ONE
+from symsvd._paper.notation.stems import stem_of
 from symsvd._paper.paper import Paper
 from symsvd._paper.trees import functions_in, head_of, values_in
+from symsvd._paper.unreadable import Unreadable
 from symsvd._syntax import tree
 from symsvd._syntax.tree import Node
 

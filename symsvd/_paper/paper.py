@@ -14,9 +14,9 @@ from symsvd._paper.declared import Declared
 from symsvd._paper.finding.passages import Document, Formula, Token
 from symsvd._paper.notation.clauses import Clause, clauses_of
 from symsvd._paper.notation.lexicon import Lexicon
-from symsvd._paper.notation.nodes import Unreadable
 from symsvd._paper.notation.phrases import Phraser
 from symsvd._paper.trees import functions_in, values_in
+from symsvd._paper.unreadable import Unreadable
 from symsvd._syntax import tree
 from symsvd._syntax.spelling import spelling_of
 from symsvd._syntax.tree import Node

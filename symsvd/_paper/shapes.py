@@ -10,10 +10,10 @@ from itertools import count
 from typing import NamedTuple, cast
 
 from symsvd._checker.spaces import Space
-from symsvd._paper.notation.nodes import Unreadable
-from symsvd._paper.notation.phrases import ACROSS, DOWN, GRAD, HADAMARD, ONE, TWO_NORM, Over, Sized
+from symsvd._paper.notation.phrases import ACROSS, DOWN, GRAD, HADAMARD, ONE, TWO_NORM, Over, OverSome, Sized
 from symsvd._paper.notation.symbols import SIGN_FUNCTION
 from symsvd._paper.trees import transposed, values_in
+from symsvd._paper.unreadable import Unreadable
 from symsvd._syntax import tree
 from symsvd._syntax.tree import Add, Call, Doubt, Name, Node, Product, Transpose, Unsettled, free_indices, variant
 
@@ -259,7 +259,7 @@ class Fitting:
         bound = node.bound if isinstance(node, tree.RestrictedSum) else (node.index,)
         outer = {index: self.letters.pop(index) for index in bound if index in self.letters}
         letter = self.letter(node.index)
-        if isinstance(node, Over) and node.last:
+        if isinstance(node, Over | OverSome) and node.last:
             self._dimensions.unite(letter.dimension, self._limit(node.last))
         if isinstance(node, tree.RestrictedSum):
             node = replace(node, other=self.letter(node.other))

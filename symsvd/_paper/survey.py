@@ -9,17 +9,25 @@ from typing import NamedTuple
 
 from symsvd._paper import cues
 from symsvd._paper.finding.passages import Token
-from symsvd._paper.later.lagrangian import MULTIPLIER_STEMS
 from symsvd._paper.notation.clauses import Clause
-from symsvd._paper.notation.lexicon import KERNEL_STEMS, bound_in, stem_of
-from symsvd._paper.notation.nodes import Unreadable, names_in
+from symsvd._paper.notation.lexicon import bound_in
+from symsvd._paper.notation.nodes import names_in
+from symsvd._paper.notation.stems import (
+    KERNEL_STEMS,
+    MULTIPLIER_STEMS,
+    SURE_MULTIPLIER_STEMS,
+    stem_of,
+)
 from symsvd._paper.outline import Posed, function_of, listed_in, posed_in
 from symsvd._paper.paper import Paper
 from symsvd._paper.primal.roles import Ambiguous
 from symsvd._paper.primal.writing import Primal, primal_of
 from symsvd._paper.trees import uses_in
+from symsvd._paper.unreadable import Unreadable
 from symsvd._syntax import tree
 
+# In place of a reason, for what is set aside as a problem stated again, or as a part of something unread.
+UNREMARKED = ""
 _DUAL_STEMS = ("alpha", "lambda", "a", "mu", "h")
 # How many clauses later a problem may be given in its final form.
 _REWORDED_WITHIN = 40
@@ -116,14 +124,14 @@ class Survey:
             self.unread.append(Unread(last.primal.statement.posed.objective.at, why))
         self._current = next((own for own in self.parts if own.primal.essence == primal.essence), None)
         if self._current:
-            self.set_aside |= dict.fromkeys(posed.clauses, "")
+            self.set_aside |= dict.fromkeys(posed.clauses, UNREMARKED)
         else:
             self._current = Part(primal)
             self.parts.append(self._current)
 
     def _set_aside(self, posed: Posed, reason: str) -> None:
         if self._current:
-            self.set_aside |= dict.fromkeys(posed.constraints, "") | {posed.objective: reason}
+            self.set_aside |= dict.fromkeys(posed.constraints, UNREMARKED) | {posed.objective: reason}
         else:
             self.unread.append(Unread(posed.objective.at, reason))
 
@@ -140,7 +148,7 @@ class Survey:
             return posed.is_minimax
         clause, listed = posed.objective, listed_in(self._paper, posed)
         is_named = cues.LAGRANGIAN.search(self._paper.sentence_before(clause))
-        has_multipliers = any(stem_of(own.name) in _DUAL_STEMS[:2] and own.indices for own in new)
+        has_multipliers = any(stem_of(own.name) in SURE_MULTIPLIER_STEMS and own.indices for own in new)
         return bool(
             posed.is_minimax
             or has_multipliers

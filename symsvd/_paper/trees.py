@@ -5,8 +5,8 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable
 
-from symsvd._paper.notation.nodes import Unreadable
 from symsvd._paper.notation.phrases import BUILT_IN, Sized
+from symsvd._paper.unreadable import Unreadable
 from symsvd._syntax import tree
 from symsvd._syntax.tree import Add, Call, Name, Node, Product, Quotient, Transpose
 

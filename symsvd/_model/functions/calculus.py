@@ -64,7 +64,7 @@ def _abstract_maps_that_follow(scope: Scope, scalar: Poly, x: Letter) -> list[st
     """Those whose points change with x. Their stacks are letters of their own, which hide that."""
     maps = filter(None, (scope.map_behind(own) for own in closure(scalar.letters()) if not own.definition))
     declared = ((own.function, scope.symbols[own.points]) for own in maps if own.points in scope.symbols)
-    return sorted(function for function, points in declared if polys.reached([x], points.stack.letters()))
+    return sorted(name for name, points in declared if points.value and polys.reached([x], points.value.letters()))
 
 
 GRAD: Grad = Grad()

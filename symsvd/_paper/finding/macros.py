@@ -11,7 +11,7 @@ from symsvd._errors import ProblemError, Source, Span
 from symsvd._paper.finding.passages import NO_TOKEN, SPACE, Token, joined, tex_tokens
 
 _COMMANDS = (r"\newcommand", r"\renewcommand", r"\providecommand", r"\DeclareRobustCommand")
-_COMPUTES = re.compile(r"\\(?:if|expandafter|csname|futurelet|mathchoice|mathpalette|[gex]?def\b|@)")
+_COMPUTES = re.compile(r"\\(?:if(?!f\b)|expandafter|csname|futurelet|mathchoice|mathpalette|[gex]?def\b|@)")
 # A paper may restyle these, and they still mean what they did.
 _KEPT = re.compile(r"\\(?:begin|end|(?:sub)*section|chapter|label|input|include|item|left|right|sum|min|max|\W)$")
 # The depth of a command that `\let` has copied, which keeps the meaning that it had then.

@@ -31,8 +31,8 @@ _RESTRUCTURED = re.compile(
     | ^(?P<heading>[=\-~^"*+#])(?P=heading){2,}[ \t]*$""",
     re.VERBOSE | re.MULTILINE,
 )
-# In a formula: the marks of a quotation, and the options of a directive.
-_NO_MATHEMATICS = re.compile(r"(?m)^[ \t]*(?:>(?=[ \t>]|$)[ \t>]*|:[a-z-]+:[^\n]*)")
+# What may stand at the start of a line, among the marks of a quotation.
+_MARGIN = re.compile(r"[ \t>*+\-\d.]*")
 _LABEL = re.compile(r"(?m)^[ \t]*:(?:label|name):[ \t]*(\S+)")
 _OPEN_WORD = re.compile(r"\\(?:mathrm|text)\{[^{}]*$")
 # Markdown's own escapes, which are gone before the mathematics is typeset.
@@ -58,7 +58,8 @@ def _document(source: Source, pattern: re.Pattern[str]) -> Document:
         if not (kind := next(kinds, None)):
             continue
         span = Span(source, *found.span(kind))
-        tokens = list(macros.expanded(Stream(list(_mathematics(span, is_restructured=pattern is _RESTRUCTURED)))))
+        written = _mathematics(span, _depth_of_quotation(found), is_restructured=pattern is _RESTRUCTURED)
+        tokens = list(macros.expanded(Stream(list(written))))
         is_displayed = kind.startswith("display_") and not _is_in_a_sentence(found)
         formula = Formula(tuple(tokens), span, is_displayed, prose, section)
         document.formulas.append(replace(formula, tokens=_numbered(tokens, span)) if is_displayed else formula)
@@ -77,10 +78,15 @@ def _is_in_a_sentence(found: re.Match[str]) -> bool:
     return "\n" not in found[0] and all(re.search(r"[^\W\d]{2}", own) for own in (before, after))
 
 
-def _mathematics(span: Span, is_restructured: bool) -> Iterator[Token]:
-    hidden = {
-        at for found in _NO_MATHEMATICS.finditer(span.source.text, span.start, span.end) for at in range(*found.span())
-    }
+def _depth_of_quotation(found: re.Match[str]) -> int:
+    margin = _MARGIN.match(found.string, found.string.rfind("\n", 0, found.start()) + 1)
+    return margin[0].count(">") if margin else 0
+
+
+def _mathematics(span: Span, depth: int, is_restructured: bool) -> Iterator[Token]:
+    """Without a directive's options and a quotation's marks. Any further `>` is a relation."""
+    other = re.compile(rf"(?m)^(?:[ \t]*>){{0,{depth}}}(?:[ \t]*:[a-z-]+:[^\n]*)?")
+    hidden = {at for found in other.finditer(span.source.text, span.start, span.end) for at in range(*found.span())}
     tokens = [token for token in tex_tokens(span) if token.span.start not in hidden]
     for token in tokens:
         if token.text == PARAGRAPH:

@@ -11,11 +11,11 @@ from symsvd._paper.finding.passages import Token
 from symsvd._paper.later.glossary import Glossary
 from symsvd._paper.later.lagrangian import Candidate, candidates_in, convention_of, with_lagrangian
 from symsvd._paper.notation.clauses import Clause
-from symsvd._paper.notation.nodes import Unreadable
 from symsvd._paper.paper import Paper
 from symsvd._paper.primal.writing import Primal
-from symsvd._paper.survey import Survey
+from symsvd._paper.survey import UNREMARKED, Survey
 from symsvd._paper.trees import values_in
+from symsvd._paper.unreadable import Unreadable
 
 # How many earlier problems a Lagrangian is tried on, and how many clauses later its definitions may stand.
 _MOST_EARLIER, _FOLLOWING = 4, 10
@@ -45,13 +45,16 @@ class Case:
 
 
 def cases_in(paper: Paper, survey: Survey) -> list[Case]:
-    """A second Lagrangian with other names, signs or scales begins another case of the same problem."""
+    """A second Lagrangian with other names, signs or scales begins another case of the same problem.
+
+    What follows the Lagrangian of no known problem is set aside in the survey.
+    """
     cases = [Case(part.primal, part.primal.statement.posed.objective.at) for part in survey.parts]
     for first, part in zip(list(cases), survey.parts, strict=True):
         case, stranger = first, None
         for _, group in groupby(part.clauses, key=lambda own: id(own.formula)):
             clauses = list(group)
-            if any(survey.set_aside.get(own) == "" and own.aim for own in clauses):
+            if any(survey.set_aside.get(own) == UNREMARKED and own.aim for own in clauses):
                 case, stranger = first, None
             for clause in (own for own in clauses if own not in part.primal.used and own not in survey.set_aside):
                 if found := _case_with(paper, clause, case, cases):

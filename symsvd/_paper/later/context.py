@@ -18,8 +18,8 @@ from symsvd._paper.later.definitions import definitions_of
 from symsvd._paper.later.doubts import has_role, in_its_form, in_its_setting
 from symsvd._paper.later.lines import Draft, Link
 from symsvd._paper.later.preparing import Prepared
-from symsvd._paper.notation.nodes import Unreadable, attempt
 from symsvd._paper.trees import head_of, values_in
+from symsvd._paper.unreadable import Unreadable, attempt
 from symsvd._syntax import tree
 from symsvd._syntax.printer import text
 from symsvd._syntax.tree import Sense
@@ -32,10 +32,9 @@ class Context:
     def __init__(self, case: Case, prepared: Prepared, decider: Decider) -> None:
         self._case, self._prepared, self._decider = case, prepared, decider
         self._glossary, self._paper = prepared.glossary, prepared.glossary.paper
-        readable = (item for item in prepared.links.items() if isinstance(item[1], Draft))
         self._drafts = {
             link: own
-            for link, own in readable
+            for link, own in prepared.links.items()
             if isinstance(own, Draft) and not isinstance(attempt(decider.question, own), Unreadable)
         }
 

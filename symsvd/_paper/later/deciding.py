@@ -13,9 +13,9 @@ from symsvd._paper.finding.passages import Token
 from symsvd._paper.later.lines import Draft
 from symsvd._paper.later.repairs import nearest_derived, variants
 from symsvd._paper.later.screen import Screen
-from symsvd._paper.notation.nodes import Unreadable, attempt
 from symsvd._paper.sheet import EVERY_LINE, Entry, Sheet, cause_of
 from symsvd._paper.trees import functions_in
+from symsvd._paper.unreadable import Unreadable, attempt
 from symsvd._syntax.printer import text
 
 

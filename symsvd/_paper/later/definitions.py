@@ -18,10 +18,10 @@ from symsvd._model.symbols import MapAt, Role
 from symsvd._paper import cues
 from symsvd._paper.kinds import KINDS, Equation
 from symsvd._paper.notation.clauses import Clause
-from symsvd._paper.notation.nodes import Unreadable, attempt
 from symsvd._paper.notation.phrases import DOWN
 from symsvd._paper.sheet import Entry, Origin, Sheet, cause_of
 from symsvd._paper.trees import factors_of, head_of, is_numeric, untransposed, values_in
+from symsvd._paper.unreadable import Unreadable, attempt
 from symsvd._syntax import tree
 from symsvd._syntax.printer import text
 from symsvd._syntax.tree import Call, Name, Node

@@ -22,10 +22,10 @@ from symsvd._paper.later.glossary import Written
 from symsvd._paper.later.lines import NOTHING, Draft, links_in
 from symsvd._paper.later.preparing import Prepared
 from symsvd._paper.later.screen import Scale
-from symsvd._paper.notation.nodes import Unreadable, attempt
 from symsvd._paper.notation.phrases import GRAD
 from symsvd._paper.outline import Posed, function_of
 from symsvd._paper.trees import values_in
+from symsvd._paper.unreadable import Unreadable, attempt
 from symsvd._record import QP, Linear
 from symsvd._syntax import tree
 from symsvd._syntax.printer import text

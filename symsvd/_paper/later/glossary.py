@@ -17,14 +17,14 @@ from symsvd._model.symbols import UNKNOWN_ROLES, Role
 from symsvd._paper.kinds import Costs, Equation, cheapest_readings
 from symsvd._paper.later import definitions, kernels
 from symsvd._paper.notation.clauses import Clause
-from symsvd._paper.notation.lexicon import KERNEL_STEMS, stem_of
-from symsvd._paper.notation.nodes import Unreadable
 from symsvd._paper.notation.phrases import BUILT_IN
+from symsvd._paper.notation.stems import KERNEL_STEMS, stem_of
 from symsvd._paper.paper import Paper
 from symsvd._paper.primal.writing import Primal
 from symsvd._paper.shapes import Dimension, Signature, function_key
 from symsvd._paper.sheet import Entry, Origin, free_name
 from symsvd._paper.trees import applications_in, changed, head_of, values_in
+from symsvd._paper.unreadable import Unreadable
 from symsvd._syntax import tree
 from symsvd._syntax.tree import Call, Name, Node, variant
 
@@ -162,7 +162,8 @@ class Glossary:
             if found := new.get(own) or self.primal.statement.replaced.get(own):
                 return found
             if isinstance(own, Name):
-                if own.name == "delta" and len(own.indices) == 2:
+                is_a_delta = own.name == "delta" and len(own.indices) == 2
+                if is_a_delta and not any(definitions.definitions_of(self, own.name, clause)):
                     kernels.add_kronecker_delta(self, clause)
                 return replace(own, name=self._value(own.name, clause))
             return self._call(own, clause, new) if isinstance(own, Call) and own.function not in BUILT_IN else None

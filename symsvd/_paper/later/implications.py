@@ -9,10 +9,10 @@ from itertools import pairwise
 from symsvd._paper.later.deciding import Decider, Ruling
 from symsvd._paper.later.lines import STRICT_SENSES, Draft, Link, links_in
 from symsvd._paper.notation.clauses import Lead
-from symsvd._paper.notation.nodes import Unreadable
 from symsvd._paper.notation.phrases import GRAD
 from symsvd._paper.paper import Paper
 from symsvd._paper.trees import functions_in
+from symsvd._paper.unreadable import Unreadable
 from symsvd._syntax import tree
 from symsvd._syntax.printer import text
 from symsvd._syntax.tree import Relation, Sense

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from symsvd._paper.later.definitions import UnknownName
 from symsvd._paper.notation.clauses import Clause
-from symsvd._paper.notation.lexicon import KERNEL_STEMS, stem_of
-from symsvd._paper.notation.nodes import Unreadable
+from symsvd._paper.notation.stems import KERNEL_STEMS, stem_of
 from symsvd._paper.sheet import Entry, Origin
 from symsvd._paper.trees import applications_in, changed, uses_in, values_in
+from symsvd._paper.unreadable import Unreadable
 from symsvd._syntax import tree
 from symsvd._syntax.printer import text
 from symsvd._syntax.tree import Call, Name, Node

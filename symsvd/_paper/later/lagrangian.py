@@ -12,36 +12,16 @@ from symsvd._paper.kinds import KINDS, Equation
 from symsvd._paper.later.glossary import Glossary
 from symsvd._paper.later.lines import Link
 from symsvd._paper.notation.clauses import Clause
-from symsvd._paper.notation.lexicon import stem_of
-from symsvd._paper.notation.nodes import Unreadable
 from symsvd._paper.notation.phrases import Over
+from symsvd._paper.notation.stems import (
+    stem_of,
+)
 from symsvd._paper.sheet import Entry, Origin, free_name
 from symsvd._paper.trees import changed, head_of, uses_in, values_in
+from symsvd._paper.unreadable import Unreadable
 from symsvd._syntax import tree
 from symsvd._syntax.printer import text
 from symsvd._syntax.tree import Call, Name, Node
-
-MULTIPLIER_STEMS = (
-    "alpha",
-    "lambda",
-    "beta",
-    "mu",
-    "a",
-    "h",
-    "nu",
-    "eta",
-    "gamma",
-    "r",
-    "u",
-    "delta",
-    "Lambda",
-    "tau",
-    "v",
-    "pi",
-    "theta",
-    "kappa",
-    "sigma",
-)
 
 
 class Candidate(NamedTuple):
@@ -91,9 +71,7 @@ def written_out(glossary: Glossary, candidate: Candidate) -> tuple[Node, dict[st
     trial.names |= new
     bound = trial.bound(body, clause, {})
     points = {Name(own) for own in glossary.points()}
-    bound = changed(
-        bound, lambda own: _with_indexed_points(own, points) if isinstance(own, Over) and own.index else None
-    )
+    bound = changed(bound, lambda own: _with_indexed_points(own, points) if isinstance(own, Over) else None)
     indexed = {own.name for own in uses_in(bound) if own.indices}
     costs = {own: {kind: kind * (1 + (own in indexed)) for kind in KINDS} for own in new.values()}
     return glossary.fitted(Equation((bound,)), costs, clause).sides[0], new

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from symsvd._paper.finding.passages import Token
 from symsvd._paper.later.glossary import Glossary, Written
 from symsvd._paper.notation.clauses import Clause
-from symsvd._paper.notation.lexicon import stem_of
-from symsvd._paper.notation.nodes import Unreadable, attempt
 from symsvd._paper.notation.phrases import GRAD
+from symsvd._paper.notation.stems import stem_of
 from symsvd._paper.notation.symbols import SIGN_FUNCTION
 from symsvd._paper.paper import Paper
 from symsvd._paper.trees import functions_in, head_of, is_numeric, uses_in
+from symsvd._paper.unreadable import Unreadable, attempt
 from symsvd._syntax import tree
 from symsvd._syntax.printer import text
 from symsvd._syntax.tree import Call, Name, Node, Relation, Sense

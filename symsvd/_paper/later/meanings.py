@@ -22,16 +22,20 @@ from symsvd._model.usual_lagrangian import usual_lagrangian
 from symsvd._paper.finding.passages import Token
 from symsvd._paper.later.definitions import UnknownName, definitions_of
 from symsvd._paper.later.glossary import Glossary
-from symsvd._paper.later.lagrangian import MULTIPLIER_STEMS, Candidate
+from symsvd._paper.later.lagrangian import Candidate
 from symsvd._paper.later.lines import Link, without_sign
 from symsvd._paper.later.screen import Scale, Screen
 from symsvd._paper.later.usual_matrices import usual_matrices
 from symsvd._paper.notation.clauses import Clause
-from symsvd._paper.notation.lexicon import stem_of
-from symsvd._paper.notation.nodes import Unreadable
 from symsvd._paper.notation.phrases import GRAD
+from symsvd._paper.notation.stems import (
+    MAIN_WEIGHT_STEMS,
+    MULTIPLIER_STEMS,
+    stem_of,
+)
 from symsvd._paper.sheet import Entry, Origin, free_name
 from symsvd._paper.trees import changed, functions_in, summands, uses_in, values_in
+from symsvd._paper.unreadable import Unreadable
 from symsvd._refute.points import Points
 from symsvd._syntax import tree
 from symsvd._syntax.printer import text
@@ -179,7 +183,7 @@ class _Search:
     def _score(self, assignment: Assignment) -> tuple[int, ...]:
         """Of two that fit as many lines: the one that fits a line for the weights, has plain scales and usual names."""
         held = [own for own in self._trials if own.names <= assignment.keys() and self._holds(own, assignment)]
-        weights = {Name(own) for own in self._glossary.primal.variables if stem_of(own) in ("w", "beta", "theta")}
+        weights = {Name(own) for own in self._glossary.primal.variables if stem_of(own) in MAIN_WEIGHT_STEMS}
         scales = (own.scale for own in assignment.values())
         ranks = (MULTIPLIER_STEMS.index(stem_of(own)) for own in assignment if stem_of(own) in MULTIPLIER_STEMS)
         return (

@@ -9,11 +9,11 @@ from symsvd._paper.finding.passages import Token
 from symsvd._paper.later.glossary import Glossary
 from symsvd._paper.later.lines import without_sign
 from symsvd._paper.notation.clauses import Clause
-from symsvd._paper.notation.lexicon import KERNEL_STEMS, stem_of
-from symsvd._paper.notation.nodes import Unreadable
+from symsvd._paper.notation.stems import KERNEL_STEMS, stem_of
 from symsvd._paper.shapes import Signature
 from symsvd._paper.sheet import Entry, Origin
 from symsvd._paper.trees import changed, functions_in, head_of, uses_in, values_in
+from symsvd._paper.unreadable import Unreadable
 from symsvd._syntax import tree
 from symsvd._syntax.printer import text
 from symsvd._syntax.tree import Add, Call, Name, Node, typed

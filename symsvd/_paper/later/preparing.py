@@ -17,14 +17,14 @@ from symsvd._paper.later.lines import NOTHING, Draft, Link, drafted, links_in
 from symsvd._paper.later.meanings import settle_names
 from symsvd._paper.later.models import add_models
 from symsvd._paper.notation.clauses import Clause
-from symsvd._paper.notation.lexicon import stem_of
-from symsvd._paper.notation.nodes import Unreadable, attempt
+from symsvd._paper.notation.stems import stem_of
 from symsvd._paper.outline import Posed, function_of
 from symsvd._paper.paper import Paper
 from symsvd._paper.primal.writing import add_declared
 from symsvd._paper.sheet import Entry, Origin
 from symsvd._paper.survey import Survey
 from symsvd._paper.trees import head_of, is_numeric, values_in
+from symsvd._paper.unreadable import Unreadable, attempt
 from symsvd._syntax import tree
 from symsvd._syntax.printer import text
 from symsvd._syntax.tree import Name, Relation, Sense
@@ -127,6 +127,8 @@ def _is_an_assumption(glossary: Glossary, clause: Clause) -> bool:
     symbols = [glossary.scope.symbols.get(glossary.primal.names.get(own, "")) for own in values_in(*sides)]
     roles = {own.role if own else Role.VARIABLE for own in symbols}
     if not (clause.is_relation and roles) or roles & {Role.VARIABLE, Role.OBJECTIVE} or clause.has_condition:
+        return False
+    if cues.NOT_ASSUMING.search(sentence) or cues.DENIAL.search(glossary.paper.sentence_after(clause, 1)):
         return False
     is_a_bound = roles == {Role.PARAMETER} and not {"=", "!="} & set(clause.senses) and any(map(is_numeric, sides))
     return bool(cues.ASSUMING.search(sentence) or (is_a_bound and not cues.CONDITION.search(sentence)))

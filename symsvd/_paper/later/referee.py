@@ -17,10 +17,10 @@ from symsvd._paper.later.duals import StatedDuals
 from symsvd._paper.later.implications import conclusion, is_a_premise, links_before_the_arrow
 from symsvd._paper.later.lines import STRICT_SENSES, Draft, Link
 from symsvd._paper.later.preparing import prepared
-from symsvd._paper.notation.nodes import Unreadable
 from symsvd._paper.paper import Paper
 from symsvd._paper.survey import Survey, Unread
 from symsvd._paper.trees import functions_in
+from symsvd._paper.unreadable import Unreadable
 from symsvd._syntax import tree
 from symsvd._syntax.printer import text
 from symsvd._syntax.tree import Relation, Sense

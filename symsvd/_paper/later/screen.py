@@ -13,9 +13,9 @@ from symsvd._errors import SymsvdError
 from symsvd._model.problem import Problem, Question, Stance
 from symsvd._model.reader import read_questions
 from symsvd._model.symbols import Role
-from symsvd._paper.notation.nodes import Unreadable
 from symsvd._paper.notation.phrases import ONE
 from symsvd._paper.sheet import cause_of
+from symsvd._paper.unreadable import Unreadable
 from symsvd._record import Record
 from symsvd._refute import numbers
 from symsvd._refute.numbers import Undefined

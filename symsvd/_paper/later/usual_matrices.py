@@ -7,8 +7,12 @@ from collections.abc import Iterator
 from symsvd._model.symbols import Role
 from symsvd._paper.later.definitions import is_homogeneous
 from symsvd._paper.later.glossary import Glossary
-from symsvd._paper.notation.lexicon import MAP_STEMS, stem_of
 from symsvd._paper.notation.phrases import ONE
+from symsvd._paper.notation.stems import (
+    MAP_STEMS,
+    TARGET_STEMS,
+    stem_of,
+)
 from symsvd._paper.trees import transposed
 from symsvd._syntax import tree
 from symsvd._syntax.tree import Call, Name, Node, Transpose
@@ -18,7 +22,7 @@ _ONES_NAMES = ("e", "u", "j")
 
 def usual_matrices(glossary: Glossary, name: str) -> Iterator[Node]:
     scope, sheet, stem = glossary.scope, glossary.sheet, stem_of(name)
-    labels = [own for own in scope.with_role(Role.DATA) if own.is_per_point and stem_of(own.name) in "ytd"][:1]
+    labels = [own for own in scope.with_role(Role.DATA) if own.is_per_point and stem_of(own.name) in TARGET_STEMS][:1]
     for points in glossary.points()[:2]:
         symbol, maps = scope.symbols[points], [own for own in scope.stacks if own.points == points]
         if symbol.members or any(scope.functions[own.function].indices for own in maps):

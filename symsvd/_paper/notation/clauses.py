@@ -29,7 +29,6 @@ from symsvd._paper.notation.nodes import (
     Sign,
     Sum,
     Unknown,
-    Unreadable,
     Word,
     is_operand,
     is_sign,
@@ -40,6 +39,7 @@ from symsvd._paper.notation.nodes import (
 )
 from symsvd._paper.notation.structure import row_of
 from symsvd._paper.notation.symbols import NOT_NEGATIVE, REALS, SUBJECT_TO
+from symsvd._paper.unreadable import Unreadable
 
 MEMBER = "∈"
 _COMPARISONS = (*RELATIONS, MEMBER)
@@ -145,7 +145,7 @@ def _with_domains(clauses: list[Clause]) -> Iterator[Clause]:
         for before, item in pairwise([(), *items]):
             signs = tuple(own for own in item if isinstance(own, Sign) and own.text in _COMPARISONS)
             sides = tuple(split(item, *_COMPARISONS))
-            if signs and not _is_index(sides[0]) and signs[0].text != "!=":
+            if signs and not _is_a_subscript(sides[0], clause) and signs[0].text != "!=":
                 # In `a, b >= 0` the bound may be on both.
                 yield Clause(
                     clause.formula, sides, signs, clause.at, Lead.SUBJECT_TO, is_doubtful=bool(only_name(before))
@@ -154,7 +154,7 @@ def _with_domains(clauses: list[Clause]) -> Iterator[Clause]:
 
 def _with_bounds(clause: Clause) -> Clause:
     """`a in [0, C]` is `0 <= a <= C`, and `a in R_+` is `a >= 0`."""
-    if clause.senses != [MEMBER] or len(clause.sides[1]) != 1 or _is_index(clause.sides[0]):
+    if clause.senses != [MEMBER] or len(clause.sides[1]) != 1:
         return clause
     value, [domain], at, zero = *clause.sides, clause.signs[0].at, (Number("0"),)
     match domain:
@@ -165,7 +165,7 @@ def _with_bounds(clause: Clause) -> Clause:
         case Bracket("(" | "[" as pair, inside) | Power(Bracket("(" | "[" as pair, inside)):
             # Whether a round bracket is closed by a square one is not kept.
             ends, signs = split(inside, ","), (Sign("<" if pair == "(" else "<=", at=at), Sign("<=", at=at))
-            if len(ends) == 2 and ends[0] == zero:
+            if len(ends) == 2 and ends[0] == zero and not _is_index(value):
                 return replace(clause, sides=(zero, value, ends[1]), signs=signs, is_doubtful=pair == "(")
     return clause
 
@@ -173,6 +173,12 @@ def _with_bounds(clause: Clause) -> Clause:
 def _is_index(row: Row) -> bool:
     name = only_name(row)
     return bool(name and name.key in "ijklmnst" and not name.below)
+
+
+def _is_a_subscript(row: Row, clause: Clause) -> bool:
+    """A letter such as `s` or `t` is a variable unless it stands on a name."""
+    scripts = {own for name in names_in(*clause.sides) for part in (name.above, *name.below) for own in part}
+    return _is_index(row) and any(own.key in scripts for own in names_in(row))
 
 
 def _ranges_for(clause: Clause, ranges: tuple[Range, ...]) -> tuple[Range, ...]:
@@ -183,7 +189,7 @@ def _ranges_for(clause: Clause, ranges: tuple[Range, ...]) -> tuple[Range, ...]:
 
 def _code(node: Node) -> str:
     match node:
-        case Name(key, _, below, above):
+        case Name(key, below, above):
             return "n" if not (below or above) and ((key.islower() and len(key) == 1) or key == "ell") else "N"
         case Number(text):
             return "1" if text == "1" else "d"

@@ -21,22 +21,20 @@ from symsvd._paper.notation.nodes import (
     Transposed,
     is_sign,
     names_in,
+    rows_in,
     split,
     walk,
 )
-from symsvd._syntax import alphabet, tree
+from symsvd._paper.notation.stems import (
+    KERNEL_STEMS,
+    MAP_STEMS,
+    stem_of,
+)
+from symsvd._syntax import tree
 
 # An index is one of these letters, or is renamed to one.
 INDEX_LETTERS = "ijklmnpqrstuv"
-MAP_STEMS, KERNEL_STEMS = ("phi", "Phi", "psi", "Psi"), ("K", "k", "kappa", "Omega", "G")
 _TRANSPOSE_MARK = "t"
-
-
-def stem_of(name: str) -> str:
-    """`xi` of `xi_star`, and `S` of `St`."""
-    stem = name.partition("_")[0]
-    greek = (own for own in alphabet.GREEK.values() if stem.startswith(own))
-    return max(greek, key=len, default=stem if len(stem) > 3 else stem[0])
 
 
 def binders_in(clause: Clause) -> list[Range | Sum]:
@@ -82,9 +80,16 @@ class Lexicon:
             for name in (node for node in walk(*clause.sides) if isinstance(node, Name)):
                 self._carried[name.key] |= bound & {*name.above, *(own for part in name.below for own in part)}
             match clause.sides[0]:
-                case (Name(key, _, below), bracket) if clause.is_equation and (names := plain_arguments(bracket)):
+                case (Name(key, below), bracket) if clause.is_equation and (names := plain_arguments(bracket)):
                     if not (below and bound & set(below[-1]) and names[0].below):
                         self._arities[key].add(len(names))
+
+    def weighs_a_form(self, name: Name) -> bool:
+        """Whether the paper has a product such as `w' H w`, so that `H` below a norm may not name a space."""
+        sides = [side for clause in self._clauses for side in clause.sides]
+        rows = (*sides, *(row for node in walk(*sides) for row in rows_in(node)))
+        triples = (own for row in rows for own in zip(row, row[1:], row[2:], strict=False))
+        return any(middle == name and first == Transposed(last) for first, middle, last in triples)
 
     @cached_property
     def _labels(self) -> set[tuple[str, str]]:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from symsvd._paper.notation.nodes import DOTS, Name, Node, Row, Unreadable, mapped, names_in, split, without
+from symsvd._paper.notation.nodes import DOTS, Name, Node, Row, mapped, names_in, split, without
+from symsvd._paper.unreadable import Unreadable
 from symsvd._syntax import alphabet
 
 

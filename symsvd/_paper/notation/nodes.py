@@ -5,23 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import TypeVar
 
 from symsvd._paper.finding.passages import NO_TOKEN, Token
-
-
-class Unreadable(Exception):
-    """Why a formula is left out. It stops nothing else."""
-
-
-_Result = TypeVar("_Result")
-
-
-def attempt(step: Callable[..., _Result], *arguments: object) -> _Result | Unreadable:
-    try:
-        return step(*arguments)
-    except Unreadable as reason:
-        return reason
 
 
 @dataclass(frozen=True)
@@ -37,7 +22,6 @@ class Name(Node):
     """`key` is the name in the problem language. Scripts join it, or become indices, once the indices are known."""
 
     key: str
-    indices: tuple[str, ...] = ()
     # The symbols of the subscript, in its parts between commas; and those of a superscript that is no power.
     below: tuple[tuple[str, ...], ...] = ()
     above: tuple[str, ...] = ()
@@ -229,13 +213,9 @@ def rows_in(node: Node) -> tuple[Row, ...]:
     return ()
 
 
-def rewritten(row: Row, change: Callable[[Row], Row]) -> Row:
-    """With every row changed, the innermost first."""
-    return change(tuple(with_rows(node, lambda inner: rewritten(inner, change)) for node in row))
-
-
 def mapped(row: Row, change: Callable[[Node], Node]) -> Row:
-    return rewritten(row, lambda own: tuple(map(change, own)))
+    """With every node changed, the innermost first."""
+    return tuple(change(with_rows(node, lambda inner: mapped(inner, change))) for node in row)
 
 
 def walk(*rows: Row) -> Iterator[Node]:

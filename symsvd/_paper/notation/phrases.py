@@ -9,7 +9,7 @@ from typing import cast
 
 from symsvd import _limits
 from symsvd._paper.notation.clauses import Clause
-from symsvd._paper.notation.lexicon import Lexicon, plain_arguments, stem_of
+from symsvd._paper.notation.lexicon import Lexicon, plain_arguments
 from symsvd._paper.notation.lists import general_item
 from symsvd._paper.notation.nodes import (
     DOTS,
@@ -31,7 +31,6 @@ from symsvd._paper.notation.nodes import (
     Sum,
     Transposed,
     Unknown,
-    Unreadable,
     Word,
     is_sign,
     only_name,
@@ -39,7 +38,9 @@ from symsvd._paper.notation.nodes import (
     terms,
     walk,
 )
+from symsvd._paper.notation.stems import stem_of
 from symsvd._paper.notation.symbols import FUNCTIONS, REALS
+from symsvd._paper.unreadable import Unreadable
 from symsvd._syntax import tree
 from symsvd._syntax.tree import Doubt, Sense, Unsettled, free_indices
 
@@ -60,6 +61,13 @@ class Over(tree.Sum):
 
 
 @dataclass(frozen=True)
+class OverSome(tree.RestrictedSum):
+    """Likewise, for a sum with a restriction."""
+
+    last: str = ""
+
+
+@dataclass(frozen=True)
 class Sized(Unsettled):
     """Ones or an identity, with the size below it."""
 
@@ -71,11 +79,11 @@ def limit_of(last: Row) -> str:
     match last:
         case ():
             return ""
-        case (Name(key, _, below, ()),):
+        case (Name(key, below, ()),):
             return "_".join([key, *map("".join, below)])
         case (Number(text),) if text.isdigit():
             return text
-        case (Name(key, _, (), ()), Sign("-"), Number(text)) if text.isdigit():
+        case (Name(key, (), ()), Sign("-"), Number(text)) if text.isdigit():
             return f"{key}-{text}"
     raise Unreadable("the upper limit of a sum or a range is not understood")
 
@@ -171,8 +179,11 @@ class Phraser:
         left, right = before[0] if len(before) == 1 else tree.Product(tuple(before)), self._operand(rest[0])
         if sign == "/":
             following = rest[1] if rest[1:] else None
-            if isinstance(following, Name) and not following.below and following.stem not in ("w", "x", "I"):
-                raise Unreadable("a/bc has two readings")
+            if isinstance(following, Name) and following.stem not in ("w", "x", "I"):
+                has_a_name_above = not isinstance(left, tree.Number)
+                if not following.below or (has_a_name_above and isinstance(rest[0], Number)):
+                    raise Unreadable("a/bc has two readings")
+                self.doubt = "a/bc has two readings" if has_a_name_above else self.doubt
             return tree.Quotient(left, right)
         if before[1:] or rest[1:]:
             raise Unreadable(f"{sign} needs brackets where it meets another product")
@@ -201,7 +212,7 @@ class Phraser:
             operator, other = sign.restriction
             inner = indices[-1]
             inner, other = (other, inner) if operator == ">" else (inner, other)
-            body = tree.RestrictedSum(inner, body, other, Sense.UNEQUAL if operator == "!=" else Sense.LESS)
+            body = OverSome(inner, body, other, Sense.UNEQUAL if operator == "!=" else Sense.LESS, last)
             indices = indices[:-1]
         for index in reversed(indices):
             body = Over(index, body, last)
@@ -247,6 +258,8 @@ class Phraser:
     def _value_of(self, name: Name, arguments: tuple[Row, ...]) -> tree.Node:
         if name.key == NABLA:
             raise Unreadable("a gradient is taken of nothing")
+        if name.key == "zeros":
+            return tree.ZERO
         if name.key in ("ones", "eye"):
             return Sized(Doubt.ONES if name.key == "ones" else Doubt.IDENTITY, size=limit_of(arguments[0]))
         if name.key in ("row", "col") and (index := only_name(arguments[-1])):
@@ -267,6 +280,8 @@ class Phraser:
         if bracket.pair is Pair.ANGLES and len(parts := split(inside, ",", "·", "|")) == 2:
             return Unsettled(Doubt.INNER_PRODUCT, tuple(map(self.expression, parts)))
         if bracket.pair in (Pair.NORM, Pair.BARS):
+            if (label := only_name(below)) and self._lexicon.weighs_a_form(label):
+                raise Unreadable(f"a norm that is weighted by {label.key} is not understood")
             return _norm(bracket, self.expression(inside))
         if below == (Sign("+"),):
             return tree.Call("max", (tree.ZERO, self.expression(inside)))
@@ -339,9 +354,9 @@ def _norm(bracket: Bracket, inside: tree.Node) -> tree.Node:
             return Unsettled(Doubt.BARS, (inside,))
         case () | (Name("F" | "H"), *_):
             return tree.Call("norm", (inside,))
-        case (Number("2"),) | (Name("ell" | "L" | "l", _, (("2",),)),):
+        case (Number("2"),) | (Name("ell" | "L" | "l", (("2",),)),):
             return tree.Call(TWO_NORM, (inside,))
-        case (Number("1"),) | (Name("ell" | "L" | "l", _, (("1",),)),):
+        case (Number("1"),) | (Name("ell" | "L" | "l", (("1",),)),):
             return tree.Call("norm", (inside, ONE))
     raise Unreadable("this kind of norm is not understood")
 

@@ -34,7 +34,6 @@ from symsvd._paper.notation.nodes import (
     Sum,
     Transposed,
     Unknown,
-    Unreadable,
     Word,
     bare,
     is_operand,
@@ -44,6 +43,7 @@ from symsvd._paper.notation.nodes import (
     without,
 )
 from symsvd._paper.notation.symbols import NOT_NEGATIVE, REALS, Command, symbols
+from symsvd._paper.unreadable import Unreadable
 from symsvd._syntax import alphabet
 
 _CLOSING = {Pair.ROUND: ")", Pair.SQUARE: "]", Pair.CURLY: "}", Pair.ANGLES: "⟩", Pair.BARS: "|", Pair.NORM: "||"}
@@ -173,9 +173,9 @@ def _symbols_of(row: Row) -> tuple[str, ...] | None:
     found: list[str] = []
     for node in row:
         match node:
-            case Name(key, (), below, ()):
+            case Name(key, below, ()):
                 found += [key, *(symbol for part in below for symbol in part)]
-            case Transposed(Name(key, (), (), ()), True):
+            case Transposed(Name(key, (), ()), True):
                 found.append(key + "prime")
             case Number(text) | Word(text) if text.isalnum() and text.isascii():
                 found.append(text)
@@ -232,11 +232,11 @@ def _sum_over(sign: Sum, script: Row) -> Node:
 
 def _over_support_vectors(script: Row) -> str | None:
     match script:
-        case (Name(index, _, ()), Sign("∈"), *rest) if re.fullmatch(
+        case (Name(index, ()), Sign("∈"), *rest) if re.fullmatch(
             "(?i)i?s(vs?)?", "".join(_symbols_of(tuple(rest)) or ())
         ):
             return index
-        case (*_, Name("alpha", _, ((index,),)), Sign(">" | "!="), Number("0")):
+        case (*_, Name("alpha", ((index,),)), Sign(">" | "!="), Number("0")):
             return index
     return None
 
@@ -251,7 +251,7 @@ def _with_above(base: Node, script: Row) -> Node:
     if base in (Name(REALS), Name(NOT_NEGATIVE)):
         return Power(base, script)
     match script:
-        case (Name("T", (), ()) | Sign("⊤") | Name("tr"),):
+        case (Name("T", ()) | Sign("⊤") | Name("tr"),):
             return Transposed(base)
         case (Sign("'"),):
             return Transposed(base, is_prime=True)

@@ -26,10 +26,10 @@ from symsvd._paper.notation.nodes import (
     Sign,
     Sum,
     Unknown,
-    Unreadable,
     Word,
     is_sign,
 )
+from symsvd._paper.unreadable import Unreadable
 from symsvd._syntax import alphabet
 
 SUBJECT_TO, REALS, NOT_NEGATIVE, SIGN_FUNCTION = "subject to", "ℝ", "ℝ+", "sign"

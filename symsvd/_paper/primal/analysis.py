@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import cached_property
 
 from symsvd._paper.kinds import SCALAR_KIND, VECTOR_KIND, Costs, Equation, Reading, cheapest_readings, usual_costs
-from symsvd._paper.notation.lexicon import stem_of
-from symsvd._paper.notation.nodes import Unreadable, names_in
+from symsvd._paper.notation.nodes import names_in
+from symsvd._paper.notation.stems import stem_of
 from symsvd._paper.paper import Paper
 from symsvd._paper.primal.facts import Facts
 from symsvd._paper.primal.roles import Ambiguous, Roles
@@ -14,6 +14,7 @@ from symsvd._paper.primal.sizes import Sizes
 from symsvd._paper.primal.statement import Statement
 from symsvd._paper.shapes import Signature, function_key
 from symsvd._paper.trees import applications_in, changed, summands, uses_in, values_in
+from symsvd._paper.unreadable import Unreadable
 from symsvd._syntax import tree
 from symsvd._syntax.printer import text
 from symsvd._syntax.raw import Defining

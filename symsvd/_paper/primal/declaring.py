@@ -6,10 +6,13 @@ from collections.abc import Iterator, Sequence
 
 from symsvd._paper.finding.passages import Token
 from symsvd._paper.notation.clauses import Clause
-from symsvd._paper.notation.lexicon import stem_of
+from symsvd._paper.notation.stems import (
+    SLACK_STEMS,
+    TARGET_STEMS,
+    stem_of,
+)
 from symsvd._paper.primal.analysis import Analysis
 from symsvd._paper.primal.facts import Stated
-from symsvd._paper.primal.statement import SLACK_STEMS
 from symsvd._paper.shapes import Dimension, Signature
 from symsvd._paper.sheet import EVERY_LINE, Entry, Origin, Sheet, free_name
 from symsvd._paper.trees import factors_of, is_numeric, summands, uses_in, values_in
@@ -18,7 +21,6 @@ from symsvd._syntax.printer import text
 from symsvd._syntax.raw import Defining
 from symsvd._syntax.tree import Call, Name, Node
 
-_TARGET_STEMS = ("y", "t", "Y", "d")
 _SURELY_CONSTANT = ("gamma", "lambda", "C", "nu", "eta", "epsilon", "N", "n", "m")
 # How many clauses before a problem a statement of labels is taken to be about it.
 _JUST_BEFORE = 12
@@ -116,7 +118,7 @@ class Declaring:
 
     def _known(self, name: str, written: str) -> Entry:
         signature, at, stem = self._analysis.signature(name), self._first_use(name), stem_of(name)
-        is_weight = not signature.entry and stem not in (*_TARGET_STEMS, "x", "z") and self._weighs_a_penalty(name)
+        is_weight = not signature.entry and stem not in (*TARGET_STEMS, "x", "z") and self._weighs_a_penalty(name)
         is_parameter = not signature.entry and (not signature.axes or (is_weight and stem in alphabet.GREEK.values()))
         structure, bound = self._structure(name), self._facts.bounds.get(name)
         if (
@@ -185,6 +187,6 @@ class Declaring:
         ):
             self.used.add(stated)
             yield Entry(f"assume {entry}^2 = 1", Origin.STATED, "labels of 1 and -1", stated.at)
-        elif multiplies_an_output and stem_of(name) in _TARGET_STEMS and name not in self._paper.declared.values:
+        elif multiplies_an_output and stem_of(name) in TARGET_STEMS and name not in self._paper.declared.values:
             why = f'labels of 1 and -1, as they multiply the output; or --declare "data {entry}"'
             yield Entry(f"assume {entry}^2 = 1", Origin.SUPPLIED, why, self._first_use(name))

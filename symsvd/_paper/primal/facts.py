@@ -17,7 +17,6 @@ from symsvd._paper.notation.nodes import (
     Power,
     Row,
     Sign,
-    Unreadable,
     is_sign,
     only_name,
     split,
@@ -26,6 +25,7 @@ from symsvd._paper.notation.nodes import (
 from symsvd._paper.notation.phrases import limit_of
 from symsvd._paper.notation.symbols import REALS
 from symsvd._paper.paper import Paper
+from symsvd._paper.unreadable import Unreadable
 from symsvd._syntax import tree
 
 _NEARBY = 150

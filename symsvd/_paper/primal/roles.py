@@ -12,13 +12,16 @@ from typing import NamedTuple
 from symsvd._paper import cues
 from symsvd._paper.kinds import SCALAR_KIND, VECTOR_KIND
 from symsvd._paper.notation.clauses import Clause
-from symsvd._paper.notation.lexicon import stem_of
-from symsvd._paper.notation.nodes import Unreadable
 from symsvd._paper.notation.phrases import GRAD
+from symsvd._paper.notation.stems import (
+    MAIN_WEIGHT_STEMS,
+    stem_of,
+)
 from symsvd._paper.paper import Paper
 from symsvd._paper.primal.statement import Statement
 from symsvd._paper.sheet import Origin
 from symsvd._paper.trees import applications_in, functions_in, summands, uses_in, values_in
+from symsvd._paper.unreadable import Unreadable
 from symsvd._syntax import tree
 from symsvd._syntax.tree import Add, Call, Name, Node
 
@@ -149,7 +152,7 @@ class Roles:
 
     def _is_usual(self, name: str) -> bool:
         if self._kinds[name] == SCALAR_KIND:
-            return stem_of(name) in (*_ERROR_STEMS, "w", "beta", "theta")
+            return stem_of(name) in (*_ERROR_STEMS, *MAIN_WEIGHT_STEMS)
         return stem_of(name) in (*_WEIGHT_STEMS, *_ERROR_STEMS, "x") and not name.endswith("_0")
 
     def _from_sums(self, node: Node, bias_stems: Collection[str]) -> None:

@@ -9,15 +9,16 @@ from typing import cast
 
 from symsvd._paper.kinds import Reading
 from symsvd._paper.notation.clauses import Clause
-from symsvd._paper.notation.lexicon import binders_in, stem_of
-from symsvd._paper.notation.nodes import Unreadable
+from symsvd._paper.notation.lexicon import binders_in
 from symsvd._paper.notation.phrases import limit_of
+from symsvd._paper.notation.stems import stem_of
 from symsvd._paper.paper import Paper
 from symsvd._paper.primal.facts import Facts
 from symsvd._paper.primal.statement import Statement
 from symsvd._paper.shapes import Dimension, Letter, Signature, function_key
 from symsvd._paper.sheet import Entry, Origin, free_name
 from symsvd._paper.trees import applications_in, functions_in, uses_in
+from symsvd._paper.unreadable import Unreadable
 
 _RANGE_NAMES, _SIZE_NAMES = ("N", "M", "V", "T"), ("d", "p", "q", "s", "D")
 # How many clauses away a range may be stated.
@@ -68,6 +69,8 @@ class Sizes:
             self.limits[label] = name = self._names.setdefault(self._root(dimension), label)
             entry = self.evidence.setdefault(name, Entry("", origin, "", clause.at if clause else None))
             if name != label and origin is Origin.STATED:
+                if "-" in name + label:
+                    raise Unreadable(f"one range ends at {name} in one place, and at {label} in another")
                 self.evidence[name] = entry._replace(evidence=f"the paper also calls it {label}")
 
     def _from_spaces(self, facts: Facts) -> None:

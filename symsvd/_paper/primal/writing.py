@@ -11,15 +11,17 @@ from pathlib import Path
 
 from symsvd._errors import Span, printable
 from symsvd._paper.notation.clauses import Clause
-from symsvd._paper.notation.lexicon import stem_of
-from symsvd._paper.notation.nodes import Unreadable
+from symsvd._paper.notation.stems import stem_of
 from symsvd._paper.outline import Posed
 from symsvd._paper.paper import Paper
 from symsvd._paper.primal.analysis import Analysis
 from symsvd._paper.primal.declaring import Declaring
-from symsvd._paper.primal.statement import Relation, Statement
+from symsvd._paper.primal.defining import Definer
+from symsvd._paper.primal.mending import Mender
+from symsvd._paper.primal.statement import Chain, Statement
 from symsvd._paper.sheet import EVERY_LINE, Entry, Origin, Sheet, free_name
 from symsvd._paper.trees import functions_in, values_in
+from symsvd._paper.unreadable import Unreadable
 from symsvd._syntax import tree
 from symsvd._syntax.printer import text
 from symsvd._syntax.tree import Name, Node
@@ -45,22 +47,28 @@ class Primal:
         """The same for two statements of one problem."""
         problem = self.sheet.problem
         assert problem.objective
-        return [
-            str(problem.objective.sign),
-            str(problem.objective.poly),
-            *sorted(str(own.gap) for own in problem.constraints),
-        ]
+        constraints = (
+            f"{own.ordered[0] - own.ordered[1]} >= 0" if own.ordered else str(own.gap) for own in problem.constraints
+        )
+        return [str(problem.objective.sign), str(problem.objective.poly), *sorted(self.variables), *sorted(constraints)]
 
 
 def primal_of(paper: Paper, posed: Posed) -> Primal:
     """A definition that spoils the problem is left out, and its name is an input."""
-    statement = Statement(paper, posed, with_definitions=True)
+    statement = _mended(paper, posed)
+    Definer(paper, statement).define()
     try:
         return _written(Analysis(paper, statement))
     except Unreadable:
         if not statement.definitions:
             raise
-    return _written(Analysis(paper, Statement(paper, posed, with_definitions=False)))
+    return _written(Analysis(paper, _mended(paper, posed)))
+
+
+def _mended(paper: Paper, posed: Posed) -> Statement:
+    statement = Statement(paper, posed)
+    Mender(paper, statement).mend()
+    return statement
 
 
 def _written(analysis: Analysis) -> Primal:
@@ -126,8 +134,8 @@ def _empty_sheet(analysis: Analysis) -> Sheet:
     return Sheet(paper, printable(re.sub(r'["$\\]', " ", title)), reserved, analysis.sizes.evidence)
 
 
-def _constraint(sides: list[Node], relation: Relation, unknowns: Collection[str]) -> Iterator[Entry]:
-    """One without an unknown is an assumption, and a sign is in its name's declaration already."""
+def _constraint(sides: list[Node], relation: Chain, unknowns: Collection[str]) -> Iterator[Entry]:
+    """One without an unknown is an assumption, but a declaration has the bound `>= 0` already."""
     origin = Origin.SUPPLIED if relation.remark else Origin.STATED
     for (left, right), sense in zip(pairwise(sides), relation.senses, strict=True):
         names, written = values_in(left, right), f"{text(left)} {sense} {text(right)}"
@@ -139,8 +147,13 @@ def _constraint(sides: list[Node], relation: Relation, unknowns: Collection[str]
                 relation.clause.at,
                 (EVERY_LINE,) if relation.remark else (),
             )
-        elif sense == "=" or tree.ZERO not in (left, right) or not any(isinstance(own, Name) for own in (left, right)):
+        elif not _is_a_lower_bound(left, sense, right):
             yield Entry(f"assume {written}", origin, "", relation.clause.at)
+
+
+def _is_a_lower_bound(left: Node, sense: str, right: Node) -> bool:
+    larger, smaller = (right, left) if sense == "<=" else (left, right)
+    return sense in ("<=", ">=") and isinstance(larger, Name) and smaller == tree.ZERO
 
 
 def add_declared(paper: Paper, sheet: Sheet, spans: Iterable[Span]) -> None:
