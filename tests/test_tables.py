@@ -347,3 +347,10 @@ def test_text_outside_ascii_far_down_a_table(folder, heading, encoding, last):
     assert read_array("a.csv:x", "x").values.ravel().tolist() == [2.5] * 300 + [-1.5]
     labels = read_array(f"a.csv:{heading}", "y", may_be_labels=True).values
     assert labels.ravel().tolist() == ["Bern"] * 300 + ["Zürich Süd"]
+
+
+def test_labels_that_look_alike_are_one_or_are_pointed_out(tmp_path):
+    (path := tmp_path / "t.csv").write_text("a,kind\n1,m\u00f6we\n2,mo\u0308we\n3,tern\n4,Tern.\n", encoding="utf-8")
+    labels, summary, *_ = read_array(f"{path}:kind", "y", may_be_labels=True)
+    assert labels.ravel().tolist() == ["möwe", "möwe", "tern", "Tern."]
+    assert "kept apart (Tern., tern)" in summary

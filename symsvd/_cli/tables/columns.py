@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 import warnings
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from symsvd._cli.tables.cells import MISSING, counted
+from symsvd._cli.tables.cells import MISSING, counted, listed
 from symsvd._cli.tables.sheet import Layout, Row
 from symsvd._cli.tables.text import TableText
 from symsvd._cli.tables.unusual import marks_in, numbers_in
@@ -90,4 +91,13 @@ def labels_in(text: TableText, layout: Layout, column: int, cells: list[str]) ->
             len(set(numbers.values())) == len(numbers) and not any(re.match(r"0\d", own) for own in numbers)
         ):
             return np.array([[numbers[own]] for own in cells])
-    return np.array(cells)[:, None]
+    return np.array([unicodedata.normalize("NFC", own) for own in cells])[:, None]
+
+
+def lookalikes(labels: Any) -> list[str]:
+    """Notes on labels that may be one, typed in two ways."""
+    spellings: dict[str, list[str]] = {}
+    for label in np.unique(labels).tolist() if labels.dtype.kind == "U" else ():
+        spellings.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), []).append(label)
+    alike = [own for own in spellings.values() if own[1:]]
+    return [f"labels that look alike are kept apart ({listed(own)})" for own in alike[:3]]

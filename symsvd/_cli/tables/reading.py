@@ -9,7 +9,7 @@ from pathlib import Path
 
 from symsvd._cli.loaded import Loaded
 from symsvd._cli.tables.cells import counted, listed
-from symsvd._cli.tables.columns import all_rows, labels_in, read_columns
+from symsvd._cli.tables.columns import all_rows, labels_in, lookalikes, read_columns
 from symsvd._cli.tables.numbers_layout import layout_of_numbers
 from symsvd._cli.tables.picks import Picks
 from symsvd._cli.tables.records_layout import layout_of_one_text_column, layout_of_records
@@ -60,6 +60,7 @@ def _loaded(text: TableText, layout: Layout, picks: Picks | None = None, may_be_
     if may_be_labels and len(columns) == 1:
         _, texts, notes = read_columns(text, layout, [], of_names + columns)
         values = labels_in(text, layout, columns[0], texts[columns[0]])
+        notes = [*notes, *lookalikes(values)]
     else:
         values, texts, notes = read_columns(text, layout, columns, of_names)
     row_names = tuple(texts[of_names[0]]) if of_names else ()
