@@ -4,22 +4,12 @@ import pickle
 
 import numpy as np
 import pytest
+import scipy.sparse
 from numpy.testing import assert_allclose
 
 from symsvd._errors import SolverError
-from symsvd._numeric.kernels import (
-    RBF,
-    SNE,
-    Cosine,
-    Exponential,
-    Linear,
-    Polynomial,
-    T,
-    as_kernel,
-    new_columns,
-    new_rows,
-    parse_kernel,
-)
+from symsvd._numeric.kernel_matrices import new_columns, new_rows
+from symsvd._numeric.kernels import RBF, SNE, Cosine, Exponential, Linear, Polynomial, T, as_kernel, parse_kernel
 from symsvd._numeric.operators import kernel_matrix
 
 X, Z = np.random.default_rng(0).normal(size=(140, 3)), np.random.default_rng(1).normal(size=(9, 3))
@@ -117,3 +107,19 @@ def test_parse_kernel():
 def test_unusable_kernel_texts(text, message):
     with pytest.raises(SolverError, match=message):
         parse_kernel(text)
+
+
+@pytest.mark.parametrize("offset", [1e6, 1.7e9])
+def test_sparse_points_far_from_the_origin_lose_no_digits(offset):
+    times = np.random.default_rng(0).uniform(0, 10, 600) + offset
+    x = scipy.sparse.csr_array((times, (np.arange(600), np.zeros(600, int))), shape=(600, 2000))
+    assert np.allclose(RBF(0.5)(x, x), np.exp(-0.5 * (times[:, None] - times) ** 2), 0, 1e-12)
+    assert RBF("scale").scaled_to(x[:, :1]).gamma == pytest.approx(1 / times.var())
+
+
+@pytest.mark.parametrize("kind", [RBF, Linear, Cosine])
+@pytest.mark.parametrize("method", ["__call__", "_evaluate"])
+def test_a_subclass_is_not_taken_for_its_parent(kind, method):
+    twice = type("Twice", (kind,), {method: lambda self, x, z: 2 * getattr(kind, method)(self, x, z)})
+    x = np.random.default_rng(0).normal(size=(9, 2))
+    assert np.allclose(new_rows(twice(), x, x).dense(), 2 * kind()(x, x))

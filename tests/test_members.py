@@ -348,3 +348,19 @@ def test_a_certificate_keeps_the_sign_of_a_member_that_stands_only_in_a_sum(run)
     Path("p.kkt").write_text("index v in 1..V\nparameter g_v > 0\ndata X_v in R^(p x q)\nprove sum_v g_v > 0")
     assert run("check", "p.kkt", "--certificates", "c.json")[0] == 0
     assert run("verify", "c.json")[0] == 0
+
+
+def test_a_list_that_could_be_points_or_views_is_refused():
+    views = list(np.random.default_rng(0).normal(size=(2, 30)))
+    with pytest.raises(symsvd.SolverError, match="2 points, or the points of 2 members"):
+        symsvd.solvers.multi_view_kpca(x=views, eta=[1, 1], kernel="rbf")
+
+
+def test_uncoupled_parts_may_share_only_their_first_block():
+    solve = derive("""index l in 1..L; index i in 1..N; feature phi_l(x_i) in R^(d_l); data y_li, z_li
+        variable w_l, u_l in R^(d_l); variable b_l, e_li, r_li
+        minimize J = sum_l (w_l'w_l + u_l'u_l) + sum_l sum_i (e_li^2 + r_li^2); subject to
+        alpha_li: w_l' phi_l(x_i) + e_li = y_li; beta_li: u_l' phi_l(x_i) + b_l + r_li = z_li""").solver()
+    x, y = np.random.default_rng(0).normal(size=(9, 2)), np.arange(9.0)
+    found = solve(x=x, y=[y, -y], z=[y, y**2], kernel="rbf")
+    assert np.allclose(found["e"][0], np.linalg.solve(symsvd.kernels.RBF()(x, x) + np.eye(9), y))

@@ -18,6 +18,7 @@ from symsvd._errors import SolverError
 from symsvd._numeric import arrays, linear, routes
 from symsvd._numeric.eigen import solve_eigen
 from symsvd._numeric.linear import solve_linear
+from symsvd._numeric.memory import available_memory
 from symsvd._numeric.nystrom import nystrom_grid
 from symsvd._numeric.operators import diagonal, identity, kernel_matrix, matrix, ones, zeros
 from symsvd.kernels import RBF, SNE, Linear
@@ -129,7 +130,7 @@ def test_nan_is_reported_by_name(wrap):
 def test_too_large_is_refused_before_allocation(monkeypatch):
     with pytest.raises(SolverError, match=r"explicit features.*LinearOperator.*nystrom="):
         identity(10**7).dense()
-    monkeypatch.setattr(arrays, "available_memory", lambda: 2.0**25)
+    monkeypatch.setattr("symsvd._numeric.memory.available_memory", lambda: 2.0**25)
     with pytest.raises(SolverError, match="memory"):
         eigh(kernel_matrix(RBF(), normal(5000, 2)), 2)
 
@@ -457,4 +458,4 @@ def test_the_setting_lowers_the_memory_here_and_in_an_export(monkeypatch):
         derived("kpca").solver()(x=x, kernel=RBF())
     monkeypatch.setenv("SYMSVD_MEMORY_GIB", "4 GB")
     with pytest.raises(SolverError, match="must be a positive number"):
-        arrays.available_memory()
+        available_memory()

@@ -457,3 +457,15 @@ def test_weights_that_are_functions_of_each_point():
     assert d.solver()(D=[1, 2], y=[1, 0])["b"] == pytest.approx(weights[0] / weights.sum())
     d = derive(head + "data B in R^(p x p); data z_i in R^p; min J = sum_i norm(tr(inv(B)) z_i + z_i) (y_i - b)^2")
     assert d.solver()(B=[[2, 1], [1, 3]], z=[[1, 1], [1, 0]], y=[1, 0])["b"] == pytest.approx(2 - 2**0.5)
+
+
+def test_a_kernel_function_is_tried_for_symmetry_all_over_sorted_points():
+    x = np.linspace(0, 1, 60)[:, None]
+    with pytest.raises(symsvd.SolverError, match="must be symmetric"):
+        solvers.regression(x=x, y=x[:, 0], gamma=1, kernel=lambda a, b: np.exp(-((a - b.T) ** 2)) * (1 + (a > 0.5)))
+
+
+@pytest.mark.parametrize(("bound", "said"), [("<=", "5 is not at least 10"), ("<", "5 is not above 10")])
+def test_a_broken_bound_shows_the_value(bound, said):
+    with pytest.raises(symsvd.SolverError, match=said):
+        derive(f"parameter c; assume c {bound} 5; variable w; min J = (w - c)^2").solver()(c=10)

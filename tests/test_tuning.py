@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 import scipy.linalg
+import scipy.sparse
 from conftest import derive
 from sklearn.linear_model import RidgeCV
 
@@ -161,3 +162,9 @@ def test_a_point_with_a_feature_of_its_own():
     features = np.c_[X, 1e6 * (np.arange(30) == 7)]
     expected = refitted(solvers.regression, {"Phi": features, "y": Y}, {"gamma": 1e3})
     assert solvers.regression.leave_one_out(Phi=features, y=Y, gamma=1e3) == pytest.approx(expected)
+
+
+def test_a_point_can_be_left_out_of_any_sparse_format():
+    K, y = np.eye(6) + np.eye(6, k=1) / 3 + np.eye(6, k=-1) / 3, np.arange(6.0)
+    dense, banded = (solvers.regression.leave_one_out(K=own, y=y, gamma=2) for own in (K, scipy.sparse.dia_array(K)))
+    assert np.allclose(banded, dense)

@@ -193,3 +193,14 @@ def test_what_rounding_would_decide_is_refused():
         solvers.regression(K=(x[::4] @ x[::4].T).astype(np.float32), y=y[::4], gamma=1)
     with pytest.raises(SolverError, match="scale the data"):
         solvers.regression(x=x, y=y, gamma=1, kernel="polynomial", nystrom=60)
+
+
+@pytest.mark.parametrize("unit", [1e-8, 1.0, 1e8])
+@pytest.mark.parametrize("assumed", ["sum_i y_i = 0", "sum_i y_i + a + b = 0"])
+def test_an_assumed_equation_is_judged_beside_its_terms(assumed, unit):
+    text = f"index i in 1..N; data y_i; data a, b; assume {assumed}; variable w; min J = sum_i (w - y_i)^2 + (a - b) w"
+    solve, y = derive(text).solver(), unit * np.random.default_rng(0).normal(size=30)
+    others = {"a": unit * (0.1 + 0.2), "b": -unit * 0.3}
+    assert solve(y=y - y.mean(), **others)["w"] == pytest.approx(-0.01 * unit)
+    with pytest.raises(SolverError, match="breaks the assumption"):
+        solve(y=y - y.mean() + 0.03 * unit, **others)

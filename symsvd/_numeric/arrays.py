@@ -1,4 +1,4 @@
-"""Small tools for arrays: checks, slices, seeded probes and the memory guard."""
+"""Small tools for arrays: checks, slices and seeded probes."""
 
 from __future__ import annotations
 
@@ -17,7 +17,6 @@ import numpy.typing as npt
 import scipy.linalg
 
 from symsvd._errors import SolverError
-from symsvd._numeric.memory import free_memory
 
 Array = npt.NDArray[Any]
 Index = slice | Array
@@ -115,34 +114,6 @@ def probes(rows: int, columns: int) -> Array:
 def magnitude(values: Array) -> float:
     """The Frobenius norm, safe from overflow and underflow."""
     return float(scipy.linalg.norm(np.ravel(values, order="K"), check_finite=False)) if np.size(values) else 0.0
-
-
-def available_memory() -> float:
-    """Bytes that are free, or the fewer that SYMSVD_MEMORY_GIB allows: psutil does not see a container's limit."""
-    setting = os.environ.get("SYMSVD_MEMORY_GIB") or "inf"
-    try:
-        allowed = float(setting) * 2**30
-    except ValueError:
-        allowed = math.nan
-    if not allowed > 0:
-        raise SolverError(f"SYMSVD_MEMORY_GIB must be a positive number, such as 4 or 0.5, and it is {setting!r}")
-    return min(allowed, free_memory())
-
-
-def fits_in_memory(rows: int, columns: int, copies: float = 1.0) -> bool:
-    needed = 8.0 * rows * columns * copies
-    return needed <= 2**24 or needed <= available_memory()
-
-
-def require_memory(rows: int, columns: int, copies: float = 1.0) -> None:
-    """Refuse work that needs so many copies of a dense matrix, unless they fit."""
-    if not fits_in_memory(rows, columns, copies):
-        needed, available = 8.0 * rows * columns * copies, available_memory()
-        raise SolverError(
-            f"a dense {rows} x {columns} matrix needs {needed / 2**30:.3g} GiB of memory here, and "
-            f"{available / 2**30:.3g} GiB is available; give explicit features or a LinearOperator, "
-            "or approximate with nystrom="
-        )
 
 
 def is_definite(symmetric: Array, is_strict: bool) -> bool:

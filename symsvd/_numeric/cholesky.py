@@ -7,7 +7,8 @@ from collections.abc import Callable
 import numpy as np
 import scipy.linalg
 
-from symsvd._numeric.arrays import PANEL_ROWS, Array, block_spans, magnitude, probes, require_memory, spans
+from symsvd._numeric.arrays import PANEL_ROWS, Array, block_spans, magnitude, probes, spans
+from symsvd._numeric.memory import require_memory
 from symsvd._numeric.structure import Grid, grid_sizes
 
 Solve = Callable[[Array], Array]

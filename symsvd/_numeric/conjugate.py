@@ -8,9 +8,10 @@ from collections.abc import Callable
 import numpy as np
 import scipy.linalg
 
-from symsvd._numeric.arrays import EVERYTHING, Array, available_memory, block_spans, magnitude, spans
-from symsvd._numeric.factors import same_chain
+from symsvd._numeric.arrays import EVERYTHING, Array, block_spans, magnitude, spans
+from symsvd._numeric.factors import gram_half
 from symsvd._numeric.landmarks import LandmarkFeatures, divided_by, pivoted_root, sampled
+from symsvd._numeric.memory import available_memory
 from symsvd._numeric.operators import matrix
 from symsvd._numeric.products import Operator, chain_operator
 from symsvd._numeric.progress import Progress
@@ -23,9 +24,8 @@ _ROWS_OF_A_PIECE = 1024
 def landmark_root(rest: Grid) -> Operator | None:
     """L, where the grid is one block L L' of landmarks' features."""
     match rest:
-        case [[Operator(terms=[(weight, factors)])]] if weight > 0 and len(factors) % 2 == 0:
-            left, right = factors[: len(factors) // 2], tuple(f.T for f in reversed(factors[len(factors) // 2 :]))
-            if isinstance(left[-1], LandmarkFeatures) and same_chain(left, right):
+        case [[Operator(terms=[(weight, factors)])]] if weight > 0:
+            if (left := gram_half(factors)) and isinstance(left[-1], LandmarkFeatures):
                 return chain_operator(*left) * math.sqrt(weight)
     return None
 
@@ -66,7 +66,7 @@ def conjugate_gradients(grid: Grid, count: int, right: Array, tolerance: float) 
     """
     main = [row[:count] for row in grid[:count]]
     rest = [[b.split_diagonal()[1] if i == j else b for j, b in enumerate(row)] for i, row in enumerate(main)]
-    diagonal = np.vstack([row[i].split_diagonal()[0] @ np.ones((row[i].shape[0], 1)) for i, row in enumerate(main)])
+    diagonal = np.vstack([row[i].ridge_column() for i, row in enumerate(main)])
     if not diagonal.min() > 0:
         return None
     n, width, progress = len(diagonal), right.shape[1], Progress()

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symsvd._numeric.arrays import Array, block_spans, require_memory
-from symsvd._numeric.factors import same_chain
+from symsvd._numeric.arrays import Array, block_spans
+from symsvd._numeric.factors import gram_half
 from symsvd._numeric.linear import solve_linear
 from symsvd._numeric.lowrank import is_thin
+from symsvd._numeric.memory import require_memory
 from symsvd._numeric.operators import matrix
 from symsvd._numeric.products import Operator, chain_operator
 from symsvd._numeric.ridges import Diagonalised, Tridiagonal
@@ -43,7 +44,7 @@ class Deletions:
 
     def _by_one_decomposition(self, blocks: Grid, right: list[Array], main: int) -> Array | None:
         part, rest = blocks[main][main].split_diagonal()
-        diagonal, root = part @ np.ones((part.shape[0], 1)), _root_of(rest)
+        diagonal, root = part.ridge_column(), _root_of(rest)
         is_worth_it = root is not None or (self._has_several and len(diagonal) > 1)
         if not (is_worth_it and (diagonal.min() > 0 or diagonal.max() < 0) and is_symmetric(rest)):
             return None
@@ -97,9 +98,8 @@ def _root_of(rest: Operator) -> Operator | None:
     """The features, where it is a multiple of their Gram matrix and they are fewer than the points."""
     if len(rest.terms) != 1 or not is_thin(rest.terms[0]):
         return None
-    factors = rest.terms[0].factors
-    left, right = factors[: len(factors) // 2], tuple(own.T for own in reversed(factors[len(factors) // 2 :]))
-    return chain_operator(*left) if same_chain(left, right) else None
+    left = gram_half(rest.terms[0].factors)
+    return chain_operator(*left) if left else None
 
 
 def _usable(inverse: Array) -> Array:

@@ -23,9 +23,9 @@ from symsvd._numeric.arrays import (
     probes,
     real_array,
     require_finite,
-    require_memory,
     spans,
 )
+from symsvd._numeric.memory import require_memory
 
 
 class MatrixFactor(abc.ABC):
@@ -63,6 +63,16 @@ Chain = tuple[MatrixFactor, ...]
 
 def same_chain(first: Chain, second: Chain) -> bool:
     return len(first) == len(second) and all(f.same(g) for f, g in zip(first, second, strict=True))
+
+
+def transposed_chain(chain: Chain) -> Chain:
+    return tuple(factor.T for factor in reversed(chain))
+
+
+def gram_half(chain: Chain) -> Chain | None:
+    """L, if the chain is L L'."""
+    half = len(chain) // 2
+    return chain[:half] if same_chain(chain[:half], transposed_chain(chain[half:])) else None
 
 
 def estimated_norm(chain: Sequence[MatrixFactor]) -> float:
@@ -168,6 +178,7 @@ class ArrayFactor(MatrixFactor):
 
 
 def compressed_rows(sparse: Any) -> Any:
+    """SciPy's type stubs take no value of which only `issparse` is known."""
     return scipy.sparse.csr_array(sparse)
 
 

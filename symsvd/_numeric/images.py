@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symsvd._numeric.arrays import Array
-from symsvd._numeric.factors import Chain, DiagonalFactor, same_chain
+from symsvd._numeric.factors import Chain, DiagonalFactor, same_chain, transposed_chain
 
 
 class Image(NamedTuple):
@@ -69,7 +69,7 @@ def known_product(factors: Chain, columns: Array) -> tuple[Chain, Array] | None:
     if factors and isinstance(last := factors[-1], DiagonalFactor):
         factors, weights = factors[:-1], last.values
     for chain, own, value in _images(columns):
-        if chain and same_chain(factors[-len(chain) :], tuple(factor.T for factor in reversed(chain))):
+        if chain and same_chain(factors[-len(chain) :], transposed_chain(chain)):
             at = np.argmax(np.abs(own))
             ratio = np.ravel(weights)[at % np.size(weights)] / np.ravel(own)[at]
             if np.allclose(weights, ratio * own, rtol=1e-14, atol=0):

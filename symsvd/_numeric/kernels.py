@@ -1,10 +1,9 @@
-"""Kernel functions, and their matrices on training points and new points."""
+"""Kernel functions, by name or from the user."""
 
 from __future__ import annotations
 
 import abc
 import dataclasses
-import functools
 import math
 import numbers
 from collections.abc import Callable
@@ -14,11 +13,14 @@ import numpy as np
 import scipy.sparse
 
 from symsvd._errors import SolverError
-from symsvd._numeric.arrays import PANEL_ROWS, Array, Index, real_array, require_finite, require_memory, spans
-from symsvd._numeric.callables import call_user_kernel, require_independent_rows
-from symsvd._numeric.factors import ArrayFactor, MatrixFactor, SparseFactor, compressed_rows
-from symsvd._numeric.panels import KernelFactor
-from symsvd._numeric.products import Operator, chain_operator
+from symsvd._numeric.arrays import Array, real_array, require_finite, spans
+from symsvd._numeric.callables import call_user_kernel
+from symsvd._numeric.factors import MatrixFactor, SparseFactor, compressed_rows
+from symsvd._numeric.memory import require_memory
+from symsvd._numeric.products import chain_operator
+
+# Terms of an exponent up to this size leave an error of about 1e-13 where they cancel.
+_LARGEST_CANCELLED = 500
 
 
 class Kernel(abc.ABC):
@@ -27,9 +29,9 @@ class Kernel(abc.ABC):
     symmetric: ClassVar[bool] = True
 
     def __call__(self, X: Any, Z: Any) -> Array:
-        x, z = _finite_points(X, "X", self), _finite_points(Z, "Z", self)
-        _require_same_dimension(x, z)
-        self.scaled_to(None)
+        x, z = finite_points(X, "X", self), finite_points(Z, "Z", self)
+        require_same_dimension(x, z)
+        self._require_numbers()
         require_memory(x.shape[0], z.shape[0])
         return require_finite(self._evaluate(x, z), f"the matrix of the kernel {self}")
 
@@ -38,15 +40,17 @@ class Kernel(abc.ABC):
 
     def scaled_to(self: Any, points: Any) -> Kernel:
         """With a number for `gamma="scale"`: 1 over the number of features times the variance of all the entries."""
-        if not isinstance(getattr(self, "gamma", None), str):
+        if points is None or not isinstance(getattr(self, "gamma", None), str):
+            self._require_numbers()
             return cast(Kernel, self)
-        if points is None:
-            raise SolverError('gamma="scale" is set from the training points, by a solver or an estimator')
-        x = (compressed_rows(points) if _is_sparse(points) else points).astype(float)
-        spread = x.shape[1] * ((x * x).mean() - x.mean() ** 2 if _is_sparse(x) else x.var()) or 1.0
+        spread = points.shape[1] * _variance(points) or 1.0
         return cast(
             Kernel, dataclasses.replace(self, gamma=float(spread**0.5 if isinstance(self, SNE) else 1 / spread))
         )
+
+    def _require_numbers(self) -> None:
+        if isinstance(getattr(self, "gamma", None), str):
+            raise SolverError('gamma="scale" is set from the training points, by a solver or an estimator')
 
     def _is_semidefinite(self) -> bool:
         """Whether that is known for any points."""
@@ -139,7 +143,7 @@ class Cosine(Kernel):
     """k(x, z) = x'z / (|x| |z|), and 0 for a point at the origin."""
 
     def _evaluate(self, x: Array, z: Array) -> Array:
-        return _inner_products(_unit_rows(x), _unit_rows(z))
+        return _inner_products(unit_rows(x), unit_rows(z))
 
 
 class RowNormalisedKernel(Kernel):
@@ -204,7 +208,8 @@ def as_kernel(f: Callable[..., Any] | str) -> Kernel:
         return parse_kernel(f)
     if isinstance(f, type) and issubclass(f, Kernel):
         raise SolverError(f"the kernel is a class; write {f.__name__}()")
-    return f if isinstance(f, Kernel) else UserKernel(f)
+    # Solvers go round `__call__`, so a subclass with its own is a function like any other.
+    return f if isinstance(f, Kernel) and type(f).__call__ is Kernel.__call__ else UserKernel(f)
 
 
 def parse_kernel(text: str) -> Kernel:
@@ -233,125 +238,54 @@ def parse_kernel(text: str) -> Kernel:
     return as_kernel(kinds[name.lower()](**values))
 
 
-def new_rows(kernel: Callable[..., Any], x_new: Any, x: Any, z: Any = None) -> Operator:
-    """The matrix k(x_new, z), for a kernel trained on x and z. Without z, it was trained on x alone."""
-    kernel, z = as_kernel(kernel), x if z is None else z
-    if isinstance(kernel, UserKernel) and x_new is not x:
-        require_independent_rows(kernel, _finite_points(x, "x"), _finite_points(z, "z"))
-    return _kernel_operator(kernel, x_new, z, z)
-
-
-def new_columns(kernel: Callable[..., Any], z_new: Any, x: Any, z: Any = None) -> Operator:
-    """The matrix k(x, z_new). The rows of SNE and T stay divided by their sums over the training z."""
-    kernel, z = as_kernel(kernel), x if z is None else z
-    if isinstance(kernel, UserKernel) and z_new is not z:
-        _require_independent_columns(kernel, _finite_points(x, "x"), _finite_points(z, "z"))
-    return _kernel_operator(kernel, x, z_new, z)
-
-
-def _require_independent_columns(kernel: Kernel, x: Array, z: Array) -> None:
-    require_independent_rows(lambda first, second: kernel(second, first).T, z, x)
-
-
-def _kernel_operator(kernel: Kernel, row_points: Any, column_points: Any, training_z: Any) -> Operator:
-    kernel.scaled_to(None)
-    if isinstance(kernel, Linear):
-        left, right = _feature_factor(row_points, "x"), _feature_factor(column_points, "z")
-        _require_same_dimension(left, right)
-        return chain_operator(left, right.T)
-    x = _finite_points(row_points, "x", kernel)
-    z = x if column_points is row_points else _finite_points(column_points, "z", kernel)
-    _require_same_dimension(x, z)
-    if features := kernel._features(x):
-        return chain_operator(features, (features if z is x else kernel._features(z) or features).T)
-    if isinstance(kernel, Cosine):
-        return _kernel_operator(Linear(), unit := _unit_rows(x), unit if z is x else _unit_rows(z), None)
-
-    @functools.cache
-    def log_sums(kernel: RowNormalisedKernel) -> Array:
-        training, sums = _finite_points(training_z, "z", kernel), np.empty((x.shape[0], 1))
-        for rows in spans(len(sums), PANEL_ROWS):
-            logarithms = kernel._logarithms(x[rows], training)
-            top = logarithms.max(axis=1, keepdims=True)
-            sums[rows] = top + np.log(np.exp(logarithms - top).sum(axis=1, keepdims=True))
-        return sums
-
-    @functools.cache
-    def require_free_axis(axis: int) -> None:
-        (_require_independent_columns if axis else require_independent_rows)(kernel, x, z)
-
-    def evaluate(rows: Index, columns: Index) -> Array:
-        if isinstance(kernel, UserKernel) and not (_is_all(rows, x)):
-            require_free_axis(0)
-        if isinstance(kernel, UserKernel) and not (_is_all(columns, z)):
-            require_free_axis(1)
-        whole_rows = column_points is training_z and isinstance(columns, slice) and z[columns].shape == z.shape
-        if isinstance(kernel, RowNormalisedKernel) and not whole_rows:
-            with np.errstate(over="ignore", invalid="ignore"):
-                return np.asarray(np.exp(kernel._logarithms(x[rows], z[columns]) - log_sums(kernel)[rows]))
-        return kernel._evaluate(x[rows], z[columns])
-
-    # A user's function may depend on all the points at once, so it gets them in one call.
-    panel_rows = len(x) if isinstance(kernel, UserKernel) else PANEL_ROWS * min(1 + x.shape[1] // 64, 4)
-    symmetric = kernel.symmetric and (x is z or (not _is_sparse(x, z) and np.array_equal(x, z)))
-    name = f"the matrix of the kernel {kernel}"
-    # A subclass may compute something else.
-    is_built_in = type(kernel) in (RBF, Polynomial)
-    is_semidefinite = symmetric and is_built_in and kernel._is_semidefinite()
-    exponents = functools.partial(kernel._exponents, x, z) if is_built_in else None
-    factor = KernelFactor(evaluate, (x.shape[0], z.shape[0]), name, panel_rows, symmetric, is_semidefinite, exponents)
-    if isinstance(kernel, UserKernel):
-        factor.only_axis = int(column_points is not training_z)
-    return chain_operator(factor)
-
-
-def _is_all(index: Index, points: Array) -> bool:
-    return isinstance(index, slice) and len(points[index]) == len(points)
-
-
-def _is_sparse(*points: Any) -> bool:
+def any_sparse(*points: Any) -> bool:
     return any(map(scipy.sparse.issparse, points))
 
 
 def _inner_products(x: Any, z: Any) -> Array:
     values = x @ z.T
-    return np.asarray(values.toarray() if _is_sparse(values) else values)
+    return np.asarray(values.toarray() if any_sparse(values) else values)
 
 
 def _squared_lengths(x: Any) -> Array:
     return np.asarray((x * x).sum(axis=1))
 
 
-def _point_rows(points: Any, name: str) -> Array:
+def _variance(points: Any) -> float:
+    """Of all the entries."""
+    if not any_sparse(points):
+        return float(points.astype(float).var())
+    rows = compressed_rows(points).astype(float)
+    rows.sum_duplicates()
+    stored, size = rows.data, math.prod(points.shape)
+    mean = stored.sum() / size
+    return float((((stored - mean) ** 2).sum() + (size - len(stored)) * mean**2) / size)
+
+
+def point_rows(points: Any, name: str) -> Array:
     array = real_array(points, name)
     if array.ndim not in (1, 2) or not array.size:
         raise SolverError(f"{name} must hold points as rows, but has shape {array.shape}")
     return array[:, None] if array.ndim == 1 else array
 
 
-def _finite_points(points: Any, name: str, kernel: Kernel | None = None) -> Any:
+def finite_points(points: Any, name: str, kernel: Kernel | None = None) -> Any:
     """Sparse ones stay so for a kernel of ours, unless they are few enough to be quicker written out."""
     if scipy.sparse.issparse(points):
         factor = SparseFactor(points, name)
         if kernel and type(kernel) in _BUILT_IN and math.prod(factor.shape) > max(2**20, 10 * factor.compressed.nnz):
             return factor.compressed
         points = chain_operator(factor).dense()
-    return require_finite(_point_rows(points, name).astype(float, copy=False), name)
+    return require_finite(point_rows(points, name).astype(float, copy=False), name)
 
 
-def _feature_factor(points: Any, name: str) -> MatrixFactor:
-    if scipy.sparse.issparse(points):
-        return SparseFactor(points, name)
-    return ArrayFactor(_point_rows(points, name), name)
-
-
-def _require_same_dimension(x: Array | MatrixFactor, z: Array | MatrixFactor) -> None:
+def require_same_dimension(x: Array | MatrixFactor, z: Array | MatrixFactor) -> None:
     if x.shape[1] != z.shape[1]:
         raise SolverError(f"a kernel needs points of one dimension, not {x.shape[1]} and {z.shape[1]}")
 
 
-def _unit_rows(x: Any) -> Any:
-    if _is_sparse(x):
+def unit_rows(x: Any) -> Any:
+    if any_sparse(x):
         lengths = np.sqrt(_squared_lengths(x))
         return scipy.sparse.csr_array(x * (1 / np.where(lengths > 0, lengths, 1.0))[:, None])
     largest = np.abs(x).max(axis=1, keepdims=True)
@@ -362,7 +296,7 @@ def _unit_rows(x: Any) -> Any:
 @np.errstate(over="ignore", invalid="ignore")
 def _distance_factors(x: Array, z: Array, weight: float) -> tuple[Array, Array] | None:
     """P and Q with weight |x - z|^2 as the entries of P Q', unless those would lose digits."""
-    if _is_sparse(x, z):
+    if any_sparse(x, z):
         return None
     centre = x.mean(axis=0)
     left, right = np.ones((len(x), x.shape[1] + 2)), np.ones((len(z), x.shape[1] + 2))
@@ -371,10 +305,21 @@ def _distance_factors(x: Array, z: Array, weight: float) -> tuple[Array, Array] 
     left[:, 0] = weight * np.einsum("ij,ij->i", near_x, near_x)
     right[:, 1] = weight * np.einsum("ij,ij->i", near_z, near_z)
     # One product gives |x|^2 + |z|^2 - 2 x'z, but that cancels when the points are widely spread.
-    if not np.abs(left[:, 0]).max() < 500:
+    if not np.abs(left[:, 0]).max() < _LARGEST_CANCELLED:
         return None
     near_x *= -2 * weight
     return left, right
+
+
+def _sparse_squared_distances(x: Any, z: Any, weight: float) -> Array:
+    """Centring would fill the zeros in, so the pairs that cancel are subtracted instead."""
+    x, z = compressed_rows(x), compressed_rows(z)
+    lengths = _squared_lengths(x)[:, None] + _squared_lengths(z)
+    squares = lengths - 2 * _inner_products(x, z)
+    rows, columns = np.nonzero((abs(weight) * lengths > _LARGEST_CANCELLED) & (squares < 1e-3 * lengths))
+    for part in spans(len(rows), 2**14):
+        squares[rows[part], columns[part]] = _squared_lengths(x[rows[part]] - z[columns[part]])
+    return np.asarray(weight * np.maximum(squares, 0.0))
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -382,9 +327,8 @@ def _squared_distances(x: Array, z: Array, weight: float) -> Array:
     """weight |x - z|^2, to an absolute error of about 1e-13 or a relative one of rounding."""
     if factors := _distance_factors(x, z, weight):
         return np.asarray(factors[0] @ factors[1].T)
-    if _is_sparse(x, z):
-        squares = _squared_lengths(x)[:, None] + _squared_lengths(z) - 2 * _inner_products(x, z)
-        return np.asarray(weight * np.maximum(squares, 0.0))
+    if any_sparse(x, z):
+        return _sparse_squared_distances(x, z, weight)
     # Slow to import, and seldom needed.
     from scipy.spatial.distance import cdist
 

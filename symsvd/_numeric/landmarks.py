@@ -9,9 +9,11 @@ import numpy as np
 import scipy.linalg
 
 from symsvd._errors import SolverError
-from symsvd._numeric.arrays import EVERYTHING, Array, Index, require_memory
+from symsvd._numeric.arrays import EVERYTHING, Array, Index
 from symsvd._numeric.factors import MatrixFactor
-from symsvd._numeric.kernels import Kernel, new_rows
+from symsvd._numeric.kernel_matrices import new_rows
+from symsvd._numeric.kernels import Kernel
+from symsvd._numeric.memory import require_memory
 from symsvd._numeric.panels import stream
 from symsvd._numeric.products import Operator
 

@@ -14,7 +14,6 @@ from symsvd._numeric.arrays import (
     PANEL_ROWS,
     Array,
     block_spans,
-    fits_in_memory,
     magnitude,
     probes,
     real_array,
@@ -26,6 +25,7 @@ from symsvd._numeric.conjugate import conjugate_gradients
 from symsvd._numeric.images import with_rows_scaled
 from symsvd._numeric.landmarks import LandmarkFeatures
 from symsvd._numeric.lowrank import diagonal_scaling, find_compression, with_unit_diagonals
+from symsvd._numeric.memory import fits_in_memory
 from symsvd._numeric.panels import kernels_in, stream
 from symsvd._numeric.products import Operator
 from symsvd._numeric.structure import (
@@ -33,7 +33,7 @@ from symsvd._numeric.structure import (
     grid_dense,
     grid_sizes,
     grid_times,
-    is_mostly_sparse,
+    is_smaller_unformed,
     scaled_grid,
     symmetrising_weights,
 )
@@ -59,7 +59,7 @@ def solve_linear(
         raise SolverError(f"{name} has blocks of shapes {shapes}, for unknowns of sizes {sizes}")
     found = _solve_by_passes(blocks, right, tolerance) if _has_many_landmarks(blocks) else None
     found = found or _solve_primal_side(blocks, right)
-    if found is None and not is_mostly_sparse(blocks) and not _can_be_factorised(blocks):
+    if found is None and not is_smaller_unformed(blocks) and not _can_be_factorised(blocks):
         found = _solve_by_passes(blocks, right, tolerance)
     unknowns, method = found or _solve_whole(blocks, right)
     return [require_finite(part, "the solution") for part in unknowns], method
@@ -129,7 +129,7 @@ def _solve_primal_side(blocks: Grid, right: list[Array]) -> tuple[list[Array], s
 
 def _solve_whole(blocks: Grid, right: list[Array]) -> tuple[list[Array], str]:
     n = sum(grid_sizes(blocks))
-    if n > _LARGEST_DENSIFIED_SYSTEM and is_mostly_sparse(blocks):
+    if n > _LARGEST_DENSIFIED_SYSTEM and is_smaller_unformed(blocks):
         try:
             return _solve_balanced(blocks, right, iterate=True)
         except SolverError:
@@ -206,7 +206,7 @@ def _solve_definite(blocks: Grid, right: list[Array]) -> list[Array] | None:
 
 
 def _smallest_diagonal_term(block: Operator) -> float:
-    return float((block.split_diagonal()[0] @ np.ones((block.shape[0], 1))).min())
+    return float(block.ridge_column().min())
 
 
 def _refined_cholesky(grid: Grid, count: int, right: Array, single: bool) -> Array | None:
@@ -251,7 +251,7 @@ def _solve_by_lu(blocks: Grid, right: Array) -> tuple[Array, str]:
     values = grid_dense(blocks)
     n = len(values)
     # Sizes count the diagonal terms too, or equilibration would magnify what is left when they cancel.
-    diagonal_terms = [row[i].split_diagonal()[0] @ np.ones((row[i].shape[0], 1)) for i, row in enumerate(blocks)]
+    diagonal_terms = [row[i].ridge_column() for i, row in enumerate(blocks)]
     floor = np.abs(np.vstack(diagonal_terms))[:, 0]
     row_sizes = np.maximum(np.maximum(values.max(axis=1), -values.min(axis=1)), floor)
     if not row_sizes.all():

@@ -14,7 +14,7 @@ import numpy as np
 
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import EPSILON, Array, magnitude
-from symsvd._numeric.factors import ArrayFactor, Chain, same_chain
+from symsvd._numeric.factors import ArrayFactor, Chain, same_chain, transposed_chain
 from symsvd._numeric.images import carrying, image_of
 from symsvd._numeric.products import FactorProduct, Operator, chain_operator
 from symsvd._numeric.roots import GramFactor, Root
@@ -44,7 +44,7 @@ def _split(factors: Chain, tall_left: bool, tall_right: bool) -> _Split:
     narrowest = [i for i, width in enumerate(widths) if width == min(widths)]
     first = narrowest[0] if tall_left else 0
     last = narrowest[-1] if tall_right else len(factors)
-    return _Split(factors[:first], factors[first:last], tuple(f.T for f in reversed(factors[last:])))
+    return _Split(factors[:first], factors[first:last], transposed_chain(factors[last:]))
 
 
 def _tall_chains(grids: Sequence[Grid], large: set[int]) -> dict[int, list[Chain]] | None:

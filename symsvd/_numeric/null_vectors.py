@@ -7,15 +7,16 @@ from contextlib import suppress
 import numpy as np
 import scipy.linalg
 
-from symsvd._numeric.arrays import EPSILON, Array, require_memory
+from symsvd._numeric.arrays import EPSILON, Array
 from symsvd._numeric.eigen import TooFewEigenvalues, solve_eigen
+from symsvd._numeric.memory import require_memory
 from symsvd._numeric.routes import Spectrum, identity_multiples
 from symsvd._numeric.structure import (
     Grid,
     block_balance,
     grid_dense,
     grid_sizes,
-    is_mostly_sparse,
+    is_smaller_unformed,
     is_symmetric,
     scaled_grid,
 )
@@ -67,7 +68,7 @@ def solve_with_zeros(
 def _by_a_shift(a: Grid, b: Grid, borders: list[Array | None], rank: int) -> Spectrum | None:
     """Of one sparse symmetric block. Once all values are moved above 0, none is special."""
     multiples = identity_multiples(b)
-    if a[1:] or multiples is None or not is_mostly_sparse(a) or not is_symmetric(a[0][0]) or not a[0][0].scale:
+    if a[1:] or multiples is None or not is_smaller_unformed(a) or not is_symmetric(a[0][0]) or not a[0][0].scale:
         return None
     for shift in a[0][0].scale / abs(multiples[0]) * np.array([1e-2, 4]):
         with suppress(TooFewEigenvalues):

@@ -9,10 +9,11 @@ import numpy as np
 import scipy.linalg
 
 from symsvd._errors import SolverError
-from symsvd._numeric.arrays import EPSILON, EVERYTHING, Array, probes, require_memory, spans
+from symsvd._numeric.arrays import EPSILON, EVERYTHING, Array, probes, spans
 from symsvd._numeric.factors import ArrayFactor, Chain, DiagonalFactor
 from symsvd._numeric.landmarks import sampled
 from symsvd._numeric.lowrank import is_thin
+from symsvd._numeric.memory import require_memory
 from symsvd._numeric.products import Operator, chain_operator
 from symsvd._numeric.roots import dense_svd
 from symsvd._numeric.structure import Grid, evident_ratio, grid_sizes, measured_ratio

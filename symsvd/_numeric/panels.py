@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from symsvd._numeric.arrays import EVERYTHING, Array, Index, add_product, require_finite, require_memory, spans
+from symsvd._numeric.arrays import EVERYTHING, Array, Index, add_product, require_finite, spans
 from symsvd._numeric.factors import MatrixFactor
+from symsvd._numeric.memory import require_memory
 from symsvd._numeric.products import Operator
 
 _TILE = 2**17

@@ -10,17 +10,7 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 
 from symsvd._errors import SolverError
-from symsvd._numeric.arrays import (
-    EPSILON,
-    EVERYTHING,
-    PANEL_ROWS,
-    Array,
-    Index,
-    real_array,
-    require_finite,
-    require_memory,
-    spans,
-)
+from symsvd._numeric.arrays import EPSILON, EVERYTHING, PANEL_ROWS, Array, Index, real_array, require_finite, spans
 from symsvd._numeric.factors import (
     ArrayFactor,
     Chain,
@@ -29,8 +19,10 @@ from symsvd._numeric.factors import (
     SparseFactor,
     estimated_norm,
     same_chain,
+    transposed_chain,
 )
 from symsvd._numeric.images import known_product
+from symsvd._numeric.memory import require_memory
 
 
 class FactorProduct(NamedTuple):
@@ -84,7 +76,7 @@ def _chain_entries(factors: Chain, rows: Index, columns: Index) -> Array:
     ):
         return np.asarray((left[rows] @ right[columns].T).toarray())
     if isinstance(rows, slice) and not isinstance(columns, slice):  # Start from the short side.
-        return _chain_entries(tuple(f.T for f in reversed(factors)), columns, rows).T
+        return _chain_entries(transposed_chain(factors), columns, rows).T
     values = first.entries(rows, EVERYTHING).T
     for factor in factors[1:]:
         values = factor.times(values, True)
@@ -120,7 +112,7 @@ class Operator:
 
     @property
     def T(self) -> Operator:
-        terms = [FactorProduct(c, tuple(f.T for f in reversed(factors))) for c, factors in self.terms]
+        terms = [FactorProduct(c, transposed_chain(factors)) for c, factors in self.terms]
         return Operator((self.shape[1], self.shape[0]), terms)
 
     def __add__(self, other: Operator) -> Operator:
@@ -209,6 +201,10 @@ class Operator:
             Operator(self.shape, [term for term in self.terms if term.is_diagonal]),
             Operator(self.shape, [term for term in self.terms if not term.is_diagonal]),
         )
+
+    def ridge_column(self) -> Array:
+        """The sum of the diagonal terms, as a column."""
+        return self.split_diagonal()[0] @ np.ones((self.shape[1], 1))
 
     @property
     def precision(self) -> float:

@@ -13,10 +13,11 @@ import scipy.linalg
 
 from symsvd._errors import SolverError
 from symsvd._numeric.arpack import arpack_singular
-from symsvd._numeric.arrays import EPSILON, EVERYTHING, Array, fits_in_memory, magnitude, require_memory
+from symsvd._numeric.arrays import EPSILON, EVERYTHING, Array, magnitude
 from symsvd._numeric.cholesky import Solve, cholesky_solver
 from symsvd._numeric.images import recombined
 from symsvd._numeric.krylov import Pairs, krylov_eigen, krylov_pays, krylov_singular
+from symsvd._numeric.memory import fits_in_memory, require_memory
 from symsvd._numeric.pencil import NumericPencil
 from symsvd._numeric.products import Operator
 from symsvd._numeric.qz import general_pairs
@@ -25,7 +26,7 @@ from symsvd._numeric.structure import (
     Grid,
     block_balance,
     definite_sign,
-    is_mostly_sparse,
+    is_smaller_unformed,
     is_symmetric,
     scaled_grid,
     symmetrising_weights,
@@ -98,7 +99,7 @@ def singular_route(pencil: NumericPencil) -> Spectrum | None:
         def back(y: Array) -> Array:
             return columns.reduce(transposed @ rows.lift(y))
 
-        is_sparse = is_mostly_sparse(pencil.a) and not any(own.is_dense for term in m.terms for own in term.factors)
+        is_sparse = is_smaller_unformed(pencil.a) and not any(own.is_dense for term in m.terms for own in term.factors)
         if size > _LARGEST_DENSE_RETRY and is_sparse and m.scale:
             found, method = arpack_singular(forth, back, columns.size, pencil.rank, m.scale), "ARPACK with deflation"
         if found is None:
@@ -338,7 +339,7 @@ def general_route(pencil: NumericPencil) -> Spectrum:
     require_memory(pencil.size, pencil.size, copies=16)
     for i, row in enumerate(pencil.b):
         # Its true eigenvalues would be taken for infinite ones, and dropped.
-        least = np.abs(row[i].split_diagonal()[0] @ np.ones((row[i].shape[0], 1))).min()
+        least = np.abs(row[i].ridge_column()).min()
         if 0 < least < 100 * pencil.precision * row[i].scale:
             raise SolverError("the regularisation is lost in the rounding errors of the kernel; scale the data")
     rows, columns = block_balance(pencil.a, pencil.b)

@@ -9,8 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from symsvd._errors import SolverError
-from symsvd._numeric.arrays import EPSILON, Array, block_spans, magnitude, probes, require_memory
+from symsvd._numeric.arrays import EPSILON, Array, block_spans, magnitude, probes
 from symsvd._numeric.factors import DiagonalFactor, same_chain
+from symsvd._numeric.memory import require_memory
 from symsvd._numeric.products import Operator, chain_operator
 
 Grid = list[list[Operator]]
@@ -58,11 +59,11 @@ def scaled_grid(grid: Grid, rows: Sequence[Array | float], columns: Sequence[Arr
     ]
 
 
-def is_mostly_sparse(*grids: Grid) -> bool:
+def is_smaller_unformed(grid: Grid) -> bool:
     """Whether a dense copy would be much larger than the factors are."""
-    factors = [f for grid in grids for row in grid for b in row for term in b.terms for f in term.factors]
+    factors = [f for row in grid for b in row for term in b.terms for f in term.factors]
     held = sum(factor.shape[0] * factor.shape[1] for factor in factors if factor.is_dense)
-    return 20 * held < sum(grid_sizes(grids[0])) ** 2
+    return 20 * held < sum(grid_sizes(grid)) ** 2
 
 
 def evident_ratio(first: Operator, second: Operator) -> float | None:

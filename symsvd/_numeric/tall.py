@@ -6,8 +6,9 @@ import numpy as np
 import scipy.linalg
 
 from symsvd._errors import SolverError
-from symsvd._numeric.arrays import EVERYTHING, Array, Index, block_spans, require_memory, spans
+from symsvd._numeric.arrays import EVERYTHING, Array, Index, block_spans, spans
 from symsvd._numeric.factors import Chain, same_chain
+from symsvd._numeric.memory import require_memory
 from symsvd._numeric.products import Operator, chain_operator
 
 # What is left of a column below this part of its length is rounding error.

@@ -20,7 +20,7 @@ from symsvd._record import DualKind, Pencil, Record
 _ERROR = 'class SolverError(ValueError):\n    """The input is unusable, or the problem has no solution for it."""\n'
 _MEMORY = 'def free_memory():\n    """Not known here: set SYMSVD_MEMORY_GIB."""\n    return math.inf\n'
 # What an exported module has in place of these modules.
-_STAND_INS = {"symsvd._errors": _ERROR, "symsvd._numeric.memory": _MEMORY}
+_STAND_INS = {"symsvd._errors": _ERROR, "symsvd._numeric.free_memory": _MEMORY}
 _NOTE = "Written by `symsvd export`. The problem's own formulas come first, and general routines after."
 _INTERFACE = ("solve", "SolverError", "as_kernel", ".evaluate", ".clusters")
 _RULE = "# " + "-" * 100 + "\n"

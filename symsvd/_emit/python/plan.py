@@ -188,8 +188,11 @@ class Planner:
         lowered, is_assumed = precondition
         name = ("the assumption " if is_assumed else "the dual's condition ") + text(lowered.relation)
         printer, steps = self.formulas.entrywise(self._scope.axes(lowered.indices))
-        sides = self.formulas.made("assumption", printer, list(map(steps.array, lowered.ordered)), steps)
         operator = lowered.relation.operator
+        # The terms that cancel on one side show how nearly the sides can be expected to agree.
+        sums = [side for side in lowered.ordered if operator is Sense.EQUAL and len(side.terms) > 1]
+        values = [*lowered.ordered, *(term for side in sums for term in polys.monomials(side))]
+        sides = self.formulas.made("assumption", printer, list(map(steps.array, values)), steps)
         return Requirement(name, is_assumed, str(Sense.AT_LEAST if operator is Sense.AT_MOST else operator), sides)
 
 

@@ -6,8 +6,9 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse
 
-from symsvd._numeric.arrays import EVERYTHING, Array, Index, available_memory, is_definite, require_finite, spans
-from symsvd._numeric.factors import Chain, DiagonalFactor, same_chain
+from symsvd._numeric.arrays import EVERYTHING, Array, Index, is_definite, require_finite, spans
+from symsvd._numeric.factors import Chain, DiagonalFactor, gram_half, same_chain
+from symsvd._numeric.memory import available_memory
 from symsvd._numeric.panels import KernelFactor
 from symsvd._numeric.products import FactorProduct, Operator
 from symsvd._numeric.qp.program import Indefinite
@@ -58,7 +59,7 @@ class Hessian:
 
     def _is_gram(self) -> bool:
         terms = self._grid[0][0].terms if len(self._grid) == 1 else ()
-        return len(terms) == 1 and terms[0].coefficient > 0 and _is_gram_chain(terms[0].factors)
+        return len(terms) == 1 and terms[0].coefficient > 0 and gram_half(terms[0].factors) is not None
 
     def block(self, unknowns: Array) -> Array:
         points = self.points[unknowns]
@@ -152,10 +153,6 @@ def _block_entries(block: Operator, rows: Index, columns: Index) -> Array:
     return block.entries(rows, columns) if all(counts) else np.zeros(counts)
 
 
-def _is_gram_chain(factors: Chain) -> bool:
-    return len(factors) % 2 == 0 and same_chain(factors, tuple(factor.T for factor in reversed(factors)))
-
-
 def _thin_factors(core: Operator) -> tuple[Array, Array] | None:
     """P and Q with few columns, if the core is P Q'. They multiply faster than cached rows would."""
     [(coefficient, factors)], count = core.terms, core.shape[0]
@@ -179,7 +176,7 @@ def _shared_core(grid: Grid) -> tuple[Operator, Array, Array] | None:
             if rest.terms[1:] or (diagonal.terms and r != c):
                 return None
             if r == c:
-                ridges.append(diagonal @ np.ones((block.shape[0], 1)))
+                ridges.append(block.ridge_column())
             for coefficient, factors in rest.terms:
                 left, own, right = _peeled_diagonals(factors)
                 if not same_chain(core := core or own, own):

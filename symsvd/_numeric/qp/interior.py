@@ -12,7 +12,8 @@ import scipy.sparse
 import scipy.sparse.linalg
 
 from symsvd._errors import SolverError
-from symsvd._numeric.arrays import EPSILON, Array, require_memory
+from symsvd._numeric.arrays import EPSILON, Array
+from symsvd._numeric.memory import require_memory
 from symsvd._numeric.progress import reporting
 from symsvd._numeric.qp.hessian import require_semidefinite
 from symsvd._numeric.qp.program import Indefinite, NoOptimum, Optimum, Program, Stalled, sparse_grid, unmet
@@ -75,20 +76,22 @@ def solve_any(program: Program, tolerance: float | None) -> Optimum:
     units, row_units = _equilibrium(given)
     attempts = []
     for length, cost in _magnitudes(given.scaled(units, row_units)):
-        own = given.scaled(length * units, row_units / length, cost)
+        balanced = given.scaled(length * units, row_units / length, cost)
         with reporting("PIQP is at work"):
-            attempts.append((*_polished(own, *_by_piqp(own)), own, length, cost))
+            attempts.append((*_polished(balanced, *_by_piqp(balanced)), balanced, length, cost))
         if attempts[-1][0] <= EXACT:
             break
-    error, found, multipliers, own, length, cost = min(attempts, key=lambda attempt: attempt[0])
+    error, found, multipliers, balanced, length, cost = min(attempts, key=lambda attempt: attempt[0])
     found[np.abs(found) < 1e-15 * np.abs(found).max()] = 0.0
     # Scaling back must leave an unknown exactly on its bound.
-    point = np.where(found <= own.lower, given.lower, np.where(found >= own.upper, given.upper, found * length * units))
+    point = np.where(
+        found <= balanced.lower, given.lower, np.where(found >= balanced.upper, given.upper, found * length * units)
+    )
     multipliers = multipliers * row_units / length / cost
-    violation = max(float(own.max(initial=0.0)) for own in given.errors(point, multipliers))
+    violation = max(float(errors.max(initial=0.0)) for errors in given.errors(point, multipliers))
     # A point very far out has small relative errors even where there is no optimum.
     if not error <= EXACT or np.abs(found).max() > 1e7:
-        _require_an_optimum(own)
+        _require_an_optimum(balanced)
     if not (error <= ACCEPTABLE or violation <= (tolerance or 0.0)):
         raise Stalled(f"the relative KKT violation is still {error:.0e}")
     return Optimum(point, multipliers, given.slopes(point, multipliers), violation, "PIQP, polished")

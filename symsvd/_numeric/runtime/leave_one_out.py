@@ -38,11 +38,11 @@ def leave_one_out(plan: Plan, inputs: dict[str, Any]) -> Array:
     if listed[1:] or (listed and not len(inputs[listed[0]])):
         raise SolverError(f"leave_one_out takes one list of values, and none that is empty: see {' and '.join(listed)}")
     variants = [inputs | {listed[0]: own} for own in real_array(inputs[listed[0]], listed[0])] if listed else [inputs]
-    said = [f"at {listed[0]} = {own[listed[0]]:g}, " if listed else "" for own in variants]
+    openings = [f"at {listed[0]} = {own[listed[0]]:g}, " if listed else "" for own in variants]
     with members_named():
         counts, apart = zip(*(inputs_apart(plan, own) if plan.families else ({}, own) for own in variants), strict=True)
         written = written_for(plan, counts[0]) if plan.families else plan
-        found = _predictions(prepared(written, [dict(own) for own in apart]), said)
+        found = _predictions(prepared(written, [dict(own) for own in apart]), openings)
     model = next(iter(plan.outputs))
     arranged = [
         by_member(
@@ -56,13 +56,13 @@ def leave_one_out(plan: Plan, inputs: dict[str, Any]) -> Array:
     return require_finite(np.array(arranged if listed else arranged[0]), "a prediction")
 
 
-def _predictions(spaces: list[Workspace], values: list[str]) -> list[Array]:
+def _predictions(spaces: list[Workspace], openings: list[str]) -> list[Array]:
     """A point that the shortcut cannot give, or not accurately, gets a fit of its own."""
     # A term that some value makes 0, or too small to see, shows at another.
     ranked = sorted(spaces, key=lambda space: [own for own in space.values.values() if isinstance(own, float)])
     has_shortcut = is_deletable(list(dict.fromkeys((ranked[0], ranked[len(ranked) // 2], ranked[-1]))))
     shortcut, progress, found = _Shortcut(has_several=len(spaces) > 1), Progress(), []
-    for points, value in zip(map(Points, spaces), values, strict=True):
+    for points, opening in zip(map(Points, spaces), openings, strict=True):
         try:
             quick = shortcut.predictions(points) if has_shortcut else None
             rows = list(np.full((points.count, 1), np.nan) if quick is None else quick)
@@ -70,7 +70,7 @@ def _predictions(spaces: list[Workspace], values: list[str]) -> list[Array]:
                 progress.report(f"leaving out point {n + 1} of {points.count}, by a fit of its own")
                 [rows[n]] = points.predicted(np.array([n]))
         except SolverError as error:
-            raise SolverError(f"{value}{error}") from None
+            raise SolverError(f"{opening}{error}") from None
         found.append(np.array(rows))
     return found
 

@@ -10,10 +10,8 @@ import numpy as np
 
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import require_count
-from symsvd._numeric.runtime.members import Counts, count_of, each_member, key_at, members_among, name_in
-from symsvd._numeric.runtime.plan import Family, Form, Known, Plan
-
-_LESS = "#less#"
+from symsvd._numeric.runtime.members import Counts, count_of, each_member, key_at, members_among
+from symsvd._numeric.runtime.plan import Family, Form, Known, Plan, name_in, size_in_words, whole_and_less
 
 
 class _Counting:
@@ -26,7 +24,7 @@ class _Counting:
         wanted = int(count) if count.isdigit() else self.counts.setdefault(count, number)
         source = self._shown_by.setdefault(count, label)
         if not 0 < number == wanted:
-            name = "" if count.isdigit() else f"{count.replace(_LESS, ' - ')} = "
+            name = "" if count.isdigit() else f"{size_in_words(count)} = "
             reason = f", as {source} has it" if source != label else ""
             cause = (
                 f"{label}_{number + 1} is missing" if number < max(wanted, 1) else f"{label}_{wanted + 1} is too many"
@@ -79,13 +77,21 @@ def inputs_apart(plan: Plan, inputs: dict[str, Any]) -> tuple[Counts, dict[str, 
             found |= counting.apart(name_in(family.key), members_among([family.key]), value)
     kernels = _kernel_lists(plan, found.get("kernel"), counting)
     for count in _counts_of(plan):
-        whole, _, less = count.partition(_LESS)
+        whole, less = whole_and_less(count)
         if count.isdigit() or whole in found:
             require_count(number := int(count) if count.isdigit() else _as_count(found[whole]), whole)
-            counting.note(count, number - int(less or 0), whole)
+            counting.note(count, number - less, whole)
         if count not in counting.counts:
             raise SolverError(f"no input shows how many members there are: pass a family as a list, or {whole}=")
     counts = counting.counts
+    for key, value in shared.items():
+        if (
+            isinstance(value, list | tuple)
+            and _axes(value) == 2
+            and len(value) == len(list(each_member([key], counts))) > 1
+        ):
+            cause = f"{name_in(key)} could be {len(value)} points, or the points of {len(value)} members"
+            raise SolverError(f"{cause}: pass one 2-D array, or a list of 2-D arrays")
     found |= {key_at(key, own): value for key, value in shared.items() for own in each_member([key], counts)}
     found["kernel"] = _kernels_apart(plan, kernels, counts)
     return counts, found | sizes_for(counts)
@@ -101,16 +107,16 @@ def _counts_of(plan: Plan) -> list[str]:
 
 
 def sizes_for(counts: Counts) -> dict[str, int]:
-    parts = ((count.partition(_LESS), number) for count, number in counts.items() if not count.isdigit())
-    return {whole: number + int(less or 0) for (whole, _, less), number in parts}
+    parts = ((whole_and_less(count), number) for count, number in counts.items() if not count.isdigit())
+    return {whole: number + less for (whole, less), number in parts}
 
 
 def counts_among(plan: Plan, sizes: Mapping[str, Any]) -> Counts:
     """The inverse of `sizes_for`."""
-    parts = {count: count.partition(_LESS) for count in _counts_of(plan)}
+    parts = {count: whole_and_less(count) for count in _counts_of(plan)}
     return {
-        count: int(count) if count.isdigit() else int(np.asarray(sizes[whole]).item()) - int(less or 0)
-        for count, (whole, _, less) in parts.items()
+        count: int(count) if count.isdigit() else int(np.asarray(sizes[whole]).item()) - less
+        for count, (whole, less) in parts.items()
     }
 
 

@@ -40,11 +40,6 @@ Counts = Mapping[str, int]
 Numbering = Mapping[str, str]
 
 
-def name_in(key: str) -> str:
-    """The checker has this too, which an export cannot import."""
-    return key.partition("@")[0]
-
-
 def members_among(keys: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(member for key in keys for member in _MEMBER.findall(key)))
 

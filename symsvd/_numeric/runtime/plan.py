@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from enum import StrEnum, auto
 from typing import Any, NamedTuple
@@ -10,6 +11,22 @@ import numpy as np
 
 # The number of points at which a model is evaluated. No file can name it.
 NEW_POINTS = "n#new"
+_LESS = "#less#"
+
+
+def name_in(key: str) -> str:
+    """Without its members. The checker has this and the next too, but an export cannot import it."""
+    return key.partition("@")[0]
+
+
+def whole_and_less(size: str) -> tuple[str, int]:
+    """k and 1, of the size k - 1. Any other is itself, less 0."""
+    found = re.fullmatch(rf"(\w+){_LESS}([0-9]+)", size)
+    return (found[1], int(found[2])) if found else (size, 0)
+
+
+def size_in_words(size: str) -> str:
+    return size.replace(_LESS, " - ")
 
 
 class Formula(NamedTuple):
@@ -50,7 +67,7 @@ class KernelUse(NamedTuple):
 
 
 class Requirement(NamedTuple):
-    """An assumption or a condition. Its formula gives the two sides."""
+    """An assumption or a condition. Its formula gives the two sides, and then an equation's terms."""
 
     text: str
     is_assumed: bool

@@ -10,8 +10,8 @@ from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array
 from symsvd._numeric.runtime.algebra import as_array
 from symsvd._numeric.runtime.member_values import inputs_apart
-from symsvd._numeric.runtime.members import members_named, name_in, written_for
-from symsvd._numeric.runtime.plan import NEW_POINTS, Form, Plan
+from symsvd._numeric.runtime.members import members_named, written_for
+from symsvd._numeric.runtime.plan import NEW_POINTS, Form, Plan, name_in
 from symsvd._numeric.runtime.result import put_new
 from symsvd._numeric.runtime.run_linear import run_linear
 from symsvd._numeric.runtime.run_program import run_program
@@ -46,9 +46,9 @@ class Points:
 
     def _taken(self, name: str, rows: Array, columns: Array) -> Any:
         known, value = self.space.plan.known[name], self.space.passed[name]
+        value = value.tocsr() if hasattr(value, "tocsr") else value
         if self.size in (known.rows, known.cols) and not hasattr(value, "__getitem__"):
             raise SolverError(f"points cannot be left out of {name_in(name)}, which has no rows to pick")
-        value = value.tocsr() if hasattr(value, "tocsr") else value
         value = value[rows] if known.rows == self.size else value
         return (
             value[:, columns] if known.cols == self.size and known.form not in (Form.DIAGONAL, Form.POINTS) else value

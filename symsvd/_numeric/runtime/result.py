@@ -9,9 +9,10 @@ import numpy as np
 import scipy.sparse
 
 from symsvd._errors import SolverError
-from symsvd._numeric.arrays import Array, fits_in_memory, require_finite
+from symsvd._numeric.arrays import Array, require_finite
 from symsvd._numeric.factors import compressed_rows
-from symsvd._numeric.kernels import new_columns, new_rows
+from symsvd._numeric.kernel_matrices import new_columns, new_rows
+from symsvd._numeric.memory import fits_in_memory
 from symsvd._numeric.operators import kernel_matrix, matrix
 from symsvd._numeric.panels import stream
 from symsvd._numeric.products import Operator
@@ -25,8 +26,8 @@ from symsvd._numeric.runtime.member_values import (
     results_together,
     sizes_for,
 )
-from symsvd._numeric.runtime.members import Counts, count_of, members_named, name_in, written_for
-from symsvd._numeric.runtime.plan import Form, Formula, Output, Plan
+from symsvd._numeric.runtime.members import Counts, count_of, members_named, written_for
+from symsvd._numeric.runtime.plan import Form, Formula, Output, Plan, name_in
 from symsvd._numeric.runtime.workspace import Workspace
 
 

@@ -24,7 +24,7 @@ from symsvd._numeric.nystrom import (
 )
 from symsvd._numeric.routes import identity_multiples
 from symsvd._numeric.runtime.algebra import as_array
-from symsvd._numeric.runtime.plan import Eigenvalue, Plan
+from symsvd._numeric.runtime.plan import Eigenvalue, Plan, size_in_words, whole_and_less
 from symsvd._numeric.runtime.result import Result, finished
 from symsvd._numeric.runtime.workspace import Workspace
 from symsvd._numeric.structure import Grid, block_balance
@@ -45,10 +45,10 @@ def run_eigen(plan: Plan, inputs: dict[str, Any]) -> Result:
     if eigenvalue.space != "1" and eigenvalue.space.isdigit():
         rank = rank or int(eigenvalue.space)
         space.bind_size(eigenvalue.space, int(rank), "rank")
-    whole, _, less = eigenvalue.space.partition("#less#")
+    whole, less = whole_and_less(eigenvalue.space)
     if rank is None and whole in space.passed:
-        rank = space.values[whole] - int(less or 0)
-        require_count(rank, eigenvalue.space.replace("#less#", " - "))
+        rank = space.values[whole] - less
+        require_count(rank, size_in_words(eigenvalue.space))
     elif whole in space.passed:
         space.bind_size(eigenvalue.space, int(rank), "rank")
     exact = space.copy()

@@ -139,7 +139,7 @@ def _signs_around(block: Operator) -> Array | float:
 
 def _are_same(first: Grid, second: Grid) -> bool:
     pairs = zip(itertools.chain(*first), itertools.chain(*second), strict=True)
-    return all(a.shape == b.shape and not (a - b).terms for a, b in pairs)
+    return len(first) == len(second) and all(a.shape == b.shape and not (a - b).terms for a, b in pairs)
 
 
 def _solve_group(group: list[System], tolerance: float | None) -> tuple[float, str]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import difflib
 import math
-import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -21,10 +20,18 @@ from symsvd._numeric.panels import stream
 from symsvd._numeric.products import Operator
 from symsvd._numeric.runtime.algebra import is_invertible, written_out
 from symsvd._numeric.runtime.entrywise import OPERATIONS, Entrywise, Magnitudes
-from symsvd._numeric.runtime.plan import NEW_POINTS, Form, Formula, Known, Plan, Requirement
+from symsvd._numeric.runtime.plan import (
+    NEW_POINTS,
+    Form,
+    Formula,
+    Known,
+    Plan,
+    Requirement,
+    name_in,
+    whole_and_less,
+)
 
-_DIFFERENCE = re.compile(r"(\w+)#less#([0-9]+)")
-_AGREEMENT = 1e-8
+_AGREEMENT, _SAMPLED_POINTS = 1e-8, 32
 # Kernel matrices are often stored in single precision.
 _AGREEMENT_OF_KERNELS = 1e-5
 
@@ -65,12 +72,7 @@ class Workspace:
         """With the linear kernel, the primal unknowns keep digits that the multipliers lose."""
         use = self.plan.kernels[kernel]
         x, others = self.passed.get(use.points[0]), (own for name, own in self.plan.kernels.items() if name != kernel)
-        if (
-            not isinstance(self.kernels.get(kernel), Linear)
-            or x is None
-            or x.shape[1] >= x.shape[0]
-            or use.replaces[1:]
-        ):
+        if type(self.kernels.get(kernel)) is not Linear or x is None or x.shape[1] >= x.shape[0] or use.replaces[1:]:
             return None
         return None if any(use.replaces[0] in own.replaces for own in others) else use.replaces[0]
 
@@ -83,7 +85,7 @@ class Workspace:
             if eigenvalue and name in (eigenvalue.name, eigenvalue.parameter):
                 raise SolverError(f"{name} is solved for, so it cannot be given; choose solutions with rank")
             if name not in known or known[name].is_new:
-                names = list(dict.fromkeys(other.partition("@")[0] for other in known if not known[other].is_new))
+                names = list(dict.fromkeys(name_in(other) for other in known if not known[other].is_new))
                 close = [other for other in names if other.lower() == name.lower()] or difflib.get_close_matches(
                     name, names, 1
                 )
@@ -124,8 +126,9 @@ class Workspace:
             self.values[name] = matrix((value + value.T) / 2, label)
 
     def bind_size(self, space: str, size: int, label: str) -> None:
-        if found := _DIFFERENCE.fullmatch(space):
-            self.bind_size(found[1], size + int(found[2]), label)
+        whole, less = whole_and_less(space)
+        if whole != space:
+            self.bind_size(whole, size + less, label)
             self.values[space] = size
             return
         terms = [term.split("*") for term in space.split("+")]
@@ -199,7 +202,9 @@ class Workspace:
         kernel, (first, second) = self.kernels[name], self.plan.kernels[name].points
         x = self.passed[first]
         if self.plan.known[name].form is Form.SYMMETRIC:
-            sample = matrix(kernel(x[:8], x[:8]), name)
+            # From all over the points, which may be sorted.
+            some = x[:: math.ceil(x.shape[0] / _SAMPLED_POINTS)]
+            sample = matrix(kernel(some, some), name)
             if not _agree(sample, sample.T):
                 raise SolverError(f"{name} pairs a feature map with itself, so its kernel must be symmetric")
         return kernel_matrix(kernel, x, None if first == second else self.passed[second])
@@ -216,9 +221,9 @@ class Workspace:
 
     def fault(self, requirement: Requirement) -> str | None:
         """What can be said of where the requirement is broken; None if it holds."""
-        left, right = np.broadcast_arrays(*self.compute(requirement.sides))
+        left, right = np.broadcast_arrays(*self.compute(requirement.sides)[:2])
         scale = np.maximum(np.abs(left), np.abs(right))
-        if self.plan.has_exclusions and requirement.operator == "!=":
+        if requirement.operator in ("=", "!="):
             uncancelled = self.copy()
             uncancelled.values[OPERATIONS] = Magnitudes()
             for side in uncancelled.compute(requirement.sides):
@@ -228,8 +233,12 @@ class Workspace:
             return None
         first = int(broken.argmax())
         where = f" at entry {first + 1}" if broken.size > 1 else ""
-        side = "larger" if requirement.operator == ">=" else "left"
-        return f": the {side} side is {left.flat[first]:g}{where}" if broken.shape == left.shape else where
+        if broken.shape != left.shape:
+            return where
+        order = {">=": "at least", ">": "above", "<": "above"}.get(requirement.operator)
+        if order:
+            return f": {left.flat[first]:g} is not {order} {right.flat[first]:g}{where}"
+        return f": the left side is {left.flat[first]:g}{where}"
 
     def _check_kernel_matrices(self) -> None:
         for name in (name for name in self.passed if name in self.plan.formulas and name not in self.plan.defaults):
@@ -296,7 +305,9 @@ def _broken(operator: str, left: Array, right: Array, scale: Array) -> Array:
     if operator == ">=":
         return np.asarray(~(gap >= -1e-12 * scale))
     if operator == "=":
-        return np.asarray(~(np.abs(gap) <= _AGREEMENT * (scale.max() if right.any() and left.any() else 1.0)))
+        # Where nothing cancels, as in A_ii = 0, no term shows how large a rounding error may be.
+        is_rounded_zero = (np.abs(gap) >= scale) & (scale <= 1e-14)
+        return np.asarray(~((np.abs(gap) <= _AGREEMENT * scale.max()) | is_rounded_zero))
     if operator == "!=":
         return np.asarray(~(np.abs(gap) > 1e-13 * scale).any(axis=(-2, -1), keepdims=True))
     return np.asarray(~(gap > 0))
