@@ -63,13 +63,12 @@ def needs_features(writing: Writing, stationarity: Stationarity, value: Poly) ->
 def as_a_function(writing: Writing, stationarity: Stationarity, recipe: Recipe) -> tuple[Algorithm, list[Inline]]:
     """The box, and what its routine means."""
     box, printer = _Box(writing, stationarity, recipe), TexPrinter(writing.scope)
-    # latexify may put a transpose on a name, and LaTeX takes no second superscript.
-    printed = {name: printer.print(node) for name, node in box.typeset_as.items()}
-    names = {
-        name: f"{{{own}}}" if "^" in own and isinstance(box.typeset_as[name], Call) else own
-        for name, own in printed.items()
-    }
-    lines = _typeset(box.source(is_whole=False), names)
+    source, names = box.source(is_whole=False), {name: printer.print(node) for name, node in box.typeset_as.items()}
+    for name, node in box.typeset_as.items():
+        if isinstance(node, Call) and "^" in names[name] and box.transposed(name) in source:
+            # LaTeX takes no second superscript.
+            names[name] = f"{{{names[name]}}}"
+    lines = _typeset(source, names)
     matrices = re.findall(r"\\begin\{bmatrix\}.*?\\end\{bmatrix\}", " ".join(lines))
     if any(width(own) > room_in(writing.options.text_width) - 2 * INDENT for own in matrices):
         raise NoFunction
