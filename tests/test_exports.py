@@ -176,12 +176,6 @@ def test_a_plain_export_checks_an_assumption_on_an_input_that_only_the_way_back_
         solve(Phi=P, y=Y, **unfit)
 
 
-def test_a_plain_export_refuses_a_matrix_that_is_definite_only_in_one_triangle():
-    text = "data A in R^(n x n); data c in R^n; assume A is positive definite; variable w in R^n; min J = w'A w - c'w"
-    with pytest.raises(ValueError, match="positive definite"):
-        plain(derive(text))(A=[[1, 10], [0, 1]], c=[1, -1])
-
-
 def test_a_plain_export_refuses_a_rank_of_zero():
     with pytest.raises(ValueError, match="rank"):
         plain(derived("pca"))(x=P, rank=0)
@@ -191,3 +185,23 @@ def test_an_input_may_be_called_sizes():
     namespace = {}
     exec(derive("parameter sizes; variable w; min J = (w - sizes)^2").export(), namespace)
     assert namespace["solve"](sizes=3)["w"] == pytest.approx(3)
+
+
+@pytest.mark.parametrize(
+    ("assumed", "fit", "unfit"),
+    [
+        ("A is positive definite", {}, {"A": [[1, 10], [0, 1]]}),
+        ("A is positive semidefinite", {"A": np.diag([1e10, 0])}, {"A": np.diag([1e10, -5])}),
+        ("A is invertible", {}, {"A": np.ones((2, 2))}),
+        ("c_i != 0", {}, {"c": [0, 1]}),
+        ("c != 0", {"c": [0, 1]}, {"c": [0, 0]}),
+        ("c'c <= 1", {"c": np.ones(2) * 0.5**0.5}, {"c": [1, 0.1]}),
+    ],
+)
+def test_a_plain_export_judges_each_kind_of_assumption(assumed, fit, unfit):
+    text = f"index i in 1..n; data A in R^(n x n); data c in R^n; assume {assumed}; variable w in R^n"
+    solve, usual = plain(derive(text + "; min J = w'w - 2 c'A w")), {"A": np.eye(2), "c": [0.3, 0.4]}
+    given = usual | fit
+    assert agree(solve(**given)["w"], given["A"].T @ given["c"])
+    with pytest.raises(ValueError, match="the input breaks"):
+        solve(**usual | unfit)

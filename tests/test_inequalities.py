@@ -250,3 +250,9 @@ def test_a_loss_gets_no_slack_where_a_larger_one_could_be_better(problem):
 def test_a_constraint_need_be_convex_only_along_the_equations():
     text = "variable u, v; minimize J = u^2 + v^2 - 4 v; subject to; a: {} = 0; b: v^2 - u^2 <= 1"
     assert [derive(text.format(own)).json()["convex"] for own in "uv"] == ["proved", "refuted"]
+
+
+def test_a_slack_that_nothing_holds_down_is_refused():
+    assert derive("variable a, b; minimize J = (a - 1)^2 + b^2 + (abs(a) + abs(b))^2").dual.kind == "qp"
+    with pytest.raises(symsvd.ProblemError, match="product of losses"):
+        derive("variable b; minimize J = (b - 1)^2 + abs(b) max(0, b - 5)")

@@ -228,3 +228,9 @@ def test_a_dimension_is_a_number_or_a_pair():
 def test_exact_working_finds_the_minimum_of_a_squared_norm_under_any_lagrangian(lagrangian):
     d = derive(f"data a in R^N; variable w in R^N; minimize J = ||w||^2 s.t. m: a'w = 1; {lagrangian}")
     assert "the point is a minimum" in " ".join(d.worked(a=[1, 2]).text().split())
+
+
+@pytest.mark.parametrize(("a", "b", "values"), [([2, 0], [1, 1], ["2", "0"]), ([2, 1], [1, -1], ["2"])])
+def test_exact_working_shows_each_eigenvector_that_meets_the_norm_constraint(a, b, values):
+    d = derive("data A, B in R^(n x n) symmetric; variable w in R^n; min J = w'A w s.t. lambda: w'B w = 1")
+    assert re.findall(r"objective is J = (\d+)", d.worked(A=np.diag(a), B=np.diag(b)).text()) == values

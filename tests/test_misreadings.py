@@ -26,6 +26,12 @@ def test_an_equation_and_an_inequality_make_two_problems():
     [
         ("We assume that %s.", True),
         ("Without loss of generality, assume %s.", True),
+        ("To remove the scales, we assume %s.", True),
+        ("We assume %s, which does not change the problem.", True),
+        ("It is not restrictive to assume %s.", True),
+        ("We cannot assume that %s.", False),
+        ("The assumption %s is dropped here.", False),
+        ("Unlike earlier work, which assumes %s, we allow any data.", False),
         ("We do not assume that %s.", False),
         ("We don't assume %s.", False),
         ("Instead of assuming %s, we treat all data.", False),
@@ -48,6 +54,7 @@ def test_a_variable_may_have_the_letter_of_an_index(domain):
     [
         (REGRESSION.replace("^P r_n", "^{P-1} r_n"), "one range ends at"),
         (RIDGE.replace("w\\|^2 $$", "w\\|_H^2 $$") + r"where $\|w\|_H^2 = w^T H w$.", "weighted by H"),
+        (r"Let $H \in \mathbb{R}^{d \times d}$." + RIDGE.replace("w\\|^2 $$", "w\\|_H^2 $$"), "weighted by H"),
         (RIDGE.replace(" $$\n", r" \text{ s.t. } \lambda \le 0 $$"), "contradicts"),
     ],
 )
@@ -80,3 +87,8 @@ def test_a_line_of_markdown_may_start_with_a_greater_sign(margin):
     formula = "".join(f"{margin}{own}\n" for own in ("$$", "w^T X^T y + 1", r"> \lambda w^T w", "$$"))
     [claim] = checked(f"# Ridge\n{RIDGE}Then\n{formula}")["claims"]
     assert claim["verdict"] == "proved"
+
+
+def test_a_space_below_a_norm_is_no_matrix_of_the_same_letter():
+    paper = RIDGE.replace("w\\|^2 $$", r"w\|_{\mathcal H}^2 $$") + "Later we need $y^T H y$."
+    assert statements(paper)[-1].endswith("lambda norm(w)^2")

@@ -3,6 +3,7 @@
 The references solve the primal problem in mpmath, where units cost nothing.
 """
 
+from contextlib import nullcontext
 from functools import cache
 
 import mpmath as mp
@@ -204,3 +205,20 @@ def test_an_assumed_equation_is_judged_beside_its_terms(assumed, unit):
     assert solve(y=y - y.mean(), **others)["w"] == pytest.approx(-0.01 * unit)
     with pytest.raises(SolverError, match="breaks the assumption"):
         solve(y=y - y.mean() + 0.03 * unit, **others)
+
+
+@pytest.mark.parametrize(
+    ("assumed", "a", "c", "holds"),
+    [
+        ("(a - c)'(a - c) = 1", [1e5 + 3, 1e5], [1e5, 1e5], False),
+        ("(a - c)'(a - c) = 1", [1e5 + 0.6, 1e5 + 0.8], [1e5, 1e5], True),
+        ("a + c = 0", [1e9, 1], [-1e9, 8], False),
+        ("norm(a - 3 c) = 0", [3000.3, 300.3], [1000.1, 100.1], True),
+        ("a'c > 0", [0.1, 0.2, -0.3], [1, 1, 1], False),
+        ("a'c <= 0", [0.1, 0.2, -0.3], [1, 1, 1], True),
+    ],
+)
+def test_only_rounding_is_forgiven_in_an_assumption(assumed, a, c, holds):
+    solve = derive(f"data a, c in R^n; assume {assumed}; variable w in R^n; min J = w'w - 2 a'w + c'c").solver()
+    with nullcontext() if holds else pytest.raises(SolverError, match="breaks the assumption"):
+        assert np.allclose(solve(a=a, c=c)["w"], a)

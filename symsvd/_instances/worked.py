@@ -121,14 +121,14 @@ class _Working:
         zero = np.zeros((point.dimension(poly.rows), point.dimension(poly.cols)), dtype=int)
         return each(numbers.tidy, point.value(self._raising.matrix(poly), {}) + zero)
 
-    def _symbols(self, letters: list[Letter]) -> dict[str, Matrix]:
+    def _symbols(self, letters: list[Letter], kind: Any = sympy.Symbol) -> dict[str, Matrix]:
         def entries(x: Letter) -> Matrix:
             rows, cols = (self._at({}).dimension(space) for space in (x.rows, x.cols))
             names = [
                 [x.name + (f"_{r + 1}" if rows > 1 else "") + (f"_{c + 1}" if cols > 1 else "") for c in range(cols)]
                 for r in range(rows)
             ]
-            return each(sympy.Symbol, np.array(names, dtype=object))
+            return each(kind, np.array(names, dtype=object))
 
         return {x.name: entries(x) for x in letters}
 
@@ -145,6 +145,8 @@ class _Working:
         dual, start = self._dual, self._at({})
         unknowns = self._symbols(list(dual.unknowns))
         flat = [entry for value in unknowns.values() for entry in value.flat]
+        if twice := [entry for entry in flat if flat.count(entry) > 1]:
+            raise SymsvdError(f"{twice[0]} is the name of an unknown, and of an entry of another: rename one")
         if len(flat) > _MOST_UNKNOWNS:
             raise SymsvdError(
                 f"the dual has {len(flat)} unknowns here, past the limit of {_MOST_UNKNOWNS} for exact working"
@@ -191,19 +193,32 @@ class _Working:
                 _split(v, unknowns)
                 for v in _null_space(each(numbers.tidy, np.array(system.subs(eigenvalue, root), dtype=object)))
             ]
-            if root == 0:
+            points = self._points_at(root, vectors) if numbers.sign(root) > 0 or not self._is_svd else []
+            result.points += points
+            if root == 0 and not points:
                 result.null_vectors = vectors
-            elif numbers.sign(root) > 0 or not self._is_svd:
-                values = {self._spectral.letter.name: np.array([[root]], dtype=object)}
-                values[self._spectral.parameter.name] = self._value(self._spectral.parameter_value, values)
-                if not self._broken(values):
-                    result.points += [self._point(values | self._normalised(own, values)) for own in vectors]
+
+    def _points_at(self, root: Real, vectors: list[dict[str, Matrix]]) -> list[StationaryPoint]:
+        assert self._spectral
+        values = {self._spectral.letter.name: np.array([[root]], dtype=object)}
+        try:
+            values[self._spectral.parameter.name] = self._value(self._spectral.parameter_value, values)
+            normalised = [] if self._broken(values) else [self._normalised(own, values) for own in vectors]
+            return [self._point(values | own) for own in normalised if own]
+        except Undefined:
+            # The parameter or the way back may divide by the eigenvalue.
+            if root != 0:
+                raise
+            return []
 
     def _normalised(self, vector: dict[str, Matrix], values: dict[str, Matrix]) -> dict[str, Matrix]:
+        """Nothing, if no multiple of it meets the norm constraint."""
         first = next(own for own in vector.values() if any(map(numbers.sign, own.flat)))
         length, level = (first * first).sum(), Fraction(1)
         for norm in self._dual.normalisations[:1]:
             length, level = (self._value(side, values | vector)[0, 0] for side in (norm.left, norm.right))
+        if numbers.sign(length) * numbers.sign(level) <= 0:
+            return {}
         scale = numbers.root(level * numbers.reciprocal(length)) * next(filter(None, map(numbers.sign, first.flat)))
         return {name: each(numbers.tidy, own * scale) for name, own in vector.items()}
 
@@ -218,7 +233,8 @@ class _Working:
 
     def _inertia(self, values: dict[str, Matrix]) -> tuple[int, int, int]:
         """Of the Lagrangian's Hessian, in the directions that keep the constraints."""
-        variables = self._symbols(self._scope.letters(Role.VARIABLE))
+        # An entry of w must not be taken for a variable called w_1.
+        variables = self._symbols(self._scope.letters(Role.VARIABLE), sympy.Dummy)
         flat = [entry for value in variables.values() for entry in value.flat]
         place = dict(zip(flat, (entry for name in variables for entry in values[name].flat), strict=True))
         lagrangian = sympy.expand(self._value(self._lagrangian, values | variables)[0, 0])

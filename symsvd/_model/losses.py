@@ -42,7 +42,8 @@ class Slacks:
     def __init__(self, draft: Draft) -> None:
         self._draft, self._scope = draft, draft.scope
         self._not_negative: set[Letter] = set()
-        self._letters: set[Letter] = set()
+        # Each slack, with the loss that it stands for.
+        self._letters: dict[Letter, Node] = {}
         self._values: dict[Node, Node] = {}
 
     def minimised(self, node: Node, sign: int) -> Node:
@@ -73,6 +74,14 @@ class Slacks:
             is_rising = polys.degree(monomial, self._letters) == 1 or have_signs
             if not (is_rising and all(map(self._is_not_negative, (weight, *others)))):
                 raise ProblemError(f"{_HINT}; say before this line that each weight is > 0", node.span)
+        self._check_held_down(list(weights), node)
+
+    def _check_held_down(self, monomials: list[Monomial], node: Node) -> None:
+        """Where one loss of a product is 0, only a term of its own keeps the other's slack at its loss."""
+        present = ({x.base for x in letters_in(own) if not (x.is_ones or UNIT.gave(x))} for own in monomials)
+        losses = [{loss for x, loss in self._letters.items() if polys.is_one_of(x, own)} for own in present]
+        if any({loss} not in losses for own in losses for loss in own):
+            raise ProblemError("a product of losses needs each of them in a term of its own too", node.span)
 
     def _is_not_negative(self, weight: Poly) -> bool:
         """By the declarations; or as a multiple of what an `assume` line says so of."""
@@ -171,7 +180,7 @@ class Slacks:
 
     def _slack(self, call: Call, like: Node) -> Name:
         name = new_variable(self._draft, _SLACK_NAMES, call, self._lowered(like).shape)
-        self._letters |= self._scope.symbols[name.name].stack.letters()
+        self._letters |= dict.fromkeys(self._scope.symbols[name.name].stack.letters(), call)
         return name
 
     def _at_least(self, slack: Node, value: Node) -> None:

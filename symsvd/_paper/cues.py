@@ -30,10 +30,13 @@ DEFINING = _cue(r"where|with|here|let|define[sd]?|defining|denot\w+|write|writin
 ASSUMING = _cue(r"assum\w+|throughout")
 # Before an assumption that is not made, and directly after one.
 NOT_ASSUMING = re.compile(
-    r"(?i)(?:\b(?:not|never|no|without(?! loss)|instead|rather than|drop\w*|relax\w*|remov\w+)|n['’]t)\b"
-    r"(?:\W+\w+){0,3}?\W+assum"
+    r"(?i)(?:\b(?:not(?! restrictive)|cannot|never|neither|no(?! loss)|without(?! loss)|instead of|rather than"
+    r"|(?:drop|relax|remov|avoid)\w*)|n['’]t)\b(?: \w+){0,3}? assum|\bunlike\b(?:(?!\bwe\b).)*assum(?!.*assum)"
 )
-DENIAL = re.compile(r"^\W*(?:\w+ ){0,2}(?:is (?:false|wrong|not)|does not|need not|fails)\b")
+DENIAL = re.compile(
+    r"^\W*(?:\w+ ){0,2}(?:fails|(?:does|need) not (?:\w+ )?(?:hold|apply)"
+    r"|is (?:false|wrong|dropped|unnecessary|not (?:true|valid|made|met|needed|required|necessary|satisfied)))\b"
+)
 CASE = _cue(r"if|when|whenever|unless|cases?|not|whether|si|wenn|falls")
 CONDITION = _cue(
     r"if|when|whenever|unless|suppos\w+|assum\w+|provided|cases?|not|no|never|cannot|instead|otherwise|wrong\w*|false"

@@ -26,6 +26,12 @@ from symsvd._syntax.tree import ENTRYWISE, Sense
 
 _WIDTH = 104
 _BUILT_IN = {"np", "scipy", "sum", "range", "len", "iter", "next", "float", "abs"}
+_TESTS = {
+    Sense.EQUAL: "np.allclose({}, {})",
+    Sense.INVERTIBLE: "np.linalg.cond(np.atleast_2d({})) < 1e14",
+    Sense.DEFINITE: "_lowest({}) > 0",
+    Sense.SEMIDEFINITE: "_lowest({}) > -1e-9",
+}
 _NOTE = "Written by `symsvd export --plain`. `solve` returns a dict of the unknowns that its inputs determine."
 _FOR_EIGENPROBLEMS = """
 The last axis of each runs over the `rank` leading solutions, by default all. An eigenvalue counts
@@ -297,20 +303,24 @@ class _Solve:
                 yield _Check(code, text(own.lowered.relation), _if_given(optional), sizes)
 
     def _condition(self, precondition: Precondition) -> str:
-        """Nothing for an inverse, where NumPy raises the error."""
-        lowered, printer = precondition.lowered, self._printer
-        operator, indices = lowered.relation.operator, Indices(self._recipe.scope.trial())
-        if operator is Sense.INVERTIBLE:
+        """Nothing for an inverse that only the dual needs, where NumPy raises the error."""
+        lowered, printer, scope = precondition.lowered, self._printer, self._recipe.scope
+        operator = lowered.relation.operator
+        if operator is Sense.INVERTIBLE and not precondition.is_assumed:
             return ""
-        sides = indices.stacked_sides(lowered) if lowered.indices else (lowered.left, lowered.right)
+        sides = Indices(scope.trial()).stacked_sides(lowered) if lowered.indices else (lowered.left, lowered.right)
         if sides is None:
             raise refusal(f"it could not check {text(lowered.relation)}")
         left, right = (printer.value(own) if own else "0" for own in sides)
-        forms = {
-            Sense.EQUAL: f"np.allclose({left}, {right})",
-            Sense.UNEQUAL: f"not np.allclose({left}, {right}, 1e-13, 0)",
-        }
-        forms |= {own: f"{left} {own} {right}" for own in ENTRYWISE}
-        code = forms.get(operator) or f"_lowest({left}) {'> 0' if operator is Sense.DEFINITE else '> -1e-9'}"
+        close = f"np.isclose({left}, {right}, 1e-12, 0)"
+        if operator is Sense.UNEQUAL:
+            # A free index stands for each of its values, and a vector need differ only somewhere.
+            is_for_each = bool(scope.axes(lowered.indices))
+            code = f"~{close}" + ("" if lowered.left.is_scalar else ".all(axis=1)" if is_for_each else ".all()")
+        elif operator in ENTRYWISE:
+            has_margin = operator in (Sense.AT_LEAST, Sense.AT_MOST) and all(sides)
+            code = f"({left} {operator} {right}) | {close}" if has_margin else f"{left} {operator} {right}"
+        else:
+            code = _TESTS[operator].format(left, right)
         members = sorted({member for side in sides for member in members_of(side)})
         return f"[np.all({code}) {' '.join(printer.loops(members))}]" if members else code

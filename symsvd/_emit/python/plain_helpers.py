@@ -20,8 +20,9 @@ def _require(holds: Any, assumption: Any) -> Any:
 
 
 def _lowest(matrix: Any) -> Any:
-    """Its least eigenvalue beside its largest entry, or minus infinity if it is not symmetric."""
-    matrix = np.atleast_2d(matrix) / (np.max(np.abs(matrix)) or 1)
+    """Its least eigenvalue with the diagonal scaled to 1, or minus infinity if it is not symmetric."""
+    sizes = np.sqrt(abs(np.atleast_2d(matrix).diagonal()))
+    matrix = matrix / np.outer(sizes + (sizes == 0), sizes + (sizes == 0))
     return np.linalg.eigvalsh(matrix)[0] if abs(matrix - matrix.T).max() <= 1e-5 else -np.inf
 
 

@@ -31,7 +31,7 @@ from symsvd._recipe.program import Minimisation
 from symsvd._recipe.recipe import Precondition, Recipe, Spectrum
 from symsvd._record import Blocks, LinearBlocks, PencilBlocks, Rows
 from symsvd._syntax.printer import text
-from symsvd._syntax.tree import Sense
+from symsvd._syntax.tree import ENTRYWISE, Sense
 
 
 class Planner:
@@ -190,7 +190,7 @@ class Planner:
         printer, steps = self.formulas.entrywise(self._scope.axes(lowered.indices))
         operator = lowered.relation.operator
         # The terms that cancel on one side show how nearly the sides can be expected to agree.
-        sums = [side for side in lowered.ordered if operator is Sense.EQUAL and len(side.terms) > 1]
+        sums = [side for side in lowered.ordered if operator in (Sense.EQUAL, *ENTRYWISE) and len(side.terms) > 1]
         values = [*lowered.ordered, *(term for side in sums for term in polys.monomials(side))]
         sides = self.formulas.made("assumption", printer, list(map(steps.array, values)), steps)
         return Requirement(name, is_assumed, str(Sense.AT_LEAST if operator is Sense.AT_MOST else operator), sides)

@@ -67,7 +67,7 @@ class KernelUse(NamedTuple):
 
 
 class Requirement(NamedTuple):
-    """An assumption or a condition. Its formula gives the two sides, and then an equation's terms."""
+    """An assumption or a condition. Its formula gives the two sides, and then any terms that may cancel in them."""
 
     text: str
     is_assumed: bool

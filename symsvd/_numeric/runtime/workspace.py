@@ -19,6 +19,7 @@ from symsvd._numeric.operators import diagonal, kernel_matrix, matrix
 from symsvd._numeric.panels import stream
 from symsvd._numeric.products import Operator
 from symsvd._numeric.runtime.algebra import is_invertible, written_out
+from symsvd._numeric.runtime.comparing import COMPARISONS, comparison_holds
 from symsvd._numeric.runtime.entrywise import OPERATIONS, Entrywise, Magnitudes
 from symsvd._numeric.runtime.plan import (
     NEW_POINTS,
@@ -31,7 +32,7 @@ from symsvd._numeric.runtime.plan import (
     whole_and_less,
 )
 
-_AGREEMENT, _SAMPLED_POINTS = 1e-8, 32
+_SAMPLED_POINTS = 32
 # Kernel matrices are often stored in single precision.
 _AGREEMENT_OF_KERNELS = 1e-5
 
@@ -222,13 +223,13 @@ class Workspace:
     def fault(self, requirement: Requirement) -> str | None:
         """What can be said of where the requirement is broken; None if it holds."""
         left, right = np.broadcast_arrays(*self.compute(requirement.sides)[:2])
-        scale = np.maximum(np.abs(left), np.abs(right))
-        if requirement.operator in ("=", "!="):
-            uncancelled = self.copy()
-            uncancelled.values[OPERATIONS] = Magnitudes()
-            for side in uncancelled.compute(requirement.sides):
-                scale = np.fmax(scale, np.abs(side))
-        broken = _broken(requirement.operator, left, right, scale)
+        if requirement.operator not in COMPARISONS:
+            return None if _is_of_its_kind(requirement.operator, left, right) else ""
+        terms, uncancelled = np.maximum(np.abs(left), np.abs(right)), self.copy()
+        uncancelled.values[OPERATIONS] = Magnitudes()
+        for part in uncancelled.compute(requirement.sides):
+            terms = np.fmax(terms, np.abs(part))
+        broken = ~comparison_holds(requirement.operator, left, right, terms)
         if not broken.any():
             return None
         first = int(broken.argmax())
@@ -237,7 +238,8 @@ class Workspace:
             return where
         order = {">=": "at least", ">": "above", "<": "above"}.get(requirement.operator)
         if order:
-            return f": {left.flat[first]:g} is not {order} {right.flat[first]:g}{where}"
+            doubt = " by more than rounding" if left.flat[first] > right.flat[first] else ""
+            return f": {left.flat[first]:g} is not {order} {right.flat[first]:g}{doubt}{where}"
         return f": the left side is {left.flat[first]:g}{where}"
 
     def _check_kernel_matrices(self) -> None:
@@ -295,19 +297,8 @@ def _agree(first: Operator, second: Operator, tolerance: float = _AGREEMENT_OF_K
     return magnitude(one - other) <= tolerance * magnitude(one)
 
 
-def _broken(operator: str, left: Array, right: Array, scale: Array) -> Array:
-    gap = left - right
+def _is_of_its_kind(operator: str, left: Array, right: Array) -> bool:
     if operator == "invertible":
-        return np.array(not is_invertible(left))
-    if operator in ("positive semidefinite", "positive definite"):
-        squares, is_strict = gap.reshape(-1, *gap.shape[-2:]), operator == "positive definite"
-        return np.array(not all(_is_symmetric(own, matrix(own)) and is_definite(own, is_strict) for own in squares))
-    if operator == ">=":
-        return np.asarray(~(gap >= -1e-12 * scale))
-    if operator == "=":
-        # Where nothing cancels, as in A_ii = 0, no term shows how large a rounding error may be.
-        is_rounded_zero = (np.abs(gap) >= scale) & (scale <= 1e-14)
-        return np.asarray(~((np.abs(gap) <= _AGREEMENT * scale.max()) | is_rounded_zero))
-    if operator == "!=":
-        return np.asarray(~(np.abs(gap) > 1e-13 * scale).any(axis=(-2, -1), keepdims=True))
-    return np.asarray(~(gap > 0))
+        return is_invertible(left)
+    squares, is_strict = (left - right).reshape(-1, *left.shape[-2:]), operator == "positive definite"
+    return all(_is_symmetric(own, matrix(own)) and is_definite(own, is_strict) for own in squares)

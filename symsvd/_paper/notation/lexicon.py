@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from functools import cached_property
+from itertools import pairwise
 
-from symsvd._paper.notation.clauses import Clause
+from symsvd._paper.notation.clauses import MEMBER, Clause
 from symsvd._paper.notation.nodes import (
     DOTS,
     Bracket,
@@ -84,12 +85,14 @@ class Lexicon:
                     if not (below and bound & set(below[-1]) and names[0].below):
                         self._arities[key].add(len(names))
 
-    def weighs_a_form(self, name: Name) -> bool:
-        """Whether the paper has a product such as `w' H w`, so that `H` below a norm may not name a space."""
+    def may_be_a_matrix(self, name: Name) -> bool:
+        """Whether a letter below a norm is also declared, or multiplies something, and so may not name a space."""
         sides = [side for clause in self._clauses for side in clause.sides]
         rows = (*sides, *(row for node in walk(*sides) for row in rows_in(node)))
-        triples = (own for row in rows for own in zip(row, row[1:], row[2:], strict=False))
-        return any(middle == name and first == Transposed(last) for first, middle, last in triples)
+        factors = [first for row in rows for first, second in pairwise(row) if isinstance(second, Name)]
+        declared = [node for own in self._clauses if own.senses == [MEMBER] for node in own.sides[0]]
+        plain = (own for own in (*factors, *declared) if isinstance(own, Name) and not own.is_calligraphic)
+        return not name.is_calligraphic and name in plain
 
     @cached_property
     def _labels(self) -> set[tuple[str, str]]:

@@ -26,6 +26,7 @@ class Name(Node):
     below: tuple[tuple[str, ...], ...] = ()
     above: tuple[str, ...] = ()
     is_bold: bool = field(default=False, compare=False)
+    is_calligraphic: bool = field(default=False, compare=False)
 
     @property
     def stem(self) -> str:

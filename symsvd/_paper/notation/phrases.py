@@ -33,6 +33,7 @@ from symsvd._paper.notation.nodes import (
     Unknown,
     Word,
     is_sign,
+    names_in,
     only_name,
     split,
     terms,
@@ -280,7 +281,9 @@ class Phraser:
         if bracket.pair is Pair.ANGLES and len(parts := split(inside, ",", "·", "|")) == 2:
             return Unsettled(Doubt.INNER_PRODUCT, tuple(map(self.expression, parts)))
         if bracket.pair in (Pair.NORM, Pair.BARS):
-            if (label := only_name(below)) and self._lexicon.weighs_a_form(label):
+            label = only_name(below)
+            is_frobenius = label == Name("F") and any(own.key[0].isupper() for own in names_in(inside))
+            if label and not is_frobenius and self._lexicon.may_be_a_matrix(label):
                 raise Unreadable(f"a norm that is weighted by {label.key} is not understood")
             return _norm(bracket, self.expression(inside))
         if below == (Sign("+"),):

@@ -60,7 +60,8 @@ _SKIPPED = {*alphabet.IGNORED, *alphabet.INVISIBLE, SPACE, PARAGRAPH, r"\middle"
 _SKIPPED |= {r"\small", r"\large", r"\Large", r"\normalsize", r"\footnotesize", r"\upshape", r"\it", r"\cal", r"\sf"}
 _SKIPPED |= {r"\thinspace", r"\relax", r"\xspace", r"\displaybreak", r"\protect", r"\bigm", r"\Bigm", r"\mathop"}
 _BOLD = (*alphabet.BOLD_FONTS, r"\overrightarrow", r"\underline", r"\bold", r"\symbf", r"\mathbold", r"\Bbb")
-_PLAIN = (r"\mathcal", r"\mathscr", r"\mathfrak", r"\mathrel", r"\mathbin", r"\mathord", r"\mathnormal")
+_CALLIGRAPHIC = (r"\mathcal", r"\mathscr")
+_PLAIN = (*_CALLIGRAPHIC, r"\mathfrak", r"\mathrel", r"\mathbin", r"\mathord", r"\mathnormal")
 _UPRIGHT = (r"\mathrm", r"\operatorname", r"\mathit", r"\mathsf", r"\mathtt", r"\operatornamewithlimits")
 _TEXT = (r"\text", r"\mbox", r"\textrm", r"\textit", r"\hbox", r"\textnormal", r"\textsf", r"\emph", r"\textup")
 _AIM = re.compile(r"(?i)(?:arg ?)?(min|max)(?:imi[sz]e)?[.:]?")
@@ -78,6 +79,7 @@ class Font(Enum):
     PLAIN = auto()
     BOLD = auto()
     UPRIGHT = auto()
+    CALLIGRAPHIC = auto()
 
 
 @dataclass(frozen=True)
@@ -201,7 +203,8 @@ class _Reader:
             return symbols(tokens, Font.BOLD, self._depth + 1) if is_symbol else self._text(tokens)
         if text in (*_BOLD, *_PLAIN, *_UPRIGHT):
             self._stream.accept("*")
-            inside = self._argument(Font.BOLD if text in _BOLD else Font.UPRIGHT if text in _UPRIGHT else None)
+            fonts = (Font.BOLD, _BOLD), (Font.UPRIGHT, _UPRIGHT), (Font.CALLIGRAPHIC, _CALLIGRAPHIC)
+            inside = self._argument(next((font for font, commands in fonts if text in commands), None))
             is_reals = text in (r"\mathbb", r"\Bbb", r"\mathds") and inside[:1] == [Name("R")]
             return [Name(REALS), *inside[1:]] if is_reals else inside
         return self._symbol(token)
@@ -256,7 +259,8 @@ class _Reader:
             return [Word(SUBJECT_TO)]
         if is_upright or _SPELLED.fullmatch(word):
             return _named(word)
-        return [Name(own.text, is_bold=self._font is Font.BOLD, at=own) for own in tokens]
+        is_bold, is_calligraphic = self._font is Font.BOLD, self._font is Font.CALLIGRAPHIC
+        return [Name(own.text, is_bold=is_bold, is_calligraphic=is_calligraphic, at=own) for own in tokens]
 
     def _is_subject_to(self, word: str) -> bool:
         if word not in ("s", "subject", "such", "subjectto"):
