@@ -109,6 +109,7 @@ def test_a_claim_that_is_a_derived_equation_takes_its_number(tmp_path):
     assert len(claim.body) == 1 and not claim.proof
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["cca", "svm", "primal_attention", "matrix_identities"])
 def test_a_step_of_a_proof_cites_one_equation(name):
     chains = [block for block in doc.flattened(blocks_of(derived(name))) if isinstance(block, doc.Chain)]

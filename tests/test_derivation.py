@@ -58,6 +58,7 @@ def test_every_claim_of_the_catalogue_is_as_stated(name):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", solvers.__all__)
 def test_kinds_and_both_directions(name):
     d = derived(name)
@@ -71,6 +72,7 @@ def test_kinds_and_both_directions(name):
     assert not any(fact.gradient for theorem in stationarity.reduction.converse for fact in theorem.hypotheses)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*PLAIN_MODELS, "subspace"])
 def test_gradients_agree_with_an_independent_evaluator(name):
     d = derived(name)

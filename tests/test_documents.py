@@ -85,6 +85,7 @@ def test_every_derived_equation_reads_back_as_the_checked_one(name, notation):
     assert read_back(d, tree.Relation(lagrangian, tree.ZERO)) == found.lagrangian
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     [

@@ -95,6 +95,7 @@ def agree(found, expected):
     return np.shape(found) == np.shape(expected) and np.allclose(found, expected, rtol=1e-6, atol=1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "plain"), CASES)
 def test_an_export_gives_what_the_solver_does(exported, name, plain):
     found, expected = exported[1][f"{name}_{plain}"], getattr(solvers, name)(**(INPUTS | PROGRAMS)[name])
@@ -135,12 +136,14 @@ def test_a_plain_export_keeps_text_as_text_and_gives_way_to_the_problems_names()
         derived("svm").export(plain=True)
 
 
+@pytest.mark.slow
 def test_the_default_export_holds_what_its_problem_can_reach(exported):
     sources = {name: (exported[0] / f"{name}_False.py").read_text() for name in ("svd", "cca", "multi_view", "svm")}
     for routine, user in ("general_pairs", "cca"), ("inputs_apart", "multi_view"), ("run_program", "svm"):
         assert f"def {routine}(" in sources[user] and routine not in sources["svd"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", WHOLE)
 def test_nothing_that_is_left_in_an_export_names_what_was_cut(exported, name):
     table = symtable.symtable((exported[0] / f"{name}_False.py").read_text(), name, "exec")

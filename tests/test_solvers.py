@@ -399,6 +399,7 @@ def test_files_of_format_1_still_open(run):
         symsvd.Solution.load(STORED / "certificates-1.json")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "call", "result"),
     [

@@ -34,6 +34,7 @@ def dual(d):
     return [equation["text"] for equation in d.json()["dual"]["equations"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", TEXTS)
 def test_conditions_and_dual(name):
     d = unseen(name)
