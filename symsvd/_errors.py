@@ -68,6 +68,10 @@ class ProblemError(SymsvdError):
         return "\n".join([own, *map(str, self._others)])
 
 
+class PastLimit(ProblemError):
+    """Text past a stated limit. Reading ends there, since going on could take as long again."""
+
+
 class Undeclared(ProblemError):
     """A name that is used and was never declared."""
 

@@ -175,6 +175,22 @@ TOO_MUCH = {
 }
 
 
+@pytest.mark.parametrize(
+    ("statement", "ends_the_reading"),
+    [
+        ("prove s^1000000 = 1", True),
+        ("prove " + "(" * 100 + "A" + ")" * 100 + " = A", True),
+        ("let t = ((((9^64)^64)^64)^64)^64", True),
+        ("index i in 1..N; data x_i in R^p; feature f(x_i) = ((((9^64)^64)^64)^64)^64 x_i; let u_i = f(x_i)", True),
+        ("prove A = undeclared", False),
+    ],
+)
+def test_a_limit_ends_the_reading_and_another_fault_does_not(statement, ends_the_reading):
+    with pytest.raises(symsvd.ProblemError) as caught:
+        derive(f"{SQUARES}{statement}\nlet X = later")
+    assert ("later" not in str(caught.value)) == ends_the_reading
+
+
 @pytest.mark.parametrize("limit", TOO_MUCH)
 @pytest.mark.slow
 def test_past_a_limit_it_is_named_under_a_cap_on_memory(tmp_path, limit):

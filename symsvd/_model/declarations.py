@@ -8,7 +8,7 @@ from dataclasses import replace
 from symsvd import _limits
 from symsvd._checker.algebra import Kind, Poly, letter, product
 from symsvd._checker.spaces import ONE, Shape
-from symsvd._errors import ProblemError, Span
+from symsvd._errors import PastLimit, ProblemError, Span
 from symsvd._model import polynomials as polys
 from symsvd._model.comparisons import compared
 from symsvd._model.draft import Draft
@@ -295,4 +295,4 @@ def kernel_function(scope: Scope, name: Name, entry: Node) -> UserFunction | Non
 def add_symbol(scope: Scope, symbol: Symbol, span: Span) -> None:
     scope.add(symbol)
     if symbol.role in UNKNOWN_ROLES and len(scope.letters(*UNKNOWN_ROLES)) > _limits.UNKNOWNS:
-        raise ProblemError(f"this passes the limit of {_limits.UNKNOWNS} variables and multipliers", span)
+        raise PastLimit(f"this passes the limit of {_limits.UNKNOWNS} variables and multipliers", span)

@@ -11,7 +11,7 @@ from symsvd._checker.algebra import Poly, identity, letter, number, product, tot
 from symsvd._checker.members import TooManySums, summed_over
 from symsvd._checker.signs import Signs
 from symsvd._checker.spaces import ONE, Member, members_in
-from symsvd._errors import ProblemError
+from symsvd._errors import PastLimit, ProblemError
 from symsvd._model import polynomials as polys
 from symsvd._model.families import is_column, members_for, too_many_axes
 from symsvd._model.functions import BUILTINS
@@ -25,7 +25,7 @@ from symsvd._model.functions.roots import LENGTH, SQRT
 from symsvd._model.indices import Indices, Lowered, NoMatrixForm
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import NEW_SPACE, UNKNOWN_ROLES, MapAt, Role, Symbol
-from symsvd._model.work import Refusal, bounded
+from symsvd._model.work import LimitRefusal, Refusal, bounded
 from symsvd._syntax import tree
 from symsvd._syntax.printer import described, text
 from symsvd._syntax.tree import NEW_INDEX, Call, Name, Node, Relation, Sense, free_indices, typed, variant
@@ -47,7 +47,7 @@ class Lowering:
             # A map's body is also copied for each call.
             self.scope.work.spend(4 if self._expansions else 1)
             if self.deepest > _limits.DEPTH:
-                raise Refusal(
+                raise LimitRefusal(
                     f"with its definitions, this passes the limit on nesting, {_limits.DEPTH} operations deep"
                 )
             value = self._lower(node)
@@ -57,15 +57,17 @@ class Lowering:
         except NoMatrixForm as refusal:
             indices = [index for own in tree.walk(node) if isinstance(own, Name) for index in own.indices]
             raise too_many_axes(self.scope, indices, str(refusal), node.span) from None
-        except (Refusal, TooManySums) as refusal:
-            raise ProblemError(str(refusal), node.span) from None
+        except Refusal as refusal:
+            raise refusal.at(node.span) from None
+        except TooManySums as refusal:
+            raise PastLimit(str(refusal), node.span) from None
         finally:
             self._depth -= 1
 
     def relation(self, relation: Relation) -> Lowered:
         left, right = self._alike([relation.left, relation.right], "compare")
         if len(free_indices(relation)) > _limits.INDICES:
-            raise ProblemError(f"this passes the limit of {_limits.INDICES} free indices", relation.span)
+            raise PastLimit(f"this passes the limit of {_limits.INDICES} free indices", relation.span)
         if relation.operator in tree.DEFINITENESS:
             _square(left, relation.left, f"being {relation.operator}")
         return Lowered(relation, left, right)
@@ -75,7 +77,7 @@ class Lowering:
         try:
             self._assume(self.relation(relation))
         except Refusal as refusal:
-            raise ProblemError(str(refusal), relation.span) from None
+            raise refusal.at(relation.span) from None
 
     def _assume(self, lowered: Lowered) -> None:
         scope, relation, poly = self.scope, lowered.relation, lowered.slack
@@ -259,7 +261,7 @@ class Lowering:
         self._sums += len(indices)
         try:
             if self._sums > _limits.INDICES:
-                raise Refusal(f"this passes the limit of {_limits.INDICES} sums inside each other")
+                raise LimitRefusal(f"this passes the limit of {_limits.INDICES} sums inside each other")
             value = self.indices.sum_over_all(self.lower(body), self.scope.axes(indices))
             return self._sum_over_members(value, self.scope.members(indices))
         finally:
@@ -333,7 +335,8 @@ class Lowering:
             return self.lower(self.scope.expanded(call))
         except ProblemError as error:
             cause = error.cause if error.cause.startswith("in ") else f"in {call.function}: {error.cause}"
-            raise Refusal(cause) from None
+            kind = LimitRefusal if isinstance(error, PastLimit) else Refusal
+            raise kind(cause) from None
         finally:
             self._expansions -= 1
 

@@ -10,7 +10,7 @@ from functools import cache, partial
 
 from symsvd import _limits
 from symsvd._checker.spaces import Space
-from symsvd._errors import ProblemError, Source, Span, SymsvdError, Undeclared, printable, together
+from symsvd._errors import PastLimit, ProblemError, Source, Span, SymsvdError, Undeclared, printable, together
 from symsvd._model import polynomials as polys
 from symsvd._model.claims import claims_in, posed
 from symsvd._model.constraints import add_implied_constraints
@@ -51,7 +51,7 @@ class _Faults:
             if not (isinstance(error, Undeclared) and error.name in self._undeclared):
                 self.errors.append(error)
             self._undeclared |= declaring()
-            if len(self.errors) >= _MOST_ERRORS or re.search("pass(es)? the limit", error.cause):
+            if len(self.errors) >= _MOST_ERRORS or isinstance(error, PastLimit):
                 raise together(self.errors) from None
 
 

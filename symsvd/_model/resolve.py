@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from symsvd import _limits
 from symsvd._checker.spaces import ONE, Shape, Space, difference, direct_sum, family_of, members_in
-from symsvd._errors import ProblemError, Span, Undeclared
+from symsvd._errors import PastLimit, ProblemError, Span, Undeclared
 from symsvd._model.families import too_many_axes
 from symsvd._model.functions import BUILTINS
 from symsvd._model.functions.inverses import INV, PINV
@@ -114,7 +114,7 @@ class Resolver:
     def _deeper(self, levels: int, span: Span) -> None:
         self._depth += levels
         if self._depth > 2 * _limits.NESTING:
-            raise ProblemError(f"the expression passes the limit on nesting, {_limits.NESTING} deep", span)
+            raise PastLimit(f"the expression passes the limit on nesting, {_limits.NESTING} deep", span)
 
     def _apart(self, operands: Sequence[Operand]) -> list[Operand]:
         """The operands, with each name of a run such as `YKY'` as one of its own."""
@@ -373,7 +373,7 @@ class Resolver:
         if exponent is None or exponent.denominator > 2:
             raise ProblemError("an exponent is a whole number or a half", raw.span)
         if abs(exponent) > _limits.EXPONENT:
-            raise ProblemError(f"the exponent passes the limit of {_limits.EXPONENT}", raw.span)
+            raise PastLimit(f"the exponent passes the limit of {_limits.EXPONENT}", raw.span)
         power = Call(INV.name, (base,), span=span) if exponent == -1 else tree.Power(base, exponent, span=span)
         return Unsettled(Doubt.NUMPY_POWER, (power,), span=span) if raw.mark is Mark.STARS else power
 
@@ -460,7 +460,7 @@ def check_range(scope: Scope, index: str, last: Extent | None, span: Span) -> No
 
 def read_number(text: str, span: Span) -> Fraction:
     if abs(int(text.lower().partition("e")[2] or 0)) > _limits.DIGITS:
-        raise ProblemError(f"a number passes the limit of {_limits.DIGITS} digits", span)
+        raise PastLimit(f"a number passes the limit of {_limits.DIGITS} digits", span)
     return Fraction(text)
 
 

@@ -56,7 +56,7 @@ class StatementReader(SolverStatements):
             try:
                 self._read(line)
             except Refusal as refusal:
-                raise ProblemError(str(refusal), line.span) from None
+                raise refusal.at(line.span) from None
 
     def _read(self, line: StatementLine) -> None:
         match line:

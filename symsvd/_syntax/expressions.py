@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from symsvd import _limits
 from symsvd._checker.spaces import LESS, Space, direct_sum
-from symsvd._errors import ProblemError, Span
+from symsvd._errors import PastLimit, ProblemError, Span
 from symsvd._syntax import alphabet
 from symsvd._syntax.cursor import Cursor
 from symsvd._syntax.raw import (
@@ -168,9 +168,7 @@ class ExpressionGrammar(Cursor):
         self._depth += 1
         try:
             if self._depth > 2 * _limits.NESTING:
-                raise ProblemError(
-                    f"the expression passes the limit on nesting, {_limits.NESTING} deep", self.token.span
-                )
+                raise PastLimit(f"the expression passes the limit on nesting, {_limits.NESTING} deep", self.token.span)
             return self._atom_within_limit()
         finally:
             self._depth -= 1
@@ -529,7 +527,7 @@ def is_too_large(space: Space) -> bool:
 
 def bounded_size(space: Space, span: Span) -> Space:
     if is_too_large(space):
-        raise ProblemError(f"this size passes the limit of {_limits.SIZE:,}, or is too long", span)
+        raise PastLimit(f"this size passes the limit of {_limits.SIZE:,}, or is too long", span)
     return space
 
 

@@ -9,7 +9,7 @@ from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
 from symsvd import _limits
-from symsvd._errors import ProblemError, Span
+from symsvd._errors import PastLimit, ProblemError, Span
 from symsvd._syntax import alphabet
 
 
@@ -95,7 +95,7 @@ def tokenised(span: Span, text: str) -> Tokens:
     """`text` stands at `span`, with its comments blanked."""
     if len("".join(text.split())) > _limits.STATEMENT:
         _check_brackets(_Scanner(span, text[: _limits.STATEMENT]).scanned().items, must_close=False)
-        raise ProblemError(f"a statement passes the limit on length, {_limits.STATEMENT:,} characters", span)
+        raise PastLimit(f"a statement passes the limit on length, {_limits.STATEMENT:,} characters", span)
     tokens = _Scanner(span, text).scanned()
     _check_brackets(tokens.items, must_close=True)
     tokens.items = _without_fonts(tokens.items)
@@ -143,7 +143,7 @@ class _Scanner:
                 self._add(Lexeme.SUBJECT_TO, "subject to")
             case "number":
                 if re.search(f"[0-9]{{{_limits.DIGITS + 1}}}", text):
-                    raise ProblemError(f"a number passes the limit of {_limits.DIGITS} digits", self._where)
+                    raise PastLimit(f"a number passes the limit of {_limits.DIGITS} digits", self._where)
                 self._add(Lexeme.NUMBER, text)
             case "word":
                 self._add(Lexeme.WORD, text, is_whole=self._text[found.start() - 1 : found.start()] == ".")
@@ -230,7 +230,7 @@ def _check_brackets(tokens: list[Token], must_close: bool) -> None:
         if token.is_sign(*alphabet.CLOSING):
             opened.append(token)
             if len(opened) > _limits.NESTING:
-                cause = f"brackets pass the limit on nesting, {_limits.NESTING} deep"
+                raise PastLimit(f"brackets pass the limit on nesting, {_limits.NESTING} deep", token.span)
         elif token.is_sign(*alphabet.CLOSING.values()):
             first = opened.pop() if opened else None
             if first is None:

@@ -13,7 +13,7 @@ from symsvd._checker.members import members_of
 from symsvd._checker.order import Order
 from symsvd._checker.spaces import ONE, Member, Shape, Space, members_in
 from symsvd._model import polynomials as polys
-from symsvd._model.work import Refusal
+from symsvd._model.work import LimitRefusal, Refusal
 from symsvd._syntax.printer import Piece, Printer
 from symsvd._syntax.tree import Call, Node, typed, variant
 
@@ -147,7 +147,7 @@ class Function:
         if key not in scope.applications:
             scope.work.spend(1)
             if sum(x.length for own in arguments for term in own.terms for x in letters_in(term)) > _limits.WRITTEN_OUT:
-                raise Refusal(
+                raise LimitRefusal(
                     f"with its definitions written out, this passes the limit of {_limits.WRITTEN_OUT:,} symbols"
                 )
             # The value for one member must be the same letter, whichever member it was first made for.

@@ -13,7 +13,7 @@ from symsvd._checker.spaces import ONE, Shape, Space
 from symsvd._model import polynomials as polys
 from symsvd._model.functions.assembly import COMPONENT, Part
 from symsvd._model.functions.base import Arithmetic, Entries, Function, Law
-from symsvd._model.work import Refusal
+from symsvd._model.work import LimitRefusal
 from symsvd._syntax.expressions import is_too_large
 from symsvd._syntax.printer import ATOM, POWER, Piece, Printer
 from symsvd._syntax.tree import Node, giving_way
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 def _product_space(first: Space, second: Space) -> Space:
     space = first.times(second)
     if is_too_large(space):
-        raise Refusal(f"the size of this product passes the limit of {_limits.SIZE:,}, or is too long")
+        raise LimitRefusal(f"the size of this product passes the limit of {_limits.SIZE:,}, or is too long")
     return space
 
 
