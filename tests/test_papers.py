@@ -56,6 +56,15 @@ def test_each_way_to_write_one_problem_gives_the_same(paper):
         ),
         (r"$$ \min_{w, b} \sum_i (y_i - w x_i - b)^2 $$", ["data x_i", "variable w"]),
         (r"\[ w^T w \to \min_w \\ w^T x_i \ge 1 \]", ["minimize J = w'w", "subject to w' x_i >= 1"]),
+        (
+            r"Let $V(t) = \max(0, t)$. $$ \min_w w^T w + C \sum_i V(1 - y_i w^T x_i) $$",
+            ["minimize J = w'w + C sum_i max(0, 1 - y_i w' x_i)"],
+        ),
+        (
+            r"$$ \min_w w^T w \text{ s.t. } w^T x_i \ge y_i, i = 1, \dots, N, \quad w^T x_j \le 2, j = 1, \dots, N $$",
+            ["index i, j in 1..N"],
+        ),
+        (r"$$ \min_w \|Aw - b\|^2 \text{ s.t. } w \succeq 0 $$", ["subject to w >= 0"]),
         (r"$$ \max_{\|v\| = 1} v^T S v $$", ["data S in R^(d x d) symmetric", "subject to norm(v)^2 = 1"]),
         (r"$$ \max_v \frac{v^T A v}{v^T B v} $$", ["maximize J = v' A v", "subject to v' B v = 1"]),
         (r"$$ \min_{w \in \mathbb R_+^d} \|Aw - b\|^2 $$", ["data b in R^N", "subject to w >= 0"]),
@@ -114,6 +123,15 @@ def test_two_readings_are_both_named():
         ("Text.\n\\input{paper}", 2, "inputs itself"),
         ("Text.\n$$ \\min_{w \\in \\mathcal C} \\|Aw - b\\|^2 $$", 2, "confined to a set"),
         (REGRESSION.replace("n = 1,", "n = 2,"), 2, "under a condition"),
+        (r"$$ \min_w w^T w + \sum_i \ell_\epsilon(w^T x_i - y_i) $$", 1, "the function ell_epsilon is not known"),
+        (r"$$ \min_w w^T w + \sum_i h(w^T x_i - y_i) $$", 1, "the function h is not known"),
+        (r"$$ \min_X \langle C, X \rangle \text{ s.t. } \langle A_i, X \rangle = 1, X \succeq 0 $$", 1, "matrices"),
+        (r"$$ \min_w w^T w \text{ s.t. } w^T x_i \ge 1, \; w^T x_j \le -1 $$", 1, "i and j seem to count two groups"),
+        (
+            r"$$ \min_w w^T w + C \sum_{i=1}^N (y_i - w^T x_i)^2 + 2 \sum_{l=1}^M (y_l - w^T x_l)^2 $$",
+            1,
+            "i and l seem to count two groups",
+        ),
         (r"$$ \min_{w} w^T w + \sum_i (g(x_i) - y_i)^2 $$", 1, '--declare "feature g(x_i) in R^d"'),
     ],
 )
@@ -196,7 +214,9 @@ def test_a_declaration_that_does_nothing_is_an_error(run, arguments, cause):
     ("output", "models"),
     [
         (r"w^T \phi(x_i) - u^T z_i + b", ["model f(x, z) = w' phi(x) - u' z + b"]),
+        (r"(w^T \phi(x_i) - (u^T z_i - b))", ["model f(x, z) = w' phi(x) - u' z + b"]),
         (r"y_i (w^T \phi(x_i) - b) + u^T z_i", []),
+        (r"y_i (w^T \phi(x_i) + u^T z_i) + y_i b", []),
         (r"w^T \phi(x_i) + 2 u^T z_i + b", []),
     ],
 )
@@ -227,6 +247,10 @@ def test_a_radius_that_is_not_only_squared_stays(objective, more):
 
 def test_a_constraint_on_the_data_is_an_assumption():
     assert "assume lambda - 2 >= 0" in statements(rf"$$ {RIDGE} \text{{ s.t. }} \lambda - 2 \ge 0 $$")
+
+
+def test_the_square_of_the_larger_of_two_is_no_problem():
+    assert len(symsvd.read(MARGIN + r"The loss is $$ L_2 = \max(0, 1 - y (w^T x + b))^2 $$")) == 1
 
 
 def test_a_bound_that_may_be_on_two_names_is_pointed_out():

@@ -10,6 +10,10 @@ from symsvd import _catalogue
 
 DUAL = r"\sum_i \alpha_i - \frac12 \sum_{i,j} \alpha_i \alpha_j y_i y_j x_i^T x_j"
 BALANCED = r"\text{s.t. } \alpha_i \ge 0, \; \sum_i \alpha_i y_i = 0"
+SQUARED_SLACKS = r"""$$ \min_{w, \xi} \frac12 w^T w + \frac12 \sum_i \xi_i^2 \text{ s.t. } w^T x_i \ge 1 - \xi_i $$
+Its dual is
+$$ \max_{\alpha \ge 0} \sum_i \alpha_i - \frac12 \sum_{i,j} \alpha_i \alpha_j (x_i^T x_j + \delta_{ij}) $$"""
+BOXED = rf"$$ \max_\alpha {DUAL} \quad \text{{s.t. }} 0 \le \alpha_i \le C, \; \sum_i \alpha_i y_i = 0 $$"
 
 PAPERS = {
     "its own Lagrangian": REGRESSION + LAGRANGIAN + r"""\begin{align}
@@ -65,6 +69,18 @@ $$ f(x) = \operatorname{{sgn}} \big( \sum_i \alpha_i x_i^T x + b \big) $$ % refu
     "a dual without its half": MARGIN + rf"""The dual is
 $$ \max_\alpha {DUAL.replace("frac12", "frac11")} $$ % refuted
 $$ w = \sum_i \alpha_i y_i x_i $$ % proved""",
+    "a wrong box, twice": rf"""$$ \min_{{w, b, \xi}} w^T w + C \sum_i \xi_i
+\text{{ s.t. }} y_i (w^T x_i + b) \ge 1 - \xi_i, \quad \xi_i \ge 0 $$
+Its dual is {BOXED} % refuted
+With a kernel, the dual is {BOXED.replace("x_i^T x_j", "K(x_i, x_j)")} % refuted""",
+    "a bias in a bracket": r"""$$ \min_{w, b} \frac12 w^T w + \frac{C}{2} \sum_i (y_i - (w^T x_i + b))^2 $$
+With $\alpha_i = C (y_i - w^T x_i - b)$,
+$$ f(x) = \sum_i \alpha_i x_i^T x + b $$ % proved
+$$ f(x) = \sum_i \alpha_i x_i^T x $$ % unread""",
+    "Kronecker's delta by cases": SQUARED_SLACKS + r""" % proved
+where $\delta_{ij} = \begin{cases} 0, & i \neq j, \\ 1 & \text{if $i = j$} \end{cases}$""",
+    "another delta by cases": SQUARED_SLACKS + r""" % unread
+where $\delta_{ij} = \begin{cases} 1 & \text{if } x_i = x_j \\ 0 & \text{otherwise} \end{cases}$""",
     "back to an earlier problem": REGRESSION + r"""Without errors,
 $$ \min_{u, c} \frac12 u^T u \quad \text{s.t.} \quad t_n = u^T \psi(z_n) + c . $$
 """ + LAGRANGIAN + r"$$ a_n = \tau r_n $$ % proved",

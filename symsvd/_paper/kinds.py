@@ -63,6 +63,7 @@ class Reading:
     ) -> None:
         """Without `limit`, each upper limit is a label for a range that may have several."""
         self.dimensions, self.kinds, self.cost = Dimensions(), kinds, 3 * has_row_vectors
+        self.compares_matrices = False
         self.labels: dict[str, Dimension] = defaultdict(self.dimensions.fresh)
         self.signatures, self.doubt = ChainMap(dict[str, Signature](), cast(dict[str, Signature], known)), ""
         for name, count in _most_indices(equations).items():
@@ -89,6 +90,7 @@ class Reading:
             if last := next((own.last for own in equation.ranges if index in own.indices), None):
                 self.dimensions.unite(letter.dimension, limit(limit_of(last)))
         self.cost, self.doubt = self.cost + fitting.cost, self.doubt or fitting.doubt
+        self.compares_matrices |= fitting.compares_matrices
         return sides
 
 
@@ -134,4 +136,7 @@ def cheapest_readings(
             heapq.heappush(waiting, (prior(following), following, n))
     if not best:
         raise reasons[0]
+    # Only now, or a less likely reading would make vectors of the matrices.
+    if any(own.compares_matrices for own in best):
+        raise Misfit("an inequality between matrices has two meanings")
     return best

@@ -76,7 +76,8 @@ class Reviewer:
                 lambda line: self._report(f"problem {number} of {len(self)}, {self.paper.place(line)}"),
             )
         except ProblemError as error:
-            raise ProblemError(f"as this problem was read, {error.cause}", at.span) from None
+            others = f". The paper has {len(self)} problems: --problem picks another" if len(self) > 1 else ""
+            raise ProblemError(f"as this problem was read, {error.cause}{others}", at.span) from None
         rulings: dict[str, Ruling] = {}
         for ruling in sorted(referee.rulings, key=lambda own: self.in_order(own.at)):
             stem = f"line{ruling.at.span.line}"

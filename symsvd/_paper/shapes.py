@@ -96,7 +96,7 @@ class Fitting:
         self._has_row_vectors = has_row_vectors
         self._dimensions, self._signatures, self._limit = dimensions, signatures, limit
         self.letters: dict[str, Letter] = {}
-        self.cost, self.doubt = 0, ""
+        self.cost, self.doubt, self.compares_matrices = 0, "", False
         # The range that a letter has elsewhere.
         self.usual_ranges: Mapping[str, Dimension] = {}
 
@@ -110,8 +110,7 @@ class Fitting:
         """With `may_spread`, a scalar stands beside a vector as it is, as in `alpha <= C`."""
         fitted = [self.fit(side) for side in sides]
         nodes, shape = self._alike(fitted, may_spread)
-        if may_spread and UNIT not in shape:
-            raise Misfit("an inequality between matrices has two meanings")
+        self.compares_matrices |= may_spread and UNIT not in shape
         return nodes
 
     def fit(self, node: Node) -> tuple[Node, Shape]:

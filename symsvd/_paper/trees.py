@@ -51,6 +51,12 @@ def factors_of(node: Node) -> list[Node]:
     return [own for part in node.factors for own in factors_of(part)] if isinstance(node, Product) else [node]
 
 
+def opened_terms(node: Node, sign: int = 1) -> list[tuple[int, Node]]:
+    """Its terms with their signs, where a bracket that is a whole term is opened."""
+    terms = tree.signed_terms(node, sign)
+    return [own for outer, term in terms for own in opened_terms(term, outer)] if isinstance(node, Add) else terms
+
+
 def summands(node: Node) -> list[Node]:
     """Its terms without their signs and sums. A product with one bracket is multiplied out."""
     match node:

@@ -45,6 +45,20 @@ class Decider:
         """At one of a few points. If not, it may still be false."""
         return self.screen.holds(self.question(draft)) is False
 
+    def is_refuted(self, draft: Draft) -> bool:
+        if self.fails(draft):
+            return True
+        judgement = attempt(self._judgement, draft)
+        return isinstance(judgement, Judgement) and judgement.outcome is Outcome.REFUTED
+
+    def _judgement(self, draft: Draft) -> Judgement:
+        if draft.text not in self._judgements:
+            try:
+                self._judgements[draft.text] = self._judge.decide(self.question(draft))
+            except SymsvdError as error:
+                raise Unreadable(cause_of(error)) from None
+        return self._judgements[draft.text]
+
     def is_proved_quickly(self, draft: Draft) -> bool:
         is_open = draft.text not in self._judgements and not self.fails(draft)
         if is_open and (judgement := self._judge.proved_briefly(self.question(draft))).theorem:
@@ -70,12 +84,7 @@ class Decider:
             raise Unreadable(
                 "no quick search decided it, and it may be no claim" if not self.fails(draft) else withheld
             )
-        if draft.text not in self._judgements:
-            try:
-                self._judgements[draft.text] = self._judge.decide(self.question(draft))
-            except SymsvdError as error:
-                raise Unreadable(cause_of(error)) from None
-        judgement = self._judgements[draft.text]
+        judgement = self._judgement(draft)
         if judgement.outcome is not Outcome.REFUTED:
             return Ruling(at, draft, judgement)
         nearest = self.repair(draft) or instead or nearest_derived(self.record, judgement)

@@ -151,6 +151,8 @@ class StatedDuals:
 
     def _completeness(self, posed: Posed) -> Iterator[Ruling]:
         """A dual that lacks a constraint may be another problem's, if the paper also has one that lacks none."""
+        if not (implied := self._implied(posed)):
+            return
         links = links_in(posed.constraints)
         is_all_read = (
             links
@@ -158,14 +160,16 @@ class StatedDuals:
             and all(own.formula.is_displayed and not own.is_doubtful for own in posed.constraints)
         )
         has_a_whole_one = (
-            not any(map(self._decider.fails, self._implied(own))) for own in self._prepared.duals if own is not posed
+            not any(map(self._decider.is_refuted, self._implied(own)))
+            for own in self._prepared.duals
+            if own is not posed
         )
         section = self._case.primal.statement.posed.objective.formula.section
         is_about_it = (self._case.stated or posed.objective.formula.section == section) and not cues.CONDITION.search(
             self._paper.sentence_before(posed.objective)
         )
         is_sure = is_all_read and is_about_it and not any(has_a_whole_one)
-        for draft in self._implied(posed):
+        for draft in implied:
             needed = text(draft.relation)
             withheld = "" if is_sure else f"the derived dual also has the constraint {needed}, which was not read here"
             yield self._decider.ruling(self._place_of(draft, posed), draft, withheld, f"the dual also needs {needed}")

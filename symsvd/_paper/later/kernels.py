@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from symsvd._paper.later.definitions import UnknownName
+from symsvd._paper.later.definitions import UnknownName, definitions_of
 from symsvd._paper.notation.clauses import Clause
+from symsvd._paper.notation.nodes import KroneckerCases, walk
 from symsvd._paper.notation.stems import KERNEL_STEMS, stem_of
 from symsvd._paper.sheet import Entry, Origin
 from symsvd._paper.trees import applications_in, changed, uses_in, values_in
@@ -94,6 +95,12 @@ def without_foreign_maps(glossary: Glossary, sides: Sequence[Node], clause: Clau
     return [
         changed(side, lambda own: own.arguments[0] if isinstance(own, Call) and own in maps else None) for side in sides
     ]
+
+
+def is_delta_kroneckers(glossary: Glossary, use: Clause) -> bool:
+    """Unless the paper defines it as something else."""
+    clauses = (own.clause for own in definitions_of(glossary, "delta", use))
+    return all(any(isinstance(node, KroneckerCases) for node in walk(*own.sides)) for own in clauses)
 
 
 def add_kronecker_delta(glossary: Glossary, clause: Clause) -> None:

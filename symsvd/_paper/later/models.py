@@ -12,7 +12,7 @@ from symsvd._paper.notation.clauses import Clause
 from symsvd._paper.notation.stems import KERNEL_STEMS, stem_of
 from symsvd._paper.shapes import Signature
 from symsvd._paper.sheet import Entry, Origin
-from symsvd._paper.trees import changed, functions_in, head_of, uses_in, values_in
+from symsvd._paper.trees import changed, functions_in, head_of, opened_terms, uses_in, values_in
 from symsvd._paper.unreadable import Unreadable
 from symsvd._syntax import tree
 from symsvd._syntax.printer import text
@@ -126,10 +126,11 @@ def _output_in(glossary: Glossary, node: Node) -> Node | None:
         kinds = sorted((own.name in weights, own.name in points) for own in uses_in(term))
         return is_plain and kinds == [(False, True), (True, False)]
 
-    terms = [(sign, own) for sign, own in tree.signed_terms(node) if weights.intersection(values_in(own))]
+    terms = [(sign, own) for sign, own in opened_terms(node) if weights.intersection(values_in(own))]
     if not (first := next((sign for sign, own in terms if is_linear(own)), None)):
         inner = [own for _, own in terms if set(points).intersection(values_in(own))]
-        is_alone = len(inner) == 1 and not any(isinstance(own, Name) for _, own in terms)
+        # Beside a total over the points stand penalties. What stands beside one point's term is part of its output.
+        is_alone = len(inner) == 1 and not (terms[1:] and tree.free_indices(inner[0]))
         parts = tree.children(inner[0]) if is_alone else ()
         return next(filter(None, (_output_in(glossary, own) for own in parts)), None)
     if not all(is_linear(own) or isinstance(own, Name) for _, own in terms):

@@ -250,6 +250,7 @@ class _Run:
 def _is_call(row: list[Node] | Row, at: int) -> bool:
     """Whether an aim is the larger or the smaller of two values."""
     aim, after = row[at], row[at + 1] if row[at + 1 :] else None
+    after = after.base if isinstance(after, Power) else after
     return isinstance(aim, Aim) and not aim.below and isinstance(after, Bracket) and len(split(after.inside, ",")) == 2
 
 

@@ -27,7 +27,9 @@ from symsvd._paper.notation.nodes import (
     walk,
 )
 from symsvd._paper.notation.stems import (
+    FUNCTION_STEMS,
     KERNEL_STEMS,
+    LOSS_STEMS,
     MAP_STEMS,
     stem_of,
 )
@@ -130,7 +132,11 @@ class Lexicon:
         if has_index:
             is_at_a_new_point = plain and takes_a_point and not plain[0].below and 1 in self._arities[name.key]
             return bool(is_at_a_new_point or (plain and name.stem in ("f", "g", "h")))
-        return bool(plain) and (1 in self._arities[name.key] or name.stem in ("f", "g", "h", "J", "L"))
+        is_defined = 1 in self._arities[name.key]
+        if plain:
+            return is_defined or name.stem in (*FUNCTION_STEMS, "J", "L")
+        is_labelled_loss = name.stem == "L" and bool(name.below)
+        return name.stem in FUNCTION_STEMS or is_labelled_loss or (is_defined and name.stem in LOSS_STEMS)
 
     def named(self, name: Name, bound: Collection[str]) -> tree.Node:
         """Scripts that are no indices join the name."""

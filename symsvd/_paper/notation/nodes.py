@@ -135,6 +135,11 @@ class Unknown(Node):
     reason: str
 
 
+@dataclass(frozen=True)
+class KroneckerCases(Unknown):
+    """Cases that give 1 where two indices are equal, and otherwise 0."""
+
+
 RELATIONS = ("=", "!=", "<", ">", "<=", ">=")
 OPERATORS = ("+", "-", "·", "×", "*", "/", "∘", "⊗")
 IMPLIES, LINE_END, WIDE_GAP, GAP, COLUMN = "⇒", "\\\\", "quad", "gap", "&"

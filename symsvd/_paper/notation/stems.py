@@ -6,6 +6,8 @@ from symsvd._syntax import alphabet
 
 MAP_STEMS, KERNEL_STEMS = ("phi", "Phi", "psi", "Psi"), ("K", "k", "kappa", "Omega", "G")
 SLACK_STEMS = ("xi", "zeta", "epsilon", "e", "s")
+# Before a bracket, the first are always functions, and the others if the paper defines one of that name.
+FUNCTION_STEMS, LOSS_STEMS = ("f", "g", "h", "ell"), ("L", "V", "H", "l", "rho", "sigma")
 TARGET_STEMS = ("y", "t", "Y", "d")
 MAIN_WEIGHT_STEMS = ("w", "beta", "theta")
 # The likeliest first. With an index, the sure ones are hardly anything else.

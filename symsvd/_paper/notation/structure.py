@@ -22,6 +22,7 @@ from symsvd._paper.notation.nodes import (
     Bracket,
     Call,
     Fraction,
+    KroneckerCases,
     Matrix,
     Name,
     Node,
@@ -118,10 +119,19 @@ def _laid_out(flat: Sequence[Node]) -> list[Node]:
             found.append(Unknown("a determinant is not understood", at=node.at))
         elif is_sign(before, "=") or (is_sign(before, "{") and is_sign(next(iter(found[-2:])), "=")):
             is_layout = node.name in alphabet.LAYOUTS
-            found += _laid_out(node.arguments[0]) if is_layout else [Unknown("it has cases", at=node.at)]
+            found += _laid_out(node.arguments[0]) if is_layout else [_cases(node)]
         else:
             found += [Sign(WIDE_GAP, at=node.at), *_laid_out(node.arguments[0]), Sign(LINE_END, at=node.at)]
     return found
+
+
+def _cases(environment: Command) -> Unknown:
+    lines = (without(line, *GAPS, ",", ".") for line in split(environment.arguments[0], LINE_END))
+    rows = [[own for own in line if not isinstance(own, Word)] for line in lines if line]
+    match sorted(rows, key=lambda row: row[:1] != [Number("1")]):
+        case [[Number("1"), Name(), Sign("="), Name()], [Number("0")] | [Number("0"), Name(), Sign("!="), Name()]]:
+            return KroneckerCases("it has cases", at=environment.at)
+    return Unknown("it has cases", at=environment.at)
 
 
 def _with_double_bars(flat: list[Node]) -> list[Node]:

@@ -9,6 +9,7 @@ from symsvd._paper.notation.nodes import names_in
 from symsvd._paper.notation.stems import stem_of
 from symsvd._paper.paper import Paper
 from symsvd._paper.primal.facts import Facts
+from symsvd._paper.primal.groups import letters_of_two_groups
 from symsvd._paper.primal.roles import Ambiguous, Roles
 from symsvd._paper.primal.sizes import Sizes
 from symsvd._paper.primal.statement import Statement
@@ -42,6 +43,7 @@ class Analysis:
         self.inputs = sorted((name for name in self.uses if name not in others), key=declared_by_formula.__contains__)
         self.variables = Roles(paper, statement, {name: self.reading.kinds[name] for name in self.inputs}).variables
         self._refuse_misreadings()
+        self._refuse_two_groups()
 
     def signature(self, name: str | Call) -> Signature:
         return self.reading.signatures[function_key(name.function) if isinstance(name, Call) else name]
@@ -109,6 +111,18 @@ class Analysis:
             [space], point = self.signature(call).entry, self.signature(values_in(call)[0])
             if root(space) in map(root, point.axes):
                 raise Unreadable("one letter seems to name both a vector of weights and a value for each point")
+
+    def _refuse_two_groups(self) -> None:
+        """Points that differ only in the letter of their index, as `x_i` and `x_l` may, would become one set."""
+        mapped = values_in(*self.maps)
+        points = {
+            own for own in self.uses if own in mapped or (own not in self.variables and self.signature(own).entry)
+        }
+        if letters := letters_of_two_groups(self.statement, points):
+            raise Unreadable(
+                f"{' and '.join(letters)} seem to count two groups of points: give each group its own names, "
+                "or both letters one range"
+            )
 
     def _has_two_arrays(self, term: Node) -> bool:
         return sum(self.signature(own) != Signature((), ()) for own in values_in(term)) > 1
