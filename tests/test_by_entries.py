@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import sympy
@@ -127,3 +128,12 @@ def test_an_eigenvalue_with_an_index_is_compared(term):
     head = "index l in 1..s; data X in R^(N x p); parameter g_l > 0; variable w_l in R^p; variable e_l in R^N; "
     d = derive(f"{head}maximize J = sum_l ({term}) s.t. e_l = X w_l")
     assert d.json()["comparison"]["passed"]
+
+
+@pytest.mark.parametrize("definition", ["g = 1/norm(w)", "g = inv(w w' + eye(d))", "g_i = 1/(w'x_i)", "g = 1/J"])
+@pytest.mark.parametrize("problem", ["J = w'w + sum_i (1 - w'x_i)^2", "J = w'w\nsubject to w'x_i >= 1"])
+def test_a_definition_that_divides_by_the_solution_leaves_the_routes_comparable(run, problem, definition):
+    head = "index i in 1..N\ndata x_i in R^d\nvariable w in R^d"
+    Path("margin.kkt").write_text(f"{head}\nminimize {problem}\nlet {definition}")
+    status, out, _ = run("derive", "margin.kkt", "--sizes", "N=2", "d=2", "--format", "json")
+    assert (status, json.loads(out)["comparison"]["skipped"]) == (0, None)

@@ -171,11 +171,14 @@ def _exact_points(record: Record, sizes: Sizes) -> Iterator[dict[str, Matrix]]:
     equations = [scalars(polys.denominators(left - right)) * (left - right) for left, right in sides]
     if set(free) & set(closure(x for poly in equations for x in poly.letters())):
         return
+    # A definition such as 1/norm(w) assumes something of a solution, which the known values do not decide.
+    unknowns = {own.name for own in scope.with_role(*UNKNOWN_ROLES)}
+    assumptions = [own for own in problem.assumptions if not unknowns & scope.mentioned([own])]
     for attempt in range(_ATTEMPTS):
         with suppress(Undefined):
             layout = Layout(problem, scope, letters, equations, sizes, budget)
             values = layout.solve(chance.sample(letters, len(letters)), _GENERIC if attempt < 6 else _SIMPLE, chance)
-            if all(map(Evaluation(problem, scope, sizes, values, budget).holds, problem.assumptions)):
+            if all(map(Evaluation(problem, scope, sizes, values, budget).holds, assumptions)):
                 yield {x.name: values[x.name] for x in letters if x not in free}
 
 
@@ -237,14 +240,16 @@ class _Meeting:
         polynomials = [*scope.assumed.nonzero, *(own.left - own.right for own in self._reduction.conditions)]
         found = []
         for poly in (*polynomials, *(x.arguments[0] for x in sorted(scope.signs.inverses))):
-            if not indices_of(poly.letters()):
-                size, entries = (
-                    poly.rows.dimension(self._found.sizes),
-                    list(map(self._fractions.of, self._entries(poly))),
-                )
-                found.append(
-                    self._fractions.determinant([dict(enumerate(entries[n * size :][:size])) for n in range(size)])
-                )
+            if indices_of(poly.letters()):
+                continue
+            written = self._entries(poly)
+            # What a definition assumes of a solution excludes no eigenvalue.
+            if any(entry.has(*self._unknowns) for entry in written):
+                continue
+            size, entries = poly.rows.dimension(self._found.sizes), list(map(self._fractions.of, written))
+            found.append(
+                self._fractions.determinant([dict(enumerate(entries[n * size :][:size])) for n in range(size)])
+            )
         if not all(found):
             raise Undefined
         return found
