@@ -46,7 +46,14 @@ $$ \sum_{n=2}^P a_n = 0 $$ % unread
 $$ \int u = \zeta $$ % unread
 $$ \sum_n a_n = 0 $$ % proved
 \section{Another model}
-$$ u = \sum_n t_n \psi(z_n) $$ % unread""",
+$$ u^T \psi(z_n) = \psi(z_n)^T u $$ % proved
+$$ u = \sum_n t_n \psi(z_n) $$ % unread
+\section{The conditions}
+$$ \partial L / \partial r_n = \tau r_n - a_n $$ % proved
+$$ u = \sum_n r_n \psi(z_n) $$ % refuted
+\section{The solution}
+$$ a_n = \tau r_n $$ % proved
+$$ u = -\sum_n a_n \psi(z_n) $$ % refuted""",
     "a hypothesis in words": r"""The data are centred.
 $$ \min_{w, b} \sum_{i=1}^N (y_i - w^T x_i - b)^2 + \lambda w^T w $$
 $$ N b = \sum_i y_i $$ % unread

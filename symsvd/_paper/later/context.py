@@ -16,7 +16,7 @@ from symsvd._paper.later.cases import Case
 from symsvd._paper.later.deciding import Decider
 from symsvd._paper.later.definitions import definitions_of
 from symsvd._paper.later.doubts import has_role, in_its_form, in_its_setting
-from symsvd._paper.later.lines import Draft, Link
+from symsvd._paper.later.lines import NOTHING, Draft, Link
 from symsvd._paper.later.preparing import Prepared
 from symsvd._paper.trees import head_of, values_in
 from symsvd._paper.unreadable import Unreadable, attempt
@@ -75,10 +75,18 @@ class Context:
             and other.clause is not link.clause
             and other.sense is Sense.EQUAL
         )
-        is_tied = (self._is_of_unknowns(own) and not self._decider.fails(own) for own in equations)
-        if any(own.formula.section == section for own in homes) or any(is_tied):
+        if any(own.formula.section == section for own in homes) or any(map(self._ties, equations)):
             return ""
         return "it fails, but stands in a later section that may be about another problem"
+
+    def _ties(self, equation: Draft) -> bool:
+        """An identity such as `w'x = x'w` is true of any problem, unless it names the objective or the Lagrangian."""
+        if not self._is_of_unknowns(equation) or self._decider.fails(equation):
+            return False
+        objective = self._decider.record.problem.objective
+        own_names = {self._glossary.lagrangian, objective.name if objective else None}
+        is_an_identity = self._holds(replace(equation, given=(NOTHING,)))
+        return not is_an_identity or not own_names.isdisjoint(values_in(equation.relation))
 
     def under_a_condition(self, link: Link, draft: Draft) -> str:
         """Such as centred data, a choice of scale, or the hypotheses of a theorem."""

@@ -115,7 +115,7 @@ class Statement:
             if depth < _DEEPEST_FUNCTION and (value := next(self._values_of(call), None)):
                 return self.expanded(value, depth + 1)
             fix = f'; if it is a feature map, add --declare "feature {call.function}(x_i) in R^d"'
-            is_at_a_point = len(call.arguments) == 1 and tree.free_indices(call.arguments[0])
+            is_at_a_point = len(call.arguments) == 1 and isinstance(point := call.arguments[0], Name) and point.indices
             raise Unreadable(f"the function {call.function} is not known" + (fix if is_at_a_point else ""))
 
         return changed(node, expanded)
