@@ -64,6 +64,15 @@ def test_each_way_to_write_one_problem_gives_the_same(paper):
             r"$$ \min_w w^T w \text{ s.t. } w^T x_i \ge y_i, i = 1, \dots, N, \quad w^T x_j \le 2, j = 1, \dots, N $$",
             ["index i, j in 1..N"],
         ),
+        (r"$$ \min_{W, E} W^T W + E^T E \text{ s.t. } H W \ge T - E $$", ["variable W in R^d"]),
+        (
+            r"$$ \min_{w, e} w^T w + \sum_i e_i^2 \text{ s.t. } y_k = w^T x_k + e_k $$",
+            ["subject to y_k = w' x_k + e_k"],
+        ),
+        (
+            r"$$ \min_w w^T w + \frac{1}{\ell (1 - \nu)} \sum_{i=1}^\ell (y_i - w^T x_i)^2 $$",
+            ["index i in 1..ell"],
+        ),
         (r"$$ \min_w \|Aw - b\|^2 \text{ s.t. } w \succeq 0 $$", ["subject to w >= 0"]),
         (r"$$ \max_{\|v\| = 1} v^T S v $$", ["data S in R^(d x d) symmetric", "subject to norm(v)^2 = 1"]),
         (r"$$ \max_v \frac{v^T A v}{v^T B v} $$", ["maximize J = v' A v", "subject to v' B v = 1"]),
@@ -124,6 +133,9 @@ def test_two_readings_are_both_named():
         ("Text.\n$$ \\min_{w \\in \\mathcal C} \\|Aw - b\\|^2 $$", 2, "confined to a set"),
         (REGRESSION.replace("n = 1,", "n = 2,"), 2, "under a condition"),
         (r"$$ \min_w w^T w + \sum_i \ell_\epsilon(w^T x_i - y_i) $$", 1, "the function ell_epsilon is not known"),
+        (r"$$ \min_w w^T w + C \sum_i L[1 - y_i w^T x_i] $$", 1, "the function L is not known"),
+        (r"$$ \min_w w^T w + \sum_i \ell_i(w^T x_i - y_i) $$", 1, '--declare "data ell_i"'),
+        (r"$$ \min_w \sum_{i=1}^n (w^T x_i)^2 \text{ s.t. } w^T x_j \ge 1, j = 1, \dots, m $$", 1, "two groups"),
         (r"$$ \min_w w^T w + \sum_i h(w^T x_i - y_i) $$", 1, "the function h is not known"),
         (r"$$ \min_X \langle C, X \rangle \text{ s.t. } \langle A_i, X \rangle = 1, X \succeq 0 $$", 1, "matrices"),
         (r"$$ \min_w w^T w \text{ s.t. } w^T x_i \ge 1, \; w^T x_j \le -1 $$", 1, "i and j seem to count two groups"),
@@ -223,6 +235,25 @@ def test_a_declaration_that_does_nothing_is_an_error(run, arguments, cause):
 def test_a_model_is_supplied_whole_or_not_at_all(output, models):
     paper = rf"$$ \min_{{w, u, b, e}} w^T w + u^T u + C e^T e \text{{ s.t. }} t_i = {output} + e_i $$"
     assert [own["text"] for own in checked(paper)["declarations"] if own["text"].startswith("model")] == models
+
+
+@pytest.mark.parametrize(
+    ("constraints", "model"),
+    [
+        (r"w^T x_i \ge b - e_i", "w' x - b"),
+        (r"y_i - b = w^T x_i + e_i", "b + w' x"),
+        (r"y_i (w^T x_i + b) \ge r - e_i", "w' x + b"),
+        (r"w^T x_i + b - y_i \le r + e_i, \quad y_i - (w^T x_i + b) - r \le e_i", "w' x + b"),
+        (r"y_i (w^T x_i) = 1 - y_i b - e_i", None),
+        (r"y_i = w^T x_i + \mu + e_i", None),
+        (r"w^T x_i \le 2, \quad y_i (w^T x_i + b) \ge 1 - e_i", None),
+        (r"v^T z_i + r \ge 0, \quad y_i (w^T x_i + b) \ge 1 - e_i - (v^T z_i + r)", None),
+    ],
+)
+def test_a_supplied_model_has_the_bias_wherever_it_stands_and_no_margin(constraints, model):
+    paper = rf"$$ \min_{{w, v, b, r, e}} w^T w + C e^T e \quad \text{{s.t.}} \quad {constraints} $$"
+    models = [own["text"] for own in checked(paper)["declarations"] if own["text"].startswith("model")]
+    assert models == ([f"model f(x) = {model}"] if model else [])
 
 
 @pytest.mark.parametrize(

@@ -73,6 +73,10 @@ $$ \alpha_i > 0
 $$ f(x) = \operatorname{{sgn}} \big( \sum_i \alpha_i x_i^T x + b \big) $$ % refuted""",
     "a dual in the wrong sense": MARGIN + rf"The dual is $$ \min_\alpha {DUAL} \quad {BALANCED} $$ % refuted",
     "a dual without a constraint": MARGIN + rf"The dual is $$ \max_{{\alpha \ge 0}} {DUAL} $$ % refuted",
+    "a constraint in an unknown sign": MARGIN + rf"""The dual is
+$$ \max_\alpha {DUAL} \text{{ s.t. }} \alpha_i \ge 0, \; \alpha \perp y $$ % unread""",
+    "a constraint in words": MARGIN + rf"""The dual is $$ \max_{{\alpha \ge 0}} {DUAL} $$ % unread
+together with the balance condition above.""",
     "a dual without its half": MARGIN + rf"""The dual is
 $$ \max_\alpha {DUAL.replace("frac12", "frac11")} $$ % refuted
 $$ w = \sum_i \alpha_i y_i x_i $$ % proved""",
@@ -88,6 +92,10 @@ $$ f(x) = \sum_i \alpha_i x_i^T x $$ % unread""",
 where $\delta_{ij} = \begin{cases} 0, & i \neq j, \\ 1 & \text{if $i = j$} \end{cases}$""",
     "another delta by cases": SQUARED_SLACKS + r""" % unread
 where $\delta_{ij} = \begin{cases} 1 & \text{if } x_i = x_j \\ 0 & \text{otherwise} \end{cases}$""",
+    "a delta with a factor": SQUARED_SLACKS + r""" % unread
+where $\delta_{ij} = 2$ if $i = j$.""",
+    "a delta with words": SQUARED_SLACKS + r""" % unread
+where $\delta_{ij} = \begin{cases} 1 & i = j \text{ and it is labelled} \\ 0 & \text{otherwise} \end{cases}$""",
     "back to an earlier problem": REGRESSION + r"""Without errors,
 $$ \min_{u, c} \frac12 u^T u \quad \text{s.t.} \quad t_n = u^T \psi(z_n) + c . $$
 """ + LAGRANGIAN + r"$$ a_n = \tau r_n $$ % proved",

@@ -51,6 +51,8 @@ CONSEQUENCE = _cue(r"so|hence|thus|therefore|gives?|yields?|get|obtain|implies|f
 OBJECTIVE = _cue(r"objective|cost function|energy", within=5)
 # In a sentence after a problem, before what is one more constraint; and what shows that it is none.
 REQUIRING = re.compile(r"(?i)^\W*(?:where|with|and)\b|\b(?:must|requir\w+|constrain\w+|restrict\w+|impos\w+)\b")
+# After a list of constraints, what adds one in words.
+ONE_MORE = re.compile(r"(?i)^\W*(?:and|plus|as well as|(?:together|along) with)\b.*\b(?:constraints?|conditions?)\b")
 OPTIMALITY = re.compile(r"(?i)solution|optim|gradient|derivative|KKT")
 ONES = re.compile(
     r"(?i)vectors? of (?:all )?(?:ones|1'?s)|(?:all[- ])?ones vectors?|vectors? (?:with|whose) .{0,20}(?:ones?|1)\b"

@@ -20,6 +20,7 @@ from symsvd._syntax.tree import Call, Node
 KINDS = range(3)
 SCALAR_KIND, VECTOR_KIND, MATRIX_KIND = KINDS
 _MOST_READINGS = 1000
+_BETWEEN_MATRICES = "an inequality between matrices has two meanings"
 # What it costs to take a name as a scalar, a vector and a matrix.
 Costs = Mapping[int, int]
 
@@ -48,6 +49,7 @@ class Equation(NamedTuple):
     ranges: tuple[Range, ...] = ()
     is_inequality: bool = False
     usual_ranges: Mapping[str, Dimension] = MappingProxyType({})
+    is_curly: bool = False
 
 
 class Reading:
@@ -77,6 +79,8 @@ class Reading:
         fitting.usual_ranges = equation.usual_ranges
         if equation.sides[1:]:
             sides = fitting.compared(equation.sides, equation.is_inequality)
+            if fitting.compares_matrices and not equation.is_curly:
+                raise Misfit(_BETWEEN_MATRICES)
         else:
             node, shape = fitting.fit(equation.sides[0])
             if UNIT not in shape:
@@ -136,7 +140,7 @@ def cheapest_readings(
             heapq.heappush(waiting, (prior(following), following, n))
     if not best:
         raise reasons[0]
-    # Only now, or a less likely reading would make vectors of the matrices.
+    # Only now, or a less likely reading would make a vector of a semidefinite matrix.
     if any(own.compares_matrices for own in best):
-        raise Misfit("an inequality between matrices has two meanings")
+        raise Misfit(_BETWEEN_MATRICES)
     return best

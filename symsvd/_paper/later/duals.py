@@ -22,6 +22,7 @@ from symsvd._paper.later.glossary import Written
 from symsvd._paper.later.lines import NOTHING, Draft, links_in
 from symsvd._paper.later.preparing import Prepared
 from symsvd._paper.later.screen import Scale
+from symsvd._paper.notation.nodes import Unknown, walk
 from symsvd._paper.notation.phrases import GRAD
 from symsvd._paper.outline import Posed, function_of
 from symsvd._paper.trees import values_in
@@ -158,6 +159,7 @@ class StatedDuals:
             links
             and len(self._stated(posed)) == len(links)
             and all(own.formula.is_displayed and not own.is_doubtful for own in posed.constraints)
+            and not self._has_more_constraints(posed)
         )
         has_a_whole_one = (
             not any(map(self._decider.is_refuted, self._implied(own)))
@@ -173,6 +175,12 @@ class StatedDuals:
             needed = text(draft.relation)
             withheld = "" if is_sure else f"the derived dual also has the constraint {needed}, which was not read here"
             yield self._decider.ruling(self._place_of(draft, posed), draft, withheld, f"the dual also needs {needed}")
+
+    def _has_more_constraints(self, posed: Posed) -> bool:
+        """Such as one with a sign that is not known, or one that the text adds."""
+        beside = (own for stated in posed.clauses for own in self._paper.beside(stated))
+        has_a_strange_one = any(isinstance(node, Unknown) for own in beside for node in walk(*own.sides))
+        return has_a_strange_one or bool(cues.ONE_MORE.search(self._paper.sentence_after(posed.clauses[-1])))
 
     def _place_of(self, needed: Draft, posed: Posed) -> Token:
         """That of a stated constraint of the same kind and unknowns, which is the one to mend; or else the dual's."""

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from symsvd._paper.later.definitions import UnknownName, definitions_of
+from symsvd._paper.later.definitions import UnknownName
 from symsvd._paper.notation.clauses import Clause
-from symsvd._paper.notation.nodes import KroneckerCases, walk
+from symsvd._paper.notation.nodes import KroneckerCases, Number
 from symsvd._paper.notation.stems import KERNEL_STEMS, stem_of
 from symsvd._paper.sheet import Entry, Origin
-from symsvd._paper.trees import applications_in, changed, uses_in, values_in
+from symsvd._paper.trees import applications_in, changed, head_of, uses_in, values_in
 from symsvd._paper.unreadable import Unreadable
 from symsvd._syntax import tree
 from symsvd._syntax.printer import text
@@ -99,8 +99,10 @@ def without_foreign_maps(glossary: Glossary, sides: Sequence[Node], clause: Clau
 
 def is_delta_kroneckers(glossary: Glossary, use: Clause) -> bool:
     """Unless the paper defines it as something else."""
-    clauses = (own.clause for own in definitions_of(glossary, "delta", use))
-    return all(any(isinstance(node, KroneckerCases) for node in walk(*own.sides)) for own in clauses)
+    equations = (own for own in glossary.nearby(use) if own.is_equation)
+    heads = ((head_of(glossary.paper.phrase(own).sides[0]), own.sides[1]) for own in equations)
+    values = (value for head, value in heads if head and head.name == "delta" and len(head.indices) == 2)
+    return all(own in ((Number("0"),), (Number("1"),)) or list(map(type, own)) == [KroneckerCases] for own in values)
 
 
 def add_kronecker_delta(glossary: Glossary, clause: Clause) -> None:

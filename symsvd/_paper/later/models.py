@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from itertools import takewhile
 
-from symsvd._model.symbols import Role
 from symsvd._paper.finding.passages import Token
 from symsvd._paper.later.glossary import Glossary
 from symsvd._paper.later.lines import without_sign
+from symsvd._paper.later.outputs import Outputs
 from symsvd._paper.notation.clauses import Clause
 from symsvd._paper.notation.stems import KERNEL_STEMS, stem_of
 from symsvd._paper.shapes import Signature
 from symsvd._paper.sheet import Entry, Origin
-from symsvd._paper.trees import changed, functions_in, head_of, opened_terms, uses_in, values_in
+from symsvd._paper.trees import functions_in, head_of, values_in
 from symsvd._paper.unreadable import Unreadable
 from symsvd._syntax import tree
 from symsvd._syntax.printer import text
-from symsvd._syntax.tree import Add, Call, Name, Node, typed
+from symsvd._syntax.tree import Call, Name, typed
 
 # How many clauses before a problem its model may stand, if nothing after it uses that.
 _JUST_BEFORE = 12
@@ -90,14 +90,7 @@ def _add_stated(glossary: Glossary, name: str, clause: Clause) -> bool:
 
 
 def _add_supplied(glossary: Glossary, name: str, at: Token | None) -> bool:
-    problem = glossary.sheet.problem
-    assert problem.objective
-    sides = [
-        *(side for own in problem.constraints for side in (own.relation.left, own.relation.right)),
-        problem.objective.stated,
-    ]
-    outputs = filter(None, (_output_in(glossary, side) for side in sides))
-    if not (body := next(outputs, None)):
+    if not (body := Outputs(glossary).of_the_problem()):
         return False
     points = tuple(Name(own) for own in glossary.points() if own in values_in(body))
     own = _model_name(glossary, name)
@@ -110,30 +103,3 @@ def _add_supplied(glossary: Glossary, name: str, at: Token | None) -> bool:
         return False
     glossary.functions[name] = own
     return True
-
-
-def _output_in(glossary: Glossary, node: Node) -> Node | None:
-    """The terms in which a variable meets the points, and the biases; nothing, if other terms have a share in it."""
-    scope, points = glossary.scope, glossary.points()
-    ranges = {scope.space_of(scope.symbols[own].indices[0]) for own in points}
-    # Errors and slacks have a value for each point, and are no part of a model.
-    weights = {
-        own.name for own in scope.with_role(Role.VARIABLE) if ranges.isdisjoint(map(scope.space_of, own.indices))
-    }
-
-    def is_linear(term: Node) -> bool:
-        is_plain = not any(isinstance(own, Add | tree.Power | tree.Number | tree.Size) for own in tree.walk(term))
-        kinds = sorted((own.name in weights, own.name in points) for own in uses_in(term))
-        return is_plain and kinds == [(False, True), (True, False)]
-
-    terms = [(sign, own) for sign, own in opened_terms(node) if weights.intersection(values_in(own))]
-    if not (first := next((sign for sign, own in terms if is_linear(own)), None)):
-        inner = [own for _, own in terms if set(points).intersection(values_in(own))]
-        # Beside a total over the points stand penalties. What stands beside one point's term is part of its output.
-        is_alone = len(inner) == 1 and not (terms[1:] and tree.free_indices(inner[0]))
-        parts = tree.children(inner[0]) if is_alone else ()
-        return next(filter(None, (_output_in(glossary, own) for own in parts)), None)
-    if not all(is_linear(own) or isinstance(own, Name) for _, own in terms):
-        return None
-    body = tree.plus([(first * sign, own) for sign, own in terms])
-    return changed(body, lambda own: Name(own.name) if isinstance(own, Name) and own.name in points else None)

@@ -92,6 +92,11 @@ class Clause:
         return set(self.senses) == {"="}
 
     @property
+    def has_a_curly_sign(self) -> bool:
+        """It compares vectors by their entries, but matrices by definiteness."""
+        return any(own.at.text in (r"\succeq", r"\preceq") for own in self.signs)
+
+    @property
     def is_relation(self) -> bool:
         return bool(self.signs) and MEMBER not in self.senses
 

@@ -27,7 +27,6 @@ from symsvd._paper.notation.nodes import (
     walk,
 )
 from symsvd._paper.notation.stems import (
-    FUNCTION_STEMS,
     KERNEL_STEMS,
     LOSS_STEMS,
     MAP_STEMS,
@@ -112,11 +111,15 @@ class Lexicon:
         return {"i", "j"}.union(*self._carried.values())
 
     def indices_in(self, clause: Clause) -> set[str]:
-        """Those that it binds, and those that stand on a name that carries them elsewhere."""
+        """Those that it binds, and those that stand on a name that carries them, or one alone, elsewhere."""
+        alone = {own.below[0][0] for own in names_in(*clause.sides) if self._has_one_index(own)}
         scripts = (
             (name, own) for name in names_in(*clause.sides) for part in (*name.below, name.above) for own in part
         )
-        return bound_in(clause) | {own for name, own in scripts if own in self._carried[name.key]}
+        return bound_in(clause) | alone | {own for name, own in scripts if own in self._carried[name.key]}
+
+    def _has_one_index(self, name: Name) -> bool:
+        return any(name.below == ((letter,),) for letter in INDEX_LETTERS) and bool(self._carried[name.key])
 
     def is_map(self, name: str) -> bool:
         return stem_of(name) in MAP_STEMS or name in self.maps
@@ -133,10 +136,10 @@ class Lexicon:
             is_at_a_new_point = plain and takes_a_point and not plain[0].below and 1 in self._arities[name.key]
             return bool(is_at_a_new_point or (plain and name.stem in ("f", "g", "h")))
         is_defined = 1 in self._arities[name.key]
+        may_be_a_loss = name.stem in LOSS_STEMS and any(own.below or own.above for own in names_in(bracket.inside))
         if plain:
-            return is_defined or name.stem in (*FUNCTION_STEMS, "J", "L")
-        is_labelled_loss = name.stem == "L" and bool(name.below)
-        return name.stem in FUNCTION_STEMS or is_labelled_loss or (is_defined and name.stem in LOSS_STEMS)
+            return is_defined or may_be_a_loss or name.stem in ("f", "g", "h", "J", "L")
+        return is_defined and may_be_a_loss
 
     def named(self, name: Name, bound: Collection[str]) -> tree.Node:
         """Scripts that are no indices join the name."""

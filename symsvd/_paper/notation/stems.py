@@ -6,8 +6,7 @@ from symsvd._syntax import alphabet
 
 MAP_STEMS, KERNEL_STEMS = ("phi", "Phi", "psi", "Psi"), ("K", "k", "kappa", "Omega", "G")
 SLACK_STEMS = ("xi", "zeta", "epsilon", "e", "s")
-# Before a bracket, the first are always functions, and the others if the paper defines one of that name.
-FUNCTION_STEMS, LOSS_STEMS = ("f", "g", "h", "ell"), ("L", "V", "H", "l", "rho", "sigma")
+LOSS_STEMS = ("ell", "l", "L", "V", "H", "R", "rho", "f", "g", "h")
 TARGET_STEMS = ("y", "t", "Y", "d")
 MAIN_WEIGHT_STEMS = ("w", "beta", "theta")
 # The likeliest first. With an index, the sure ones are hardly anything else.
@@ -38,5 +37,5 @@ SURE_MULTIPLIER_STEMS = ("alpha", "lambda")
 def stem_of(name: str) -> str:
     """`xi` of `xi_star`, and `S` of `St`."""
     stem = name.partition("_")[0]
-    greek = (own for own in alphabet.GREEK.values() if stem.startswith(own))
-    return max(greek, key=len, default=stem if len(stem) > 3 else stem[0])
+    spelled = (own for own in (*alphabet.GREEK.values(), "ell") if stem.startswith(own))
+    return max(spelled, key=len, default=stem if len(stem) > 3 else stem[0])

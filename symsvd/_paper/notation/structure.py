@@ -48,6 +48,7 @@ from symsvd._paper.unreadable import Unreadable
 from symsvd._syntax import alphabet
 
 _CLOSING = {Pair.ROUND: ")", Pair.SQUARE: "]", Pair.CURLY: "}", Pair.ANGLES: "⟩", Pair.BARS: "|", Pair.NORM: "||"}
+_CASE_WORDS = ("if", "for", "when", "otherwise", "else")
 _MATRICES = [name for name in alphabet.MATRICES if name[0] in "pbB"]
 _LONGEST_INNER_PRODUCT = 30
 
@@ -127,7 +128,7 @@ def _laid_out(flat: Sequence[Node]) -> list[Node]:
 
 def _cases(environment: Command) -> Unknown:
     lines = (without(line, *GAPS, ",", ".") for line in split(environment.arguments[0], LINE_END))
-    rows = [[own for own in line if not isinstance(own, Word)] for line in lines if line]
+    rows = [[own for own in line if not (isinstance(own, Word) and own.text in _CASE_WORDS)] for line in lines if line]
     match sorted(rows, key=lambda row: row[:1] != [Number("1")]):
         case [[Number("1"), Name(), Sign("="), Name()], [Number("0")] | [Number("0"), Name(), Sign("!="), Name()]]:
             return KroneckerCases("it has cases", at=environment.at)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from symsvd._paper.kinds import SCALAR_KIND, VECTOR_KIND, Costs, Equation, Reading, cheapest_readings, usual_costs
 from symsvd._paper.notation.nodes import names_in
-from symsvd._paper.notation.stems import stem_of
+from symsvd._paper.notation.stems import LOSS_STEMS, stem_of
 from symsvd._paper.paper import Paper
 from symsvd._paper.primal.facts import Facts
 from symsvd._paper.primal.groups import letters_of_two_groups
@@ -44,6 +44,7 @@ class Analysis:
         self.variables = Roles(paper, statement, {name: self.reading.kinds[name] for name in self.inputs}).variables
         self._refuse_misreadings()
         self._refuse_two_groups()
+        self._refuse_a_loss_as_a_factor()
 
     def signature(self, name: str | Call) -> Signature:
         return self.reading.signatures[function_key(name.function) if isinstance(name, Call) else name]
@@ -51,7 +52,10 @@ class Analysis:
     def _cheapest_reading(self) -> Reading:
         statement = self.statement
         relations = (*statement.definitions, *statement.constraints)
-        equations = [Equation(own.sides, own.clause.ranges, own.is_inequality) for own in relations]
+        equations = [
+            Equation(own.sides, own.clause.ranges, own.is_inequality, is_curly=own.clause.has_a_curly_sign)
+            for own in relations
+        ]
         squares = (own for own in self.uses.values() if own.name in self.facts.structures and not own.indices)
         equations += [Equation((own, tree.Transpose(own))) for own in squares if own.name[0].isupper()]
         rows = (row for clause in statement.clauses for row in clause.sides)
@@ -118,11 +122,27 @@ class Analysis:
         points = {
             own for own in self.uses if own in mapped or (own not in self.variables and self.signature(own).entry)
         }
-        if letters := letters_of_two_groups(self.statement, points):
+        if letters := letters_of_two_groups(self.statement, sorted(points)):
             raise Unreadable(
                 f"{' and '.join(letters)} seem to count two groups of points: give each group its own names, "
                 "or both letters one range"
             )
+
+    def _refuse_a_loss_as_a_factor(self) -> None:
+        """In `sum_i V(y_i - w'x_i)`, V is hardly a constant, unless the paper gives it a sign."""
+        sums = (own for own in tree.walk(self.statement.objective) if isinstance(own, tree.Sum))
+        for product in (own for total in sums for own in tree.walk(total) if isinstance(own, tree.Product)):
+            match product.factors[-2:]:
+                case (Name() as head, tree.Add() | tree.Product() as bracket) if self._may_be_a_loss(head):
+                    if self.variables.keys() & values_in(bracket):
+                        fix = f'--declare "{"data" if head.indices else "parameter"} {text(head)}"'
+                        raise Unreadable(f"the function {head.name} is not known; if it is a factor, add {fix}")
+
+    def _may_be_a_loss(self, use: Name) -> bool:
+        """With an index, most letters are weights."""
+        values = {*self.statement.listed, *self.facts.bounds, *self.paper.declared.values, *self.sizes.limits}
+        has_the_letter = stem_of(use.name) in (("ell",) if use.indices else LOSS_STEMS)
+        return has_the_letter and use.name not in values and not self.signature(use.name).entry
 
     def _has_two_arrays(self, term: Node) -> bool:
         return sum(self.signature(own) != Signature((), ()) for own in values_in(term)) > 1

@@ -3,48 +3,40 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from itertools import chain, combinations
-from typing import NamedTuple
+from itertools import combinations
 
-from symsvd._paper.notation.nodes import Row
-from symsvd._paper.notation.phrases import Over
+from symsvd._paper.notation.phrases import Over, limit_of
 from symsvd._paper.primal.statement import Statement
-from symsvd._paper.trees import opened_terms, uses_in
+from symsvd._paper.trees import uses_in
 from symsvd._syntax import tree
-
-
-class _Run(NamedTuple):
-    """A letter that runs over something, and its upper limit if that is stated."""
-
-    over: tree.Node
-    letter: str
-    last: Row | str
+from symsvd._syntax.tree import Node
 
 
 def letters_of_two_groups(statement: Statement, points: Collection[str]) -> tuple[str, ...]:
-    """Two letters that run over one thing, in separate sums or constraints, and are not said to end alike."""
-    pairs = chain(combinations(_sums(statement.objective), 2), combinations(_constraints(statement, points), 2))
-    for first, second in pairs:
-        if (
-            first.over == second.over
-            and first.letter != second.letter
-            and not (first.last and first.last == second.last)
-        ):
-            return first.letter, second.letter
+    """Two letters on the same points, each alone in a sum or a constraint, that are not said to end alike."""
+    places = [*([own] for own in _outer_sums(statement.objective)), *(own.sides for own in statement.constraints)]
+    limits = _limits(statement)
+    for name in points:
+        indices = ({own.indices for own in uses_in(*place) if own.name == name} for place in places)
+        letters = sorted(
+            {letter for own in indices if len(own) == 1 for letter, *more in filter(None, own) if not more}
+        )
+        for first, second in combinations(letters, 2):
+            if not limits.get(first, set()) & limits.get(second, set()):
+                return first, second
     return ()
 
 
-def _sums(objective: tree.Node) -> Iterator[_Run]:
-    for _, term in opened_terms(objective):
-        match [own for own in tree.walk(term) if isinstance(own, Over)]:
-            case [only]:
-                yield _Run(tree.substituted(only.body, {}, {only.index: "i"}), only.index, only.last)
+def _outer_sums(node: Node) -> Iterator[Node]:
+    if isinstance(node, tree.Sum):
+        yield node
+    else:
+        yield from (own for child in tree.children(node) for own in _outer_sums(child))
 
 
-def _constraints(statement: Statement, points: Collection[str]) -> Iterator[_Run]:
-    for constraint in statement.constraints:
-        match list({index for side in constraint.sides for index in tree.free_indices(side)}):
-            case [letter]:
-                last = next((own.last for own in constraint.clause.ranges if letter in own.indices), ())
-                uses = (own for own in uses_in(*constraint.sides) if own.name in points and own.indices == (letter,))
-                yield from (_Run(tree.Name(own.name), letter, last) for own in uses)
+def _limits(statement: Statement) -> dict[str, set[str]]:
+    """In lower case, since papers mix up n and N."""
+    stated = [(own.index, own.last) for side in statement.sides for own in tree.walk(side) if isinstance(own, Over)]
+    ranges = (own for constraint in statement.constraints for own in constraint.clause.ranges)
+    stated += [(letter, limit_of(own.last)) for own in ranges for letter in own.indices]
+    return {letter: {last.lower() for own, last in stated if own == letter and last} for letter, _ in stated}
