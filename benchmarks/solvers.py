@@ -123,7 +123,7 @@ def sparse_matrix(entries_a_row, sampler):
     matrix = scipy.sparse.random_array(
         (50_000, 50_000),
         density=entries_a_row / 50_000,
-        rng=random,
+        random_state=random,
         format="csr",
         data_sampler=getattr(random, sampler),
     )

@@ -18,7 +18,7 @@ from symsvd.kernels import RBF, Linear
 RANDOM = np.random.default_rng(0)
 X, NEW = RANDOM.normal(size=(1500, 3)), RANDOM.normal(size=(7, 3))
 Y = np.sin(X[:, 0]) + 0.1 * RANDOM.normal(size=1500) + 2
-FEW = scipy.sparse.random_array((40, 300), density=0.05, rng=0, format="csr")
+FEW = scipy.sparse.random_array((40, 300), density=0.05, random_state=np.random.default_rng(0), format="csr")
 
 
 def gauss(x, z, gamma=0.2):
@@ -111,7 +111,10 @@ def test_new_points_are_streamed():
 
 @pytest.mark.parametrize("kernel", [Linear(), RBF(0.2)])
 def test_sparse_points_stay_sparse(kernel):
-    x, solve = scipy.sparse.random_array((300, 200_000), density=2e-5, rng=0, format="csr"), solvers.regression
+    x, solve = (
+        scipy.sparse.random_array((300, 200_000), density=2e-5, random_state=np.random.default_rng(0), format="csr"),
+        solvers.regression,
+    )
     values, peak = peak_of(lambda: solve(x=x, y=Y[:300], gamma=1, kernel=kernel).evaluate("f", x=x[:4]))
     used = x[:, np.unique(x.indices)].toarray()
     k = used @ used.T if kernel == Linear() else gauss(used, used)
@@ -136,7 +139,7 @@ def test_every_copy_of_a_repeated_singular_value(n, copies):
 
 
 def test_a_laplacian_has_its_zero_first_and_stays_sparse():
-    w = scipy.sparse.random_array((12_000, 12_000), density=1e-3, rng=0)
+    w = scipy.sparse.random_array((12_000, 12_000), density=1e-3, random_state=np.random.default_rng(0))
     a = (w + w.T - scipy.sparse.diags_array((w + w.T).sum(axis=1))).tocsr()
     solve = derive("data A in R^(N x N) symmetric; variable u in R^N; max J = u'A u s.t. lambda: u'u = 1").solver()
     expected = np.sort(scipy.sparse.linalg.eigsh(a, 2, which="LA", v0=1 + np.sin(np.arange(12_000)))[0])[::-1]

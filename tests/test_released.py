@@ -28,6 +28,7 @@ def bordered_fit(kernel, border, right):
 
 @pytest.fixture(scope="module")
 def pickled():
+    pytest.importorskip("numpy", minversion="1.26.1", reason="older NumPy cannot unpickle the arrays of NumPy 2")
     return pickle.loads((STORED / "pickles-1.pkl").read_bytes())
 
 

@@ -122,7 +122,7 @@ def on_a_plane():
 
 X, Z = normal(0, 600, 4), normal(1, 600, 4)
 K, G, CROSS = RBF(0.2)(X, X), RBF(0.2)(X + Z, X + Z), RBF(0.2)(X, Z)
-SPARSE = scipy.sparse.random_array((5200, 5200), density=1e-3, rng=0, format="csr")
+SPARSE = scipy.sparse.random_array((5200, 5200), density=1e-3, random_state=np.random.default_rng(0), format="csr")
 BANDED = scipy.sparse.diags_array([-1.0, 3.0, -1.0], offsets=[-1, 0, 1], shape=(2100, 2100), format="csr")
 TALL = normal(2, 12_000, 4) * [1, 1e3, 1, 1e-2]
 # The inputs at a scale c, and the result that must not depend on it. tests/test_numeric.py has their references.
