@@ -172,7 +172,7 @@ def _exact_points(record: Record, sizes: Sizes) -> Iterator[dict[str, Matrix]]:
     if set(free) & set(closure(x for poly in equations for x in poly.letters())):
         return
     # A definition such as 1/norm(w) assumes something of a solution, which the known values do not decide.
-    unknowns = {own.name for own in scope.with_role(*UNKNOWN_ROLES)}
+    unknowns = scope.names_with_role(*UNKNOWN_ROLES)
     assumptions = [own for own in problem.assumptions if not unknowns & scope.mentioned([own])]
     for attempt in range(_ATTEMPTS):
         with suppress(Undefined):

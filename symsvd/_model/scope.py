@@ -200,6 +200,9 @@ class Scope:
     def with_role(self, *roles: Role) -> list[Symbol]:
         return [symbol for symbol in self.symbols.values() if symbol.role in roles]
 
+    def names_with_role(self, *roles: Role) -> set[str]:
+        return {symbol.name for symbol in self.with_role(*roles)}
+
     def map_behind(self, x: Letter) -> MapAt | None:
         """The feature map and the points, if the letter is a matrix of features."""
         symbol = self.symbols.get(x.name)

@@ -49,6 +49,7 @@ class Equation(NamedTuple):
     ranges: tuple[Range, ...] = ()
     is_inequality: bool = False
     usual_ranges: Mapping[str, Dimension] = MappingProxyType({})
+    # Whether its sign is \succeq or \preceq, which may stand between matrices as well as vectors.
     is_curly: bool = False
 
 

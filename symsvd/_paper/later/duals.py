@@ -184,7 +184,7 @@ class StatedDuals:
 
     def _place_of(self, needed: Draft, posed: Posed) -> Token:
         """That of a stated constraint of the same kind and unknowns, which is the one to mend; or else the dual's."""
-        unknowns = {own.name for own in self._record.scope.with_role(*UNKNOWN_ROLES)}
+        unknowns = self._record.scope.names_with_role(*UNKNOWN_ROLES)
 
         def kind(draft: Draft) -> tuple[object, ...]:
             relation = draft.relation

@@ -162,7 +162,7 @@ class Glossary:
             if found := new.get(own) or self.primal.statement.replaced.get(own):
                 return found
             if isinstance(own, Name):
-                if own.name == "delta" and len(own.indices) == 2 and kernels.is_delta_kroneckers(self, clause):
+                if kernels.is_a_delta(own) and kernels.is_delta_kroneckers(self, clause):
                     kernels.add_kronecker_delta(self, clause)
                 return replace(own, name=self._value(own.name, clause))
             return self._call(own, clause, new) if isinstance(own, Call) and own.function not in BUILT_IN else None

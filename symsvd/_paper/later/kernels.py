@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from symsvd._paper.later.definitions import UnknownName
 from symsvd._paper.notation.clauses import Clause
-from symsvd._paper.notation.nodes import KroneckerCases, Number
+from symsvd._paper.notation.nodes import KroneckerCases, Number, Row
 from symsvd._paper.notation.stems import KERNEL_STEMS, stem_of
 from symsvd._paper.sheet import Entry, Origin
 from symsvd._paper.trees import applications_in, changed, head_of, uses_in, values_in
@@ -99,10 +99,22 @@ def without_foreign_maps(glossary: Glossary, sides: Sequence[Node], clause: Clau
 
 def is_delta_kroneckers(glossary: Glossary, use: Clause) -> bool:
     """Unless the paper defines it as something else."""
-    equations = (own for own in glossary.nearby(use) if own.is_equation)
-    heads = ((head_of(glossary.paper.phrase(own).sides[0]), own.sides[1]) for own in equations)
-    values = (value for head, value in heads if head and head.name == "delta" and len(head.indices) == 2)
-    return all(own in ((Number("0"),), (Number("1"),)) or list(map(type, own)) == [KroneckerCases] for own in values)
+    for equation in (own for own in glossary.nearby(use) if own.is_equation):
+        head = head_of(glossary.paper.phrase(equation).sides[0])
+        if head and is_a_delta(head) and not _is_a_value_of_kroneckers(equation.sides[1]):
+            return False
+    return True
+
+
+def is_a_delta(name: Name) -> bool:
+    return name.name == "delta" and len(name.indices) == 2
+
+
+def _is_a_value_of_kroneckers(side: Row) -> bool:
+    match side:
+        case (Number("0" | "1") | KroneckerCases(),):
+            return True
+    return False
 
 
 def add_kronecker_delta(glossary: Glossary, clause: Clause) -> None:

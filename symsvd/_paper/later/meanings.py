@@ -102,7 +102,7 @@ def settle_names(
 
 
 def _is_made_of_parameters(glossary: Glossary, name: str) -> bool:
-    parameters = {own.name for own in glossary.scope.with_role(Role.PARAMETER)}
+    parameters = glossary.scope.names_with_role(Role.PARAMETER)
     bodies = (values_in(body) for _, _, body in definitions_of(glossary, name) if not isinstance(body, Unreadable))
     return any(parameters & set(own) and set(own) <= {*parameters, *glossary.primal.limits} for own in bodies)
 

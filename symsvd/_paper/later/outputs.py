@@ -20,7 +20,7 @@ class Outputs:
         self._weights = {
             own.name for own in scope.with_role(Role.VARIABLE) if ranges.isdisjoint(map(scope.space_of, own.indices))
         }
-        self._parameters = {own.name for own in scope.with_role(Role.PARAMETER)}
+        self._parameters = scope.names_with_role(Role.PARAMETER)
 
     def of_the_problem(self) -> Node | None:
         """The first that a constraint has, or else the objective."""
@@ -30,10 +30,11 @@ class Outputs:
         first = next(filter(None, outputs), None) or self._within(self._problem.objective.stated)
         if not first:
             return None
-        products = {own for own in first if self._is_linear(own[1])}
+        products = {(sign, term) for sign, term in first if self._is_linear(term)}
         weights = self._weights.intersection(values_in(*(term for _, term in products)))
-        pairs = list(zip(constraints, outputs, strict=True))
-        if any(not output and weights.intersection(values_in(own.relation)) for own, output in pairs):
+        # A constraint whose output was not found may give the same weights a bias.
+        unclear = [own.relation for own, output in zip(constraints, outputs, strict=True) if not output]
+        if weights.intersection(values_in(*unclear)):
             return None
         alike = [first, *(own for own in outputs if products <= set(own))]
         # The width of a tube has one sign above the output, and the other below.
@@ -53,7 +54,8 @@ class Outputs:
     def _is_linear(self, term: Node) -> bool:
         is_plain = not any(isinstance(own, Add | tree.Power | tree.Number | tree.Size) for own in tree.walk(term))
         kinds = sorted((own.name in self._weights, own.name in self._points) for own in uses_in(term))
-        return is_plain and kinds == [(False, True), (True, False)]
+        a_point, a_weight = (False, True), (True, False)
+        return is_plain and kinds == [a_point, a_weight]
 
     def _with_weights(self, terms: Terms) -> Terms:
         return [(sign, own) for sign, own in terms if self._weights.intersection(values_in(own))]
@@ -75,7 +77,7 @@ class Outputs:
             return self._among(terms)
         inner = [own for _, own in terms if self._meets_points(own)]
         # Beside a total over the points stand penalties. What stands beside one point's term is part of its output.
-        if len(inner) != 1 or (self._with_weights(terms)[1:] and tree.free_indices(inner[0])):
+        if len(inner) != 1 or (len(self._with_weights(terms)) > 1 and tree.free_indices(inner[0])):
             return []
         return next(filter(None, map(self._within, tree.children(inner[0]))), [])
 

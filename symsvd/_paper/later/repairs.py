@@ -85,7 +85,7 @@ def nearest_derived(record: Record, judgement: Judgement) -> str | None:
     assert known
     if judgement.near_miss:
         return text(writing.relation(judgement.near_miss.equation))
-    unknowns = {own.name for own in record.scope.with_role(*UNKNOWN_ROLES)}
+    unknowns = record.scope.names_with_role(*UNKNOWN_ROLES)
     mine = unknowns.intersection(values_in(judgement.claim.relation))
     results = (writing.relation(own) for own in known.results if own is not known.value)
     relations = [*(own.relation for own in known.complements), *results]

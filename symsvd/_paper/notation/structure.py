@@ -127,6 +127,7 @@ def _laid_out(flat: Sequence[Node]) -> list[Node]:
 
 
 def _cases(environment: Command) -> Unknown:
+    """No cases are read, but Kronecker's are told from others, in either order."""
     lines = (without(line, *GAPS, ",", ".") for line in split(environment.arguments[0], LINE_END))
     rows = [[own for own in line if not (isinstance(own, Word) and own.text in _CASE_WORDS)] for line in lines if line]
     match sorted(rows, key=lambda row: row[:1] != [Number("1")]):

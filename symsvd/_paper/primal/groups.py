@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from itertools import combinations
 
 from symsvd._paper.notation.phrases import Over, limit_of
@@ -15,16 +16,21 @@ from symsvd._syntax.tree import Node
 def letters_of_two_groups(statement: Statement, points: Collection[str]) -> tuple[str, ...]:
     """Two letters on the same points, each alone in a sum or a constraint, that are not said to end alike."""
     places = [*([own] for own in _outer_sums(statement.objective)), *(own.sides for own in statement.constraints)]
-    limits = _limits(statement)
+    limits = _upper_limits(statement)
     for name in points:
-        indices = ({own.indices for own in uses_in(*place) if own.name == name} for place in places)
-        letters = sorted(
-            {letter for own in indices if len(own) == 1 for letter, *more in filter(None, own) if not more}
-        )
-        for first, second in combinations(letters, 2):
-            if not limits.get(first, set()) & limits.get(second, set()):
+        letters = {letter for place in places if (letter := _only_index(name, place))}
+        for first, second in combinations(sorted(letters), 2):
+            if limits[first].isdisjoint(limits[second]):
                 return first, second
     return ()
+
+
+def _only_index(name: str, place: Sequence[Node]) -> str | None:
+    """The letter on the name, if it has one index and that is the same throughout."""
+    match list({own.indices for own in uses_in(*place) if own.name == name}):
+        case [(letter,)]:
+            return letter
+    return None
 
 
 def _outer_sums(node: Node) -> Iterator[Node]:
@@ -34,9 +40,13 @@ def _outer_sums(node: Node) -> Iterator[Node]:
         yield from (own for child in tree.children(node) for own in _outer_sums(child))
 
 
-def _limits(statement: Statement) -> dict[str, set[str]]:
+def _upper_limits(statement: Statement) -> defaultdict[str, set[str]]:
     """In lower case, since papers mix up n and N."""
     stated = [(own.index, own.last) for side in statement.sides for own in tree.walk(side) if isinstance(own, Over)]
     ranges = (own for constraint in statement.constraints for own in constraint.clause.ranges)
     stated += [(letter, limit_of(own.last)) for own in ranges for letter in own.indices]
-    return {letter: {last.lower() for own, last in stated if own == letter and last} for letter, _ in stated}
+    limits = defaultdict[str, set[str]](set)
+    for letter, last in stated:
+        if last:
+            limits[letter].add(last.lower())
+    return limits
