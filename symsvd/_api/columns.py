@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 from symsvd._checker.spaces import name_in
@@ -42,8 +43,41 @@ def matched(name: str, value: Any, columns: Columns) -> Any:
         return [matched(f"{name}_{n}", own, columns) for n, own in enumerate(value, 1)]
     if name not in columns or not (names := _names_of(value)):
         return value
-    require_columns(name, names, columns[name])
-    return value[list(columns[name])]
+    return value[[names[position] for position in column_positions(name, names, columns[name])]]
+
+
+def column_positions(name: str, given: Sequence[Hashable], wanted: Sequence[Hashable]) -> list[int]:
+    """Find each of the fit's columns among those of the table `name`, counting from 0.
+
+    A heading in another letter case stands in for one that is missing, if nothing else could be meant.
+    """
+    if tuple(given) == tuple(wanted):
+        return list(range(len(wanted)))
+    exact, in_any_case = defaultdict(list), defaultdict(list)
+    wanted_counts = Counter(wanted)
+    for position, label in enumerate(given):
+        exact[label].append(position)
+        if label not in wanted_counts:
+            in_any_case[_caseless(label)].append(position)
+    candidates = [exact.get(label) or in_any_case[_caseless(label)] for label in wanted]
+    missing = [label for label, positions in zip(wanted, candidates, strict=True) if not positions]
+    if missing:
+        more = f" and {len(missing) - 1} more" if len(missing) > 1 else ""
+        raise SolverError(printable(f"{name} lacks the column {missing[0]}{more}, which the fit had"))
+    taken_for: dict[int, Hashable] = {}
+    for label, (position, *others) in zip(wanted, candidates, strict=True):
+        if others:
+            headings = " and ".join(str(given[candidate]) for candidate in (position, *others))
+            raise SolverError(printable(f"{name} has the columns {headings}, and each could be the fit's {label}"))
+        if position in taken_for:
+            both = f"{taken_for[position]} and {label}"
+            raise SolverError(printable(f"{name} has one column {given[position]} for the fit's {both}"))
+        taken_for[position] = label
+    return list(taken_for)
+
+
+def _caseless(label: Hashable) -> str:
+    return str(label).casefold()
 
 
 def require_columns(name: str, given: tuple[str, ...], wanted: tuple[str, ...]) -> None:
