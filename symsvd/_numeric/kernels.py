@@ -31,26 +31,39 @@ class Kernel(abc.ABC):
     def __call__(self, X: Any, Z: Any) -> Array:
         x, z = finite_points(X, "X", self), finite_points(Z, "Z", self)
         require_same_dimension(x, z)
-        self._require_numbers()
+        # The width can come from the points only where there is one set of them.
+        kernel = self.scaled_to(x) if self._needs_a_width and (X is Z or _are_equal(x, z)) else self
+        kernel._require_numbers()
         require_memory(x.shape[0], z.shape[0])
-        return require_finite(self._evaluate(x, z), f"the matrix of the kernel {self}")
+        return require_finite(kernel._evaluate(x, z), f"the matrix of the kernel {kernel}")
 
     @abc.abstractmethod
     def _evaluate(self, x: Array, z: Array) -> Array: ...
 
     def scaled_to(self: Any, points: Any) -> Kernel:
-        """With a number for `gamma="scale"`: 1 over the number of features times the variance of all the entries."""
-        if points is None or not isinstance(getattr(self, "gamma", None), str):
+        """Return the kernel with a number for `gamma="scale"`, which comes from the spread of the training points.
+
+        The spread is the number of features times the variance of all the entries, as in scikit-learn.
+        """
+        if points is None or not self._needs_a_width:
             self._require_numbers()
             return cast(Kernel, self)
+        points = points if any_sparse(points) else point_rows(points, "the points")
         spread = points.shape[1] * _variance(points) or 1.0
-        return cast(
-            Kernel, dataclasses.replace(self, gamma=float(spread**0.5 if isinstance(self, SNE) else 1 / spread))
-        )
+        gamma = spread**0.5 if isinstance(self, SNE) else 1 / spread
+        return cast(Kernel, dataclasses.replace(self, gamma=float(gamma)))
+
+    @property
+    def _needs_a_width(self) -> bool:
+        return isinstance(getattr(self, "gamma", None), str)
 
     def _require_numbers(self) -> None:
-        if isinstance(getattr(self, "gamma", None), str):
-            raise SolverError('gamma="scale" is set from the training points, by a solver or an estimator')
+        if self._needs_a_width:
+            name = type(self).__name__
+            raise SolverError(
+                f'{name} has gamma="scale", which is set from the training points, and it is not known which those '
+                f"are: write {name}(...).scaled_to(training_points), or give a number, as in {name}(gamma=1)"
+            )
 
     def _is_semidefinite(self) -> bool:
         """Whether that is known for any points."""
@@ -111,7 +124,7 @@ class Polynomial(Kernel):
 class RBF(Kernel):
     """k(x, z) = exp(-gamma |x - z|^2)."""
 
-    gamma: float | Literal["scale"] = 1.0
+    gamma: float | Literal["scale"] = "scale"
 
     def _is_semidefinite(self) -> bool:
         return True
@@ -129,7 +142,7 @@ class RBF(Kernel):
 class Exponential(Kernel):
     """k(x, z) = exp(gamma x'z)."""
 
-    gamma: float | Literal["scale"] = 1.0
+    gamma: float | Literal["scale"] = "scale"
 
     @np.errstate(over="ignore", invalid="ignore")
     def _evaluate(self, x: Array, z: Array) -> Array:
@@ -167,7 +180,7 @@ class RowNormalisedKernel(Kernel):
 class SNE(RowNormalisedKernel):
     """k(x, z) = exp(-|x - z|^2 / gamma^2), divided by its sum over z. Asymmetric; rows sum to 1."""
 
-    gamma: float | Literal["scale"] = 1.0
+    gamma: float | Literal["scale"] = "scale"
 
     def _logarithms(self, x: Array, z: Array) -> Array:
         return _squared_distances(x, z, -1.0 / float(self.gamma) / float(self.gamma))
@@ -215,6 +228,7 @@ def as_kernel(f: Callable[..., Any] | str) -> Kernel:
 def parse_kernel(text: str) -> Kernel:
     """The kernel written as "linear", "rbf:gamma=0.5" or "polynomial:degree=3,coef0=1"."""
     kinds: dict[str, Any] = {kind.__name__.lower(): kind for kind in _BUILT_IN}
+    kinds["poly"] = Polynomial
     name, _, settings = (part.strip() for part in text.partition(":"))
     if name.lower() not in kinds:
         raise SolverError(f"unknown kernel {name!r}; the kernels are {', '.join(kinds)}")
@@ -240,6 +254,12 @@ def parse_kernel(text: str) -> Kernel:
 
 def any_sparse(*points: Any) -> bool:
     return any(map(scipy.sparse.issparse, points))
+
+
+def _are_equal(x: Any, z: Any) -> bool:
+    if x.shape != z.shape or any_sparse(x) != any_sparse(z):
+        return False
+    return not (x != z).sum()
 
 
 def _inner_products(x: Any, z: Any) -> Array:
