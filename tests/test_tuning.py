@@ -154,8 +154,8 @@ def test_neither_an_offset_nor_a_normalised_kernel_passes_for_deletion():
     expected = refitted(solve, {"x": X, "y": Y}, {"kernel": KERNEL, "gamma": 1})
     assert solve.leave_one_out(x=X, y=Y + 1e6, kernel=KERNEL, gamma=[1e-7, 1])[1] - 1e6 == pytest.approx(expected)
     solve = derive(PAIRED).solver()
-    expected = refitted(solve, {"x": X, "y": Y}, {"kernel": "sne", "gamma": 3})
-    assert solve.leave_one_out(x=X, y=Y, kernel="sne", gamma=[1e-8, 3])[1] == pytest.approx(expected)
+    expected = refitted(solve, {"x": X, "y": Y}, {"kernel": "sne:gamma=1", "gamma": 3})
+    assert solve.leave_one_out(x=X, y=Y, kernel="sne:gamma=1", gamma=[1e-8, 3])[1] == pytest.approx(expected)
 
 
 def test_a_point_with_a_feature_of_its_own():

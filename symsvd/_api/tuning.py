@@ -3,53 +3,125 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from symsvd._api.labels import decoded
 from symsvd._api.roles import Roles
-from symsvd._api.solution import Solver
+from symsvd._api.solution import Solution, Solver
 from symsvd._errors import SolverError
-from symsvd._numeric.arrays import Array, real_array
+from symsvd._numeric.arrays import Array, as_tolerance, real_array
 from symsvd._numeric.progress import Progress
-from symsvd._numeric.runtime.plan import Form
-from symsvd._numeric.runtime.points import held_out
+from symsvd._numeric.runtime.member_values import inputs_apart
+from symsvd._numeric.runtime.members import members_named, written_for
+from symsvd._numeric.runtime.plan import Form, Plan
+from symsvd._numeric.runtime.points import Points
+from symsvd._numeric.runtime.result import stream_kernels
+from symsvd._numeric.runtime.workspace import Workspace
 
 _FOLDS, _MOST_SETTINGS = 5, 10_000
+_MOST_FAILURES_SHOWN = 20
+
+# A value for each parameter that is tuned.
+Setting = dict[str, float]
+Grid = Mapping[str, Sequence[float]]
+# For one setting: a prediction with a row for each point, or why there is none.
+Outcome = Array | SolverError
 
 
 class Trial(NamedTuple):
     """For labels, the error is the share that is wrong. Otherwise it is the mean squared error."""
 
-    parameters: dict[str, float]
+    parameters: Setting
     error: float
 
 
+class Failure(NamedTuple):
+    """A setting that was passed over, because the problem is infeasible, degenerate or singular there."""
+
+    parameters: Setting
+    cause: str
+
+    def __str__(self) -> str:
+        return f"at {_in_words(self.parameters)}, {self.cause}"
+
+
 class Tuning(NamedTuple):
+    """`solutions` are the fits to all the points at the best setting, one for each variant of the inputs."""
+
     method: str
     trials: list[Trial]
     best: Trial
+    passed_over: list[Failure]
+    solutions: list[Solution]
 
 
-def tuned(solve: Solver, variants: Sequence[dict[str, Any]], grid: Mapping[str, Sequence[float]]) -> Tuning:
-    """Several variants of the inputs are the classes of one classifier, each against the rest."""
+def tuned(solve: Solver, variants: Sequence[dict[str, Any]], grid: Grid) -> Tuning:
+    """Fit with the setting that predicts best, of those at which the problem has a solution.
+
+    Several variants of the inputs are the classes of one classifier, each against the rest.
+    """
     roles = solve._roles
     _check(roles, variants[0], grid)
-    assert roles.target
-    settings = [dict(zip(grid, map(float, own), strict=True)) for own in itertools.product(*grid.values())]
-    is_exact = not roles.plan.program and variants[0].get("nystrom") is None
-    predictions = [(_left_out if is_exact else _in_folds)(solve, own, grid) for own in variants]
-    targets = [_targets(roles, own, found[0].shape) for own, found in zip(variants, predictions, strict=True)]
-    scores = [_errors(roles, np.hstack(own), np.hstack(targets)) for own in zip(*predictions, strict=True)]
-    trials = [Trial(own, score[0]) for own, score in zip(settings, scores, strict=True)]
-    return Tuning(
-        "leave-one-out" if is_exact else f"{_FOLDS}-fold cross-validation", trials, trials[scores.index(min(scores))]
-    )
+    settings = _settings(grid)
+    count = _checked_count(roles.plan, variants, grid)
+    targets = [_target_table(roles, inputs, count) for inputs in variants]
+    if roles.plan.program or variants[0].get("nystrom") is not None:
+        method = f"{_FOLDS}-fold cross-validation"
+        folds = _stratified_folds(np.hstack(targets)) if roles.has_labels else _random_folds(count)
+        left_out = np.concatenate(folds)
+        targets = [table[left_out] for table in targets]
+        outcomes = [list(_in_folds(roles.plan, inputs, settings, folds)) for inputs in variants]
+    else:
+        method = "leave-one-out"
+        outcomes = [list(_left_out(solve, inputs, grid)) for inputs in variants]
+
+    scored: list[tuple[tuple[float, float], Trial]] = []
+    passed_over: list[Failure] = []
+    for setting, predictions in zip(settings, zip(*outcomes, strict=True), strict=True):
+        failed = [outcome for outcome in predictions if isinstance(outcome, SolverError)]
+        if failed:
+            passed_over.append(Failure(setting, str(failed[0])))
+        else:
+            errors = _errors(roles, predictions, targets)
+            scored.append((errors, Trial(setting, errors[0])))
+
+    trials = [trial for _, trial in scored]
+    for _, trial in sorted(scored, key=lambda pair: pair[0]):
+        try:
+            solutions = solve._for_each([inputs | trial.parameters for inputs in variants])
+        except SolverError as error:
+            trials.remove(trial)
+            passed_over.append(Failure(trial.parameters, f"on all the points, {error}"))
+        else:
+            return Tuning(method, trials, trial, passed_over, solutions)
+    raise SolverError(f"no value of {' and '.join(grid)} gives a solution: {_by_cause(passed_over)}")
 
 
-def _check(roles: Roles, inputs: dict[str, Any], grid: Mapping[str, Sequence[float]]) -> None:
+def _by_cause(failures: list[Failure]) -> str:
+    """Say each cause once, after the settings that have it."""
+    settings = defaultdict(list)
+    for failure in failures[:_MOST_FAILURES_SHOWN]:
+        settings[failure.cause].append(_in_words(failure.parameters))
+    sentences = [f"at {' and at '.join(places)}, {cause}" for cause, places in settings.items()]
+    if len(failures) > _MOST_FAILURES_SHOWN:
+        sentences.append(f"and {len(failures) - _MOST_FAILURES_SHOWN} more fail")
+    return "; ".join(sentences)
+
+
+def _settings(grid: Grid) -> list[Setting]:
+    return [dict(zip(grid, map(float, values), strict=True)) for values in itertools.product(*grid.values())]
+
+
+def _in_words(setting: Setting) -> str:
+    return " and ".join(f"{name} = {value:g}" for name, value in setting.items())
+
+
+def _check(roles: Roles, inputs: dict[str, Any], grid: Grid) -> None:
     if roles.target is None or inputs.get(roles.target) is None:
         raise SolverError("tuning compares a model with its targets, and this problem or its input has none")
     names = [name for name in roles.parameters if roles.known[name].form is Form.SCALAR]
@@ -62,38 +134,108 @@ def _check(roles: Roles, inputs: dict[str, Any], grid: Mapping[str, Sequence[flo
         raise SolverError(f"the values to choose from pass the limit of {_MOST_SETTINGS:,} combinations")
 
 
-def _left_out(solve: Solver, inputs: dict[str, Any], grid: Mapping[str, Sequence[float]]) -> list[Array]:
-    """For each setting, with a row for each point."""
+def _checked_count(plan: Plan, variants: Sequence[dict[str, Any]], grid: Grid) -> int:
+    """Refuse the input that no setting could mend, and a value that breaks an assumption. Count the points."""
+    assumptions = tuple(requirement for requirement in plan.requirements if requirement.is_assumed)
+    plan = plan._replace(requirements=assumptions)
+    first = {name: values[0] for name, values in grid.items()}
+    others = [variants[0] | first | {name: value} for name, values in grid.items() for value in values[1:]]
+    with members_named():
+        for inputs in [*others, *(variant | first for variant in variants)]:
+            space = _prepared(plan, inputs)
+        for system in space.plan.systems:
+            if space.missing(system.equations.needs):
+                raise SolverError(f"an input is missing: pass {space.wanted(system.equations.needs)}")
+        # This tries each kernel function on some of the points.
+        stream_kernels(space)
+        return Points(space).count
+
+
+def _options(plan: Plan, inputs: Mapping[str, Any]) -> dict[str, Any]:
+    """Pick the inputs that steer the solver, and are no values of the problem."""
+    names = ("rank", "nystrom", "tol") if plan.takes_tol else ("rank", "nystrom")
+    return {name: inputs[name] for name in names if name in inputs}
+
+
+def _prepared(plan: Plan, inputs: Mapping[str, Any]) -> Workspace:
+    options = _options(plan, inputs)
+    as_tolerance(options.get("tol"))
+    values = {name: value for name, value in inputs.items() if name not in options}
+    if plan.families:
+        counts, values = inputs_apart(plan, values)
+        plan = written_for(plan, counts)
+    space = Workspace(plan)
+    space.prepare(values, is_sampled=options.get("nystrom") is not None)
+    return space
+
+
+def _left_out(solve: Solver, inputs: dict[str, Any], grid: Grid) -> Iterator[Outcome]:
+    """Yield the outcome of each setting. The values of the last parameter share their work, unless one fails."""
     *others, last = grid
-    found, roles = [], solve._roles
-    for values in itertools.product(*(grid[name] for name in others)):
-        given = inputs | dict(zip(others, values, strict=True))
-        if last in roles.plan.families:
-            found += [solve.leave_one_out(**given | {last: own}) for own in grid[last]]
-        else:
-            found += list(solve.leave_one_out(**given | {last: list(grid[last])}))
-    return [own.reshape(len(own), -1) for own in map(roles.plan.outputs[roles.model].points_first, found)]
+    roles = solve._roles
+
+    def as_table(values: Array) -> Array:
+        rows: Array = roles.plan.outputs[roles.model].points_first(values)
+        return rows.reshape(len(rows), -1)
+
+    for setting in _settings({name: grid[name] for name in others}):
+        if last not in roles.plan.families:
+            with suppress(SolverError):
+                yield from map(as_table, solve.leave_one_out(**inputs | setting | {last: list(grid[last])}))
+                continue
+        for value in grid[last]:
+            try:
+                yield as_table(solve.leave_one_out(**inputs | setting | {last: value}))
+            except SolverError as error:
+                yield SolverError(str(error))
 
 
-def _in_folds(solve: Solver, inputs: dict[str, Any], grid: Mapping[str, Sequence[float]]) -> list[Array]:
-    found, progress = list[Array](), Progress()
-    for values in itertools.product(*grid.values()):
-        progress.report(f"cross-validation of setting {len(found) + 1}")
-        found.append(held_out(solve._plan, inputs | dict(zip(grid, values, strict=True)), _FOLDS))
-    return found
+def _in_folds(plan: Plan, inputs: dict[str, Any], settings: list[Setting], folds: list[Array]) -> Iterator[Outcome]:
+    """Yield the outcome of each setting, with the rows of one fold after another."""
+    progress, options = Progress(), _options(plan, inputs)
+    for number, setting in enumerate(settings, 1):
+        progress.report(f"cross-validation of setting {number}")
+        try:
+            with members_named():
+                points = Points(_prepared(plan, inputs | setting))
+                yield np.vstack([points.predicted(fold, **options) for fold in folds])
+        except SolverError as error:
+            # The error's traceback would keep the kernel matrices of its fit.
+            yield SolverError(str(error))
 
 
-def _targets(roles: Roles, inputs: dict[str, Any], shape: tuple[int, ...]) -> Array:
+def _random_folds(count: int) -> list[Array]:
+    order = np.random.default_rng(0).permutation(count)
+    return [np.sort(fold) for fold in np.array_split(order, min(_FOLDS, count))]
+
+
+def _stratified_folds(labels: Array) -> list[Array]:
+    """Deal the points of each class out to the folds in turn. The only point of a class is never left out."""
+    is_positive = labels > 0
+    is_alone = np.where(is_positive, is_positive.sum(axis=0), (~is_positive).sum(axis=0)) == 1
+    order = np.random.default_rng(0).permutation(np.flatnonzero(~is_alone.any(axis=1)))
+    if not len(order):
+        raise SolverError("tuning leaves points out, so it needs a class with more than one point")
+    by_class = order[np.lexsort(is_positive[order].T)]
+    return [np.sort(by_class[start::_FOLDS]) for start in range(min(_FOLDS, len(order)))]
+
+
+def _target_table(roles: Roles, inputs: dict[str, Any], count: int) -> Array:
+    """Give the targets a row for each point."""
     values = real_array(inputs[roles.target or ""], "the targets").astype(float)
     values = values.reshape(len(values), -1)
-    values = values if len(values) == shape[0] else values.T
-    if values.shape[0] != shape[0] or values.shape[1] not in (1, shape[1]):
+    values = values if len(values) == count else values.T
+    if len(values) != count:
         raise SolverError(f"the values of {roles.model} do not have the shape of {roles.target}")
-    return np.broadcast_to(values, shape)
+    return values
 
 
-def _errors(roles: Roles, predictions: Array, targets: Array) -> tuple[float, float]:
-    """The second decides between settings that have the same labels wrong."""
+def _errors(roles: Roles, predicted: Sequence[Array], wanted: Sequence[Array]) -> tuple[float, float]:
+    """Give the error, and the mean squared error, which decides between settings that have as many labels wrong."""
+    if wanted[0].shape[1] not in (1, predicted[0].shape[1]):
+        raise SolverError(f"the values of {roles.model} do not have the shape of {roles.target}")
+    predictions = np.hstack(predicted)
+    targets = np.hstack([np.broadcast_to(table, predicted[0].shape) for table in wanted])
     squared = float(np.mean((predictions - targets) ** 2))
     if not roles.has_labels:
         return squared, squared
