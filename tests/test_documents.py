@@ -6,8 +6,10 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -22,6 +24,7 @@ import symsvd
 from symsvd import _catalogue, solvers
 from symsvd._api.derivation import engine_of
 from symsvd._emit.documents import document as doc
+from symsvd._emit.documents.algorithm_latex import typeset_function
 from symsvd._instances.numeric_check import _random_inputs
 from symsvd._model.indices import Indices
 from symsvd._model.symbols import new_point
@@ -320,7 +323,6 @@ def kernels_of(name, inputs):
 
 @pytest.mark.parametrize("name", [name for name in PLAIN_MODELS if "xi_i >= 0" not in _catalogue.load(name)[1]])
 def test_the_algorithm_box_computes_what_the_solver_does(name):
-    pytest.importorskip("latexify")
     d, solver = derived(name), getattr(solvers, name)
     [box] = [block for block in blocks_of(d, "index") if isinstance(block, doc.Algorithm)]
     namespace = {"array": Blocks, "solve": solve, "eigenpair": eigenpair, "triplet": triplet, "transpose": np.transpose}
@@ -346,9 +348,36 @@ def test_the_algorithm_box_computes_what_the_solver_does(name):
     assert all(np.allclose(np.ravel(v) * (scale if np.ndim(v) else 1), expected[n][..., 1]) for n, v in found.items())
 
 
-def test_without_latexify_the_box_refers_to_the_dual(monkeypatch):
-    monkeypatch.setitem(sys.modules, "latexify", None)
-    assert r"$\alpha$, $b$ $\gets$ the solution of \eqref{regression:dual:alpha}" in derived("regression").latex()
+@pytest.mark.parametrize(
+    ("code", "latex"),
+    [
+        ("-1 / (a) * transpose(B) @ c", r"\frac{-1}{a} \, B^{\top} \, c"),
+        ("- a * (B @ c) - (a + 2) * c", r"-a \, B \, c - (a + 2) \, c"),
+        ("a - (c - a) + (-a)", "a - (c - a) + (-a)"),
+        ("(a + c) ** 2 * inv(B + B) @ transpose(P)", r"(a + c)^{2} \, (B + B)^{-1} \, {B^{+}}^{\top}"),
+        ("(1 / a) ** 2 * (-c)", r"(\frac{1}{a})^{2} \, (-c)"),
+        ("sqrt(pinv(B @ B)) * trace(B)", r"\sqrt{(B \, B)^{+}} \, \mathrm{trace} (B)"),
+    ],
+)
+def test_the_box_brackets_what_its_code_does(code, latex):
+    names = {"a": "a", "B": "B", "c": "c", "P": "B^{+}"}
+    assert typeset_function(f"def solver(a):\n    return {code}", names)[1] == rf"\mathbf{{return}} \ {latex}"
+
+
+def requirements_of_some_pythons():
+    """List the modules that are installed only where a marker allows, such as one on Python's version."""
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
+    conditional = [line for line in project["dependencies"] if ";" in line]
+    return [re.match(r"\w+", line)[0] for line in conditional]
+
+
+@pytest.mark.parametrize("name", ["regression", "svd", "cca"])
+def test_documents_need_nothing_that_only_some_pythons_have(name, monkeypatch):
+    with_everything = derived(name).markdown()
+    for module in requirements_of_some_pythons():
+        monkeypatch.setitem(sys.modules, module, None)
+    assert symsvd.derive(name).markdown() == with_everything
+    assert r"\mathbf{function}" in with_everything
 
 
 def test_a_failed_numeric_check_is_reported(monkeypatch):

@@ -1,20 +1,18 @@
-"""A solver's steps as a short Python function, typeset by latexify.
+"""A solver's steps as a short Python function, which `algorithm_latex.py` typesets.
 
-latexify prints `*` and `@` alike, and `(A + B).T` as `A + B.T`. So here `*` always has a scalar on its
-left, and only names are transposed or inverted.
+On the page `*` and `@` look alike, so `*` always has a scalar on its left. Only names are transposed.
 """
 
 from __future__ import annotations
 
-import linecache
 import re
 from collections.abc import Sequence
-from typing import Any
 
 import sympy
 
 from symsvd._checker.algebra import Poly
 from symsvd._checker.spaces import Space
+from symsvd._emit.documents.algorithm_latex import typeset_function
 from symsvd._emit.documents.breaking import INDENT, room_in, width
 from symsvd._emit.documents.document import Algorithm, Inline, Typeset
 from symsvd._emit.documents.writing import Writing
@@ -64,11 +62,7 @@ def as_a_function(writing: Writing, stationarity: Stationarity, recipe: Recipe) 
     """The box, and what its routine means."""
     box, printer = _Box(writing, stationarity, recipe), TexPrinter(writing.scope)
     source, names = box.source(is_whole=False), {name: printer.print(node) for name, node in box.typeset_as.items()}
-    for name, node in box.typeset_as.items():
-        if isinstance(node, Call) and "^" in names[name] and box.transposed(name) in source:
-            # LaTeX takes no second superscript.
-            names[name] = f"{{{names[name]}}}"
-    lines = _typeset(source, names)
+    lines = typeset_function(source, names)
     matrices = re.findall(r"\\begin\{bmatrix\}.*?\\end\{bmatrix\}", " ".join(lines))
     if any(width(own) > room_in(writing.options.text_width) - 2 * INDENT for own in matrices):
         raise NoFunction
@@ -77,7 +71,7 @@ def as_a_function(writing: Writing, stationarity: Stationarity, recipe: Recipe) 
 
 
 class _Box(CodePrinter):
-    """The dialect that latexify prints truly. Each value is given its line when it is first printed."""
+    """The dialect of Python that can be typeset. Each value is given its line when it is first printed."""
 
     def __init__(self, writing: Writing, stationarity: Stationarity, recipe: Recipe) -> None:
         super().__init__()
@@ -214,25 +208,3 @@ class _Box(CodePrinter):
         code = f"1 / ({inside})" if x.is_scalar and INV.gave(x) else f"{function_of(x).name}({inside})"
         alias = self._scope.aliases.get(x)
         return self._assign(alias, code) if alias else self._assign(key, code, self._writing.value(x))
-
-
-def _typeset(source: str, names: dict[str, str]) -> list[str]:
-    import latexify
-
-    # latexify reads a function's source from its file, so the source is registered under a made-up name.
-    file = f"<algorithm {hash(source)}>"
-    linecache.cache[file] = len(source), None, source.splitlines(keepends=True), file
-    namespace: dict[str, Any] = {}
-    exec(compile(source, file, "exec"), namespace)
-    marks = {name: f"mark{n}x" for n, name in enumerate(names)}
-    latex = str(latexify.get_latex(namespace["solver"], style=latexify.Style.IPYTHON_ALGORITHMIC, identifiers=marks))
-    del linecache.cache[file]
-    ours = list(names.values())
-    latex = re.sub(r"\\math(?:rm|bf)\{mark(\d+)x\}", lambda found: ours[int(found[1])], latex)
-    # Without \left and \right, a line can break inside brackets.
-    changes = {r" \cdot ": r" \, ", r"\intercal": r"{\top}", r"\mathopen{}\left( ": "("}
-    changes |= {r" \mathclose{}\right)": ")", r" \\ ": r" \\[3pt] ", r"\begin{array}{l} ": ""}
-    for theirs, own in changes.items():
-        latex = latex.replace(theirs, own)
-    *lines, _ = re.split(r" \\\\\[3pt\] (?:\\hspace\{1em\} |(?=\\mathbf\{end))", latex)
-    return lines
