@@ -119,7 +119,8 @@ class Equations(list[Any]):
 class Dual:
     """`kind` is "svd", "eigen", "generalized-eigen", "linear", "qp", or "none" with a `reason`.
 
-    A "qp" is to "maximize" or "minimize" `objective`, as `sense` says, under `constraints`.
+    A "qp" is to "maximize" or "minimize" `objective`, as `sense` says, under `constraints`. Unless the Lagrangian
+    was shown to be convex in all the variables, `sense` is None and `objective` is only its stationary value.
     """
 
     kind: str
@@ -233,16 +234,23 @@ class Derivation(Document):
 
     @property
     def dual(self) -> Dual:
-        own = Summary(self._record).dual()
+        summary = Summary(self._record).dual(self._engine.dual_aim)
         reduction = self._stationarity.reduction if self._stationarity else Reduction()
-        equations, way_back = self._equations(reduction.equations), self._equations(reduction.way_back.values())
-        dual = Dual(own["kind"], own.get("reason", ""), own["unknowns"], equations, own["conditions"], way_back)
+        dual = Dual(
+            kind=summary["kind"],
+            reason=summary.get("reason", ""),
+            unknowns=summary["unknowns"],
+            equations=self._equations(reduction.equations),
+            conditions=summary["conditions"],
+            way_back=self._equations(reduction.way_back.values()),
+        )
         if not (self._stationarity and isinstance(program := self._stationarity.dual, QP)):
             return dual
-        heading = rf"\text{{{own['sense']}}}\quad {own['objective']['latex']}"
+        lead = summary["sense"] or "stationary value"
+        heading = rf"\text{{{lead}}}\quad {summary['objective']['latex']}"
         constraints = self._equations([*program.bounds.values(), *reduction.rows], heading)
         objective = self._sympy.expression(self._stationarity.dual_value.right)
-        return replace(dual, objective=objective, sense=own["sense"], constraints=constraints)
+        return replace(dual, objective=objective, sense=summary["sense"], constraints=constraints)
 
     @property
     def claims(self) -> list[Verdict]:
@@ -316,8 +324,10 @@ class Derivation(Document):
         from symsvd._emit.documents.sized import sized_document, sized_summary
         from symsvd._instances.comparison import compared_at
 
-        found = compared_at(self._record, sizes)
-        return SizedDerivation(sized_document(self._record, *found), self._record, sized_summary(self._record, *found))
+        found, comparison = compared_at(self._record, sizes)
+        document = sized_document(self._record, found, comparison, self._engine.dual_aim)
+        summary = sized_summary(self._record, found, comparison, self._engine.dual_aim)
+        return SizedDerivation(document, self._record, summary)
 
     def __repr__(self) -> str:
         return f"<derivation of {self._record.problem.source.name}; dual: {self.dual.kind}>"

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 from symsvd._derive.passes import derived_record
 from symsvd._errors import ProblemError, SolverError
 from symsvd._judge.chains import chains_for
-from symsvd._judge.findings import Findings, Optimality
-from symsvd._judge.optimality import optimality_of
+from symsvd._judge.findings import Convexity, Findings, Optimality
+from symsvd._judge.optimality import convexity_of, dual_aim_of, optimality_of
 from symsvd._judge.verdicts import Judge
-from symsvd._model.problem import Problem, Question, Stance
+from symsvd._model.problem import Aim, Problem, Question, Stance
 from symsvd._model.reader import read_questions, read_with_stacks
 
 if TYPE_CHECKING:
@@ -35,7 +35,16 @@ class Engine:
 
     @cached_property
     def optimality(self) -> Optimality:
-        return optimality_of(self.record, self.judge)
+        return optimality_of(self.record, self._convexity)
+
+    @cached_property
+    def _convexity(self) -> Convexity | None:
+        return convexity_of(self.record, self.judge)
+
+    @property
+    def dual_aim(self) -> Aim | None:
+        """Give the proved aim of a dual with inequalities. No other dual has an objective."""
+        return dual_aim_of(self.record, self._convexity) if self.problem.inequalities else None
 
     def questions(self, text: str, stance: Stance = Stance.PROVE) -> list[Question]:
         return read_questions(self.problem, self.record.scope, text, stance)
@@ -92,7 +101,8 @@ class Engine:
 
     @property
     def checks_pass(self) -> bool:
-        return all(own is None or own.passed for own in (self.numeric_check, self.comparison))
+        """Tell whether no check failed. One that did not run has not failed."""
+        return all(check is None or check.passed is not False for check in (self.numeric_check, self.comparison))
 
     @cached_property
     def report(self) -> Report:

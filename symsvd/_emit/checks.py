@@ -19,7 +19,10 @@ class NumericCheck:
     skipped: str = ""
 
     @property
-    def passed(self) -> bool:
+    def passed(self) -> bool | None:
+        """Give None if it did not run."""
+        if self.skipped:
+            return None
         return all(value < TOLERANCE for value in self.measures.values())
 
 
@@ -32,5 +35,8 @@ class Comparison:
     skipped: str = ""
 
     @property
-    def passed(self) -> bool:
+    def passed(self) -> bool | None:
+        """Give None if it did not run."""
+        if self.skipped:
+            return None
         return not self.disagreement

@@ -56,7 +56,7 @@ def compared_at(record: Record, wanted: Mapping[str, int]) -> tuple[ByEntries | 
     except (Undefined, Unsolvable) as error:
         raise SymsvdError(str(error) or "at these sizes an inverse does not exist: take others") from None
     comparison = _compared(record, sizes, found)
-    if not comparison.passed:
+    if comparison.disagreement:
         raise Disagreement(
             f"the derivation entry by entry disagrees with the one for all sizes: {comparison.disagreement}"
         )

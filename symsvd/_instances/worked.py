@@ -61,7 +61,7 @@ def work(record: Record, known: dict[str, Any]) -> Worked:
 class _Working:
     def __init__(self, record: Record, known: dict[str, Any]) -> None:
         if not (record.stationarity and record.stationarity.solvable):
-            raise SymsvdError("there is no dual to work through")
+            raise SymsvdError("symsvd derives no dual for this problem, so it has none to work through")
         if record.scope.families:
             raise SymsvdError("exact working takes a problem without families: write out its members")
         if record.problem.inequalities:

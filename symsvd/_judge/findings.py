@@ -11,7 +11,7 @@ from symsvd._checker.algebra import Letter
 from symsvd._checker.certificate import Theorem
 from symsvd._checker.spaces import Space
 from symsvd._model.indices import Lowered
-from symsvd._model.problem import Claim, Question, Stance
+from symsvd._model.problem import Aim, Claim, Question, Stance
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import Symbol
 from symsvd._record import Derived
@@ -98,6 +98,8 @@ class Convexity:
     # That the terms of second degree are not negative: the objective's under None, and each constraint's.
     judgements: Mapping[Letter | None, Judgement] = field(default_factory=dict)
     curved_equation: Letter | None = None
+    # Whether that was proved in all directions, and not only along the equations. The Lagrangian is then convex too.
+    in_all_directions: bool = False
 
 
 class Pointwise(NamedTuple):
@@ -119,10 +121,8 @@ class Optimality(NamedTuple):
     # None for a problem that asks for stationary points.
     convexity: Convexity | None
     margins: tuple[Margin, ...]
-
-    @property
-    def is_convex(self) -> bool:
-        return self.convexity is not None and self.convexity.outcome is Outcome.PROVED
+    # What is done to the dual's objective. None unless that was shown to be the Lagrange dual function.
+    dual_aim: Aim | None
 
     @property
     def judgements(self) -> list[Judgement]:

@@ -44,10 +44,18 @@ def convexity_of(record: Record, judge: Judge) -> Convexity | None:
         relation = Relation(raising.matrix(squares), tree.ZERO, operator, span=span)
         # Two feasible points differ by a solution of the equations without their constants.
         directions = tuple(Relation(raising.matrix(of_degree(own.gap, 1)), tree.ZERO) for own in equations)
-        plain, along = (
-            posed(Claim(Stance.PROVE, name, relation, own), record.scope.child()) for own in ((), directions)
+        everywhere = posed(Claim(Stance.PROVE, name, relation, ()), record.scope.child())
+        if proved := judge.at_a_glance(everywhere):
+            return proved
+        along_equations = judge.sceptically(
+            posed(Claim(Stance.PROVE, name, relation, directions), record.scope.child())
         )
-        return judge.at_a_glance(plain) or judge.sceptically(along)
+        # Only a dual with inequalities rests on the stronger statement, so no other is worth a second search.
+        if directions and problem.inequalities and along_equations.outcome is Outcome.PROVED:
+            stronger = judge.sceptically(everywhere)
+            if stronger.outcome is Outcome.PROVED:
+                return stronger
+        return along_equations
 
     if curved := next((own for own in equations if of_degree(own.gap, 2)), None):
         return Convexity(Outcome.REFUTED, curved_equation=curved.multiplier)
@@ -66,7 +74,17 @@ def convexity_of(record: Record, judge: Judge) -> Convexity | None:
     # A convex loss can be written in slacks that are not jointly convex.
     is_refuted = Outcome.REFUTED in outcomes and not problem.replacements
     outcome = Outcome.REFUTED if is_refuted else Outcome.UNDECIDED if outcomes else Outcome.PROVED
-    return Convexity(outcome, judgements)
+    needs_equations = any(judgement.claim.premises for judgement in judgements.values())
+    return Convexity(outcome, judgements, in_all_directions=outcome is Outcome.PROVED and not needs_equations)
+
+
+def dual_aim_of(record: Record, convexity: Convexity | None) -> Aim | None:
+    """Tell whether the dual is maximised or minimised, where that is proved.
+
+    The dual's objective is the Lagrangian where its derivatives in the variables vanish. That is its extremum, and so
+    a bound on the objective, only if it is convex in all the variables together.
+    """
+    return record.problem.dual_aim if convexity and convexity.in_all_directions else None
 
 
 def margins_of(record: Record) -> Iterator[Margin]:
@@ -158,5 +176,5 @@ class _Margins:
         return Pointwise(tuple(self._relation(own.left, own.right, strict[own.operator]) for own in bounds), relation)
 
 
-def optimality_of(record: Record, judge: Judge) -> Optimality:
-    return Optimality(convexity_of(record, judge), tuple(margins_of(record)))
+def optimality_of(record: Record, convexity: Convexity | None) -> Optimality:
+    return Optimality(convexity, tuple(margins_of(record)), dual_aim_of(record, convexity))

@@ -20,6 +20,7 @@ from symsvd._model.claims import posed
 from symsvd._model.indices import Indices
 from symsvd._model.problem import Question, Stance
 from symsvd._model.scope import Scope
+from symsvd._model.slack_form import in_slack_form
 from symsvd._model.symbols import UNKNOWN_ROLES
 from symsvd._prove.inequalities import Effort
 from symsvd._record import Record, Stationarity
@@ -105,6 +106,16 @@ class _Case:
         self._kkt = stationarity.equations if stationarity else ()
         self._attempts = Attempts(bench, question, stationarity)
 
+    def _in_slack_form(self) -> _Case | None:
+        """Restate a claim about the objective's value at KKT points, whose conditions speak of the slacks."""
+        problem = self._bench.problem
+        if not (self._stationarity and problem.objective):
+            return None
+        question = in_slack_form(self._question, problem.objective)
+        if question is None:
+            return None
+        return _Case(Workbench(problem, question.scope.child()), question, self._stationarity, self._points)
+
     def judgement(self) -> Judgement:
         judgement = self._decided()
         if self._claim.relation.operator is not Sense.EQUAL:
@@ -151,6 +162,13 @@ class _Case:
         return Judgement(self._question, Outcome.REFUTED, counterexample=example) if example else None
 
     def proved(self, thoroughly: bool) -> Judgement | None:
+        restated = self._in_slack_form()
+        if restated and (judgement := restated._proved_as_posed(thoroughly)):
+            self._points.cross_check(self._question, [condition.relation for condition in judgement.conditions])
+            return judgement
+        return self._proved_as_posed(thoroughly)
+
+    def _proved_as_posed(self, thoroughly: bool) -> Judgement | None:
         theorem = self._attempts.theorem(thoroughly, lambda: self._points.fails_at_a_glance(self._question))
         return self.proved_by(theorem) if theorem else None
 

@@ -15,13 +15,13 @@ from symsvd._model.draft import Draft
 from symsvd._model.families import too_many_axes
 from symsvd._model.indices import Lowered
 from symsvd._model.names import Names
-from symsvd._model.problem import Constraint, StatedLagrangian
+from symsvd._model.problem import Constraint, Objective, StatedLagrangian
 from symsvd._model.raising import Raising
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import UNKNOWN_ROLES, Role
 from symsvd._syntax.printer import text
 from symsvd._syntax.raw import Expression, Letters, Statement
-from symsvd._syntax.tree import Name, Node, free_indices
+from symsvd._syntax.tree import Name, Node, free_indices, substituted
 
 _MOST_IN_ANY_ORDER = 5
 
@@ -72,11 +72,11 @@ def _read_paired(
     for written, lowered in pairs:
         draft.constraints.append(with_multiplier(draft, _multiplier(draft, written, lowered), lowered))
     declarations = Declarations(draft, statement)
-    expression = declarations.resolver.expression(body)
+    assert draft.objective
+    expression = _with_slack_form(declarations.resolver.expression(body), draft.objective)
     poly = declarations.lowering.lower(expression)
     if not poly.is_scalar or free_indices(expression):
         raise ProblemError("a Lagrangian is a scalar with no free index", expression.span)
-    assert draft.objective
     parts = [draft.objective.poly, *(own.pairing for own in draft.constraints)]
     multipliers = [own.multiplier for own in draft.constraints]
     shares = [poly - polys.with_letters(poly, multipliers), *(polys.with_letters(poly, {x}) for x in multipliers)]
@@ -95,6 +95,14 @@ def _read_paired(
         _check_sign(scope, own, scale, expression)
     declarations.define(Role.OBJECTIVE, name, expression, poly)
     draft.lagrangian = StatedLagrangian(name.name, expression, scale)
+
+
+def _with_slack_form(lagrangian: Node, objective: Objective) -> Node:
+    """Put the slack form in place of the objective's name, since the multipliers are those of that form."""
+    if not objective.has_slack_form:
+        return lagrangian
+    restated = substituted(lagrangian, {Name(objective.name): objective.expression}, {})
+    return replace(restated, span=lagrangian.span)
 
 
 def _check_sign(scope: Scope, inequality: Constraint, scale: Poly, expression: Node) -> None:

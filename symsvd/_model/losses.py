@@ -27,6 +27,7 @@ from symsvd._model.problem import Replacement
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import Role, Symbol
 from symsvd._syntax import tree
+from symsvd._syntax.printer import text
 from symsvd._syntax.tree import ENTRYWISE, Call, Name, Node, Relation, Sense, free_indices
 
 _LOSSES = (ABS.name, ONE_NORM.name, MAX.name, MIN.name, RELU.name)
@@ -140,6 +141,8 @@ class Slacks:
 
     def _definition(self, name: Name) -> Node | None:
         symbol = self._scope.symbols[name.name]
+        if symbol.is_lowered_on_use:
+            return symbol.definition
         if symbol.role is not Role.DEFINED or not symbol.definition or len(name.indices) != len(symbol.subscripts):
             return None
         # A loss in the variables is a function of them, and most definitions have none.
@@ -208,6 +211,16 @@ def new_variable(draft: Draft, usual_names: Sequence[str], term: Node, entry: Sh
     add_symbol(scope, Symbol(name, Role.VARIABLE, product(x), indices, x, is_slack=True), term.span)
     draft.spans[name] = term.span
     return Name(name, indices, span=term.span)
+
+
+def refuse_constrained_slacks(draft: Draft, relation: Relation) -> None:
+    """Refuse a constraint on the slack of a loss, which would change the loss."""
+    names = draft.scope.mentioned([relation])
+    for loss in (replaced for replaced in draft.replacements if replaced.is_loss):
+        for slack in tree.walk(loss.replacement):
+            if isinstance(slack, Name) and slack.name in names:
+                cause = f"{slack.name} is a slack of {text(loss.term)}, and a constraint on it would change that loss"
+                raise ProblemError(f"{cause}: constrain the loss, or declare the slack as a variable", relation.span)
 
 
 def variables_inside_functions(scope: Scope, poly: Poly) -> set[Letter]:

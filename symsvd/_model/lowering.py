@@ -170,6 +170,8 @@ class Lowering:
         if symbol.value is None:
             name = typed(node.name)
             raise Refusal(f"{name} only names points; to use their values, declare data {name}_i in R^p")
+        if symbol.is_lowered_on_use and symbol.definition and not node.indices:
+            return self.lower(symbol.definition)
         stack, indices = symbol.stack_at(self._members(node, symbol)), self.scope.axes(node.indices)
         if not indices:
             return stack

@@ -48,10 +48,15 @@ class Stance(StrEnum):
 class Objective:
     aim: Aim
     name: str
+    # What the derivation starts from, with new variables in place of any losses: the slack form.
     expression: Node
     poly: Poly
-    # As the author wrote it, with its losses in place of their slacks.
+    # As the author wrote it. This is what the name stands for.
     stated: Node
+
+    @property
+    def has_slack_form(self) -> bool:
+        return self.expression != self.stated
 
     @property
     def sign(self) -> int:
@@ -63,6 +68,8 @@ class Replacement(NamedTuple):
 
     term: Node
     replacement: Node
+    # Inequalities bound the slacks of a loss. An equation defines the variable of an error.
+    is_loss: bool = True
 
 
 def inner_product(x: Letter, value: Poly) -> Poly:
@@ -235,6 +242,13 @@ class Problem:
         return is_polynomial and all(polys.highest_degree(own, variables) <= 2 for own in self.parts)
 
     @property
+    def has_affine_constraints(self) -> bool:
+        variables = set(self.scope.letters(Role.VARIABLE))
+        gaps = [constraint.gap for constraint in self.constraints]
+        is_polynomial = not polys.reached(variables, polys.beyond_polynomials(*gaps))
+        return is_polynomial and all(polys.highest_degree(gap, variables) <= 1 for gap in gaps)
+
+    @property
     def obstacle(self) -> str:
         """Why no dual is looked for; nothing if one is."""
         if not self.is_quadratic:
@@ -251,6 +265,7 @@ class Problem:
 
     @property
     def dual_aim(self) -> Aim:
+        """Give the opposite of the objective's aim. It is the derived dual's only if the Lagrangian is convex."""
         return Aim.MINIMIZE if self.objective and self.objective.aim is Aim.MAXIMIZE else Aim.MAXIMIZE
 
     @property

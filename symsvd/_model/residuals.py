@@ -56,5 +56,5 @@ def _residual(draft: Draft, inside: Node) -> Name | None:
         return None
     name = new_variable(draft, _RESIDUAL_NAMES, inside, value.shape)
     draft.implied.insert(0, Relation(name, inside, span=inside.span))
-    draft.replacements.append(Replacement(inside, name))
+    draft.replacements.append(Replacement(inside, name, is_loss=False))
     return name

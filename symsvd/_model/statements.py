@@ -17,7 +17,7 @@ from symsvd._model.constraints import add_constraint, add_implied_constraints, c
 from symsvd._model.draft import Draft
 from symsvd._model.inference import settled
 from symsvd._model.lagrangian import read_lagrangian
-from symsvd._model.losses import Slacks
+from symsvd._model.losses import Slacks, refuse_constrained_slacks
 from symsvd._model.lowering import Lowering
 from symsvd._model.problem import Aim, DeclaredEigenvalue, Model, Objective
 from symsvd._model.residuals import with_residuals
@@ -114,13 +114,20 @@ class StatementReader(SolverStatements):
         if not poly.is_scalar:
             raise ProblemError(f"the objective must be a scalar, but it is {described(poly.shape)}", expression.span)
         check_in_variables(self.scope, poly, expression)
-        self.define(Role.OBJECTIVE, name, expression, poly)
-        self.draft.objective, self.draft.listed = Objective(aim, name.name, expression, poly, stated), line.listed
+        objective = Objective(aim, name.name, expression, poly, stated)
+        symbol = self.define(Role.OBJECTIVE, name, stated, poly)
+        # Lowering the losses here would put their letters into the derivation, which has no use for them.
+        self.scope.add(replace(symbol, is_lowered_on_use=objective.has_slack_form))
+        self.draft.objective = objective
+        self.draft.listed = line.listed
 
     def constraint(self, line: ConstraintLine) -> None:
         if self.draft.lagrangian:
             raise ProblemError("a constraint comes before the lagrangian", line.span)
-        first, *rest = constraints_in(self.draft, self.resolver.relations(line.relation))
+        written = self.resolver.relations(line.relation)
+        for relation in written:
+            refuse_constrained_slacks(self.draft, relation)
+        first, *rest = constraints_in(self.draft, written)
         add_constraint(self.draft, first, self.new_name(line.label, 2) if line.label else None)
         for relation in rest:
             add_constraint(self.draft, relation)

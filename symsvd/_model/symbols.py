@@ -65,6 +65,8 @@ class Symbol:
     is_introduced: bool = False
     # Whether it is a variable that the engine put in place of a loss.
     is_slack: bool = False
+    # Whether each use lowers `definition` anew. `value` then only gives the shape.
+    is_lowered_on_use: bool = False
     # Operations inside each other, with definitions put in.
     depth: int = 0
     members: tuple[Member, ...] = ()

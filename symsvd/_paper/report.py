@@ -56,7 +56,10 @@ def summary(reviewer: Reviewer, reviews: Sequence[Review]) -> dict[str, Any]:
     ]
     return {
         "format": JSON_FORMAT,
-        "problems": [{"problem": own.number, **_place(own.at), "dual": Summary(own.record).dual()} for own in reviews],
+        "problems": [
+            {"problem": review.number, **_place(review.at), "dual": Summary(review.record).dual(review.dual_aim)}
+            for review in reviews
+        ],
         "declarations": [
             {
                 "problem": review.number,

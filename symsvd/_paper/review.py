@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import count
 
 from symsvd._errors import ProblemError, Span, SymsvdError, together
+from symsvd._model.problem import Aim
 from symsvd._paper.declared import declared_in
 from symsvd._paper.finding.passages import Document, Token
 from symsvd._paper.later.cases import cases_in
@@ -28,6 +29,8 @@ class Review:
     # By their names in the file.
     rulings: Mapping[str, Ruling]
     unread: Sequence[Unread]
+    # That of a dual with inequalities, where it is proved.
+    dual_aim: Aim | None
 
     @property
     def declarations(self) -> list[Entry]:
@@ -84,7 +87,7 @@ class Reviewer:
             rulings[next(own for n in count(1) if (own := stem if n == 1 else f"{stem}_{n}") not in rulings)] = ruling
         once = {(self.paper.place(own.at), own.reason): own for own in reversed(referee.unread)}
         unread = sorted(once.values(), key=lambda own: self.in_order(own.at))
-        return Review(number, at, referee.sheet, referee.record, rulings, unread)
+        return Review(number, at, referee.sheet, referee.record, rulings, unread, referee.dual_aim)
 
     def file_of(self, review: Review) -> str:
         place = self.paper.place

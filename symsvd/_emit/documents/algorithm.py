@@ -33,7 +33,7 @@ def algorithm_section(
     scaling = " Each solution is then scaled to meet the norm constraints." * bool(
         stationarity.reduction.normalisations
     )
-    with suppress(NoFunction, ImportError):
+    with suppress(NoFunction):
         box, meaning = as_a_function(writing, stationarity, recipe)
         yield from (box, say("Here ", meaning, ".", scaling))
         return
@@ -48,14 +48,7 @@ def _steps(writing: Writing, stationarity: Stationarity, optimality: Optimality)
     equations = writing.cite(own.fact for own in reduction.equations)
     if isinstance(dual, QP):
         used += [stationarity.dual_value.right, *(own.row for own in dual.bounds.values())]
-        best = "maximiser" if writing.problem.dual_aim is Aim.MAXIMIZE else "minimiser"
-        constraints = listed(map(writing.reference, writing.dual_constraints))
-        solving = [
-            f"a {best} of ",
-            writing.reference("dual:objective"),
-            " subject to " * bool(constraints),
-            *constraints,
-        ]
+        solving = _solving_the_program(writing, optimality.dual_aim)
     elif isinstance(dual, Pencil):
         found.insert(0, writing.value(dual.spectral.letter))
         is_least = stationarity.basis and stationarity.basis.direction < 0
@@ -78,6 +71,17 @@ def _steps(writing: Writing, stationarity: Stationarity, optimality: Optimality)
         biases += margin.biases
     results = dict.fromkeys([*found, *map(writing.value, (*way_back, *biases))])
     yield [Typeset(r"\mathbf{return}"), " ", *listed(results, ", ")]
+
+
+def _solving_the_program(writing: Writing, aim: Aim | None) -> list[Inline]:
+    """Say how the unknowns of a dual with inequalities are found."""
+    if aim is None:
+        return ["a solution of the KKT conditions"]
+    best = "maximiser" if aim is Aim.MAXIMIZE else "minimiser"
+    step: list[Inline] = [f"a {best} of ", writing.reference("dual:objective")]
+    if writing.dual_constraints:
+        step += [" subject to ", *listed(map(writing.reference, writing.dual_constraints))]
+    return step
 
 
 def _inputs(writing: Writing, stationarity: Stationarity, used: list[Poly]) -> list[Node]:

@@ -20,7 +20,7 @@ from symsvd._syntax.tree import Relation
 def dual_in_brief(writing: Writing, stationarity: Stationarity, optimality: Optimality) -> Iterator[Block]:
     reduction, dual = stationarity.reduction, stationarity.solvable
     if dual is None or not (reduction.unknowns or isinstance(dual, QP)):
-        yield say("No kernel dual was found." if writing.problem.is_quadratic else "There is no dual.")
+        yield dual_sections.no_dual_derived(writing)
         return
     yield from names_in_the_dual(writing, stationarity)
     gone = [x for x in writing.scope.letters(Role.VARIABLE, Role.MULTIPLIER) if x not in reduction.unknowns]
@@ -28,10 +28,10 @@ def dual_in_brief(writing: Writing, stationarity: Stationarity, optimality: Opti
     provisos = [", provided that ", *listed(own.relation for own in reduction.conditions), ","]
     provisos = provisos if reduction.conditions else []
     if isinstance(dual, QP):
-        yield say(opening[:-1], provisos, opening[-1], "the dual problem")
-        yield program_sections.dual_rows(writing, stationarity, dual)
-        if not optimality.is_convex:
-            yield say(program_sections.NO_BOUND)
+        result = "the dual problem" if optimality.dual_aim else "the stationary value"
+        opening = opening if gone else ["The conditions", " give "]
+        yield say(opening[:-1], provisos, opening[-1], result)
+        yield from program_sections.stated_dual(writing, stationarity, dual, optimality)
         yield from program_sections.tight_constraints(optimality)
         return
     kind = "a system that is no kernel dual," if isinstance(stationarity.dual, NoDual) else ""

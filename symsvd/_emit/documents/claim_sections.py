@@ -52,15 +52,16 @@ def claims_section(writing: Writing, findings: Findings, optimality: Optimality,
         relation = Relation(Name(objective.name), right or writing.raising.alike([value.right], writing.notation)[0])
         conditions = [own.relation for own in record.stationarity.reduction.conditions if has_dual]
         proof = Proof(writing, chains, relation, "value").of(value.fact)
+        is_lagrange_dual = has_dual and optimality.dual_aim is not None
         body: list[Block] = [
             say(
                 f"At every {writing.points}",
                 [" where ", *listed(conditions)] if conditions else [],
-                ", the two objectives agree:" if has_dual else ",",
+                ", the two objectives agree:" if is_lagrange_dual else ",",
             ),
             Equations([writing.numbered("value", relation, value.fact)]),
         ]
-        name = "stationary value" if not has_dual else "no duality gap" if optimality.is_convex else "dual value"
+        name = "no duality gap" if is_lagrange_dual else "stationary value"
         yield Assertion(Standing.PROVED, name, body, proof)
     if optimality.convexity:
         yield from _convexity(writing, optimality.convexity, chains)
@@ -72,7 +73,7 @@ def claims_section(writing: Writing, findings: Findings, optimality: Optimality,
 def _convexity(writing: Writing, convexity: Convexity, chains: Chains) -> Iterator[Block]:
     assert writing.problem.objective
     extremum = "minimum" if writing.problem.objective.sign > 0 else "maximum"
-    doubt = f", so its solutions above are only KKT points: none need be a {extremum}."
+    doubt = f", so its solutions above are only KKT points: nothing here shows that one is a {extremum}."
     if convexity.curved_equation:
         name = writing.name(convexity.curved_equation)
         yield say("The equation of ", name, " is quadratic. The problem is not convex as it is stated", doubt)

@@ -22,13 +22,20 @@ from symsvd._syntax.tree import Name, Node, Relation, Sense
 
 
 def lagrangian_tree(writing: Writing) -> Node:
-    """J less each constraint paired with its multiplier, in the author's own terms."""
-    assert writing.problem.objective
+    """Write the objective, or its slack form, less each constraint paired with its multiplier."""
+    objective = writing.problem.objective
+    assert objective
     if stated := writing.problem.lagrangian:
         is_index = writing.notation is Notation.INDEX
         return stated.expression if is_index else writing.value(writing.scope.symbols[stated.name].stack)
     pairings = [(-1, _pairing(writing, constraint)) for constraint in writing.problem.constraints]
-    written = tree.plus([(1, Name(writing.problem.objective.name)), *pairings])
+    if not objective.has_slack_form:
+        first: Node = Name(objective.name)
+    elif writing.notation is Notation.INDEX:
+        first = objective.expression
+    else:
+        first = writing.value(objective.poly)
+    written = tree.plus([*tree.signed_terms(first), *pairings])
     assert writing.record.stationarity
     value = writing.record.stationarity.lagrangian
     return written if writing.raising.means(written, value) else writing.value(value)

@@ -181,12 +181,18 @@ def dual_section(writing: Writing, stationarity: Stationarity, optimality: Optim
         yield from joined_paragraphs(_dual_system(writing, stationarity, solvable))
 
 
+def no_dual_derived(writing: Writing) -> Paragraph:
+    """Say what symsvd did not do. The problem may well have a dual."""
+    missing = "kernel dual" if writing.problem.is_quadratic else "dual"
+    return say(f"symsvd derives no {missing} for this problem.")
+
+
 def _dual_system(writing: Writing, stationarity: Stationarity, solvable: Linear | Pencil | None) -> Iterator[Block]:
     reduction = stationarity.reduction
-    yield Heading("No kernel dual" if isinstance(stationarity.dual, NoDual) else "Dual problem")
+    yield Heading("No kernel dual derived" if isinstance(stationarity.dual, NoDual) else "Dual problem")
     if isinstance(stationarity.dual, NoDual):
-        opening = "No kernel dual was found" if writing.problem.is_quadratic else "There is no dual"
-        yield from (say(opening + "."), Aside([f"The reason: {stationarity.dual.reason}."]))
+        yield no_dual_derived(writing)
+        yield Aside([f"The reason: {stationarity.dual.reason}."])
     if not reduction.equations:
         return
     yield from _dual_equations(writing, stationarity)

@@ -26,7 +26,7 @@ from symsvd._emit.documents.writing import Writing
 from symsvd._judge.findings import Findings, Outcome
 from symsvd._model.folding import Use
 from symsvd._model.phrasing import Notation
-from symsvd._model.problem import Aim, Problem
+from symsvd._model.problem import Aim, Problem, Replacement
 from symsvd._model.symbols import Role, Symbol
 from symsvd._syntax.tree import Name, Node, Relation, Sense, Transpose, free_indices
 
@@ -61,15 +61,17 @@ def _posed(writing: Writing) -> Iterator[Block]:
     def lead(symbols: list[Symbol]) -> Lead | None:
         return Lead(aim, tuple(own.at() for own in symbols)) if aim else None
 
-    opening = "The problem is" if aim else "The problem is to find the stationary points of"
-    is_restated = problem.replacements and objective.stated != objective.expression
-    if is_restated:
-        yield from (say(opening), Equations([Row(objective.stated, lead=lead(variables))]))
-    yield say(_replacements(problem), opening.replace(" is", " is then")) if is_restated else say(opening)
+    name = Name(objective.name)
     value = objective.expression if writing.notation is Notation.INDEX else writing.value(objective.poly)
-    rows = [
-        replace(writing.numbered("objective", Relation(Name(objective.name), value)), lead=lead(variables + slacks))
-    ]
+    if objective.has_slack_form:
+        yield say("The objective is")
+        yield Equations([Row(Relation(name, objective.stated), lead=lead(variables))])
+        yield say(_replacements(problem), "The problem is then")
+        first_row = writing.numbered("objective", value)
+    else:
+        yield say("The problem is" if aim else "The problem is to find the stationary points of")
+        first_row = writing.numbered("objective", Relation(name, value))
+    rows = [replace(first_row, lead=lead(variables + slacks))]
     for n, constraint in enumerate(problem.constraints):
         relation, known = writing.constraint(constraint), writing.record.stationarity
         # An equation comes again as a condition. An inequality is one as it stands.
@@ -78,11 +80,15 @@ def _posed(writing: Writing) -> Iterator[Block]:
         row = writing.numbered(key, relation, derived.fact if derived else None)
         rows.append(replace(row, lead=None if n else Lead(), ranges=writing.ranges(relation)))
     yield Equations(rows)
-    if problem.replacements and not is_restated:
+    if objective.has_slack_form:
+        yield say(f"At every {writing.points}, this objective has the value of ", name, ".")
+    elif problem.replacements:
         yield say(_replacements(problem))
     yield from (Aside([remark]) for remark in problem.remarks)
     if aim and not writing.options.brief:
-        yield say(f"What follows holds at every {writing.points}, whether or not it is an extremum.")
+        yield say(f"The conditions below hold at every {writing.points}, whether or not it is an extremum.")
+        if not problem.has_affine_constraints:
+            yield say(f"Under constraints that are not linear, an extremum need not be a {writing.points}.")
 
 
 def _has_kernels(writing: Writing, symbol: Symbol) -> bool:
@@ -101,12 +107,20 @@ def definitions_in_kernels(writing: Writing) -> list[Node]:
 
 
 def _replacements(problem: Problem) -> list[Inline]:
-    changes = listed([own.replacement, " in place of ", own.term] for own in problem.replacements)
-    return [
-        "New variables put ",
-        *changes,
-        ". The constraints keep them from being smaller, and larger is never better. ",
-    ]
+    """Say which new variables stand in place of which terms, and why that leaves the optima as they are."""
+    losses = [replaced for replaced in problem.replacements if replaced.is_loss]
+    errors = [replaced for replaced in problem.replacements if not replaced.is_loss]
+    sentences: list[Inline] = []
+    if losses:
+        sentences += ["New variables put ", *_changes(losses), ". "]
+        sentences.append("The constraints keep them from being smaller, and larger is never better. ")
+    if errors:
+        sentences += ["New equations put ", *_changes(errors), ". "]
+    return sentences
+
+
+def _changes(replacements: list[Replacement]) -> list[Inline]:
+    return listed([replaced.replacement, " in place of ", replaced.term] for replaced in replacements)
 
 
 def _declarations(writing: Writing) -> list[Inline | list[Inline]]:

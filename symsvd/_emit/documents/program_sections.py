@@ -9,18 +9,18 @@ from dataclasses import replace
 from symsvd._checker.algebra import Poly, number, product, scalars
 from symsvd._checker.members import members_of
 from symsvd._checker.spaces import ONE
+from symsvd._derive.duality import direction_of
 from symsvd._emit.documents.document import Block, Equations, Heading, Inline, Inlines, Lead, Row, listed, say
 from symsvd._emit.documents.writing import Writing
 from symsvd._judge.findings import Optimality
 from symsvd._model import polynomials as polys
 from symsvd._model.folding import Abbreviation, Use
 from symsvd._model.phrasing import Notation
+from symsvd._model.problem import Aim
 from symsvd._model.symbols import Role
 from symsvd._record import QP, Derived, Stationarity
 from symsvd._syntax import tree
 from symsvd._syntax.tree import Name, Node, Relation, Sense
-
-NO_BOUND = "Unless the problem is convex, the optimum of this dual need not be the problem's, nor bound it."
 
 
 def inequality_conditions(writing: Writing, stationarity: Stationarity) -> Iterator[Block]:
@@ -89,10 +89,26 @@ def _bound_rows(writing: Writing, bounds: list[Derived]) -> Iterator[Row]:
         yield writing.numbered(first.key, Relation(below, Relation(middle, above, Sense.AT_MOST), Sense.AT_MOST))
 
 
-def dual_rows(writing: Writing, stationarity: Stationarity, dual: QP) -> Equations:
+def stated_dual(writing: Writing, stationarity: Stationarity, dual: QP, optimality: Optimality) -> Iterator[Block]:
+    """Display the dual. Unless it is known to be the Lagrange dual, it has no aim, and a sentence says why."""
+    yield _dual_rows(writing, stationarity, dual, optimality.dual_aim)
+    if optimality.dual_aim is None:
+        yield say(
+            f"The Lagrangian was not shown to be {_curvature_needed(writing)} in all the variables together. "
+            "So this value need not be the Lagrange dual function: it need not bound the "
+            "objective, and need not be at an extremum at a KKT point."
+        )
+
+
+def _curvature_needed(writing: Writing) -> str:
+    return "convex" if direction_of(writing.problem) > 0 else "concave"
+
+
+def _dual_rows(writing: Writing, stationarity: Stationarity, dual: QP, aim: Aim | None) -> Equations:
     reduction = stationarity.reduction
     objective = writing.numbered("dual:objective", dual_objective(writing, stationarity, writing.notation))
-    rows = [replace(objective, lead=Lead(writing.problem.dual_aim, tuple(map(writing.value, reduction.unknowns))))]
+    lead = Lead(aim, tuple(map(writing.value, reduction.unknowns))) if aim else None
+    rows = [replace(objective, lead=lead)]
     constraints = [*_bound_rows(writing, list(dual.bounds.values()))]
     constraints += [writing.numbered(own.key, writing.relation(own)) for own in reduction.rows]
     writing.dual_constraints[:] = [row.key for row in constraints if row.key]
@@ -133,11 +149,13 @@ def way_back(writing: Writing, stationarity: Stationarity, provisos: Inlines = (
 
 def dual_program(writing: Writing, stationarity: Stationarity, dual: QP, optimality: Optimality) -> Iterator[Block]:
     reduction, margins = stationarity.reduction, optimality.margins
-    yield Heading("Dual problem")
-    yield say("Eliminating the primal variables from the Lagrangian gives the dual problem")
-    yield dual_rows(writing, stationarity, dual)
-    if not optimality.is_convex:
-        yield say(NO_BOUND)
+    if optimality.dual_aim:
+        yield Heading("Dual problem")
+        yield say("Eliminating the primal variables from the Lagrangian gives the dual problem")
+    else:
+        yield Heading("Stationary value")
+        yield say("Eliminating the primal variables from the Lagrangian gives the stationary value")
+    yield from stated_dual(writing, stationarity, dual, optimality)
     conditions = listed(own.relation for own in reduction.conditions)
     yield from way_back(writing, stationarity, conditions)
     yield from tight_constraints(optimality)
@@ -153,10 +171,6 @@ def dual_program(writing: Writing, stationarity: Stationarity, dual: QP, optimal
         yield Equations([Row(own.relation, premise=next(iter(own.where), None)) for own in limits])
     others = [x for x in writing.scope.letters(Role.VARIABLE) if x not in (*reduction.way_back, *biases)]
     if others:
-        ending = " are found from the multipliers" if others[1:] else " is found from the multipliers"
-        yield say(
-            "The variable" + "s" * (len(others) > 1) + " ",
-            writing.names(others),
-            ending,
-            " of the dual's own constraints.",
-        )
+        subject, verb = ("The variables ", " are") if len(others) > 1 else ("The variable ", " is")
+        source = "the multipliers of the dual's own constraints" if optimality.dual_aim else "the KKT conditions"
+        yield say(subject, writing.names(others), verb, f" found from {source}.")

@@ -22,12 +22,18 @@ if TYPE_CHECKING:
     from symsvd._instances.by_entries import ByEntries
     from symsvd._instances.program_entries import ProgramEntries
 
+# By the dual's aim, which is None unless the dual was shown to be the Lagrange dual.
+_OPENINGS = {
+    Aim.MAXIMIZE: "The dual is to maximise",
+    Aim.MINIMIZE: "The dual is to minimise",
+    None: "The stationary value, which need not bound the objective, is",
+}
+
 
 class _Formulas:
     """The route's expressions as trees."""
 
     # Only a problem with inequalities has these.
-    aim: Aim | None = None
     objective: Node | None = None
     slackness: Sequence[Relation] = ()
 
@@ -45,14 +51,14 @@ class _Formulas:
 
 
 class _ProgramFormulas(_Formulas):
-    def __init__(self, found: ProgramEntries, aim: Aim) -> None:
+    def __init__(self, found: ProgramEntries) -> None:
         self.lagrangian = Relation(Lagrangian(), as_tree(found.lagrangian))
         self.conditions = {Name(z.name): _balanced(own) for z, own in found.gradients.items() if z not in found.slacks}
         self.definitions, self.eigenvalues, self.divisors = [], [], []
         self.values = [Relation(Name(z.name), as_tree(own)) for z, own in found.values.items()]
         self.dual = {z.name: _balanced(own) for z, own in found.equations.items()}
         self.side_conditions = [Relation(as_tree(found.values.get(z, z)), ZERO, Sense.AT_LEAST) for z in found.slacks]
-        self.aim, self.objective = aim, as_tree(found.objective)
+        self.objective = as_tree(found.objective)
         for z, slack in found.slacks.items():
             self.slackness = [
                 *self.slackness,
@@ -63,7 +69,7 @@ class _ProgramFormulas(_Formulas):
 
 def _formulas(record: Record, found: ByEntries | ProgramEntries) -> _Formulas:
     if record.problem.inequalities:
-        return _ProgramFormulas(cast("ProgramEntries", found), record.problem.dual_aim)
+        return _ProgramFormulas(cast("ProgramEntries", found))
     return _Formulas(cast("ByEntries", found))
 
 
@@ -84,12 +90,14 @@ def _sum(row: Mapping[Expr, Expr]) -> Node:
     return tree.plus(terms)
 
 
-def sized_document(record: Record, found: ByEntries | ProgramEntries, comparison: Comparison) -> Document:
+def sized_document(
+    record: Record, found: ByEntries | ProgramEntries, comparison: Comparison, dual_aim: Aim | None
+) -> Document:
     title = [*(record.problem.title or ["A derivation"]), ": entry by entry"]
-    return Document(title, list(_blocks(_formulas(record, found), comparison)))
+    return Document(title, list(_blocks(_formulas(record, found), comparison, dual_aim)))
 
 
-def _blocks(formulas: _Formulas, comparison: Comparison) -> Iterator[Block]:
+def _blocks(formulas: _Formulas, comparison: Comparison, dual_aim: Aim | None) -> Iterator[Block]:
     sizes = sizes_listed(comparison.sizes)
     yield Heading("Lagrangian and KKT conditions")
     yield say(["With ", *sizes, ", and numbers for subscripts, the"] if sizes else "The", " Lagrangian is")
@@ -112,9 +120,9 @@ def _blocks(formulas: _Formulas, comparison: Comparison) -> Iterator[Block]:
             say("Solving for the primal variables", where, " gives"),
             Equations(list(map(Row, formulas.values))),
         )
-    yield Heading("Dual problem")
+    yield Heading("Stationary value" if formulas.objective and dual_aim is None else "Dual problem")
     if formulas.objective:
-        yield say("The dual is to ", "maximise" if formulas.aim is Aim.MAXIMIZE else "minimise")
+        yield say(_OPENINGS[dual_aim])
         yield from (Equations([Row(formulas.objective, "dual:objective")]), say("subject to"))
     else:
         yield say(["With ", *listed(formulas.eigenvalues), ", what"] if formulas.eigenvalues else "What", " is left is")
@@ -125,12 +133,15 @@ def _blocks(formulas: _Formulas, comparison: Comparison) -> Iterator[Block]:
     yield comparison_paragraph(comparison)
 
 
-def sized_summary(record: Record, found: ByEntries | ProgramEntries, comparison: Comparison) -> dict[str, Any]:
+def sized_summary(
+    record: Record, found: ByEntries | ProgramEntries, comparison: Comparison, dual_aim: Aim | None
+) -> dict[str, Any]:
     formulas, printer = _formulas(record, found), TexPrinter()
 
     def both(node: Node) -> dict[str, str]:
         return {"text": text(node), "latex": printer.print(node)}
 
+    sense = str(dual_aim) if dual_aim else None
     return {
         "format": JSON_FORMAT,
         "sizes": dict(found.sizes),
@@ -139,7 +150,7 @@ def sized_summary(record: Record, found: ByEntries | ProgramEntries, comparison:
         "kkt": [{"wrt": z.name, **both(own)} for z, own in formulas.conditions.items()],
         "slackness": list(map(both, formulas.slackness)),
         "dual": {
-            **({"objective": both(formulas.objective), "sense": str(formulas.aim)} if formulas.objective else {}),
+            **({"objective": both(formulas.objective), "sense": sense} if formulas.objective else {}),
             "unknowns": list(formulas.dual),
             "conditions": list(map(text, formulas.divisors)),
             "equations": [both(own) for own in (*formulas.dual.values(), *formulas.side_conditions)],

@@ -11,6 +11,7 @@ from symsvd._emit.documents.program_sections import dual_objective
 from symsvd._emit.documents.writing import Writing
 from symsvd._judge.findings import Findings, Judgement, MapKernel, Optimality, Residue
 from symsvd._model.phrasing import Notation
+from symsvd._model.problem import Aim
 from symsvd._model.raising import Raising
 from symsvd._model.typesetting import TexPrinter
 from symsvd._record import QP, Basis, Derived, NoDual, Record, Reduction
@@ -42,7 +43,7 @@ class Summary:
             "assumptions": list(map(text, problem.assumptions)),
             "kkt": [{"wrt": x.name, **self._equation(e)} for x, e in stationarity.kkt.items()] if stationarity else [],
             "slackness": [{"of": x.name, **self._both(own)} for x, own in self.slackness()],
-            "dual": self.dual(),
+            "dual": self.dual(optimality.dual_aim),
             "convex": str(optimality.convexity.outcome) if optimality.convexity else None,
         }
         if problem.inequalities:
@@ -71,13 +72,13 @@ class Summary:
         for own in self._record.stationarity.complements if self._record.stationarity else ():
             yield from ((own.multiplier, self._writing.relation(own.sign)), (own.multiplier, own.relation))
 
-    def _program(self) -> dict[str, Any]:
+    def _program(self, aim: Aim | None) -> dict[str, Any]:
         stationarity = self._record.stationarity
         if not (stationarity and isinstance(stationarity.dual, QP)):
             return {}
         return {
             "objective": self._both(dual_objective(self._writing, stationarity, Notation.MATRIX)),
-            "sense": str(self._record.problem.dual_aim),
+            "sense": str(aim) if aim else None,
             "constraints": list(
                 map(self._equation, (*stationarity.dual.bounds.values(), *stationarity.reduction.rows))
             ),
@@ -87,14 +88,15 @@ class Summary:
         symbol = self._record.scope.symbols[basis.eigenvalue.name]
         return f"a basis in which {text(Relation(symbol.entry, self._writing.raising.definition(symbol)))} is diagonal"
 
-    def dual(self) -> dict[str, Any]:
+    def dual(self, aim: Aim | None) -> dict[str, Any]:
+        """Describe the dual. `aim` is that of its objective, if it has one and that is proved."""
         stationarity = self._record.stationarity
         dual = stationarity.dual if stationarity else NoDual("the file has no objective")
         reduction = stationarity.reduction if stationarity else Reduction()
         return {
             "kind": str(dual.kind),
             **({"reason": dual.reason} if isinstance(dual, NoDual) else {}),
-            **self._program(),
+            **self._program(aim),
             **({"choice": self._choice(stationarity.basis)} if stationarity and stationarity.basis else {}),
             "unknowns": [x.name for x in reduction.unknowns],
             "conditions": [text(own.relation) for own in reduction.conditions],

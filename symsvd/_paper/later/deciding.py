@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from symsvd._derive.passes import derived_record
 from symsvd._errors import SymsvdError
 from symsvd._judge.findings import Judgement, Outcome
+from symsvd._judge.optimality import convexity_of, dual_aim_of
 from symsvd._judge.verdicts import Judge
-from symsvd._model.problem import Question
+from symsvd._model.problem import Aim, Question
 from symsvd._paper.finding.passages import Token
 from symsvd._paper.later.lines import Draft
 from symsvd._paper.later.repairs import nearest_derived, variants
@@ -37,6 +39,13 @@ class Decider:
         self.screen = Screen(self.record, self._judge.points)
         self._judgements: dict[str, Judgement] = {}
         self._repairs: dict[str, str | None] = {}
+
+    @cached_property
+    def dual_aim(self) -> Aim | None:
+        """Give the proved aim of a dual with inequalities."""
+        if not self.record.problem.inequalities:
+            return None
+        return dual_aim_of(self.record, convexity_of(self.record, self._judge))
 
     def question(self, draft: Draft) -> Question:
         return self.screen.question(draft.text)

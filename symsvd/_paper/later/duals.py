@@ -80,7 +80,9 @@ class StatedDuals:
         )
         variables = self._record.scope.with_role(Role.VARIABLE)
         gradients = tuple(text(Relation(Call(GRAD, (name, own.entry)), tree.ZERO)) for own in variables)
-        plain = Draft(Relation(name, value), gradients, meaning="this is the dual objective, up to its scale")
+        is_only_stationary = isinstance(self._known.dual, QP) and self._decider.dual_aim is None
+        subject = "the Lagrangian's stationary value" if is_only_stationary else "the dual objective"
+        plain = Draft(Relation(name, value), gradients, meaning=f"this is {subject}, up to its scale")
         if found := self._fitting(plain, scales):
             return Objective(found)
         wrong = replace(plain, relation=Relation(name, scales[0].times(value)))
@@ -117,7 +119,8 @@ class StatedDuals:
     def _derived_objective(self) -> str | None:
         if not isinstance(self._known.dual, QP):
             return None
-        return f"{self._problem.dual_aim} {text(dual_objective(self._writing, self._known, Notation.INDEX))}"
+        objective = text(dual_objective(self._writing, self._known, Notation.INDEX))
+        return f"{self._decider.dual_aim or Aim.STATIONARY} {objective}"
 
     @cached_property
     def _needed(self) -> list[Relation]:

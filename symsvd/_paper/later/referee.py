@@ -34,6 +34,7 @@ class Referee:
         self._decider = Decider(self.sheet)
         self.record, self._context = self._decider.record, Context(case, self._prepared, self._decider)
         self._duals = StatedDuals(case, self._prepared, self._decider)
+        self.dual_aim = self._decider.dual_aim
         self.rulings: list[Ruling] = []
         self.unread = list(self._without_a_claim(survey))
         self._unread_links: set[Link] = set()
