@@ -18,10 +18,10 @@ def has_mathcomp():
     if not shutil.which("coqc"):
         return False
     where = subprocess.run(["coqc", "-where"], capture_output=True, text=True).stdout.strip()
-    return Path(where, "user-contrib", "mathcomp", "algebra_tactics").is_dir()
+    return Path(where, "user-contrib", "mathcomp", "algebra").is_dir()
 
 
-needs_coq = pytest.mark.skipif(not has_mathcomp(), reason="Coq with MathComp and Algebra Tactics is not installed")
+needs_coq = pytest.mark.skipif(not has_mathcomp(), reason="Coq with MathComp is not installed")
 # They share the compiled library.
 pytestmark = pytest.mark.xdist_group("coq")
 
@@ -51,18 +51,55 @@ def exported(d, *names):
     return files, result
 
 
+def compile_file(folder, name, text):
+    (folder / name).write_text(text)
+    return subprocess.run(["coqc", "-Q", ".", "Symsvd", name], cwd=folder, capture_output=True, text=True)
+
+
+def unlisted_mathcomp_names(folder):
+    """Find the files and names of MathComp that Coq resolved in the folder and that the checked list lacks."""
+    used = set()
+    for glob in folder.glob("*.glob"):
+        source = glob.with_suffix(".v").read_bytes()
+        for first, last, kind in re.findall(r"(?m)^R(\d+):(\d+) mathcomp\S* \S+ \S+ (\w+)$", glob.read_text()):
+            written = source[int(first) : int(last) + 1].decode()
+            if kind == "lib":
+                used.add(f"{written}.v")
+            elif kind != "not":  # A notation has no name.
+                used.update(written.split("."))
+    assert "mxE" in used
+    return used - set(Path(__file__).with_name("mathcomp_names.txt").read_text().splitlines())
+
+
 @pytest.fixture(scope="module")
-def coq(tmp_path_factory):
+def library(tmp_path_factory):
     folder = tmp_path_factory.mktemp("coq")
-
-    def compile_file(name, text):
-        (folder / name).write_text(text)
-        return subprocess.run(["coqc", "-Q", ".", "Symsvd", name], cwd=folder, capture_output=True, text=True)
-
     files, _ = project([])
     for name in LIBRARY:
-        assert compile_file(name, files[f"library/{name}"]).returncode == 0
-    return lambda text: compile_file("claims.v", text)
+        run = compile_file(folder, name, files[f"library/{name}"])
+        assert run.returncode == 0, run.stderr
+    return folder
+
+
+@pytest.fixture
+def coq(library):
+    return lambda text: compile_file(library, "claims.v", text)
+
+
+@needs_coq
+def test_the_library_uses_only_names_that_mathcomp_1_and_2_both_have(library):
+    assert unlisted_mathcomp_names(library) == set()
+
+
+@needs_coq
+@pytest.mark.slow
+def test_the_library_takes_the_goals_of_a_rewrite_in_the_order_of_mathcomp_2_6(tmp_path):
+    files, _ = project([])
+    for name in LIBRARY:
+        before, setting, after = files[f"library/{name}"].partition("Set Implicit Arguments.")
+        assert setting
+        run = compile_file(tmp_path, name, f"{before}Unset SsrOldRewriteGoalsOrder. {setting}{after}")
+        assert run.returncode == 0, run.stderr
 
 
 @needs_coq
@@ -75,11 +112,12 @@ def coq(tmp_path_factory):
         pytest.param(None, (), marks=pytest.mark.slow),
     ],
 )
-def test_coq_accepts_them_with_no_axiom(coq, problem, names):
+def test_coq_accepts_them_with_no_axiom(coq, library, problem, names):
     files, result = exported(derived(problem) if problem else derive(KINDS), *names)
     run = coq(files[result.file])
     assert (run.returncode, result.left_out) == (0, {}), run.stderr
     assert run.stdout.splitlines() == ["Closed under the global context"] * len(result.theorems)
+    assert unlisted_mathcomp_names(library) == set()
 
 
 @needs_coq
@@ -112,13 +150,18 @@ def test_the_statement_is_the_claim_as_it_was_written():
     assert not re.search(r"Admitted|admit|Axiom|Parameter", "".join(files.values()))
 
 
+def test_a_name_that_is_a_keyword_with_mathcomp_2_gets_an_underscore():
+    files, result = exported(derive("parameter lib > 0; prove positive: lib + 1 > 0"))
+    assert "Variable lib_ : R." in files[result.file]
+
+
 def test_what_is_not_exported_is_listed_with_its_reason(run):
     status, out, _ = run("check", "attention_maps", "pca", "--coq", "proofs", "--json")
-    [maps], [pca] = (own["coq"] for own in json.loads(out))
+    [maps], [pca] = (report["coq"] for report in json.loads(out))
     assert status == 0 and pca["theorems"] == ["scatter", "gram", "zero_objective"]
     assert "concat" in maps["left_out"]["shift_invariant"] and "shift_invariant" in Path(maps["file"]).read_text()
     listed = Path("proofs/_CoqProject").read_text().splitlines()[4:]
-    assert sorted(listed) == sorted(str(own.relative_to("proofs")) for own in Path("proofs").rglob("*.v"))
+    assert sorted(listed) == sorted(str(path.relative_to("proofs")) for path in Path("proofs").rglob("*.v"))
 
 
 def test_a_file_of_the_user_is_never_replaced(run):

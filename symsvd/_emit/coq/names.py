@@ -11,7 +11,7 @@ from symsvd._emit.coq.formulas import NotExported
 from symsvd._syntax.tree import depth_of_variant, typed
 
 LIBRARY = ("Words.v", "Sums.v", "Steps.v", "Entries.v")
-_KEYWORDS = """as at by cofix else end exists exists2 fix for forall fun if in is let match mod nosimpl of
+_KEYWORDS = """as at by cofix else end exists exists2 fix for forall fun if in is let lib match mod nosimpl of
     return then using where with IF Inline Prop SProp Set Type Axiom CoFixpoint Definition Fixpoint
     Hypothesis Parameter Theorem Variable"""
 _OF_MATHCOMP = "R nat seq nth id erefl isT ord0 invmx unitmx proj1 proj2 conj realFieldType rcfType"

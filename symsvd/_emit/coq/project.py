@@ -17,7 +17,8 @@ from symsvd._syntax.printer import text
 MARK = "Written by symsvd; edits here are lost."
 _OPTIONS = "-Q library Symsvd\n-Q theorems Theorems\n-arg -w -arg -notation-overridden,-ambiguous-paths\n"
 _OPENING = """From Coq Require Import QArith.
-From mathcomp Require Import all_ssreflect ssralg ssrnum matrix zmodp.
+From mathcomp Require Import ssreflect ssrfun ssrbool eqtype ssrnat seq fintype bigop order.
+From mathcomp Require Import ssralg ssrnum matrix zmodp.
 From Symsvd Require Import Words Sums Steps Entries.
 Close Scope Q_scope. Open Scope ring_scope.
 """

@@ -1,15 +1,17 @@
 (* Between statements in MathComp's matrices and facts on formulas. *)
 From Coq Require Import QArith.
-From mathcomp Require Import all_ssreflect ssralg ssrnum ssrint matrix zmodp ssrZ.
+From mathcomp Require Import ssreflect ssrfun ssrbool eqtype ssrnat seq fintype bigop order.
+From mathcomp Require Import ssralg ssrnum matrix zmodp.
+Import Order.TTheory GRing.Theory Num.Theory.
 From Symsvd Require Import Words Sums Steps.
 Set Implicit Arguments. Unset Strict Implicit.
-Import Order.TTheory GRing.Theory Num.Theory.
 Close Scope Q_scope. Local Open Scope ring_scope.
 
 Section Matrices.
 Context {R : realFieldType}.
 Variables (m n : nat) (A B : 'M[R]_(m, n)) (a : 'I_m) (b : 'I_n).
 
+Lemma only_term (F : 'I_1 -> R) : \sum_k F k = F ord0. Proof. by rewrite big_ord_recl big_ord0 addr0. Qed.
 Lemma entry_of : A = B -> A a b = B a b. Proof. by move->. Qed.
 Lemma by_entries : (forall a b, A a b = B a b) -> A = B. Proof. by move/matrixP. Qed.
 Lemma nonzero_norm : A != B -> 0 < squared_norm (A - B).
@@ -25,7 +27,7 @@ Lemma opposite_entry : (- A) a b = - A a b. Proof. exact: mxE. Qed.
 Lemma multiple_entry c : (c *: A) a b = c * A a b. Proof. exact: mxE. Qed.
 Lemma transposed_entry : A^T b a = A a b. Proof. exact: mxE. Qed.
 Lemma product_entry k (P : 'M[R]_(m, k)) Q : (P *m Q) a b = \sum_c P a c * Q c b. Proof. exact: mxE. Qed.
-Lemma outer_entry (P : 'M[R]_(m, 1)) Q : (P *m Q) a b = P a ord0 * Q ord0 b. Proof. by rewrite mxE big_ord1. Qed.
+Lemma outer_entry (P : 'M[R]_(m, 1)) Q : (P *m Q) a b = P a ord0 * Q ord0 b. Proof. by rewrite mxE only_term. Qed.
 Lemma total_entry k (F : 'I_k -> 'M[R]_(m, n)) : (\sum_c F c) a b = \sum_c F c a b. Proof. exact: summxE. Qed.
 End Matrices.
 
@@ -62,7 +64,6 @@ Lemma penrose4 : (P *m A)^T = P *m A. Proof. by case: penrose. Qed.
 End Penrose.
 
 Lemma at_least_one n : (0 < n)%N -> 1 <= n%:R :> R. Proof. by rewrite ler1n. Qed.
-Lemma only_term (F : 'I_1 -> R) : \sum_k F k = F ord0. Proof. exact: big_ord1. Qed.
 Lemma only_index (P : 'I_1 -> Prop) : P ord0 -> forall k, P k. Proof. by move=> first k; rewrite (ord1 k). Qed.
 
 Definition compared s (x y : R) : Prop := match s with
@@ -117,10 +118,12 @@ Lemma read_opp x a : x = V a -> - x = V (Opp a). Proof. by move->. Qed.
 Lemma read_sum n (F : 'I_n -> R) s a :
   size_of W s = n -> (forall k : 'I_n, F k = value W (push k r) a) -> \sum_k F k = V (Sum s a).
 Proof. by move=> /= -> terms; apply: eq_bigr. Qed.
-Lemma read_number n z : int_of_Z z = Posz n -> n%:R = V (Ratio (z # 1)).
-Proof. by rewrite /= /ratio /whole /= => ->; rewrite divr1. Qed.
-Lemma read_fraction n p : int_of_Z (Zpos p) = Posz n -> (n%:R)^-1 = V (Ratio (1 # p)).
-Proof. by move=> same; rewrite /value /ratio /whole [Qden _]/= same div1r. Qed.
+Lemma whole_of_nat n : whole R (Z.of_nat n) = n%:R.
+Proof. by case: n => // n; rewrite /whole /= SuccNat2Pos.id_succ. Qed.
+Lemma read_number n z : Z.of_nat n = z -> n%:R = V (Ratio (z # 1)).
+Proof. by move=> <-; rewrite /= /ratio /= whole_of_nat divr1. Qed.
+Lemma read_fraction n p : Z.of_nat n = Zpos p -> (n%:R)^-1 = V (Ratio (1 # p)).
+Proof. by move=> same; rewrite /= /ratio /= -same whole_of_nat div1r. Qed.
 Lemma read_size n s : size_of W s = n -> n%:R = V (Sum s (Ratio 1%QQ)).
 Proof. by move=> /= ->; rewrite ratio_one sumr_const card_ord. Qed.
 End Reading.
@@ -151,12 +154,12 @@ Ltac entries :=
       | ?A^T => through (transposed_entry A b a)
       | @mulmx _ _ 1%N _ ?A ?B => through (outer_entry a b A B)
       | ?A *m ?B => through (product_entry a b A B)
-      | BigOp.bigop _ _ _ => refine (etrans (total_entry a b _) _); entries
+      | bigop _ _ _ => refine (etrans (total_entry a b _) _); entries
       | _ => first [refine (etrans (mxE _ _ a b) _); entries | leaf]
       end
     | ?y ^+ 1 => change (y = value W r e); entries
     | ?y ^+ ?n.+1 => through (exprS y n)
-    | BigOp.bigop _ (index_enum (ordinal_finType 1%N)) _ => refine (etrans (only_term _) _); entries
+    | @bigop _ 'I_1 _ _ _ => refine (etrans (only_term _) _); entries
     | _ =>
       lazymatch e with
       | Add _ _ => refine (read_add _ _); entries

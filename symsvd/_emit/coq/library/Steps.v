@@ -1,9 +1,9 @@
 (* Facts on the signs of formulas, and the rules that give new ones. *)
 From Coq Require Import QArith.
-From mathcomp Require Import all_ssreflect ssralg ssrnum.
+From mathcomp Require Import ssreflect ssrfun ssrbool eqtype ssrnat seq fintype bigop order ssralg ssrnum.
+Import Order.TTheory GRing.Theory Num.Theory.
 From Symsvd Require Import Sums.
 Set Implicit Arguments. Unset Strict Implicit.
-Import Order.TTheory GRing.Theory Num.Theory.
 Close Scope Q_scope.
 
 Inductive sign := Zero | Positive | NotNegative | NotZero | Unknown.
@@ -70,14 +70,20 @@ Inductive all_hold : seq fact -> Prop :=
 | Sized : all (leq 1) (sizes W) -> all_hold [::]
 | With f facts : holds f -> all_hold facts -> all_hold (f :: facts).
 
+(* MathComp 1 and 2 have different names for these two. *)
+Lemma positive_plus (x y : R) : 0 < x -> 0 <= y -> 0 < x + y.
+Proof. by move=> positive above; apply: (lt_le_trans positive); rewrite -subr_ge0 addrC addKr. Qed.
+Lemma equal_roots (x y : R) : 0 <= x -> 0 <= y -> x ^+ 2 = y ^+ 2 -> x = y.
+Proof. by move=> first second e; apply/le_anti; rewrite -(ler_sqr first second) -(ler_sqr second first) e lexx. Qed.
+
 Lemma implied s t x : implies s t -> has_sign s x -> has_sign t x.
 Proof. by case: s; case: t => //= _; [move=> -> | apply: ltW | apply: lt0r_neq0]. Qed.
 Lemma sum_sign s t x y : has_sign s x -> has_sign t y -> has_sign (sign_of_sum s t) (x + y).
 Proof.
 case: s; case: t => //= a b; try by rewrite ?a ?add0r // b addr0.
 - exact: addr_gt0.
-- exact: ltr_paddr.
-- exact: ltr_paddl.
+- exact: positive_plus.
+- by rewrite addrC; apply: positive_plus.
 - exact: addr_ge0.
 Qed.
 Lemma product_sign s t x y : has_sign s x -> has_sign t y -> has_sign (sign_of_product s t) (x * y).
@@ -93,7 +99,7 @@ Qed.
 Lemma total_sign s n (x : 'I_n -> R) : (0 < n)%N -> (forall k, has_sign s (x k)) -> has_sign (sign_of_total s) (\sum_k x k).
 Proof.
 case: s => //= some all; [exact: big1 | | exact: sumr_ge0].
-by rewrite (bigD1 (Ordinal some)) //=; apply: ltr_paddr => //; apply: sumr_ge0 => k _; apply: ltW.
+by rewrite (bigD1 (Ordinal some)) //=; apply: positive_plus => //; apply: sumr_ge0 => k _; apply: ltW.
 Qed.
 Lemma ratio_sign c : has_sign (sign_of_ratio c) (ratio R c).
 Proof.
@@ -116,7 +122,7 @@ move=> all; elim: why sorts r => [//|c|a b|k js|a ia b ib|a ia b ib|a ia|s a ia]
 - rewrite /=; case: nth (@each_holds _ k all) => s own e cited; case: andP => //= -[/(all_nthP 0%N) small /eqP fit].
   have there : in_range W own (r \o nth 0%N js).
     by move=> j; rewrite -fit size_map => early; rewrite (nth_map 0%N) //; apply/inside/small.
-  rewrite (@each_value _ _ _ _ _ (r \o nth 0%N js)) => [|m]; last exact: renamed_value.
+  rewrite (each_value _ (fun m => @renamed_value _ W m (nth 0%N js) r _ (frefl _))).
   by rewrite expanded_value //; apply: cited.
 - move: (ia _ _ inside) (ib _ _ inside) => /=; case: read => s p; case: read => t q.
   by rewrite /= joined_value; apply: sum_sign.
@@ -144,7 +150,7 @@ Lemma by_scaling s : known_as Positive a -> known_as s (Mul a b) -> known_as s b
 Proof.
 move=> /(_ _ _) /= positive known r inside; have := positive r inside; rewrite -invr_gt0 => inverse.
 have := @product_sign Positive s _ _ inverse (known r inside).
-by rewrite /= mulKf; [case: (s) | apply/lt0r_neq0/positive].
+by rewrite /= (mulKf (lt0r_neq0 (positive r inside))); case: (s).
 Qed.
 Lemma by_factor : known_as NotZero (Mul a b) -> known_as NotZero a.
 Proof. by move=> some r /some /=; rewrite mulf_eq0 negb_or => /andP[]. Qed.
@@ -166,7 +172,7 @@ Lemma by_squares s : implies s NotNegative -> known_as NotNegative a -> (s = Zer
 Proof.
 move=> ordered first second squares r inside; move: (squares r inside) (first r inside) => /=; rewrite -!expr2.
 have := ler_norm (value W r b); clear squares first; case: s ordered second inside => //= _ second inside bound.
-- by move=> /subr0_eq /eqP e above; move: e; rewrite eqr_expn2 ?(second erefl r inside) // => /eqP ->; rewrite subrr.
+- by move=> /subr0_eq e above; rewrite (equal_roots above (second erefl r inside) e) subrr.
 - rewrite !subr_gt0 -[_ b ^+ 2]real_normK ?num_real // => e above.
   by apply: le_lt_trans bound _; rewrite -ltr_sqr ?nnegrE.
 - rewrite !subr_ge0 -[_ b ^+ 2]real_normK ?num_real // => e above.

@@ -3,7 +3,7 @@
    An index is a number that counts the sums around it, innermost first. A sort is a position in the list of sizes,
    and a table is a position in the list of matrices, each a function of its indices. *)
 From Coq Require Import QArith.
-From mathcomp Require Import all_ssreflect ssralg ssrnum ssrint ssrZ ring.
+From mathcomp Require Import ssreflect ssrfun ssrbool eqtype ssrnat seq fintype bigop order ssralg ssrnum.
 Set Implicit Arguments. Unset Strict Implicit.
 Import GRing.Theory Num.Theory.
 Delimit Scope Q_scope with QQ. Close Scope Q_scope.
@@ -106,7 +106,10 @@ Variables (R : realFieldType) (W : world R).
 
 Definition size_of s := nth 1%N (sizes W) s.
 Definition table k := nth (fun _ => 0) (tables W) k.
-Definition whole (z : Z) : R := (int_of_Z z)%:~R.
+Definition whole (z : Z) : R := match z with
+  | Z0 => 0 | Zpos p => (Pos.to_nat p)%:R | Zneg p => - (Pos.to_nat p)%:R
+  end.
+Global Arguments whole : simpl never.
 Definition ratio (c : Q) := whole (Qnum c) / whole (Zpos (Qden c)).
 Definition factor_value (r : nat -> nat) x : R := match x with
   | Entry k js => table k (map r js)
@@ -130,14 +133,31 @@ Definition in_range sorts (r : nat -> nat) := forall j, (j < size sorts -> r j <
 Lemma in_range_push sorts s r k : in_range sorts r -> (k < size_of s)%N -> in_range (s :: sorts) (push k r).
 Proof. by move=> inside small [|j] //= /inside. Qed.
 
+Lemma whole_add_positive p q : whole (Zpos (Pos.add p q)) = whole (Zpos p) + whole (Zpos q).
+Proof. by rewrite /whole Pos2Nat.inj_add; apply: natrD. Qed.
+Lemma whole_sub_positive p q : whole (Z.pos_sub p q) = whole (Zpos p) - whole (Zpos q).
+Proof.
+case: Z.pos_sub (Z.pos_sub_discr p q) => [|k|k] ->; first by rewrite subrr.
+- by rewrite whole_add_positive addrC addKr.
+- by rewrite whole_add_positive opprD addNKr.
+Qed.
 Lemma whole_add a b : whole (Z.add a b) = whole a + whole b.
-Proof. by rewrite /whole -rmorphD /= -(rmorphD [rmorphism of int_of_Z]). Qed.
+Proof.
+case: a b => [|p|p] [|q|q]; rewrite ?add0r ?addr0 //.
+- exact: whole_add_positive.
+- exact: whole_sub_positive.
+- by rewrite addrC; apply: whole_sub_positive.
+- by rewrite -opprD; congr (- _); apply: whole_add_positive.
+Qed.
 Lemma whole_mul a b : whole (Z.mul a b) = whole a * whole b.
-Proof. by rewrite /whole -rmorphM /= -(rmorphM [rmorphism of int_of_Z]). Qed.
+Proof.
+case: a b => [|p|p] [|q|q]; rewrite /whole /= ?mul0r ?mulr0 //.
+all: by rewrite ?mulrNN ?mulrN ?mulNr Pos2Nat.inj_mul -natrM.
+Qed.
 Lemma whole_opp a : whole (Z.opp a) = - whole a.
-Proof. by rewrite /whole -rmorphN /= -(rmorphN [rmorphism of int_of_Z]). Qed.
+Proof. by case: a => [|p|p]; rewrite /whole /= ?oppr0 ?opprK. Qed.
 Lemma whole_positive p : 0 < whole (Zpos p).
-Proof. by rewrite /whole ltr0z /= ltz_nat; apply/ltP/Pos2Nat.is_pos. Qed.
+Proof. by rewrite /whole ltr0n; apply/ltP/Pos2Nat.is_pos. Qed.
 Lemma ratio_add c d : ratio (Qplus c d) = ratio c + ratio d.
 Proof.
 rewrite /ratio /Qplus [Qnum _]/= [Qden _]/= Pos2Z.inj_mul whole_add !whole_mul addf_div //.
@@ -208,8 +228,9 @@ Lemma summed_value sorts s m r : in_range sorts r -> monomial_value r (summed so
 Proof.
 rewrite /summed => inside; case found: filter => [|j rest] //.
 have := mem_head j rest; rewrite -found mem_filter mem_iota => /and3P[/andP[/eqP <- link] _ /inside small].
-rewrite /= (bigD1 (Ordinal small)) //= big1 ?addr0 => [|k apart]; last exact: linked_value link _.
-by apply: renamed_value => -[].
+have others : \sum_(k | k != Ordinal small) monomial_value (push k r) m = 0.
+  by apply: big1 => k apart; apply: linked_value link _.
+by rewrite /= (bigD1 (Ordinal small)) //= others addr0; apply: renamed_value => -[].
 Qed.
 Lemma tied_value m pair r : monomial_value r (tied m pair) = monomial_value r m.
 Proof.
@@ -275,7 +296,7 @@ by case: ifP => [/ratio_nought ->|_]; rewrite ?big_cons // mul0r add0r.
 Qed.
 Lemma vanishes_value count p r : vanishes count p -> polynomial_value r p = 0.
 Proof.
-rewrite /vanishes -(@each_value (all_tied count) p r r) => [|m]; last exact: all_tied_value.
+rewrite /vanishes -(each_value p (fun m => all_tied_value count m r)).
 move: (each _ p) => q; have -> : polynomial_value r q = polynomial_value r (collected q).
   by elim: q => // t q ih; rewrite [RHS]added_value -ih; apply: big_cons.
 rewrite /polynomial_value; elim: (collected q) => [_|t rest ih /andP[/ratio_nought e /ih]]; first exact: big_nil.

@@ -1,5 +1,5 @@
 (* The words that statements use beside MathComp's. This is the only part of the library that a reader must trust. *)
-From mathcomp Require Import all_ssreflect ssralg ssrnum matrix.
+From mathcomp Require Import ssreflect ssrfun ssrbool eqtype ssrnat seq fintype bigop order ssralg ssrnum matrix.
 Set Implicit Arguments. Unset Strict Implicit.
 Local Open Scope ring_scope.
 
