@@ -21,12 +21,20 @@ def entries() -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder().glob("*.kkt"))}
 
 
+def path_of(problem: str) -> Path:
+    """Find the file that a problem's name or path stands for. A file of that name comes before the catalogue."""
+    if os.path.isfile(problem):
+        return Path(problem)
+    return entries().get(problem.removesuffix(".kkt"), Path(problem))
+
+
 def load(problem: str | os.PathLike[str]) -> tuple[str, str]:
-    """What to call the problem in messages, and its text. A file of that name comes before the catalogue."""
+    """Return what to call the problem in messages, and its text."""
     written = os.fspath(problem)
-    path, name = Path(written), written.removesuffix(".kkt")
-    if not os.path.isfile(written) and name in entries():
-        return name + ".kkt", read_text(entries()[name])
+    path = path_of(written)
+    name = written.removesuffix(".kkt")
+    if path != Path(written):
+        return path.name, path.read_text(encoding="utf-8")
     if written.isidentifier() and not os.path.exists(written):
         hint = did_you_mean(name, entries()) or "; symsvd list shows the catalogue"
         raise SymsvdError(f"{written} is neither a file nor a problem of the catalogue{hint}")

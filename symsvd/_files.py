@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import errno
-import math
+import json
 import os
 import re
 import stat
@@ -13,8 +13,6 @@ from pathlib import Path
 
 from symsvd._errors import SymsvdError
 
-# Of those that give text, the first is taken. The library's own choice reads UTF-8 with Greek letters as Windows-1252.
-_ENCODINGS = {"utf_8": 0, "utf_32": 0, "utf_16": 0, "cp1252": 1, "latin_1": 2, "utf_16_le": 3, "utf_16_be": 3}
 _BINARY_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x19]")
 
 
@@ -36,14 +34,13 @@ def unreadable(path: Path, error: OSError) -> SymsvdError:
 
 
 def decode(data: bytes, name: str) -> str:
-    """The text of a file in any usual encoding, with "\\n" for every line end."""
-    from charset_normalizer import from_bytes
+    """Return the text of a file in any usual encoding, with "\\n" for every line end."""
+    from bs4 import UnicodeDammit
 
-    found = from_bytes(data, cp_isolation=list(_ENCODINGS), threshold=math.inf, preemptive_behaviour=False)
-    texts = (
-        str(own) for own in sorted(found, key=lambda own: (_ENCODINGS[own.encoding], -str(own).count("\n"), own.chaos))
-    )
-    if (text := next((own for own in texts if not _BINARY_CHARACTER.search(own)), None)) is None:
+    # The first that fits is taken. Libraries that weigh the letters read short UTF-8 with Greek as Windows-1252.
+    encodings = [json.detect_encoding(data), "windows-1252", "latin-1"]
+    text = UnicodeDammit(data, user_encodings=encodings).unicode_markup
+    if text is None or _BINARY_CHARACTER.search(text):
         raise SymsvdError(f"cannot read {name}: it is a binary file, not text")
     # Ctrl-Z is the end-of-file mark that some Windows tools still append.
     return text.lstrip("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
@@ -76,6 +73,19 @@ def write_atomically(path: Path, content: str | bytes) -> None:
     except OSError as error:
         cause = _cause(path, error, missing="its folder does not exist")
         raise SymsvdError(f"cannot write {path}: {cause}") from None
+
+
+def require_writable(path: Path) -> None:
+    """Raise the commonest errors of `write_atomically` before there is anything to write."""
+    if os.path.isdir(path):
+        raise SymsvdError(f"cannot write {path}: it is a folder, not a file")
+    if not os.path.isdir(path.parent):
+        raise SymsvdError(f"cannot write {path}: its folder does not exist")
+
+
+def is_standard_stream(path: Path) -> bool:
+    """Tell whether the path names this process's output, as /dev/stdout does."""
+    return os.path.exists(path) and _standard_stream(path.stat()) is not None
 
 
 def _replace(path: Path, data: bytes, mode: int | None) -> None:

@@ -92,7 +92,7 @@ def test_an_interrupt_leaves_earlier_output_whole(run, monkeypatch):
 
     Path("a.tex").write_text("earlier")
     monkeypatch.setattr(deriving, "derived", interrupted)
-    assert run("derive", "svd", "-o", "a.tex") == (130, "", "symsvd: interrupted\n")
+    assert run("derive", "svd", "-o", "a.tex", "--force") == (130, "", "symsvd: interrupted\n")
     assert Path("a.tex").read_text() == "earlier"
 
 
@@ -162,3 +162,14 @@ def test_solve_draws(run, arguments):
     np.savetxt("y.txt", np.sin(np.linspace(0, 3, 20)))
     assert run("solve", *arguments.split(), "--data", "x=x.npy", "--kernel", "rbf:gamma=0.5", "--plot", "p.png")[0] == 0
     assert Path("p.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_verify_needs_only_the_standard_library(run):
+    run("check", "pca", "--certificates", "c.json")
+    # PowerShell saves text as UTF-16, and -S leaves out every installed package.
+    Path("c.json").write_text(Path("c.json").read_text(), encoding="utf-16")
+    environment = os.environ | {"PYTHONPATH": str(Path(symsvd.__file__).parent.parent)}
+    done = subprocess.run(
+        [sys.executable, "-S", *COMMAND[1:], "verify", "c.json"], env=environment, capture_output=True
+    )
+    assert (done.returncode, done.stderr) == (0, b"")

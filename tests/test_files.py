@@ -27,10 +27,14 @@ def test_binary_is_refused(data):
         decode(data, "a.csv")
 
 
-@pytest.mark.parametrize("text", ["each has aφ sourβce, sim−ilar", "‖xᵢ‖² = xᵢᵀxᵢ", "γ", "1", ""])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("text", ["each has aφ sourβce, sim−ilar", "‖xᵢ‖² = xᵢᵀxᵢ", "γ", "α,β\n1,2\n", "≥γ", "1", ""])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_short_mathematics_is_not_taken_for_another_encoding(text, encoding):
     assert decode(text.encode(encoding), "a") == text
+
+
+def test_big_endian_utf_16_with_its_mark():
+    assert decode("\ufeffα,β\n".encode("utf-16-be"), "a") == "α,β\n"
 
 
 def test_a_byte_that_windows_1252_lacks_does_not_stop_a_file():

@@ -177,7 +177,7 @@ def test_a_default_is_for_what_is_not_passed_and_gives_way_to_a_declared_name():
 def test_labels_under_other_names_or_with_gaps_are_refused(run, tables):
     run("solve", "classifier", "--data", "x=t.csv:a,c", "y=t.csv:is_high", *LINEAR, "-o", "s.npz")
     (NEW.is_high + 1).to_csv("y.csv", index=False)
-    assert "label 2.0 is not among the fit's" in run("predict", "s.npz", "--data", "x=new.csv", "y=y.csv")[2]
+    assert "label 2 is not among the fit's" in run("predict", "s.npz", "--data", "x=new.csv", "y=y.csv")[2]
     np.save("y.npy", [1, np.nan] * 15)
     assert "NaN" in run("solve", "classifier", "--data", "x=t.csv:a,c", "y=y.npy", *LINEAR)[2]
 
@@ -189,3 +189,140 @@ def test_a_plot_at_other_points():
     with pytest.raises(SolverError, match="takes no label"):
         s.plot(label=SIGNS)
     assert solvers.multi_output(x=X, y=Z, gamma=1, kernel="rbf").plot(x=X, y=Z).axes[0].get_title().startswith("Pred")
+
+
+def write_clusters(labels, size=2):
+    """Write a table with a tight cluster of points for each label, and return its column of labels."""
+    column = [label for label in labels for _ in range(size)]
+    with open("t.csv", "w", newline="", encoding="utf-8") as file:
+        rows = ([10 * (row // size) + row % size / 10, label] for row, label in enumerate(column))
+        csv.writer(file).writerows([["a", "kind"], *rows])
+    return column
+
+
+def fit_clusters(run, problem, labels="t.csv:kind"):
+    arguments = ["--kernel", "rbf:gamma=0.1", "--set", "gamma=100", "-o", "s.npz"]
+    return run("solve", problem, "--data", "x=t.csv:a", f"y={labels}", *arguments)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["5_6", "7_8"],
+        ["007", "7"],
+        ["1.0", "1"],
+        ["1.0", "2.0"],
+        ["1.0", "-1.0"],
+        ["1e3", "2e3"],
+        ["+1", "-1"],
+        ["−1", "1"],
+        ["1", "2.5"],
+        ["0,5", "1,5"],
+        ["NA", "EU", "AS"],
+        ["nan", "inf"],
+        ["True", "False"],
+        ["١", "٢"],
+        ["9007199254740992", "9007199254740993"],
+        ["+ve", "-ve", "+/-"],
+        ["a", "A", "1 – 5"],
+    ],
+)
+@pytest.mark.parametrize("is_alone", [False, True])
+def test_labels_come_back_as_they_were_typed(run, labels, is_alone):
+    column = write_clusters(labels)
+    Path("y.csv").write_text("\n".join(["kind", *(f'"{label}"' for label in column)]), encoding="utf-8")
+    source = "y.csv" if is_alone else "t.csv:kind"
+    assert "accuracy is 1." in fit_clusters(run, "classifier" if len(labels) == 2 else "multiclass", source)[1]
+    rows = csv.DictReader(run("predict", "s.npz", "--data", "x=t.csv")[1].splitlines())
+    assert [row["label"] for row in rows] == column
+    found = json.loads(run("predict", "s.npz", "--data", "x=t.csv", f"y={source}", "--json")[1])
+    assert (list(map(str, found["label"])), found["accuracy"]) == (column, 1)
+    assert sorted(map(str, Solution.load("s.npz").labels)) == sorted(labels)
+
+
+@pytest.mark.parametrize(("low", "high"), [("-1", "+1"), ("9", "010"), ("-1.0", "1.0")])
+def test_the_larger_number_is_the_positive_class(run, low, high):
+    write_clusters([high, low])
+    fit_clusters(run, "classifier")
+    assert np.sign(Solution.load("s.npz").evaluate("f", x=[[0], [10]])).tolist() == [1, -1]
+
+
+def test_labels_that_numpy_saved_are_numbers_and_match_any_spelling(run):
+    write_clusters(["+1", "-1"])
+    np.savetxt("y.txt", [1, 1, -1, -1])
+    fit_clusters(run, "classifier", "y.txt")
+    found = json.loads(run("predict", "s.npz", "--data", "x=t.csv", "y=t.csv:kind", "--json")[1])
+    assert (found["label"], found["accuracy"]) == ([1, 1, -1, -1], 1)
+
+
+def test_a_formula_is_marked_as_text_in_csv_only(run):
+    column = write_clusters(["@SUM(1)", "-1+1", "=A1"])
+    fit_clusters(run, "multiclass")
+    run("predict", "s.npz", "--data", "x=t.csv", "-o", "out.csv")
+    assert pd.read_csv("out.csv").label.tolist() == ["'" + label for label in column]
+    found = json.loads(run("predict", "s.npz", "--data", "x=t.csv", "y=out.csv:label", "--json")[1])
+    assert (found["label"], found["accuracy"]) == (column, 1)
+
+
+@pytest.mark.parametrize(
+    ("labels", "last", "message"),
+    [
+        (["tern", "gull"], "Tern", 'row 12, column 2: the label "Tern" looks like a slip for "tern"'),
+        (["1", "2"], "2.0", 'the label "2.0" looks like a slip for "2"'),
+        (["tern", "gull"], "NA", "row 12, column 2: the label is missing"),
+        (["1", "1"], "nan", "the label is missing"),
+    ],
+)
+def test_a_slip_or_a_gap_is_no_class(run, labels, last, message):
+    write_clusters(labels, size=5)
+    with open("t.csv", "a") as file:
+        file.write(f"30,{last}\r\n")
+    assert message in fit_clusters(run, "multiclass")[2]
+
+
+def test_a_label_that_is_taken_for_a_heading(run):
+    Path("y.csv").write_text("\n".join(["owl", *write_clusters(["tern", "gull"])[1:]]))
+    assert (
+        "y has 3 labels, and x has 4 rows. In y, owl was read as a heading"
+        in fit_clusters(run, "multiclass", "y.csv")[2]
+    )
+
+
+def test_headings_in_another_case(run, tables):
+    run("solve", "regression", "--data", "x=t.csv:a,b,c", "y=t.csv:price", *LINEAR, "-o", "s.npz")
+    expected = {"f": pytest.approx(Ridge(0.5).fit(FIT[POINTS], FIT.price).predict(NEW[POINTS]))}
+    NEW[["c", "b", "a"]].rename(columns=str.upper).to_csv("upper.csv", index=False)
+    NEW[POINTS].assign(A=0.5).iloc[:, ::-1].to_csv("exact.csv", index=False)
+    for points in ("upper.csv", "upper.csv:1-3", "upper.csv:B,A,C", "exact.csv"):
+        assert json.loads(run("predict", "s.npz", "--data", f"x={points}", "--json")[1]) == expected
+
+
+@pytest.mark.parametrize(
+    ("fitted", "new", "picks", "message"),
+    [
+        ("wing,mass", "Wing,WING,mass", "", "each could be the fit's wing"),
+        ("m,M", "m,other", "", "lacks the column M"),
+        ("wing", "mass", "", "lacks the column wing"),
+        ("wing,mass", "tail,tail", "", "lacks the columns wing, mass"),
+        ("wing,mass", "grams,cm,age", ":-age", "lacks the columns wing, mass"),
+        ("wing,mass", "grams,cm,age", ":cm,grams", "taken in place of wing, mass"),
+    ],
+)
+def test_other_columns_are_taken_only_if_they_are_listed(run, fitted, new, picks, message):
+    for name, header in (("t.csv", fitted), ("new.csv", new)):
+        headings = header.split(",")
+        pd.DataFrame(X[:, : len(headings)], columns=headings).to_csv(name, index=False)
+    np.save("y.npy", SIGNS)
+    run("solve", "regression", "--data", "x=t.csv", "y=y.npy", *LINEAR, "-o", "s.npz")
+    status, _, said = run("predict", "s.npz", "--data", f"x=new.csv{picks}")
+    assert (status, message in said) == (0 if "taken" in message else 2, True)
+
+
+def test_tuning_reports_a_value_without_a_solution(run):
+    # No nu above twice the smaller class's share, 0.5, is feasible.
+    write_clusters(["gull", "gull", "gull", "tern"], size=5)
+    arguments = ["--kernel", "rbf:gamma=0.1", "--tune", "nu=0.2,0.9", "--json"]
+    status, out, said = run("solve", "nu_svm", "--data", "x=t.csv:a", "y=t.csv:kind", *arguments)
+    found = json.loads(out)
+    assert (status, found["nu"], "Passed over: at nu = 0.9" in said) == (0, 0.2, True)
+    assert [failure["parameters"] for failure in found["passed_over"]] == [{"nu": 0.9}]

@@ -8,7 +8,6 @@ from numpy.testing import assert_array_equal
 
 from symsvd._cli.arrays import read_array
 from symsvd._cli.tables import reading
-from symsvd._cli.tables.picks import Picks
 from symsvd._errors import SymsvdError
 
 MATRIX = np.array([[1.5, -2.0, 3.25], [4.0, 5.5, 6.0]])
@@ -16,7 +15,7 @@ MATRIX = np.array([[1.5, -2.0, 3.25], [4.0, 5.5, 6.0]])
 
 def read_table(text, name, picks=None, **options):
     Path(name).write_bytes(text.encode())
-    return reading.read_table(Path(name), picks and Picks.of(picks), **options)
+    return reading.read_table(Path(name), picks, **options)
 
 
 @pytest.mark.parametrize(
@@ -208,7 +207,8 @@ def test_only_real_numbers_are_read(folder, array, message):
         ("a.mat", b"", "damaged"),
         ("a.npy", b"1,2\n", "damaged"),
         ("a.npz", b"PK\x03\x04", "damaged"),
-        ("a.xlsx", b"PK\x03\x04", "as CSV"),
+        ("a.ods", b"PK\x03\x04", "as CSV"),
+        *((f"a.{ending}", b"1,2\n", "damaged") for ending in ("xlsx", "parquet", "gz", "bz2", "xz", "zip")),
     ],
 )
 def test_unreadable_files(folder, path, content, message):
@@ -354,3 +354,41 @@ def test_labels_that_look_alike_are_one_or_are_pointed_out(tmp_path):
     labels, summary, *_ = read_array(f"{path}:kind", "y", may_be_labels=True)
     assert labels.ravel().tolist() == ["möwe", "möwe", "tern", "Tern."]
     assert "kept apart (Tern., tern)" in summary
+
+
+@pytest.mark.parametrize("cell", ["1_2", "1_000_000", "١٢", "１２", "0x10", "infinity"])
+@pytest.mark.parametrize("rows_above", [0, 1, 300])
+def test_only_plain_digits_make_a_number(cell, rows_above):
+    with pytest.raises(SymsvdError, match=f"row {rows_above + 1}, column 1"):
+        read_table("1.5\n" * rows_above + f"{cell}\n2.5\n", "a.csv")
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ([f"{n % 3 + 4},{n % 10}" for n in range(12)], "decimal comma or two columns"),
+        (["0,1,2", *(f"{n % 2},{n % 3 % 2},1" for n in range(12))], "header or data"),
+        (["0,1,2", *(f"{n % 3}.5,{n % 3},{n / 2:g}" for n in range(12))], "header or data"),
+        (["0,1", *(f"{50 - n},{n * 9}" for n in range(12))], "header or data"),
+    ],
+)
+def test_a_long_table_with_two_readings_is_refused(rows, message):
+    with pytest.raises(SymsvdError, match=message):
+        read_table("\n".join(rows), "a.csv")
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [[[n % 2, 1 - n % 2] for n in range(12)], [[n * n, n + 1, 2] for n in range(12)], [[n % 3] for n in range(12)]],
+)
+def test_a_long_table_may_start_with_0_1_2(rows):
+    assert read_table("\n".join(",".join(map(str, row)) for row in rows), "a.csv").values.tolist() == rows
+
+
+def test_a_quoted_na_is_a_label_and_words_may_precede_numbers():
+    for text, labels in (
+        ('kind\n"NA"\n"tern"\n"gull"\n"NA"', ["NA", "tern", "gull", "NA"]),
+        ("kind\nlow\nlow\n1\n1\n2", ["low", "low", "1", "1", "2"]),
+        ("007\n007\n010", ["007", "007", "010"]),
+    ):
+        assert read_table(text, "a.csv", may_be_labels=True).values.ravel().tolist() == labels

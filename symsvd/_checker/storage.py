@@ -58,7 +58,7 @@ def dumps(theorems: Iterable[Theorem]) -> str:
     return json.dumps({"format": FORMAT, "certificates": [_Writer().certificate(own) for own in theorems]}) + "\n"
 
 
-def certificates(text: str) -> list[Any]:
+def certificates(text: str | bytes) -> list[Any]:
     """The certificates in a saved file, not yet checked."""
     try:
         saved = json.loads(text)

@@ -1,8 +1,7 @@
-"""The arrays named on the command line: .npy, .npz and .mat files, and text tables."""
+"""The arrays named on the command line: .npy, .npz and .mat files, and tables."""
 
 from __future__ import annotations
 
-import os
 import re
 import warnings
 from collections.abc import Collection, Sequence
@@ -11,36 +10,23 @@ from typing import Any
 
 import numpy as np
 
-from symsvd._cli.loaded import Loaded
+from symsvd._cli.loaded import Loaded, file_and_key
 from symsvd._errors import SymsvdError, printable
 from symsvd._files import unreadable
 
 _NOT_REAL = {"c": "complex numbers", "U": "text", "S": "text", "O": "objects or cells", "V": "records"}
-_SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
-
-
-def file_and_key(argument: str) -> tuple[Path, str | None]:
-    """Of `path` or `path:key`. Both may have colons in them."""
-    whole = os.path.expanduser(argument)
-    cuts = [len(whole), *(found.start() for found in re.finditer(":", whole))]
-    guess = re.search(r"\.\w+(?=:)", whole)
-    cut = next((at for at in cuts if os.path.exists(whole[:at])), guess.end() if guess else len(whole))
-    return Path(whole[:cut]), whole[cut + 1 :] or None
 
 
 def read_array(argument: str, name: str, expected: Sequence[str] = (), may_be_labels: bool = False) -> Loaded:
     """The key picks a table's columns, or an archive's array: by default its array `name`, or its only one."""
     path, key = file_and_key(argument)
     suffix = path.suffix.lower()
-    if suffix in _SPREADSHEETS:
-        raise SymsvdError(f"cannot read {path}: it is a spreadsheet; save the sheet as CSV")
     if suffix not in (".npy", ".npz", ".mat"):
-        from symsvd._cli.tables.picks import Picks
         from symsvd._cli.tables.reading import read_table
 
-        return read_table(path, Picks.of(key) if key else None, expected, may_be_labels)
+        return read_table(path, key, expected, may_be_labels)
     if key and suffix == ".npy":
-        raise SymsvdError(f"{path} holds one array with no names: columns are picked from a text table")
+        raise SymsvdError(f"{path} holds one array with no names: columns are picked from a table")
     try:
         with path.open("rb") as file:
             start = file.read(128)

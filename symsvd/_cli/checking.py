@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import json
 from argparse import Namespace
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from symsvd import _catalogue
 from symsvd._checker import storage
 from symsvd._checker.certificate import Theorem
+from symsvd._cli.coq import check_folder, write_project
 from symsvd._cli.deriving import derived
-from symsvd._cli.output import emit, progress, protect
+from symsvd._cli.output import Inputs, Output, progress
 
 if TYPE_CHECKING:
     from symsvd._judge.findings import Judgement
@@ -28,12 +30,16 @@ class Checked(NamedTuple):
 
 
 def run_check(options: Namespace) -> int:
-    protect([options.certificates], options.problems)
-    results = [(_paper if _catalogue.is_paper(own) else _problem_file)(own, options) for own in options.problems]
-    if options.certificates:
-        emit(storage.dumps(theorem for own in results for theorem in own.theorems), options.certificates)
+    inputs = Inputs(options.problems)
+    certificates = Output(options.certificates, options.force)
+    certificates.check(inputs)
     if options.coq:
-        _with_coq(options.coq, options.problems, results)
+        check_folder(Path(options.coq), inputs, options.force)
+    results = [(_paper if _catalogue.is_paper(own) else _problem_file)(own, options) for own in options.problems]
+    if options.coq:
+        write_project(Path(options.coq), _coq_files(options.coq, options.problems, results), inputs, options.force)
+    if options.certificates:
+        certificates.write(storage.dumps(theorem for result in results for theorem in result.theorems))
     if options.json:
         found = [{"problem": problem, **own.summary} for problem, own in zip(options.problems, results, strict=True)]
         print(json.dumps(found if found[1:] else found[0], indent=1))
@@ -68,17 +74,21 @@ def _paper(path: str, options: Namespace) -> Checked:
     return Checked(report.summary(reviewer, reviews), lines, theorems, bool(report.first_wrong(reviews)), problems)
 
 
-def _with_coq(folder: str, names: list[str], results: list[Checked]) -> None:
-    """Writes the theorems, and adds to each result what became of its claims."""
-    from symsvd._cli.coq import write_project
+def _coq_files(folder: str, names: list[str], results: list[Checked]) -> Mapping[str, str]:
+    """Make the files of the Coq project, and add to each result what became of its claims."""
     from symsvd._emit.coq.project import Proved, project
 
-    pairs = [(name, own, problem) for name, own in zip(names, results, strict=True) for problem in own.problems]
+    problems = [
+        (result, Proved(Path(name).stem, *problem))
+        for name, result in zip(names, results, strict=True)
+        for problem in result.problems
+    ]
     with progress("writing theorems"):
-        files, exported = project(Proved(Path(name).stem, *problem) for name, _, problem in pairs)
-    write_project(Path(folder), files)
-    for (_, result, _), own in zip(pairs, exported, strict=True):
-        path, count = Path(folder, own.file), len(own.theorems)
-        result.summary.setdefault("coq", []).append({**own._asdict(), "file": str(path)})
-        result.lines.append(f"Coq: {count} of {count + len(own.left_out)} proved claims are theorems in {path}.")
-        result.lines.extend(f"  Not exported: {name}, since {why}." for name, why in own.left_out.items())
+        files, exports = project(proved for _, proved in problems)
+    for (result, _), export in zip(problems, exports, strict=True):
+        path = Path(folder, export.file)
+        count = len(export.theorems)
+        result.summary.setdefault("coq", []).append({**export._asdict(), "file": str(path)})
+        result.lines.append(f"Coq: {count} of {count + len(export.left_out)} proved claims are theorems in {path}.")
+        result.lines.extend(f"  Not exported: {name}, since {why}." for name, why in export.left_out.items())
+    return files

@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from symsvd import _catalogue
-from symsvd._cli.output import assignments, emit, progress, protect
+from symsvd._cli.checksums import MARK, with_checksum
+from symsvd._cli.loaded import file_and_key
+from symsvd._cli.output import Inputs, Output, assignments, progress
 from symsvd._errors import SymsvdError
 from symsvd._model.reader import read_problem
 
@@ -62,17 +64,28 @@ def run_derive(options: Namespace) -> int:
         raise SymsvdError("--exact writes a document, and has no JSON form")
     if options.exact and options.sizes:
         raise SymsvdError("--exact takes its sizes from its values: leave out --sizes")
-    protect([options.output], [options.problem])
+    exact = assignments(options.exact or (), "--exact")
+    output = Output(options.output, options.force)
+    output.check(Inputs([options.problem], files=[file_and_key(value)[0] for value in exact.values()]))
     with progress("deriving"):
         engine = derived(options.problem, options)
         document: Document = published(engine)
         if options.exact:
-            document = published(engine).worked(**_exact_inputs(options.exact))
+            document = published(engine).worked(**_exact_inputs(exact))
         elif options.sizes:
             document = published(engine).at_sizes(**_sizes(options.sizes))
         content = _written(document, form, options)
-    emit(content, options.output)
+    output.write(content if isinstance(content, bytes) else with_checksum(_marked(content, form, options, output)))
     return int(not (options.exact or options.sizes or (engine.is_as_stated and engine.checks_pass)))
+
+
+def _marked(content: str, form: str, options: Namespace, output: Output) -> str:
+    """Say who wrote a file whose format does not say so itself."""
+    if output.path and form == "text":
+        return f"{content}\n{MARK}\n"
+    if output.path and form == "html" and options.fragment:
+        return f"<!-- {MARK} -->\n{content}"
+    return content
 
 
 def _sizes(items: list[str]) -> dict[str, int]:
@@ -94,18 +107,24 @@ def _written(document: Document, form: str, options: Namespace) -> str | bytes:
     return content
 
 
-def _exact_inputs(items: list[str]) -> dict[str, Any]:
+def _exact_inputs(exact: dict[str, str]) -> dict[str, Any]:
     from symsvd._cli.arrays import read_array
     from symsvd._cli.literals import literal
 
-    values = assignments(items, "--exact")
     return {
-        name: read_array(value, name).values if Path(value).suffix[1:].isalpha() else literal(name, value)
-        for name, value in values.items()
+        name: read_array(value, name).values if _names_a_file(value) else literal(name, value)
+        for name, value in exact.items()
     }
 
 
+def _names_a_file(value: str) -> bool:
+    """Tell a.csv, a.csv.bz2 and a.csv:1-2 from 0.5 and 1.e3."""
+    ending = file_and_key(value)[0].suffix
+    return re.fullmatch(r"\.[A-Za-z]+|\.[A-Za-z]{2}\w+", ending) is not None
+
+
 def run_export(options: Namespace) -> int:
-    protect([options.output], [options.problem])
-    emit(published(derived(options.problem, options)).export(plain=options.plain), options.output)
+    output = Output(options.output, options.force)
+    output.check(Inputs([options.problem]))
+    output.write(with_checksum(published(derived(options.problem, options)).export(plain=options.plain)))
     return 0

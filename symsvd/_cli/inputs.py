@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from symsvd._api.columns import Columns, require_columns
+from symsvd._api.columns import Columns, column_positions
 from symsvd._checker.spaces import name_in
-from symsvd._cli.arrays import file_and_key, read_array
+from symsvd._cli.arrays import read_array
 from symsvd._cli.literals import literal
-from symsvd._cli.loaded import Loaded
-from symsvd._cli.output import assignments, protect
+from symsvd._cli.loaded import Loaded, file_and_key
+from symsvd._cli.output import assignments
 from symsvd._errors import SymsvdError, printable
 from symsvd._numeric.runtime.plan import Form, Plan
 
@@ -23,32 +24,41 @@ class Request(NamedTuple):
     files: dict[str, str]
     settings: dict[str, str]
 
+    @property
+    def paths(self) -> list[Path]:
+        return [file_and_key(argument)[0] for argument in self.files.values()]
 
-def requested(options: Namespace, outputs: Iterable[str | None], others: Iterable[str]) -> Request:
-    """Refuses outputs that would replace an input."""
-    files, settings = assignments(options.data, "--data"), assignments(options.set, "--set")
+
+def requested(options: Namespace) -> Request:
+    files = assignments(options.data, "--data")
+    settings = assignments(options.set, "--set")
     if both := files.keys() & settings.keys():
         raise SymsvdError(f"{both.pop()} is given by both --data and --set")
-    protect(outputs, [str(file_and_key(own)[0]) for own in (*others, *files.values())])
     return Request(files, settings)
 
 
-def load(request: Request, labels: str | None, expected: Columns) -> dict[str, Loaded]:
-    """The input called `labels` may be text. One with expected columns gets them, in their order."""
-    found = {name: Loaded(as_floats(name, literal(name, own)), "") for name, own in request.settings.items()}
+def load(request: Request, target: str | None, has_labels: bool, expected: Columns) -> dict[str, Loaded]:
+    """Read every input. The target is text if it has labels, and a table gets its expected columns, in their order."""
+    found = {name: Loaded(as_floats(name, literal(name, text)), "") for name, text in request.settings.items()}
     for name, argument in request.files.items():
         wanted = expected.get(name, ())
-        own = read_array(argument, name, wanted, name == labels)
-        print(f"{name}: read {own.summary}", file=sys.stderr)
-        # Columns that are picked under other names altogether stand in for the fit's, as does one lone column.
-        is_renamed = (file_and_key(argument)[1] or len(own.columns) == 1) and set(wanted).isdisjoint(own.columns)
-        if wanted and own.columns and is_renamed:
-            print(printable(f"{name}: taken in place of {', '.join(wanted)}"), file=sys.stderr)
-        elif wanted and own.columns:
-            require_columns(name, own.columns, wanted)
-            own = own._replace(values=own.values[:, [own.columns.index(column) for column in wanted]])
-        found[name] = own
+        table = read_array(argument, name, wanted, may_be_labels=has_labels and name == target)
+        print(f"{name}: read {table.summary}", file=sys.stderr)
+        found[name] = _in_order(name, table, wanted, is_target=name == target) if wanted and table.columns else table
     return found
+
+
+def _in_order(name: str, table: Loaded, wanted: tuple[str, ...], is_target: bool) -> Loaded:
+    """Put a table's columns in the order of the fit's."""
+    is_renamed = set(map(str.casefold, wanted)).isdisjoint(map(str.casefold, table.columns))
+    if not is_renamed:
+        return table._replace(values=table.values[:, column_positions(name, table.columns, wanted)])
+    if not (table.is_listed or (is_target and len(table.columns) == 1)):
+        noun = "column" if len(wanted) == 1 else "columns"
+        advice = f"to take others in their place, list them, as in FILE:{','.join(table.columns[: len(wanted)])}"
+        raise SymsvdError(printable(f"{name} lacks the {noun} {', '.join(wanted)}, which the fit had; {advice}"))
+    print(printable(f"{name}: taken in place of {', '.join(wanted)}"), file=sys.stderr)
+    return table
 
 
 def rows_of(plan: Plan, name: str) -> tuple[str, bool]:
@@ -84,6 +94,22 @@ def aligned(loaded: Mapping[str, Loaded], rows: Mapping[str, tuple[str, bool]]) 
         )
         print(f"{name}: put its rows in the order of {leader}, by their names", file=sys.stderr)
     return found
+
+
+def require_a_label_for_each_point(loaded: Mapping[str, Loaded], rows: Mapping[str, tuple[str, bool]]) -> None:
+    """Name the likely cause where a column of labels is one row longer or shorter than a table of the same points."""
+    for name, labels in loaded.items():
+        if labels.values.dtype.kind != "U":
+            continue
+        for other, table in loaded.items():
+            if rows[other][0] != rows[name][0] or not table.values.shape:
+                continue
+            points = table.values.shape[0]
+            if abs(len(labels.values) - points) == 1:
+                reading = f"{labels.columns[0]} was read as a heading" if labels.columns else "no heading was found"
+                advice = "if that is wrong, give the column a heading and pick it, as in FILE:kind"
+                counts = f"{name} has {len(labels.values)} labels, and {other} has {points} rows"
+                raise SymsvdError(printable(f"{counts}. In {name}, {reading}; {advice}"))
 
 
 def as_floats(name: str, value: Any) -> Any:

@@ -6,31 +6,86 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
+from symsvd import _catalogue
+from symsvd._cli.authorship import Author, author_of
 from symsvd._errors import SymsvdError
-from symsvd._files import write_atomically
+from symsvd._files import is_standard_stream, require_writable, write_atomically
+
+_WHY_KEPT = {
+    Author.EDITOR: "was edited after symsvd wrote it",
+    Author.SOMEONE_ELSE: "is not as symsvd writes it",
+}
 
 
-def emit(content: str | bytes, output: str | None) -> None:
-    if output not in (None, "-"):
-        write_atomically(Path(output), content)
-    elif isinstance(content, str):
-        sys.stdout.write(content)
-    elif sys.stdout.isatty():
-        raise SymsvdError("this format is not for a terminal: add -o FILE")
-    else:
-        sys.stdout.buffer.write(content)
+class Inputs(NamedTuple):
+    """What a command reads. A problem is named as the user named it, and may be a paper."""
+
+    problems: Collection[str] = ()
+    papers: Collection[str] = ()
+    files: Collection[Path] = ()
+
+    def includes(self, path: Path) -> bool:
+        """Tell whether the command reads this file, under any name or through any link."""
+        return os.path.isfile(path) and any(os.path.isfile(file) and path.samefile(file) for file in self._all_files())
+
+    def _all_files(self) -> Iterator[Path]:
+        yield from self.files
+        yield from map(_catalogue.path_of, self.problems)
+        papers = [*self.papers, *filter(_catalogue.is_paper, self.problems)]
+        for paper in filter(os.path.isfile, papers):
+            from symsvd._paper.finding.documents import document_at
+
+            yield from map(Path, document_at(Path(paper)).files)
 
 
-def protect(outputs: Iterable[str | None], inputs: Iterable[str]) -> None:
-    """Refuses to write over a file that the command reads."""
-    sources = [path for path in inputs if os.path.isfile(path)]
-    for output in (path for path in outputs if path and os.path.isfile(path)):
-        if any(os.path.samefile(output, source) for source in sources):
-            raise SymsvdError(f"{output} is an input of this command, and would be lost")
+class Output(NamedTuple):
+    """Where one result goes: to a file, or to standard output if `name` is None or "-"."""
+
+    name: str | None
+    force: bool = False
+    # The names that head the predictions of an earlier run.
+    models: Collection[str] = ()
+
+    @property
+    def path(self) -> Path | None:
+        return None if self.name is None or self.name == "-" else Path(self.name)
+
+    def check(self, inputs: Inputs) -> None:
+        """Refuse, before the work begins, a file that cannot or must not be written."""
+        if self.path:
+            require_writable(self.path)
+        self.spare_inputs(inputs)
+        self.spare_work()
+
+    def spare_inputs(self, inputs: Inputs) -> None:
+        if self.path and inputs.includes(self.path):
+            raise SymsvdError(f"{self.name} is an input of this command, and would be lost: choose another name")
+
+    def spare_work(self, content: str | bytes | None = None) -> None:
+        """Refuse a file that someone wrote or edited, unless it is forced or `content` is what the file has."""
+        if self.force or not self.path or not os.path.isfile(self.path) or is_standard_stream(self.path):
+            return
+        author = author_of(self.path, content, self.models)
+        if author is not Author.SYMSVD:
+            raise SymsvdError(
+                f"{self.name} {_WHY_KEPT[author]}, and would be lost: choose another name, or add --force"
+            )
+
+    def write(self, content: str | bytes) -> None:
+        if self.path:
+            self.spare_work(content)
+            write_atomically(self.path, content)
+        elif isinstance(content, str):
+            sys.stdout.write(content)
+        elif sys.stdout.isatty():
+            raise SymsvdError("this format is not for a terminal: add -o FILE")
+        else:
+            sys.stdout.buffer.write(content)
 
 
 def assignments(items: Iterable[str], flag: str) -> dict[str, str]:

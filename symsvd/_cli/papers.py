@@ -7,7 +7,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from symsvd._cli.output import emit, progress, protect
+from symsvd._cli.output import Inputs, Output, progress
 from symsvd._paper import report
 from symsvd._paper.finding.documents import document_at
 from symsvd._paper.review import Review, Reviewer
@@ -17,7 +17,6 @@ def reviews_of(path: str, options: Namespace, numbers: Sequence[int] | None) -> 
     """Without `numbers`, of all its problems."""
     with progress("reading the paper", patience=3) as say:
         reviewer = Reviewer(document_at(Path(path)), options.declare, say)
-        protect([vars(options).get(own) for own in ("output", "certificates", "plot")], reviewer.paper.document.files)
         reviews = list(map(reviewer.review, numbers or range(1, len(reviewer) + 1)))
     reviewer.paper.declared.refuse_unused()
     return reviewer, reviews
@@ -35,5 +34,8 @@ def problem_file(path: str, options: Namespace, shows_inferences: bool = True) -
 
 
 def run_read(options: Namespace) -> int:
-    emit(problem_file(options.paper, options, shows_inferences=False), options.output)
+    output = Output(options.output, options.force)
+    # Whether an earlier problem file has been edited is known only once the paper is read.
+    output.spare_inputs(Inputs(papers=[options.paper]))
+    output.write(problem_file(options.paper, options, shows_inferences=False))
     return 0

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import json
+import re
 import sys
 from argparse import Namespace
 from collections.abc import Mapping
@@ -14,18 +15,23 @@ from typing import Any
 from symsvd._api.labels import decoded
 from symsvd._api.solution import Solution
 from symsvd._cli.inputs import aligned, load, requested, rows_of, with_lists
-from symsvd._cli.output import emit, progress
+from symsvd._cli.output import Inputs, Output, progress
 from symsvd._errors import SolverError, SymsvdError
+
+_FORMULA_STARTS = tuple("=+-@\t\r")
+_SIGNED_WORD = re.compile(r"[-+@][\w .,%]*|[-+/]+|[-+][\d.]+[eE][-+]\d+")
 
 
 def run_predict(options: Namespace) -> int:
     ending = Path(options.output or "").suffix.lower()
     if options.output and ending not in (".csv", ".json"):
         raise SymsvdError(f"{options.output} must end in .csv or .json")
-    request = requested(options, [options.output], [options.solution])
+    request = requested(options)
     solution = Solution.load(options.solution)
     roles, plan = solution._solver._roles, solution._get_plan()
-    loaded = load(request, roles.target if roles.has_labels else None, solution.columns)
+    output = Output(options.output, options.force, models=list(plan.outputs))
+    output.check(Inputs(files=[Path(options.solution), *request.paths]))
+    loaded = load(request, roles.target, roles.has_labels, solution.columns)
     loaded = aligned(loaded, {name: (rows_of(plan, name)[0], False) for name in loaded})
     inputs = with_lists(plan, {name: own.values for name, own in loaded.items()})
     truth = inputs.pop(roles.target or "", None)
@@ -42,9 +48,9 @@ def run_predict(options: Namespace) -> int:
     as_json = json.dumps(_beside({name: own.tolist() for name, own in _beside(values, extras).items()}, scores)) + "\n"
     row_names = next((own.row_names for own in loaded.values() if own.row_names), ())
     if options.output:
-        emit(as_json if ending == ".json" else _as_csv(_beside(rows, extras), row_names), options.output)
+        output.write(as_json if ending == ".json" else _as_csv(_beside(rows, extras), row_names))
     if options.json or not options.output:
-        emit(as_json if options.json else _as_csv(_beside(rows, extras), row_names), None)
+        sys.stdout.write(as_json if options.json else _as_csv(_beside(rows, extras), row_names))
     return 0
 
 
@@ -99,5 +105,10 @@ def _as_csv(values: Mapping[str, Any], row_names: tuple[str, ...]) -> str:
 
 
 def _as_text(cell: Any) -> Any:
-    """A spreadsheet would run a label such as =A1."""
-    return "'" + cell if isinstance(cell, str) and cell[1:] and cell.startswith(tuple("=+-@\t\r")) else cell
+    """Mark as text, with the quote that spreadsheets use, a label that one would run."""
+    return "'" + cell if isinstance(cell, str) and _is_formula(cell) else cell
+
+
+def _is_formula(label: str) -> bool:
+    """Tell =A1 and @SUM(1) from -1, +ve and +/-, which can compute nothing."""
+    return len(label) > 1 and label.startswith(_FORMULA_STARTS) and not _SIGNED_WORD.fullmatch(label)

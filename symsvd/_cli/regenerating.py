@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
@@ -11,6 +12,8 @@ from urllib.parse import quote
 
 from symsvd._api.derivation import Derivation
 from symsvd._api.engine import Engine
+from symsvd._cli.authorship import generated_text
+from symsvd._cli.checksums import is_edited, is_marked, with_checksum, without_checksum
 from symsvd._cli.deriving import derived
 from symsvd._emit.documents.document import MARK
 from symsvd._emit.documents.markdown import escaped
@@ -51,13 +54,13 @@ def run_regenerate(options: Namespace) -> int:
         if not engine.is_as_stated:
             print(f"{path}: a claim is not as stated; see symsvd check", file=sys.stderr)
         rows.append(_index_row(path, engine))
-        worst = max(worst, int(not engine.is_as_stated), *(_update(*item, options.check) for item in documents.items()))
+        worst = max(worst, int(not engine.is_as_stated), *(_update(*item, options) for item in documents.items()))
     for orphan in (p for p in sorted(folder.iterdir()) if p.suffix in (".tex", ".md") and p.name != _INDEX):
         if _is_ours(orphan) and not any(orphan.name.startswith(path.stem + ".") for path in problems):
             print(f"{orphan}: no problem file has its name, or that is gone; it is left as it is", file=sys.stderr)
     if all(rows):
         heading = f"<!-- {MARK} -->\n\n# Derivations\n\n{_COLUMNS}"
-        worst = max(worst, _update(folder / _INDEX, heading + "".join(rows), options.check))
+        worst = max(worst, _update(folder / _INDEX, heading + "".join(rows), options))
     return worst
 
 
@@ -80,22 +83,31 @@ def _options_of(path: Path) -> dict[str, Any]:
 
 
 def _is_ours(path: Path) -> bool:
-    return path.is_file() and MARK.encode() in read_bytes(path).partition(b"\n")[0]
+    return path.is_file() and is_marked(generated_text(read_bytes(path)))
 
 
-def _update(path: Path, content: str, only_check: bool) -> int:
-    if (path.exists() or path.is_symlink()) and not _is_ours(path):
-        print(
-            f"symsvd: {path} was not written by symsvd, and is left as it is; move it away to regenerate",
-            file=sys.stderr,
-        )
-        return 2
-    if path.exists() and read_bytes(path).replace(b"\r\n", b"\n") == content.encode():
+def _update(path: Path, content: str, options: Namespace) -> int:
+    """Bring one document up to date, or with --check say whether it is. Return the exit status."""
+    if os.path.lexists(path) and not _is_ours(path):
+        return _keep(path, "was not written by symsvd", "move it away to regenerate")
+    earlier = generated_text(read_bytes(path)) if path.exists() else ""
+    if options.check:
+        if without_checksum(earlier) == content:
+            return 0
+        print(f"stale: {path}")
+        return 1
+    if earlier == with_checksum(content):
         return 0
-    if not only_check:
-        write_atomically(path, content)
-    print(f"{'stale' if only_check else 'wrote'}: {path}")
-    return int(only_check)
+    if is_edited(earlier) and without_checksum(earlier) != content and not options.force:
+        return _keep(path, "was edited after symsvd wrote it", "move it away, or add --force")
+    write_atomically(path, with_checksum(content))
+    print(f"wrote: {path}")
+    return 0
+
+
+def _keep(path: Path, cause: str, advice: str) -> int:
+    print(f"symsvd: {path} {cause}, and is left as it is; {advice}", file=sys.stderr)
+    return 2
 
 
 def _index_row(path: Path, engine: Engine) -> str:

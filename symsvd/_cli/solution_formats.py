@@ -30,7 +30,7 @@ def _plain(value: Any) -> Any:
     return list(map(_plain, value)) if isinstance(value, list) else np.asarray(value).tolist()
 
 
-def as_json(solution: Solution, extras: dict[str, float]) -> str:
+def as_json(solution: Solution, extras: dict[str, Any]) -> str:
     values = {name: _plain(value) for name, value in solution.items()}
     return json.dumps({"residual": solution.residual} | extras | values) + "\n"
 

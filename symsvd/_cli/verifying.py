@@ -14,12 +14,12 @@ from symsvd._checker.certificate import Fact, Rejected, Theorem
 from symsvd._checker.definitions import MEANINGS, closure
 from symsvd._checker.order import Order
 from symsvd._errors import SymsvdError, printable
-from symsvd._files import read_text
+from symsvd._files import read_bytes
 
 
 def run_verify(options: Namespace) -> int:
     try:
-        saved = storage.certificates(read_text(Path(options.file), _limits.CERTIFICATE_BYTES))
+        saved = storage.certificates(read_bytes(Path(options.file), _limits.CERTIFICATE_BYTES))
     except Rejected as error:
         raise SymsvdError(f"{options.file}: {printable(str(error))}") from None
     rejected = 0

@@ -7,13 +7,16 @@ import re
 
 def _number_pattern(point: str, thousands: str) -> re.Pattern[str]:
     whole = rf"(\d+|[1-9]\d{{0,2}}([{thousands}'’\u202f\xa0 ]\d{{3}})+)"
-    return re.compile(rf"[+-]?({whole}([{point}]\d*)?|[{point}]\d+)([eEdD][+-]?\d+)?")
+    return re.compile(rf"[+-]?({whole}([{point}]\d*)?|[{point}]\d+)([eEdD][+-]?\d+)?", re.ASCII)
 
 
 NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 MISSING = re.compile(r"[+-]?(nan|inf(inity)?|∞)|<?n/?a>?|null|none|#(n/a|[a-z/0]+[!?])|[-?.]+", re.I)
-# Such as 1.2.3, 5%, 1O or O.5: a number with a fault is never taken for a label. A date or a time is.
-MISTYPED = re.compile(r"(?!.*\d([-/:]\d|\.\d\d?\.\d\d))(\W*\d[\W\d]*\w?[\W\d]*|-?\w[.,]\d+(?<!^[xXV].\d))")
+# Such as 1.2.3, 5%, 1O, O.5 or 1_000_000: a number with a fault is never taken for a name. A date or a time is.
+MISTYPED = re.compile(
+    r"(?!.*\d([-/:]\d|\.\d\d?\.\d\d))"
+    r"(\W*\d[\W\d]*\w?[\W\d]*|-?\w[.,]\d+(?<!^[xXV].\d)|[+-]?\d{1,3}(_\d{3})+(\.\d+)?)"
+)
 
 
 def is_number(cell: str) -> bool:

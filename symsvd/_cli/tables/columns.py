@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import re
-import unicodedata
 import warnings
-from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
 
-from symsvd._cli.tables.cells import MISSING, counted, listed
+from symsvd._cli.tables.cells import counted
 from symsvd._cli.tables.sheet import Layout, Row
 from symsvd._cli.tables.text import TableText
 from symsvd._cli.tables.unusual import marks_in, numbers_in
@@ -28,8 +25,41 @@ class Columns(NamedTuple):
     notes: list[str]
 
 
-def read_columns(text: TableText, layout: Layout, numeric: list[int], as_text: list[int]) -> Columns:
-    return _by_pandas(text, layout, numeric, as_text) or _cell_by_cell(text, layout, numeric, as_text)
+class Table(Protocol):
+    """A table whose place in its file is known."""
+
+    layout: Layout
+    comments: int
+
+    def columns(self, numeric: list[int], textual: list[int]) -> Columns:
+        """Read some columns as numbers, and others as text."""
+
+    def labels(self, column: int) -> list[str]:
+        """Read one column as it was typed."""
+
+    def rows(self) -> list[Row]:
+        """Read every row, which is slow, in order to locate a fault."""
+
+
+class TextTable:
+    def __init__(self, text: TableText, layout: Layout) -> None:
+        self._text = text
+        self.layout = layout
+        self.comments = text.comments
+
+    def columns(self, numeric: list[int], textual: list[int]) -> Columns:
+        text, layout = self._text, self.layout
+        return _by_pandas(text, layout, numeric, textual) or _cell_by_cell(text, layout, numeric, textual)
+
+    def labels(self, column: int) -> list[str]:
+        cells = self.columns([], [column]).texts[column]
+        if self._text.lines_with_typed_dashes is None:
+            return cells
+        rows = self.layout.sheet.rows(self._text.lines_with_typed_dashes, self.layout.rows[0].line - 1)
+        return [row.cells[column] for row in rows]
+
+    def rows(self) -> list[Row]:
+        return _all_rows(self._text, self.layout)
 
 
 def _by_pandas(text: TableText, layout: Layout, numeric: list[int], as_text: list[int]) -> Columns | None:
@@ -56,7 +86,7 @@ def _by_pandas(text: TableText, layout: Layout, numeric: list[int], as_text: lis
         return None
     if any((frame[n] != "").any() for n in frame.columns[layout.width :]):
         return None
-    if (frame[layout.width - 1] == "").any() and len(all_rows(text, layout)) != len(frame):
+    if (frame[layout.width - 1] == "").any() and len(_all_rows(text, layout)) != len(frame):
         return None
     texts = {n: [own.strip() for own in frame[n].tolist()] for n in as_text}
     values = np.array(frame[numeric], dtype=float, order="C")
@@ -64,40 +94,16 @@ def _by_pandas(text: TableText, layout: Layout, numeric: list[int], as_text: lis
 
 
 def _cell_by_cell(text: TableText, layout: Layout, numeric: list[int], as_text: list[int]) -> Columns:
-    rows = all_rows(text, layout)
+    rows = _all_rows(text, layout)
     marks = marks_in(layout.sheet, rows, numeric)
     values = np.array(numbers_in(layout.sheet, rows, numeric, marks.decimal))
     return Columns(values, {n: [row.cells[n] for row in rows] for n in as_text}, marks.notes)
 
 
-def all_rows(text: TableText, layout: Layout) -> list[Row]:
+def _all_rows(text: TableText, layout: Layout) -> list[Row]:
     rows = list(layout.sheet.rows(text.lines, layout.rows[0].line - 1))
     for row in (own for own in rows if own.width > layout.width or len(own.cells) < layout.width):
         cause = f"this row has {counted(row.width, 'cell')} but others have {layout.width}"
         fix = "complete it, or start it with # if it is not data"
         raise layout.sheet.error(row, min(row.width, layout.width), f"{cause}; {fix}")
     return rows
-
-
-def labels_in(text: TableText, layout: Layout, column: int, cells: list[str]) -> Any:
-    """As numbers if all are, and that loses nothing, as it would of 007, or of 1.1 beside 1.10."""
-    if missing := {own for own in set(cells) if not own or MISSING.fullmatch(own)} - {"none", "None", "-"}:
-        row = next(own for own in all_rows(text, layout) if own.cells[column] in missing)
-        raise layout.sheet.error(row, column, "the label is missing; fill it in or remove the row")
-    with suppress(ValueError):
-        numbers = {own: float(own.replace(",", ".")) for own in set(cells)}
-        is_signs = set(numbers.values()) <= {-1, 1}
-        if is_signs or (
-            len(set(numbers.values())) == len(numbers) and not any(re.match(r"0\d", own) for own in numbers)
-        ):
-            return np.array([[numbers[own]] for own in cells])
-    return np.array([unicodedata.normalize("NFC", own) for own in cells])[:, None]
-
-
-def lookalikes(labels: Any) -> list[str]:
-    """Notes on labels that may be one, typed in two ways."""
-    spellings: dict[str, list[str]] = {}
-    for label in np.unique(labels).tolist() if labels.dtype.kind == "U" else ():
-        spellings.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), []).append(label)
-    alike = [own for own in spellings.values() if own[1:]]
-    return [f"labels that look alike are kept apart ({listed(own)})" for own in alike[:3]]

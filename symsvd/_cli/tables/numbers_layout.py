@@ -22,6 +22,9 @@ from symsvd._cli.tables.sheet import INDEX_HEADINGS, ROW_NAMES, Aside, Layout, R
 from symsvd._errors import SymsvdError
 
 _INTEGER = re.compile(r"[+-]?\d+")
+# A table with this many rows was saved by a program, and is no small matrix that someone typed.
+_LONG = 10
+_SEVERAL = 5
 
 
 def layout_of_numbers(name: str, lines: list[str], delimiter: str | None) -> Layout:
@@ -61,7 +64,7 @@ class _Finder:
         ]
         if sum(signs) > 1 or any(row.cells[0] == "-0" for row in pairs):
             return True
-        if any(signs):
+        if any(signs) or _look_like_fixed_decimals([row.cells[1] for row in pairs]):
             uneven_row = next((f" (row {row.line} has no comma)" for row in rows if row.width == 1), "")
             cause = f"{pairs[0].text} may be one number with a decimal comma or two columns{uneven_row}"
             raise self.sheet.error(pairs[0], 0, f'{cause}; add a first line "sep=;" for one or "sep=," for two')
@@ -187,8 +190,12 @@ class _Finder:
         kinds = [{bool(_INTEGER.fullmatch(cell)) for cell in column} for column in columns]
         if labels[0] != "0":
             doubtful = len(labels) > 1 and not are_consecutive([column[0] for column in columns], range(1900, 2100))
-        elif {False} in kinds or {True, False} in kinds:
-            doubtful = {True, False} not in kinds
+        elif {False} in kinds and {True, False} not in kinds:
+            doubtful = True
+        elif len(rest) >= _LONG:
+            doubtful = not _starts_long_columns(labels, columns)
+        elif {True, False} in kinds:
+            doubtful = False
         else:
             doubtful = len(labels) > 2 and not _continues_in_kind(labels, columns)
         if doubtful and len(labels) > 2 and all(kind == {False} for kind in kinds):
@@ -221,6 +228,29 @@ def _find_delimiter(lines: list[str]) -> str:
     if scores.keys() > {"\t"} and any(re.search(r"\d\t\t+[-\d]", line) for line in sample):
         scores.pop(" ", None)  # Two tabs enclose an empty cell.
     return min(scores, key=scores.__getitem__, default="\t")
+
+
+def _look_like_fixed_decimals(after_commas: list[str]) -> bool:
+    """Tell whether a long column has many values with one number of digits, as 3,5 and 7,0 have."""
+    lengths = set(map(len, after_commas))
+    return len(after_commas) >= _LONG and len(lengths) == 1 and len(set(after_commas)) >= _SEVERAL
+
+
+def _starts_long_columns(first_row: list[str], columns: list[tuple[str, ...]]) -> bool:
+    """Tell whether 0, 1, 2 is data above long columns.
+
+    It is if the table is symmetric, if its first column rises, or if it is narrow and has such values again.
+    """
+    try:
+        values = np.array([[cell.replace(",", ".") for cell in column] for column in columns], dtype=float)
+    except ValueError:
+        # The faulty cell is reported when the table is read.
+        return True
+    first = np.arange(len(first_row))
+    is_symmetric = list(columns[0]) == first_row[1:]
+    is_rising = np.all(np.diff(values[0], prepend=0) > 0)
+    is_in_range = np.all((values.min(axis=1) <= first) & (first <= values.max(axis=1)))
+    return bool(is_symmetric or is_rising or (len(first_row) <= 2 and is_in_range))
 
 
 def _continues_in_kind(first_row: list[str], columns: list[tuple[str, ...]]) -> bool:

@@ -60,6 +60,9 @@ def _columns(item: str, layout: Layout) -> list[int]:
         if not 1 <= int(found[1]) <= int(found[2] or found[1]) <= layout.width:
             raise SymsvdError(f"{name} has no column {item}: it has {counted(layout.width, 'column')}, counted from 1")
         return list(range(int(found[1]) - 1, int(found[2] or found[1])))
-    close = [headings[n] for n in alike] or difflib.get_close_matches(item, headings, 1)
+    if alike:
+        choices = listed([headings[n] for n in alike])
+        raise SymsvdError(printable(f"{name} has the columns {choices}, and each could be {item}"))
+    close = difflib.get_close_matches(item, headings, 1)
     hint = f"did you mean {close[0]}?" if close else f"it has {listed(headings)}" if headings else "it has no header"
     raise SymsvdError(printable(f"{name} has no column called {item}: {hint}"))

@@ -27,7 +27,8 @@ def layout_of_one_text_column(name: str, lines: list[str], wanted: Collection[st
     counts = Counter(row.cells[0] for row in rows)
     if not rows[1:] or any(row.width > 1 for row in rows):
         return None
-    has_header = rows[0].cells[0] in wanted or (counts[rows[0].cells[0]] == 1 and len(counts) > 2)
+    first = rows[0].cells[0]
+    has_header = first.casefold() in map(str.casefold, wanted) or (counts[first] == 1 and len(counts) > 2)
     headings = rows.pop(0).cells[:1] if has_header else []
     aside = [Aside(f"a header ({own})", is_names=True) for own in headings]
     return Layout(sheet, rows, 0, 1, False, headings, aside, [])

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symsvd._files import decode, read_bytes
+from symsvd._files import decode
 
 _LINES_LOOKED_AT = 200
 # Not Excel's #N/A or #DIV/0!, nor "#" as the heading of a column of row numbers.
@@ -23,11 +23,16 @@ class _Cleaning(NamedTuple):
     pattern: str
     replacement: str
 
+    def applied_to(self, text: str) -> str:
+        if any(character in text for character in self.characters):
+            return re.sub(self.pattern, self.replacement, text)
+        return text
 
-_CLEANINGS = (
+
+# Not a dash inside a word, as in 1–5.
+_MINUS_SIGNS = _Cleaning("−–", r"(?:(?<!\w)|(?<=[\d.][eEdD]))[−–]", "-")
+_INVISIBLE_CHARACTERS = (
     _Cleaning("\u200b\ufeff", "[\u200b\ufeff]", ""),
-    # Not a dash inside a label, as in 1–5.
-    _Cleaning("−–", r"(?:(?<!\w)|(?<=[\d.][eEdD]))[−–]", "-"),
     _Cleaning("\u2009", "\u2009", "\u202f"),
     # Not a space that groups the digits of a number.
     _Cleaning("\xa0\u202f", r"(?<!\d)[\xa0\u202f]|[\xa0\u202f](?!\d{3}(?!\d))", " "),
@@ -41,7 +46,7 @@ def _is_clean_from(data: bytes, start: int) -> bool:
     if data.isascii():
         return True
     first, rest = (str(own, errors="replace") for own in (data[:start], memoryview(data)[start:]))
-    marks = "\ufffd" + "".join(own.characters for own in _CLEANINGS)
+    marks = "\ufffd" + "".join(cleaning.characters for cleaning in (*_INVISIBLE_CHARACTERS, _MINUS_SIGNS))
     return rest.isascii() or not ("\ufffd" in first or any(mark in rest for mark in marks))
 
 
@@ -57,15 +62,18 @@ def _first_lines(data: bytes) -> list[bytes]:
 
 
 class TableText:
-    def __init__(self, source: Path) -> None:
-        self.name, self.comments = str(source), 0
-        data = read_bytes(source)
+    def __init__(self, name: str, data: bytes, source: Path | None = None, delimiter: str | None = None) -> None:
+        """Take a table's bytes, with the file that holds just those, and their delimiter if it is known."""
+        self.name = name
+        self.comments = 0
+        self._typed_start: bytes | None = None
+        self.stated_delimiter = delimiter
         start = b"".join(_first_lines(data))
         is_rest_plain = _is_clean_from(data, len(start))
         self._start = start if is_rest_plain else data
-        self._path = source.resolve() if is_rest_plain and source.is_file() else None
+        self._path = source.resolve() if is_rest_plain and source and source.is_file() else None
+        self._rest = self._plain_end = memoryview(data)[len(self._start) :]
         self._cleaned_start = self._cleaned(self._start)
-        self._rest = memoryview(data)[len(self._start) :]
         self._look_at(_first_lines(self._cleaned_start))
 
     def look_at_all_lines(self) -> None:
@@ -76,17 +84,28 @@ class TableText:
         self._ends = np.cumsum([0, *map(len, head)])
         self.head = [own.decode().rstrip("\r\n") for own in head] or [""]
         stated = re.fullmatch(r'"?sep=([^\w"])"?[,;\s]*', self.head[0], re.I)
-        self.stated_delimiter = stated[1] if stated else None
-        self.head[0] = "" if stated else self.head[0]
+        if stated:
+            self.stated_delimiter = self.stated_delimiter or stated[1]
+            self.head[0] = ""
 
     def _cleaned(self, data: bytes) -> bytes:
         text = decode(data, self.name)
-        for characters, pattern, replacement in _CLEANINGS:
-            if any(own in text for own in characters):
-                text = re.sub(pattern, replacement, text)
+        for cleaning in _INVISIBLE_CHARACTERS:
+            text = cleaning.applied_to(text)
         lines = text.split("\n")
         self.comments = sum(1 for line in lines if "#" in line and _COMMENT.search(line))
-        return "\n".join(_COMMENT.sub("", line) if "#" in line else line for line in lines).encode()
+        typed = "\n".join(_COMMENT.sub("", line) if "#" in line else line for line in lines)
+        cleaned = _MINUS_SIGNS.applied_to(typed)
+        if cleaned != typed:
+            self._typed_start = typed.encode()
+        return cleaned.encode()
+
+    @cached_property
+    def lines_with_typed_dashes(self) -> list[str] | None:
+        """Give the lines that labels are read from, if cleaning turned a dash into a minus sign."""
+        if self._typed_start is None:
+            return None
+        return [line.decode() for line in (self._typed_start + self._plain_end).splitlines()]
 
     @cached_property
     def lines(self) -> list[str]:

@@ -184,6 +184,8 @@ class _Scanner:
         written = joined(self._stream.until("}" if has_braces else " ")).strip().strip('"')
         # The files of a TeX installation and drawings hold no formulas of the paper.
         if written in ("glyphtounicode", "epsf", "xy") or Path(written).suffix in (".pdf_tex", ".pgf", ".tikz", ".bbl"):
+            if self._folder is not None:
+                self._document.files.append(str(self._folder / written))
             return
         source = self._file([written + ".tex", written], command)
         if source is None:
