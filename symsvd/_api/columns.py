@@ -1,16 +1,35 @@
-"""The column names of tables, by which new points are matched to those of a fit."""
+"""The column labels of tables, by which new points are matched to those of a fit."""
 
 from __future__ import annotations
 
+import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from symsvd._checker.spaces import name_in
 from symsvd._errors import SolverError, printable
 from symsvd._numeric.runtime.plan import Form, Plan
 
-Columns = Mapping[str, tuple[str, ...]]
+# As JSON can hold it: text, a number, or a tuple of those.
+Label = Any
+Columns = Mapping[str, tuple[Label, ...]]
+
+
+def plain_labels(labels: Any) -> tuple[Label, ...]:
+    """Give the labels of an index, or a list of them, in a form that is the same after saving and loading."""
+    return tuple(map(_plain, labels.tolist() if hasattr(labels, "tolist") else labels))
+
+
+def _plain(label: Any) -> Label:
+    if isinstance(label, np.number | np.bool_ | np.str_):
+        label = label.item()
+    if isinstance(label, str | int) or (isinstance(label, float) and math.isfinite(label)):
+        return label
+    return tuple(map(_plain, label)) if isinstance(label, tuple | list) else str(label)
 
 
 def takes_named_columns(plan: Plan, name: str) -> bool:
@@ -20,30 +39,48 @@ def takes_named_columns(plan: Plan, name: str) -> bool:
 
 
 def columns_among(plan: Plan, inputs: Mapping[str, Any]) -> Columns:
-    """The members of a family are x_1, x_2 and so on."""
-    tables = (own for name, value in inputs.items() if takes_named_columns(plan, name) for own in _tables(name, value))
-    return {name: names for name, table in tables if (names := _names_of(table))}
+    """Collect the column labels of the inputs. The members of a family are x_1, x_2 and so on."""
+    columns: dict[str, tuple[Label, ...]] = {}
+    for name, value in inputs.items():
+        if takes_named_columns(plan, name):
+            columns |= {member: plain_labels(table.columns) for member, table in _tables(name, value)}
+    return columns
+
+
+def is_flat(items: Sequence[Any]) -> bool:
+    """Say whether a list is one of numbers, which need not be searched for tables."""
+    return not items or np.isscalar(items[0])
 
 
 def _tables(name: str, value: Any) -> Iterator[tuple[str, Any]]:
-    if isinstance(value, list | tuple):
-        yield from ((f"{name}_{n}", own) for n, own in enumerate(value, 1) if hasattr(own, "columns"))
-    else:
+    if hasattr(value, "columns"):
         yield name, value
-
-
-def _names_of(table: Any) -> tuple[str, ...]:
-    names = tuple(getattr(table, "columns", ()))
-    return names if all(isinstance(own, str) for own in names) and len(set(names)) == len(names) else ()
+    elif isinstance(value, list | tuple) and not is_flat(value):
+        for number, member in enumerate(value, 1):
+            yield from _tables(f"{name}_{number}", member)
 
 
 def matched(name: str, value: Any, columns: Columns) -> Any:
-    """A table with the fit's columns in the fit's order; anything without names as it is."""
-    if isinstance(value, list | tuple) and any(hasattr(own, "columns") for own in value):
-        return [matched(f"{name}_{n}", own, columns) for n, own in enumerate(value, 1)]
-    if name not in columns or not (names := _names_of(value)):
+    """Give a table the fit's columns in the fit's order. Leave anything without labels as it is."""
+    if isinstance(value, list | tuple) and any(_tables(name, value)):
+        # The fit may have had one table for all members.
+        names = [f"{name}_{number}" for number in range(1, len(value) + 1)]
+        shared = dict.fromkeys(names, columns[name]) if name in columns else {}
+        return [matched(member, table, {**shared, **columns}) for member, table in zip(names, value, strict=True)]
+    if isinstance(value, list | tuple) and name in columns and all(hasattr(row, "iloc") for row in value):
+        return [row.iloc[column_positions(name, plain_labels(row.index), columns[name])] for row in value]
+    if not hasattr(value, "columns"):
         return value
-    return value[[names[position] for position in column_positions(name, names, columns[name])]]
+    of_members = {labels for member, labels in columns.items() if re.fullmatch(rf"{re.escape(name)}_\d+", member)}
+    if name not in columns and len(of_members) > 1:
+        raise SolverError(f"the members of {name} had different columns in the fit: pass a list with a table for each")
+    wanted = columns.get(name) or next(iter(of_members), None)
+    if wanted is None:
+        return value
+    positions = column_positions(name, plain_labels(value.columns), wanted)
+    if hasattr(value, "iloc"):
+        return value.iloc[:, positions]
+    return value[[value.columns[position] for position in positions]]
 
 
 def column_positions(name: str, given: Sequence[Hashable], wanted: Sequence[Hashable]) -> list[int]:
@@ -78,9 +115,3 @@ def column_positions(name: str, given: Sequence[Hashable], wanted: Sequence[Hash
 
 def _caseless(label: Hashable) -> str:
     return str(label).casefold()
-
-
-def require_columns(name: str, given: tuple[str, ...], wanted: tuple[str, ...]) -> None:
-    if missing := [own for own in wanted if own not in given]:
-        more = f" and {len(missing) - 1} more" if missing[1:] else ""
-        raise SolverError(printable(f"{name} lacks the column {missing[0]}{more}, which the fit had"))

@@ -9,9 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from symsvd._api.alignment import Layout, aligned_arguments, in_order_of_the_fit, layout_of
 from symsvd._api.labels import as_tables
+from symsvd._checker.algebra import Letter
+from symsvd._checker.spaces import name_in
 from symsvd._errors import SolverError, SymsvdError
 from symsvd._model.symbols import Role
+from symsvd._numeric.runtime.plan import NEW_POINTS
 
 try:
     from matplotlib.figure import Figure
@@ -36,26 +40,49 @@ class Picture(Figure):
         return self.as_bytes("png")
 
 
+def picture_of_the_fit(solution: Solution, labels: Any) -> Picture:
+    if labels is not None:
+        size = _per_point_unknowns(solution)[0].rows
+        labels = in_order_of_the_fit("labels", labels, size, solution._saved.axes)
+    return picture(solution, solution._inputs | solution._targets, labels)
+
+
 def picture_at(solution: Solution, given: Mapping[str, Any], labels: Any) -> Picture:
-    """At the points that are given. Features and kernel rows without true values are those of the fit."""
-    roles = solution._solver._roles
-    points = {name: own for name, own in given.items() if name != roles.target}
-    values = solution._rows(roles.model, points)
+    """Draw at the points that are given. Features and kernel rows without true values are those of the fit."""
+    roles, axes = solution._solver._roles, dict(solution._saved.axes)
+    others = {"labels": Layout((NEW_POINTS,))}
+    has_new_points = bool(given.keys() & solution._inputs.keys() - {roles.target})
+    if roles.target:
+        [key] = (key for key in roles.plan.known if name_in(key) == roles.target)
+        layout = layout_of(roles.plan, key)
+        others[roles.target] = layout._replace(sizes=(NEW_POINTS, *layout.sizes[1:]))
+        if not has_new_points and roles.target not in given and layout.sizes[0] in axes:
+            axes[NEW_POINTS] = axes[layout.sizes[0]]
+    given = aligned_arguments(roles.plan, roles.model, {**given, "labels": labels}, axes, others)
+    labels = given.pop("labels")
+    values = solution._rows(roles.model, {name: value for name, value in given.items() if name != roles.target})
     if roles.plan.eigenvalue:
         return picture(solution, given, labels, {roles.model: values})
-    inputs = {**({} if points.keys() & solution._inputs.keys() - {roles.target} else solution._targets), **given}
+    inputs = given if has_new_points else solution._targets | given
     if roles.target and len(inputs.get(roles.target, ())) != len(values):
         raise SolverError(f"to draw a fit at these {len(values)} points, pass as many true values as {roles.target}=")
     return picture(solution, inputs, labels)
+
+
+def _per_point_unknowns(solution: Solution) -> list[Letter]:
+    """Pick what is drawn for each point: variables, or else the unknowns of the dual."""
+    engine = solution._solver._engine
+    scope, unknowns = engine.problem.scope, engine.recipe.unknowns
+    variables = [x for x in scope.letters(Role.VARIABLE) if scope.by_letter[x].indices and x.name in solution]
+    return variables or [x for x in unknowns if not x.is_scalar] or [unknowns[0]]
 
 
 def picture(
     solution: Solution, inputs: Mapping[str, Any], labels: Any, scores: Mapping[str, Any] | None = None
 ) -> Picture:
     engine, figure = solution._solver._engine, Picture(figsize=(9, 4), layout="constrained")
-    scope, unknowns, eigenvalue = engine.problem.scope, engine.recipe.unknowns, engine.plan.eigenvalue
-    names = [x.name for x in scope.letters(Role.VARIABLE) if scope.by_letter[x].indices and x.name in solution]
-    names = names or [x.name for x in unknowns if not x.is_scalar] or [unknowns[0].name]
+    unknowns, eigenvalue = engine.recipe.unknowns, engine.plan.eigenvalue
+    names = [x.name for x in _per_point_unknowns(solution)]
     left, right = figure.subplots(1, 2)
     if eigenvalue:
         values = solution[eigenvalue.name]

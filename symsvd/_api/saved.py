@@ -15,7 +15,7 @@ import numpy as np
 import scipy.sparse
 
 from symsvd import kernels
-from symsvd._api.columns import Columns
+from symsvd._api.columns import Columns, plain_labels
 from symsvd._api.labels import Labels
 from symsvd._errors import SolverError
 from symsvd._files import read_bytes, write_atomically
@@ -41,6 +41,8 @@ class Saved(NamedTuple):
     kernels: dict[str, Any]
     columns: Columns = {}  # noqa: RUF012
     labels: Labels = ()
+    # For each size, the labels that the inputs had along it.
+    axes: Columns = {}  # noqa: RUF012
 
 
 def is_built_in(kernel: Any) -> bool:
@@ -69,6 +71,7 @@ def write_saved(path: Path, saved: Saved) -> None:
     arrays = dict(one for name, value in saved.values.items() for one in _members(name, value))
     version = SAVED_FORMAT if arrays.keys() == saved.values.keys() else _WITH_LISTS
     names = {"columns": saved.columns, "labels": saved.labels} if saved.columns or saved.labels else {}
+    names |= {"axes": saved.axes} if saved.axes else {}
     version = _WITH_PARTS if sparse or names or len(given) > len(saved.inputs) else version
     arrays |= {name: written_out(own) for name, own in given.items() if name not in sparse}
     arrays |= {f"{_SPARSE}{name}.{part}": getattr(own, part) for name, own in sparse.items() for part in _PARTS}
@@ -123,8 +126,9 @@ def read_saved(path: Path) -> Saved:
             str(record["method"]),
             {name.removeprefix(_INPUT): a for name, a in arrays.items() if name.startswith(_INPUT)},
             functions,
-            {name: tuple(map(str, own)) for name, own in record.get("columns", {}).items()},
+            {name: plain_labels(labels) for name, labels in record.get("columns", {}).items()},
             tuple(record.get("labels", ())),
+            {size: plain_labels(labels) for size, labels in record.get("axes", {}).items()},
         )
     except SolverError:
         raise

@@ -14,8 +14,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from symsvd._api.alignment import AxisLabels, aligned_arguments, aligned_inputs
 from symsvd._api.columns import Columns, columns_among, matched
 from symsvd._api.engine import Engine
+from symsvd._api.kernel_functions import require_whole_kernels
 from symsvd._api.labels import Labels, Score, accuracy, decoded, root_mean_square_error
 from symsvd._api.saved import SAVED_FORMAT, Saved, read_saved, write_saved
 from symsvd._checker.spaces import name_in
@@ -45,11 +47,11 @@ class Solution(Result):
         self._targets: dict[str, Any] = {}
 
     @classmethod
-    def _of(cls, found: Result, solver: Solver, known: Mapping[str, Any]) -> Solution:
+    def _of(cls, found: Result, solver: Solver, known: Mapping[str, Any], axes: AxisLabels) -> Solution:
         parts = dict(found), found.residual, found.method, found._inputs, found._kernels
-        own = cls(Saved(solver._source.text, *parts, columns_among(solver._plan, known)), solver)
-        own._targets = {name: copy.deepcopy(known[name]) for name in solver._per_point if name in known}
-        return own
+        solution = cls(Saved(solver._source.text, *parts, columns_among(solver._plan, known), axes=axes), solver)
+        solution._targets = {name: copy.deepcopy(known[name]) for name in solver._per_point if name in known}
+        return solution
 
     @property
     def _solver(self) -> Solver:
@@ -61,7 +63,7 @@ class Solution(Result):
 
     @property
     def columns(self) -> Columns:
-        """The column names of each input that had some. `evaluate` takes a table's columns by them."""
+        """The column labels of each input that had some. `evaluate` takes a table's columns by them."""
         return dict(self._saved.columns)
 
     @property
@@ -74,7 +76,9 @@ class Solution(Result):
 
     def evaluate(self, model: str, /, **new: Any) -> Array:
         """A model at new points, one a row: the points, or their features, or their rows of the kernel matrix."""
-        return super().evaluate(model, **{name: matched(name, own, self._saved.columns) for name, own in new.items()})
+        new = aligned_arguments(self._get_plan(), model, new, self._saved.axes)
+        new = {name: matched(name, value, self._saved.columns) for name, value in new.items()}
+        return super().evaluate(model, **new)
 
     def predict(self, /, **new: Any) -> Any:
         """A classifier's labels; the clusters, where the problem gives some; otherwise the first model's rows."""
@@ -106,9 +110,9 @@ class Solution(Result):
 
         A fit is drawn at its own points, unless others are passed with their true values.
         """
-        from symsvd._api.plotting import picture, picture_at
+        from symsvd._api.plotting import picture_at, picture_of_the_fit
 
-        return picture_at(self, points, labels) if points else picture(self, self._inputs | self._targets, labels)
+        return picture_at(self, points, labels) if points else picture_of_the_fit(self, labels)
 
     def _repr_html_(self) -> str:
         def row(name: str, value: Any) -> str:
@@ -167,13 +171,20 @@ class Solver:
         self.__signature__ = inspect.Signature(list(keywords))
 
     def __call__(self, /, **known: Any) -> Solution:
-        return Solution._of(run_plan(self._plan, dict(known)), self, known)
+        known, axes = self._checked(known)
+        return Solution._of(run_plan(self._plan, dict(known)), self, known, axes)
+
+    def _checked(self, known: Mapping[str, Any]) -> tuple[dict[str, Any], AxisLabels]:
+        """Align the inputs that have labels, and refuse a kernel of which a part would be dropped."""
+        known, axes = aligned_inputs(self._plan, known)
+        require_whole_kernels(self._plan, known)
+        return known, axes
 
     def leave_one_out(self, /, **known: Any) -> Array:
         """The first model at each point, fitted to the others. A list of values of one parameter gives a first axis."""
         from symsvd._numeric.runtime.leave_one_out import leave_one_out
 
-        return leave_one_out(self._plan, known)
+        return leave_one_out(self._plan, self._checked(known)[0])
 
     def _for_each(self, variants: list[dict[str, Any]]) -> list[Solution]:
         """For inputs with the same points and kernels, which share what they can."""
@@ -181,8 +192,9 @@ class Solver:
             return [self(**own) for own in variants]
         from symsvd._numeric.runtime.run_linear import run_together
 
-        found = run_together(self._plan, [dict(own) for own in variants])
-        return [Solution._of(own, self, known) for own, known in zip(found, variants, strict=True)]
+        checked = list(map(self._checked, variants))
+        results = run_together(self._plan, [dict(known) for known, _ in checked])
+        return [Solution._of(found, self, known, axes) for found, (known, axes) in zip(results, checked, strict=True)]
 
     @cached_property
     def _roles(self) -> Roles:

@@ -68,6 +68,7 @@ def tuned(solve: Solver, variants: Sequence[dict[str, Any]], grid: Grid) -> Tuni
     roles = solve._roles
     _check(roles, variants[0], grid)
     settings = _settings(grid)
+    variants = [solve._checked(inputs)[0] for inputs in variants]
     count = _checked_count(roles.plan, variants, grid)
     targets = [_target_table(roles, inputs, count) for inputs in variants]
     if roles.plan.program or variants[0].get("nystrom") is not None:

@@ -71,6 +71,22 @@ def _require_one_reading(function: Callable[..., Any], x: Array, z: Array, value
             )
 
 
+def require_no_noise_term(function: Callable[..., Any], points: Array) -> None:
+    """Refuse a function for which k(X) is not k(X, X), as with scikit-learn's WhiteKernel in any sum or product."""
+    x = spread_rows(points, min(len(points), 5))
+    alone, _ = _attempt(lambda rows, _: function(rows), x, x)
+    if alone is None or alone.shape != (len(x), len(x)):
+        return
+    paired, _ = _attempt(lambda rows, _: function(rows, rows), x, x)
+    if paired is None or paired.shape != alone.shape:
+        return
+    if np.abs(alone - paired).max() > 1e-11 * np.abs(alone).max():
+        raise SolverError(
+            "the kernel has a term that is in k(X) but not in k(X, X), as a WhiteKernel is, and it would be lost: "
+            "leave it out and use the problem's own regularisation, or pass the kernel matrix itself"
+        )
+
+
 def require_independent_rows(kernel: Callable[[Array, Array], Array], x: Array, z: Array) -> None:
     """Refuse a function whose value for one point changes with the points passed beside it."""
     x, z = spread_rows(x, 5), spread_rows(z, 4)
