@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import warnings
 from typing import Any
 
 import numpy as np
@@ -15,12 +14,12 @@ except ImportError as error:
     raise ImportError("symsvd.sklearn needs scikit-learn: pip install scikit-learn") from error
 
 from symsvd._adapters.estimator import Estimator as _Estimator
-from symsvd._adapters.parameters import numbers_of, solver_of
+from symsvd._adapters.margin import margin_error as _margin_error
+from symsvd._adapters.parameters import default_of, numbers_of, solver_of
 from symsvd._api.roles import Roles
 from symsvd._emit.python.interface import python_name
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array
-from symsvd._numeric.kernels import Kernel
 from symsvd._numeric.runtime.plan import Form
 
 __all__ = ["Classifier", "Detector", "Regressor", "Transformer", "estimator"]
@@ -43,7 +42,7 @@ class Regressor(base.RegressorMixin, _Estimator):  # type: ignore[misc]
             raise SolverError("a regressor needs a problem with per-point data that y could be")
         table = np.asarray(y, dtype=float).reshape(x.shape[0], -1)
         takes_table = roles.has_table or roles.known[roles.target].form is Form.ROWS
-        self.solutions_ = self._solve(x, [table] if takes_table else list(table.T), weights, sample_weight)
+        self.solutions_ = self._solve(x, [table] if takes_table else list(table.T), weights, sample_weight).solutions
         self.solution_ = self.solutions_[0]
         return self
 
@@ -68,7 +67,7 @@ class Classifier(base.ClassifierMixin, _Estimator):  # type: ignore[misc]
         chosen = self.classes_[1:] if len(self.classes_) == 2 else self.classes_
         labels = [np.where(y == label, 1.0, -1.0) for label in chosen]
         targets = [np.column_stack(labels)] if solver_of(self.problem)._roles.has_table else labels
-        self.solutions_ = self._solve(x, targets, weights, sample_weight)
+        self.solutions_ = self._solve(x, targets, weights, sample_weight).solutions
         return self
 
     def decision_function(self, X: Any) -> Array:
@@ -98,31 +97,45 @@ class Transformer(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, _
 
     def fit(self, X: Any, y: Any = None, weights: Any = None) -> Transformer:
         x = self._checked(X, ensure_min_samples=2)
-        second = {} if self._is_precomputed else self._second_view(solver_of(self.problem)._roles, x, y)
-        [self.solution_] = self._solve(x, [None], weights, **second)
+        second = {} if self._is_precomputed else self._second_view(solver_of(self.problem)._roles, y)
+        [self.solution_] = self._solve(x, [None], weights, **second).solutions
         roles = self.solution_._solver._roles
         self._n_features_out = self.solution_.evaluate(roles.model, **{self._name_of_x(roles): x[:1]}).size
         if _gives_clusters(self) and self.rank:
             self.labels_ = self.solution_.clusters()
         return self
 
-    def _second_view(self, roles: Roles, x: Any, y: Any) -> dict[str, Any]:
+    def _second_view(self, roles: Roles, y: Any) -> dict[str, Any]:
+        """Take y for the problem's second set of points, if it has one that is not passed as a parameter."""
         names = dict.fromkeys(name for use in roles.plan.kernels.values() for name in use.points)
-        others = [own for own in names if own != roles.points and own not in self.get_params(deep=False)]
+        others = [name for name in names if name != roles.points and name not in self.get_params(deep=False)]
         if not others:
             return {}
-        if others[1:]:
+        if len(others) > 1:
             raise SolverError(f"fit takes two sets of points: pass {' and '.join(others[1:])} as parameters")
-        is_paired = roles.known[others[0]].rows == roles.known[roles.points].rows
+        [name] = others
+        is_paired = roles.known[name].rows == roles.known[roles.points].rows
         if is_paired and y is None:
-            raise SolverError(f"{others[0]} is missing: pass the second view as in fit(X, Z)")
-        # Where the sets need not be paired, a kernel of X with itself makes sense, and a 1-D y is a pipeline's.
-        if not is_paired and (y is None or len(getattr(y, "shape", None) or np.asarray(y).shape) == 1):
-            return {others[0]: x}
-        if not is_paired and np.shape(y)[1] != x.shape[1] and isinstance(self._kernel({}), Kernel):
-            warnings.warn(f"y is narrower or wider than X, so it is no second set: X is {others[0]} too", stacklevel=3)
-            return {others[0]: x}
-        return {others[0]: y}
+            raise SolverError(f"{name} is missing: pass the second view as in fit(X, Z)")
+        # A 1-D y holds a pipeline's targets.
+        if not is_paired and np.ndim(y) != 2:
+            raise SolverError(
+                f"{name} is missing: pass the second set of points as a table, as in fit(X, Z) or as the parameter "
+                f'{name}=Z. To pair X with itself, call fit(X, X); for X as the matrix, set kernel="precomputed"'
+            )
+        return {name: self._second_points(roles, name, y)}
+
+    def _second_points(self, roles: Roles, name: str, points: Any) -> Any:
+        """Check that points which meet those of X in a kernel have the features of X."""
+        meets_x = any(set(use.points) == {roles.points, name} for use in roles.plan.kernels.values())
+        if not meets_x or self._is_precomputed or np.ndim(points) != 2:
+            return points
+        width = np.shape(points)[1]
+        if width != self.n_features_in_:
+            raise SolverError(
+                f"the second set of points, {name}, has {width} features, and X has {self.n_features_in_}"
+            )
+        return self._checked(points, reset=False)
 
     def transform(self, X: Any, y: Any = None) -> Any:
         """With a second view too, the scores of both."""
@@ -133,7 +146,9 @@ class Transformer(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, _
             return first
         if not outputs[1:]:
             raise SolverError("the problem has no second model, which could take a second view")
-        second = self.solution_.evaluate(outputs[1][0], **{next(iter(outputs[1][1].arguments)): y})
+        name = next(iter(outputs[1][1].arguments))
+        points = self._second_points(self.solution_._solver._roles, name, y)
+        second = self.solution_.evaluate(outputs[1][0], **{name: points})
         return first, second.reshape(len(second), -1)
 
     @metaestimators.available_if(_gives_clusters)  # type: ignore[untyped-decorator]
@@ -150,7 +165,10 @@ class Transformer(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, _
 
 
 class Detector(base.OutlierMixin, _Estimator):  # type: ignore[misc]
-    """For a problem with no targets, whose constraints keep most points on one side. That side is 1, the other -1."""
+    """For a problem with no targets, whose constraints keep most points on one side. That side is 1, the other -1.
+
+    `offset_` is just below 0, by the error in the scores of the points on the margin, so that those are inside.
+    """
 
     def __init__(self, problem: Any = "one_class_svm", kernel: Any = None, **parameters: Any) -> None:
         super().__init__(problem, kernel, parameters)
@@ -158,16 +176,21 @@ class Detector(base.OutlierMixin, _Estimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any = None, weights: Any = None, sample_weight: Any = None) -> Detector:
         if not solver_of(self.problem)._roles.inside:
             raise SolverError("a detector needs a problem with an inequality that holds its model at each point")
-        [self.solution_] = self._solve(self._checked(X), [None], weights, sample_weight)
-        self.offset_ = 0.0
+        [solution], sample = self._solve(self._checked(X), [None], weights, sample_weight)
+        roles = solution._solver._roles
+        output, name = roles.plan.outputs[roles.model], self._name_of_x(roles)
+        training = {name if self._is_precomputed else next(iter(output.arguments)): sample.rows[name]}
+        if self._is_precomputed and output.new_diagonals:
+            raise SolverError(f"{roles.model} needs each new point's kernel with itself: pass a kernel function")
+        self.solution_, self.offset_ = solution, -_margin_error(solution, training)
         return self
 
     def decision_function(self, X: Any) -> Array:
-        validation.check_is_fitted(self, "solution_")
-        return self.solution_._solver._roles.inside * self._values([self.solution_], X)[0]
+        return np.asarray(self.score_samples(X) - self.offset_)
 
     def score_samples(self, X: Any) -> Array:
-        return self.decision_function(X)
+        validation.check_is_fitted(self, "solution_")
+        return self.solution_._solver._roles.inside * self._values([self.solution_], X)[0]
 
     def predict(self, X: Any) -> Array:
         return np.where(self.decision_function(X) >= 0, 1, -1)
@@ -177,7 +200,8 @@ def estimator(problem: str | os.PathLike[str], **parameters: Any) -> Regressor |
     """A transformer for an eigenproblem, a classifier where the data are assumed to be ±1, a detector where there are
     inequalities and no targets, and else a regressor."""
     roles = solver_of(problem)._roles
-    parameters = {name: 1.0 for name in numbers_of(roles) if python_name(name) not in parameters} | parameters
+    left_out = [name for name in numbers_of(roles) if python_name(name) not in parameters]
+    parameters = {name: default_of(roles, name) for name in left_out} | parameters
     kind = Transformer if roles.plan.eigenvalue else Classifier if roles.has_labels else Regressor
     if roles.inside and roles.target is None:
         return Detector(problem, **parameters)

@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import symsvd
 from symsvd.kernels import RBF
-from symsvd.sklearn import Classifier, Regressor, Transformer, estimator
+from symsvd.sklearn import Classifier, Detector, Regressor, Transformer, estimator
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
@@ -22,7 +22,11 @@ from symsvd.sklearn import Classifier, Regressor, Transformer, estimator
         ("weighted_regression", Regressor),
         ("classifier", Classifier),
         ("kpca", Transformer),
-        ("svd", Transformer),
+        ("svm", Classifier),
+        ("nu_svm", Classifier),
+        ("svr", Regressor),
+        ("one_class_svm", Detector),
+        ("svdd", Detector),
     ],
 )
 def test_estimators_pass_scikit_learns_checks(name, kind):

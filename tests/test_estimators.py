@@ -2,24 +2,27 @@
 
 import copy
 import pickle
+from functools import partial
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
 from sklearn.base import clone
 from sklearn.datasets import make_blobs
 from sklearn.decomposition import KernelPCA
-from sklearn.gaussian_process.kernels import Matern
+from sklearn.gaussian_process.kernels import Matern, WhiteKernel
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.metrics import adjusted_rand_score
+from sklearn.linear_model import Ridge
+from sklearn.metrics import adjusted_rand_score, pairwise_kernels
 from sklearn.model_selection import GridSearchCV, cross_val_predict
-from sklearn.svm import SVC, SVR, OneClassSVM
+from sklearn.svm import SVC, SVR, NuSVC, OneClassSVM
 
 import symsvd
 from symsvd import SolverError, _catalogue, kernels, solvers
 from symsvd.kernels import RBF
-from symsvd.sklearn import estimator
+from symsvd.sklearn import Regressor, estimator
 
 RANDOM = np.random.default_rng(0)
 X, Z, NEW = RANDOM.normal(size=(40, 3)) * 3, RANDOM.normal(size=(40, 3)), RANDOM.normal(size=(5, 3))
@@ -65,22 +68,32 @@ def test_a_precomputed_kernel_is_split_on_both_sides():
     assert (cross_val_predict(own, KERNEL(X, X), Y > 0) == expected).all()
 
 
-def test_weights_and_the_scaled_width_are_libsvms():
-    own = estimator("svm", kernel="rbf:gamma=scale").fit(X, Y > 0, sample_weight=WEIGHTS + 0.1)
-    peer = SVC(tol=1e-9).fit(X, Y > 0, sample_weight=WEIGHTS + 0.1)
-    assert own.decision_function(NEW) == pytest.approx(peer.decision_function(NEW), abs=1e-5)
-    own = estimator("svr", kernel="rbf", kernel__gamma="scale", epsilon=0.1).fit(X, Y, sample_weight=WEIGHTS + 0.1)
-    peer = SVR(tol=1e-9).fit(X, Y, sample_weight=WEIGHTS + 0.1)
-    assert clone(own).fit(X, Y, sample_weight=WEIGHTS + 0.1).predict(NEW) == pytest.approx(peer.predict(NEW), abs=1e-5)
+def test_weights_are_libsvms_and_the_width_is_that_of_repeated_points():
+    copies = 1 + np.arange(40) % 4
+    gamma = 1 / (3 * np.repeat(X, copies, axis=0).var())
+    fit = estimator("svm").fit(X, Y > 0, sample_weight=copies / 3)
+    peer = SVC(gamma=gamma, tol=1e-9).fit(X, Y > 0, sample_weight=copies / 3)
+    assert fit.decision_function(NEW) == pytest.approx(peer.decision_function(NEW), abs=1e-5)
+    fit = clone(estimator("svr", kernel={"K": "rbf"}, epsilon=0.1)).fit(X, Y, sample_weight=copies / 3)
+    peer = SVR(gamma=gamma, tol=1e-9).fit(X, Y, sample_weight=copies / 3)
+    assert fit.predict(NEW) == pytest.approx(peer.predict(NEW), abs=1e-5)
 
 
-def test_a_problem_that_counts_its_points_takes_whole_weights_only():
-    own, copies = estimator("one_class_svm", nu=0.3, kernel=KERNEL), np.arange(40) % 3
-    peer = OneClassSVM(nu=0.3, gamma=0.1, tol=1e-9).fit(np.repeat(X, copies, axis=0))
-    values = own.fit(X, sample_weight=copies).decision_function(NEW)
-    assert values * 0.3 * copies.sum() == pytest.approx(peer.decision_function(NEW), abs=1e-5)
+def test_the_number_of_points_becomes_the_sum_of_the_weights():
+    fit = estimator("one_class_svm", nu=0.3, kernel=KERNEL).fit(X, sample_weight=WEIGHTS + 0.1)
+    peer = OneClassSVM(nu=0.3, gamma=0.1, tol=1e-9).fit(X, sample_weight=WEIGHTS + 0.1)
+    values = fit.decision_function(NEW) * 0.3 * (WEIGHTS + 0.1).sum()
+    assert values == pytest.approx(peer.decision_function(NEW), abs=1e-5)
+
+
+def test_a_problem_whose_sums_cannot_be_weighted_takes_whole_weights_only(ridge):
+    ridge.write_text(RIDGE + "default lambda = norm(y)")
+    fit, copies = estimator(ridge, kernel=KERNEL), np.arange(40) % 3
+    x, y = np.repeat(X, copies, axis=0), np.repeat(Y, copies)
+    peer = KernelRidge(alpha=np.linalg.norm(y), kernel="rbf", gamma=0.1).fit(x, y)
+    assert fit.fit(X, Y, sample_weight=copies).predict(NEW) == pytest.approx(peer.predict(NEW))
     with pytest.raises(SolverError, match="whole numbers"):
-        own.fit(X, sample_weight=WEIGHTS)
+        fit.fit(X, Y, sample_weight=WEIGHTS)
 
 
 def test_a_problems_own_weights_are_sample_weights():
@@ -165,20 +178,142 @@ def test_a_weight_counts_as_copies(name):
     assert getattr(own, method)(NEW) == pytest.approx(getattr(repeated, method)(NEW), abs=1e-6)
 
 
-def test_scikit_learns_names_and_the_scaled_width_of_a_sparse_matrix(ridge):
-    expected = KernelRidge(kernel="poly", degree=2).fit(X, Y).predict(NEW)
-    assert estimator(ridge, kernel="poly").set_params(kernel__degree=2).fit(X, Y).predict(NEW) == pytest.approx(
-        expected
-    )
-    own, peer = estimator(ridge, kernel="rbf:gamma=scale"), KernelRidge(kernel="rbf", gamma=1 / (3 * X.var()))
-    expected = peer.fit(X, Y, sample_weight=WEIGHTS + 1).predict(NEW)
-    assert own.fit(scipy.sparse.csr_matrix(X), Y, sample_weight=WEIGHTS + 1).predict(NEW) == pytest.approx(expected)
+@pytest.mark.parametrize("name", ["poly", "polynomial"])
+def test_both_names_give_one_polynomial(ridge, name):
+    expected = KernelRidge(kernel="poly", degree=2, gamma=1).fit(X, Y).predict(NEW)
+    assert estimator(ridge, kernel=name).fit(X, Y).predict(NEW) == pytest.approx(expected)
 
 
-def test_a_pipelines_targets_are_no_second_set_of_points():
-    with pytest.warns(UserWarning, match="X is z too"):
-        found = estimator("svd", kernel=KERNEL, rank=1).fit(X, Z[:, :2]).solution_["lambda"]
-    assert found == pytest.approx([np.linalg.norm(KERNEL(X, X), 2)])
+@pytest.mark.parametrize("given", [np.asarray, scipy.sparse.csr_matrix])
+@pytest.mark.parametrize(
+    ("name", "spread"),
+    [
+        ("rbf", np.var),
+        ("laplacian", np.std),
+        ("chi2", lambda x: x.var() / x.mean()),
+        ("sigmoid", lambda x: (x**2).mean()),
+    ],
+)
+def test_a_named_kernel_takes_its_width_from_the_repeated_points(ridge, name, spread, given):
+    x, new, copies = 1e3 * np.maximum(X, 0), 1e3 * np.abs(NEW), np.arange(40) % 3
+    repeated, y = np.repeat(x, copies, axis=0), np.repeat(Y, copies)
+    gram = partial(pairwise_kernels, Y=repeated, metric=name, gamma=1 / (3 * spread(repeated)))
+    expected = gram(new) @ np.linalg.solve(gram(repeated) + np.eye(len(y)), y)
+    assert estimator(ridge, kernel=name).fit(given(repeated), y).predict(new) == pytest.approx(expected)
+    fit = estimator(ridge, kernel=f"{name}:gamma=scale").fit(given(x), Y, sample_weight=copies)
+    assert pickle.loads(pickle.dumps(fit)).predict(new) == pytest.approx(expected)
+
+
+def test_a_width_that_is_given_stays(ridge):
+    expected = KernelRidge(kernel="laplacian", gamma=0.2).fit(X, Y).predict(NEW)
+    for fit in (
+        estimator(ridge, kernel="laplacian:gamma=0.2"),
+        estimator(ridge, kernel="laplacian", kernel__gamma=0.2),
+    ):
+        assert fit.fit(X, Y).predict(NEW) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("y", "message"), [(None, "z is missing"), (Y, "z is missing"), (Z[:, :2], "has 2 features, and X has 3")]
+)
+def test_x_never_stands_in_for_the_second_set_of_points(y, message):
+    with pytest.raises(SolverError, match=message):
+        estimator("svd", rank=1).fit(X, y)
+
+
+def test_the_second_set_has_the_feature_names_of_x():
+    x, z = (pd.DataFrame(points, columns=list("abc")) for points in (X, Z))
+    with pytest.raises(ValueError, match="feature names should match"):
+        estimator("svd", rank=1).fit(x, z[list("cba")])
+    with pytest.raises(ValueError, match="feature names should match"):
+        estimator("svd", rank=1).fit(x, z).transform(x, z[list("cba")])
+
+
+def test_rows_are_paired_by_position(ridge):
+    x, y = pd.DataFrame(X, index=np.arange(40) + 1), pd.Series(Y, index=np.arange(40, 0, -1))
+    expected = KernelRidge(kernel="rbf", gamma=0.1).fit(x, y).predict(NEW)
+    assert estimator(ridge, kernel=KERNEL).fit(x, y).predict(NEW) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("noisy", [WhiteKernel(), Matern() + WhiteKernel(1e-8), 2 * (Matern() + WhiteKernel()) ** 2])
+def test_a_white_kernel_is_refused(noisy):
+    for attempt in (
+        lambda: estimator("svm", kernel=noisy, C=[1, 2]).fit(X, Y > 0, sample_weight=WEIGHTS),
+        lambda: estimator("kpca", kernel=noisy).fit(X),
+        lambda: solvers.regression(x=X, y=Y, gamma=1, kernel={"K": noisy}),
+        lambda: solvers.regression.leave_one_out(x=X, y=Y, gamma=[1, 2], kernel=noisy),
+        lambda: solvers.multi_view(x=[X, Z], y=Y, gamma=1, eta=1, kernel=[KERNEL, noisy]),
+    ):
+        with pytest.raises(SolverError, match=r"^the kernel has a term that is in k\(X\) but not"):
+            attempt()
+
+
+@pytest.mark.parametrize("copies", [np.ones(40, dtype=int), 1 + np.arange(40) % 3])
+def test_the_catalogues_defaults(copies):
+    x, y, labels = (np.repeat(values, copies, axis=0) for values in (X, Y, Y > 0.6))
+    peers = {
+        "svr": SVR(epsilon=np.abs(y - y.mean()).mean() / 10, tol=1e-9).fit(x, y).predict(NEW),
+        "nu_svm": NuSVC(nu=labels.mean(), tol=1e-9).fit(x, labels).predict(Z * 3),
+        "one_class_svm": OneClassSVM(tol=1e-9).fit(x).predict(Z * 3),
+    }
+    weights = copies.astype(float)
+    assert estimator("svr").fit(X, Y, sample_weight=weights).predict(NEW) == pytest.approx(peers["svr"], abs=1e-5)
+    assert (estimator("nu_svm").fit(X, Y > 0.6, sample_weight=weights).predict(Z * 3) == peers["nu_svm"]).all()
+    for name in ("one_class_svm", "svdd"):
+        assert (estimator(name).fit(X, sample_weight=weights).predict(Z * 3) == peers["one_class_svm"]).all()
+
+
+def test_a_default_is_a_parameter_like_any_other(ridge):
+    ridge.write_text(RIDGE + "default lambda = 1/4")
+    fit = clone(estimator(ridge, kernel=KERNEL))
+    assert (fit.get_params()["lambda"], estimator("svr").get_params()["epsilon"]) == (0.25, None)
+    expected = KernelRidge(alpha=0.25, kernel="rbf", gamma=0.1).fit(X, Y, sample_weight=WEIGHTS).predict(NEW)
+    assert Regressor(ridge, KERNEL).fit(X, Y, sample_weight=WEIGHTS).predict(NEW) == pytest.approx(expected)
+    assert fit.set_params(lambda_=[0.1, 1e6]).fit(X, Y).best_params_ == {"lambda": 0.1}
+    assert GridSearchCV(estimator("svr"), {"epsilon": [5, None]}).fit(X, Y).best_params_ == {"epsilon": None}
+
+
+def test_a_default_beside_families():
+    text, table = _catalogue.load("multi_output")[1], np.c_[Y, Z]
+    fit = symsvd.parse(text + "default gamma = 2").derive().solver()(Phi=X, y=table)
+    assert fit["w"] == pytest.approx(Ridge(0.5).fit(X, table).coef_)
+    with pytest.raises(symsvd.ProblemError, match="all members share"):
+        symsvd.parse(_catalogue.load("multi_view")[1] + "default eta_v = 2")
+
+
+@pytest.mark.parametrize("tol", [None, 1e-2])
+@pytest.mark.parametrize(("unit", "kernel"), [(1, "rbf:gamma=1"), (1e-6, "linear"), (1e6, "linear"), (1e3, None)])
+@pytest.mark.parametrize(("name", "parameters"), [("one_class_svm", {"nu": 0.2}), ("svdd", {"C": 1 / 8})])
+def test_points_on_the_margin_are_no_outliers(name, parameters, unit, kernel, tol):
+    x = unit * (Z + 5)
+    tol = tol and tol * (unit**2 if kernel == "linear" else 1)
+    fit = estimator(name, kernel=kernel, tol=tol, **parameters).fit(x)
+    is_outlier = fit.predict(x) == -1
+    assert np.allclose(fit.solution_["alpha"][is_outlier], 1 / 8) and is_outlier.sum() <= 8
+    assert ([fit.predict(x[[n]])[0] == -1 for n in range(40)] == is_outlier).all()
+    assert (fit.decision_function(x) == fit.score_samples(x) - fit.offset_).all()
+    assert ((fit.decision_function(x) < 0) == is_outlier).all()
+    if tol is None:
+        assert -fit.offset_ < 1e-7 * np.abs(fit.score_samples(x)).max()
+
+
+@pytest.mark.parametrize(
+    ("loss", "slack", "may_be_outside"),
+    [
+        ("", "", lambda alpha: np.zeros(40, dtype=bool)),
+        ("+ sum_i max(0, rho - w' phi(x_i))/8", None, lambda alpha: np.isclose(alpha, 1 / 8)),
+        ("+ 9 sum_i xi_i^2", "- xi_i", lambda alpha: alpha > 0),
+    ],
+)
+def test_the_margin_of_a_users_detector(tmp_path, loss, slack, may_be_outside):
+    lines = ["index i in 1..N", "feature phi(x_i) in R^d", "variable w in R^d", "variable rho"]
+    lines += ["variable xi_i"] if slack else []
+    lines += [f"minimize J = 1/2 w'w - rho {loss}"]
+    lines += [] if slack is None else [f"subject to alpha_i: w' phi(x_i) >= rho {slack}"]
+    (tmp_path / "detector.kkt").write_text("\n".join([*lines, "model f(x) = w' phi(x) - rho"]))
+    fit = estimator(tmp_path / "detector.kkt", tol=1e-3).fit(Z)
+    is_outside, allowed = fit.predict(Z) == -1, may_be_outside(fit.solution_["alpha"])
+    assert allowed[is_outside].all() and is_outside.any() == allowed.any()
 
 
 def test_a_new_fit_forgets_the_last():

@@ -10,9 +10,10 @@ from conftest import derive
 from sklearn.linear_model import RidgeCV
 
 from symsvd import SolverError, _catalogue, solvers
+from symsvd._api.tuning import tuned
 from symsvd._numeric.runtime.points import Points
 from symsvd.kernels import RBF
-from symsvd.sklearn import Classifier, Regressor
+from symsvd.sklearn import Classifier, Regressor, estimator
 
 RANDOM = np.random.default_rng(0)
 X, Z = RANDOM.normal(size=(30, 3)), RANDOM.normal(size=(30, 2))
@@ -168,3 +169,61 @@ def test_a_point_can_be_left_out_of_any_sparse_format():
     K, y = np.eye(6) + np.eye(6, k=1) / 3 + np.eye(6, k=-1) / 3, np.arange(6.0)
     dense, banded = (solvers.regression.leave_one_out(K=own, y=y, gamma=2) for own in (K, scipy.sparse.dia_array(K)))
     assert np.allclose(banded, dense)
+
+
+FEW = np.where(np.arange(30) < 6, 1, -1)
+
+
+def test_an_infeasible_value_is_passed_over():
+    # With 6 of 30 points in one class, nu can be at most 0.4.
+    fit = estimator("nu_svm", nu=[0.9, 0.2, 0.5]).fit(X, FEW)
+    assert fit.best_params_ == {"nu": 0.2}
+    assert [setting for setting, _ in fit.passed_over_] == [{"nu": 0.9}, {"nu": 0.5}]
+    with pytest.raises(SolverError, match=r"no value of nu gives a solution: at nu = 0\.9.* at nu = 0\.5, the"):
+        fit.set_params(nu=[0.9, 0.5]).fit(X, FEW)
+
+
+def test_a_singular_value_is_passed_over():
+    tuning = tuned(solvers.multi_view, [{"K": [-np.eye(30)], "y": Y, "gamma": 1}], {"eta": [0.5, 1, 2]})
+    assert [failure.parameters for failure in tuning.passed_over] == [{"eta": 1}]
+    # Each point is predicted by the mean of the others.
+    expected = np.mean((Y - (Y.sum() - Y) / 29) ** 2)
+    assert [trial.error for trial in tuning.trials] == pytest.approx([expected, expected])
+
+
+def test_the_next_value_is_taken_where_the_best_fails_on_all_the_points():
+    # At C = 10 this leaves room for the 24 points of a fold, and not for all 30.
+    text = _catalogue.load("svr")[1].split("prove")[0]
+    solve = derive(text.replace("  mu_i:", "  delta_i: xi_i <= 260 - C N\n  mu_i:")).solver()
+    tuning = tuned(solve, [{"x": X, "y": Y, "kernel": KERNEL, "epsilon": 0.1}], {"C": [1e-3, 10]})
+    assert tuning.best.parameters == {"C": 1e-3}
+    assert str(tuning.passed_over[0]).startswith("at C = 10, on all the points, ")
+
+
+@pytest.mark.parametrize(
+    ("changes", "values", "message"),
+    [
+        ({"y": LABELS[:-1]}, [1, 2], "y has the wrong shape"),
+        ({"y": 2 * LABELS}, [1, 2], "the input breaks the assumption"),
+        ({"kernel": None}, [1, 2], "an input is missing"),
+        ({"kernel": "sne"}, [1, 2], "K pairs a feature map with itself"),
+        ({}, [1, -1], "the input breaks the assumption C > 0"),
+    ],
+)
+def test_what_no_value_can_mend_is_said_at_once(changes, values, message):
+    with pytest.raises(SolverError, match="^" + message):
+        tuned(solvers.svm, [{"x": X, "y": LABELS, "kernel": KERNEL} | changes], {"C": values})
+
+
+def test_no_fold_loses_a_class(monkeypatch):
+    classes, left_out, predicted = np.r_[0, 1, 1, np.full(27, 2)], [], Points.predicted
+    monkeypatch.setattr(Points, "predicted", lambda points, fold: left_out.append(fold) or predicted(points, fold))
+    estimator("svm", C=[1]).fit(X, classes)
+    assert set(np.concatenate(left_out)) == set(range(1, 30))
+    assert all(set(np.delete(classes, fold)) == {0, 1, 2} for fold in left_out)
+
+
+def test_a_default_is_computed_again_without_each_point():
+    solve = derive(REGRESSION + "default gamma = sum_i y_i^2").solver()
+    expected = refitted(solve, {"x": X, "y": Y}, {"kernel": KERNEL})
+    assert solve.leave_one_out(x=X, y=Y, kernel=KERNEL) == pytest.approx(expected)

@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils import validation
 
 from symsvd._adapters.parameters import Parametrised, numbers_of, solver_of
 from symsvd._adapters.weighting import Sample, checked_weights, weighted
+from symsvd._adapters.widths import scaled_with_weights
 from symsvd._api.roles import Roles
-from symsvd._api.solution import Solution, Solver
+from symsvd._api.solution import Solution
 from symsvd._api.tuning import tuned
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array
-from symsvd._numeric.kernels import as_kernel
+
+
+class Fit(NamedTuple):
+    """A solution for each target, and the points that they were fitted to."""
+
+    solutions: list[Solution]
+    sample: Sample
 
 
 class Estimator(Parametrised):
@@ -60,42 +67,36 @@ class Estimator(Parametrised):
 
     def _solve(
         self, x: Any, targets: Sequence[Array | None], weights: Any, sample_weight: Any = None, **others: Any
-    ) -> list[Solution]:
-        """One for each target. Where a parameter is a list, with its value that predicts best."""
+    ) -> Fit:
+        """Solve for each target. Where a parameter is a list, take its value that predicts best."""
         solve, count = solver_of(self.problem), x.shape[0]
         roles, kept = solve._roles, self._counted(count, weights, sample_weight)
         weights = None if weights is None else checked_weights(weights, count, "weights")
         sample = self._sample(roles, x, targets, weights)
         if len(kept) < count and roles.plan.eigenvalue:
             raise SolverError(f"weights are the problem's {roles.weights}, which must be positive")
-        for name in ("best_params_", "best_error_", "labels_"):
+        for name in ("best_params_", "best_error_", "passed_over_", "labels_"):
             self.__dict__.pop(name, None)
-        sample, inputs = sample.taken(kept) if len(kept) < count else sample, self._settings(roles) | others
-        numbers = (own for own in numbers_of(roles) if own not in roles.plan.families)
-        grid: dict[str, Any] = {name: inputs.pop(name) for name in numbers if np.ndim(inputs[name]) and roles.target}
+        if len(kept) < count:
+            sample = sample.taken(kept)
+        inputs = self._settings(roles) | others
+        tunable = [name for name in numbers_of(roles) if name not in roles.plan.families] if roles.target else []
+        grid: dict[str, Any] = {name: inputs.pop(name) for name in tunable if np.ndim(inputs[name])}
         repeats = checked_weights(1 if sample_weight is None else sample_weight, count, "sample_weight")[kept]
         if (repeats != 1).any():
             if inputs["kernel"] is not None:
-                inputs["kernel"] = as_kernel(inputs["kernel"]).scaled_to(sample.rows[roles.points])
+                inputs["kernel"] = scaled_with_weights(inputs["kernel"], roles, sample.rows[roles.points], repeats)
             solve, sample, rows = weighted(solve, sample, repeats)
             if grid and len(rows) > len(kept):
                 raise SolverError("this problem takes weights by repeating points, so they cannot be left out to tune")
             kept = kept[rows]
         self._kept_columns = kept if sample.square and not np.array_equal(kept, np.arange(count)) else None
-        return self._tuned_and_solved(solve, sample, inputs, grid)
-
-    def _tuned_and_solved(
-        self, solve: Solver, sample: Sample, inputs: dict[str, Any], grid: dict[str, Any]
-    ) -> list[Solution]:
-        try:
-            if grid:
-                self.best_params_, self.best_error_ = tuned(solve, sample.variants(inputs), grid).best
-            return solve._for_each(sample.variants(inputs | (self.best_params_ if grid else {})))
-        except SolverError as error:
-            at_one = [name for name in solve._roles.parameters if np.array_equal(inputs.get(name, 0), 1)]
-            if solve._plan.program and at_one:
-                raise SolverError(f"{error} (here {' = '.join(at_one)} = 1, which is the default)") from None
-            raise
+        if not grid:
+            return Fit(solve._for_each(sample.variants(inputs)), sample)
+        tuning = tuned(solve, sample.variants(inputs), grid)
+        self.best_params_, self.best_error_ = tuning.best
+        self.passed_over_ = list(map(tuple, tuning.passed_over))
+        return Fit(tuning.solutions, sample)
 
     def _arguments(self, solution: Solution, X: Any) -> dict[str, Any]:
         """New points as the first model takes them. The problem's file is not read again."""

@@ -9,7 +9,8 @@ from typing import Any, Self
 from sklearn import base
 from sklearn.metrics import pairwise
 
-from symsvd import _catalogue, kernels
+from symsvd import _catalogue
+from symsvd._adapters.widths import TYPICAL_TERMS, UnscaledKernel
 from symsvd._api.roles import Roles
 from symsvd._api.solution import Solver
 from symsvd._checker.spaces import name_in
@@ -18,9 +19,12 @@ from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array
 from symsvd._numeric.kernels import RBF, parse_kernel
 from symsvd._numeric.runtime.plan import Form
+from symsvd._numeric.runtime.workspace import Workspace
 from symsvd._solving import _solver_for
 
 _NESTED = "kernel__"
+# The named kernels that only scikit-learn has.
+_PAIRWISE = ("additive_chi2", *TYPICAL_TERMS)
 
 
 def solver_of(problem: Any) -> Solver:
@@ -36,15 +40,22 @@ def solver_of(problem: Any) -> Solver:
 
 
 def numbers_of(roles: Roles) -> list[str]:
-    """The parameters that are 1 unless they are given."""
-    scalars = (own for own in roles.parameters if roles.known[own].form is Form.SCALAR)
-    return [own for own in scalars if own not in roles.plan.defaults]
+    """List the parameters that are numbers."""
+    return [name for name in roles.parameters if roles.known[name].form is Form.SCALAR]
+
+
+def default_of(roles: Roles, name: str) -> float | None:
+    """Give the file's default for a number, or else 1. It is None where the solver computes it from the data."""
+    if name not in roles.plan.defaults:
+        return 1.0
+    space = Workspace(roles.plan)
+    return None if space.missing([name]) else float(space[name])
 
 
 class PairwiseKernel(base.BaseEstimator):  # type: ignore[misc]
     """A kernel that only scikit-learn has, by its name. Pickles of fitted estimators name this class."""
 
-    def __init__(self, name: str, gamma: float | None = None, degree: int = 3, coef0: float = 1) -> None:
+    def __init__(self, name: str, gamma: float | str | None = None, degree: int = 3, coef0: float = 1) -> None:
         self.name, self.gamma, self.degree, self.coef0 = name, gamma, degree, coef0
 
     def __call__(self, x: Array, z: Array) -> Any:
@@ -52,8 +63,30 @@ class PairwiseKernel(base.BaseEstimator):  # type: ignore[misc]
         return pairwise.pairwise_kernels(x, z, self.name, filter_params=True, **settings)
 
 
+def _named_kernel(text: str) -> Any:
+    """Read a kernel of ours, or one of scikit-learn's, as in "laplacian" or "sigmoid:gamma=scale,coef0=0"."""
+    name, _, settings = (part.strip() for part in text.partition(":"))
+    if name not in _PAIRWISE:
+        return parse_kernel(text)
+    kernel = PairwiseKernel(name, "scale")
+    for setting in filter(None, settings.split(",")):
+        field, _, value = (part.strip() for part in setting.partition("="))
+        try:
+            kernel.set_params(**{field: value if (field, value) == ("gamma", "scale") else float(value)})
+        except ValueError:
+            raise SolverError(f"the kernel {name} cannot take {setting!r}: write it as {name}:gamma=0.5") from None
+    return kernel
+
+
+def _for_the_solver(kernel: Any) -> Any:
+    """Have the solver set the width of one of scikit-learn's named kernels, unless it is given."""
+    if isinstance(kernel, PairwiseKernel) and kernel.name in TYPICAL_TERMS and kernel.gamma in (None, "scale"):
+        return UnscaledKernel(kernel)
+    return kernel
+
+
 class Parametrised(base.BaseEstimator):  # type: ignore[misc]
-    """The problem's own parameters are passed and searched by their names, and are 1 by default."""
+    """The problem's own parameters are passed and searched by their names, and have its defaults, or else 1."""
 
     def __init__(self, problem: Any, kernel: Any, parameters: dict[str, Any]) -> None:
         self.problem, self.kernel, self._parameters = problem, kernel, parameters
@@ -100,9 +133,8 @@ class Parametrised(base.BaseEstimator):  # type: ignore[misc]
     def _kernel(self, nested: Mapping[str, Any]) -> Any:
         changes = {name.removeprefix(_NESTED): own for name, own in nested.items() if name.startswith(_NESTED)}
         kernel: Any = RBF() if self.kernel is None else self.kernel
-        if isinstance(kernel, str) and kernel in pairwise.kernel_metrics().keys() - map(str.lower, kernels.__all__):
-            kernel = PairwiseKernel(kernel)
-        kernel = parse_kernel(kernel) if isinstance(kernel, str) and not self._is_precomputed else kernel
+        if isinstance(kernel, str) and not self._is_precomputed:
+            kernel = _named_kernel(kernel)
         if not changes:
             return kernel
         if hasattr(kernel, "set_params"):
@@ -112,10 +144,16 @@ class Parametrised(base.BaseEstimator):  # type: ignore[misc]
         return dataclasses.replace(kernel, **changes)
 
     def _settings(self, roles: Roles) -> dict[str, Any]:
-        """The solver's inputs that do not come from X and y."""
-        given = {name: own for name, own in self.get_params(deep=False).items() if name not in ("problem", "kernel")}
-        names = {python_name(own): own for own in roles.parameters}
-        plain = {names.get(name, name): own for name, own in given.items() if not name.startswith(_NESTED)}
-        kernel = self._kernel(given)
+        """Collect the solver's inputs that do not come from X and y."""
+        given = {
+            name: value for name, value in self.get_params(deep=False).items() if name not in ("problem", "kernel")
+        }
+        names = {python_name(name): name for name in roles.parameters}
+        settings: dict[str, Any] = {name: default_of(roles, name) for name in numbers_of(roles)}
+        for name, value in given.items():
+            if not name.startswith(_NESTED):
+                # As in scikit-learn, rows are paired by their position, whatever their index.
+                settings[names.get(name, name)] = value.to_numpy() if hasattr(value, "to_numpy") else value
+        kernel = _for_the_solver(self._kernel(given))
         uses_kernel = (roles.plan.kernels or self.kernel is not None) and not self._is_precomputed
-        return dict.fromkeys(numbers_of(roles), 1.0) | plain | {"kernel": kernel if uses_kernel else None}
+        return settings | {"kernel": kernel if uses_kernel else None}

@@ -20,13 +20,13 @@ class SolverStatements(Declarations):
         symbol = self.scope.symbols.get(name.name)
         if line.head.arguments or not (symbol and symbol.letter and symbol.role in (Role.DATA, Role.PARAMETER)):
             raise ProblemError("a default is for data or a parameter that is declared above", line.head.span)
-        if self.scope.families:
-            raise ProblemError("a problem with families takes no default", line.span)
         if any(own.letter == symbol.letter for own in self.draft.defaults):
             raise ProblemError(f"{name.name} has a default already", line.span)
         refuse_partial_sums(body, name.indices)
         value = self.lowering.lower(body)
         self.check_known(value, body, "a default")
+        if self.scope.families and (value.letters() or symbol.members or not symbol.letter.is_scalar):
+            raise ProblemError("with families, a default is a number, for a scalar that all members share", line.span)
         stack = Indices(self.scope).stacked(value, name.indices, exactly=False)
         if stack is None or stack.shape != symbol.stack.shape or not set(free_indices(body)) <= set(name.indices):
             raise ProblemError(f"this does not have the indices and the shape of {text(name)}", body.span)
