@@ -144,3 +144,10 @@ def test_a_document_does_not_deny_a_dual_that_it_does_not_derive(brief):
     text = derive("data a; variable u; minimize J = exp(u); subject to u >= a").text(brief=brief)
     assert "symsvd derives no dual" in text
     assert "There is no dual" not in text
+
+
+def test_a_default_leaves_the_document_as_it_is():
+    problem = POINTS + "minimize J = w'w + C sum_i (y_i - w'x_i)^2;"
+    with_default = derive(problem + "default C = sum_i abs(y_i - ones(N)'y)")
+    assert with_default.markdown(brief=True) == derive(problem).markdown(brief=True)
+    assert with_default.json()["definitions"] == derive(problem).json()["definitions"]

@@ -2,11 +2,36 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from symsvd._checker.algebra import Kind, Letter, Poly, letter, product
+from symsvd._checker.definitions import closure
+from symsvd._judge.findings import Findings
 from symsvd._model import polynomials as polys
 from symsvd._model.folding import folded
 from symsvd._model.scope import Scope
-from symsvd._model.symbols import UNKNOWN_ROLES, Role
+from symsvd._model.symbols import UNKNOWN_ROLES, Role, Symbol
+from symsvd._record import Record
+
+
+def symbols_to_define(record: Record, findings: Findings) -> list[tuple[Symbol, Scope]]:
+    """List the symbols of a document, each with where it is known.
+
+    Leave out a name that the engine introduced for a default alone, which no document shows.
+    """
+    problem, symbols = record.problem, findings.symbols(record.scope)
+    shown = [*problem.parts, *(model.poly for model in problem.models), *(stated.slack for stated in problem.stated)]
+    shown += [symbol.value for symbol, _ in symbols if symbol.value is not None and not symbol.is_introduced]
+    questions = [residue.question for residue in findings.residues]
+    questions += [judgement.question for judgement in findings.judgements]
+    for question in questions:
+        shown += [relation.slack for relation in (question.goal, *question.hypotheses)]
+    hidden = _names_in(default.stack for default in problem.defaults) - _names_in(shown)
+    return [(symbol, scope) for symbol, scope in symbols if symbol.name not in hidden]
+
+
+def _names_in(values: Iterable[Poly]) -> set[str]:
+    return {x.name for x in closure(x for value in values for x in value.letters())}
 
 
 class Definitions:

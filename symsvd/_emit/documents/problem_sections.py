@@ -8,6 +8,7 @@ from itertools import groupby
 
 from symsvd._checker.algebra import Kind
 from symsvd._checker.spaces import ONE, Shape
+from symsvd._emit.documents.definitions import symbols_to_define
 from symsvd._emit.documents.document import (
     Aside,
     Block,
@@ -41,7 +42,7 @@ def problem_section(writing: Writing, findings: Findings) -> Iterator[Block]:
     yield Heading("Problem")
     defined = [
         own
-        for symbol, scope in findings.symbols(writing.scope)
+        for symbol, scope in symbols_to_define(writing.record, findings)
         if not _has_kernels(writing, symbol) and (own := _definition(writing.within(scope), symbol))
     ]
     opening = [say(*_declarations(writing))]

@@ -7,6 +7,7 @@ from typing import Any
 
 from symsvd._checker.algebra import Letter
 from symsvd._emit.checks import Comparison, NumericCheck
+from symsvd._emit.documents.definitions import symbols_to_define
 from symsvd._emit.documents.program_sections import dual_objective
 from symsvd._emit.documents.writing import Writing
 from symsvd._judge.findings import Findings, Judgement, MapKernel, Optimality, Residue
@@ -106,9 +107,8 @@ class Summary:
 
     def _definitions(self, findings: Findings) -> list[str]:
         """Statements for the names that the engine introduced."""
-        stacks = [
-            (own, scope) for own, scope in findings.symbols(self._record.scope) if own.is_introduced and own.letter
-        ]
+        symbols = symbols_to_define(self._record, findings)
+        stacks = [(symbol, scope) for symbol, scope in symbols if symbol.is_introduced and symbol.letter]
         found = [Relation(own.entry, Raising(scope).definition(own)) for own, scope in stacks]
         abbreviations = (own for own in self._writing.folding.abbreviations if own.is_introduced)
         found += [
