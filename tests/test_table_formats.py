@@ -95,6 +95,12 @@ def test_several_sheets_or_members_need_a_choice():
         assert_array_equal(read_array(f"{name}:new birds:mass", "x").values, 2 * NUMBERS[:, 1:])
 
 
+def test_an_error_in_a_sheet_is_no_class():
+    name = saved(BIRDS.assign(kind=["tern", "tern", "#DIV/0!", "tern"]), "xlsx")
+    with pytest.raises(SymsvdError, match="row 4, column 4: the label is missing"):
+        read_array(f"{name}:kind", "y", may_be_labels=True)
+
+
 def test_parquet_has_types():
     frame = pd.DataFrame({"on": [True, False, True], "text": ["1.5", "2", "3"], "kind": ["NA", "tern", "gull"]})
     name = saved(frame, "parquet")

@@ -8,6 +8,7 @@ import datetime
 import gzip
 import io
 import lzma
+import math
 import warnings
 import zipfile
 from collections.abc import Collection, Iterator
@@ -97,6 +98,9 @@ def _as_csv(sheet: pd.DataFrame) -> bytes:
 
 def as_text(cell: object) -> str:
     """Write a cell as a text table has it: a number with all its digits, and a date without a time of 00:00."""
+    if isinstance(cell, float) and math.isnan(cell):
+        # pandas gives this for each of Excel's errors.
+        return "#N/A"
     if isinstance(cell, datetime.datetime):
         return str(cell).removesuffix(" 00:00:00")
     return str(cell)

@@ -64,7 +64,8 @@ def _refuse_missing(table: Table, column: int, cells: list[str]) -> None:
 
 def _are_classes(doubtful: set[str], others: set[str]) -> bool:
     """Tell whether words such as NA are classes: there would not be two without them, or all are codes, such as EU."""
-    if any(map(is_number, others)):
+    has_excel_error = any(label.startswith("#") for label in doubtful)
+    if has_excel_error or any(map(is_number, others)):
         return False
     return len(others) < 2 or all(map(_CODE.fullmatch, doubtful | others))
 
