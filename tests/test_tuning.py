@@ -7,7 +7,7 @@ import pytest
 import scipy.linalg
 import scipy.sparse
 from conftest import derive
-from sklearn.linear_model import RidgeCV
+from sklearn.linear_model import Ridge, RidgeCV
 
 from symsvd import SolverError, _catalogue, solvers
 from symsvd._api.tuning import tuned
@@ -227,3 +227,17 @@ def test_a_default_is_computed_again_without_each_point():
     solve = derive(REGRESSION + "default gamma = sum_i y_i^2").solver()
     expected = refitted(solve, {"x": X, "y": Y}, {"kernel": KERNEL})
     assert solve.leave_one_out(x=X, y=Y, kernel=KERNEL) == pytest.approx(expected)
+
+
+def test_each_error_counts_as_often_as_its_weight():
+    weights = 0.1 + Z[:, 0] ** 2
+    ridges = [Ridge(1 / 3).fit(*(np.delete(v, n, axis=0) for v in (X, Y, weights))) for n in range(30)]
+    errors = [(ridge.predict(X[[n]])[0] - Y[n]) ** 2 for n, ridge in enumerate(ridges)]
+    fit = Regressor(kernel="linear", gamma=[3]).fit(X, Y, sample_weight=weights)
+    assert fit.best_error_ == pytest.approx(np.average(errors, weights=weights))
+
+
+def test_the_command_line_takes_a_default(run):
+    np.save("x.npy", X)
+    status, out, _ = run("solve", "one_class_svm", "--data", "x=x.npy", "--kernel", "rbf", "--json")
+    assert (status, max(json.loads(out)["alpha"])) == (0, pytest.approx(1 / (0.5 * 30)))

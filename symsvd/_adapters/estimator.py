@@ -93,7 +93,7 @@ class Estimator(Parametrised):
         self._kept_columns = kept if sample.square and not np.array_equal(kept, np.arange(count)) else None
         if not grid:
             return Fit(solve._for_each(sample.variants(inputs)), sample)
-        tuning = tuned(solve, sample.variants(inputs), grid)
+        tuning = tuned(solve, sample.variants(inputs), grid, repeats)
         self.best_params_, self.best_error_ = tuning.best
         self.passed_over_ = list(map(tuple, tuning.passed_over))
         return Fit(tuning.solutions, sample)

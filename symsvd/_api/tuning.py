@@ -60,10 +60,11 @@ class Tuning(NamedTuple):
     solutions: list[Solution]
 
 
-def tuned(solve: Solver, variants: Sequence[dict[str, Any]], grid: Grid) -> Tuning:
+def tuned(solve: Solver, variants: Sequence[dict[str, Any]], grid: Grid, weights: Array | None = None) -> Tuning:
     """Fit with the setting that predicts best, of those at which the problem has a solution.
 
-    Several variants of the inputs are the classes of one classifier, each against the rest.
+    Several variants of the inputs are the classes of one classifier, each against the rest. A point's error counts as
+    often as its weight.
     """
     roles = solve._roles
     _check(roles, variants[0], grid)
@@ -71,11 +72,13 @@ def tuned(solve: Solver, variants: Sequence[dict[str, Any]], grid: Grid) -> Tuni
     variants = [solve._checked(inputs)[0] for inputs in variants]
     count = _checked_count(roles.plan, variants, grid)
     targets = [_target_table(roles, inputs, count) for inputs in variants]
+    weights = np.ones(count) if weights is None else weights
     if roles.plan.program or variants[0].get("nystrom") is not None:
         method = f"{_FOLDS}-fold cross-validation"
         folds = _stratified_folds(np.hstack(targets)) if roles.has_labels else _random_folds(count)
         left_out = np.concatenate(folds)
         targets = [table[left_out] for table in targets]
+        weights = weights[left_out]
         outcomes = [list(_in_folds(roles.plan, inputs, settings, folds)) for inputs in variants]
     else:
         method = "leave-one-out"
@@ -88,7 +91,7 @@ def tuned(solve: Solver, variants: Sequence[dict[str, Any]], grid: Grid) -> Tuni
         if failed:
             passed_over.append(Failure(setting, str(failed[0])))
         else:
-            errors = _errors(roles, predictions, targets)
+            errors = _errors(roles, predictions, targets, weights)
             scored.append((errors, Trial(setting, errors[0])))
 
     trials = [trial for _, trial in scored]
@@ -231,19 +234,20 @@ def _target_table(roles: Roles, inputs: dict[str, Any], count: int) -> Array:
     return values
 
 
-def _errors(roles: Roles, predicted: Sequence[Array], wanted: Sequence[Array]) -> tuple[float, float]:
+def _errors(roles: Roles, predicted: Sequence[Array], wanted: Sequence[Array], weights: Array) -> tuple[float, float]:
     """Give the error, and the mean squared error, which decides between settings that have as many labels wrong."""
     if wanted[0].shape[1] not in (1, predicted[0].shape[1]):
         raise SolverError(f"the values of {roles.model} do not have the shape of {roles.target}")
     predictions = np.hstack(predicted)
     targets = np.hstack([np.broadcast_to(table, predicted[0].shape) for table in wanted])
-    squared = float(np.mean((predictions - targets) ** 2))
+
+    def mean(errors: Array) -> float:
+        return float(np.average(errors, axis=0, weights=weights).mean())
+
+    squared = mean((predictions - targets) ** 2)
     if not roles.has_labels:
         return squared, squared
     is_one_of_several = targets.shape[1] > 1 and ((targets > 0).sum(axis=1) == 1).all()
-    wrong = (
-        predictions.argmax(axis=1) != targets.argmax(axis=1)
-        if is_one_of_several
-        else decoded(predictions, ()) != targets
-    )
-    return float(wrong.mean()), squared
+    if is_one_of_several:
+        return mean(predictions.argmax(axis=1) != targets.argmax(axis=1)), squared
+    return mean(decoded(predictions, ()) != targets), squared
