@@ -7,7 +7,7 @@ import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose
 
-from symsvd._errors import SolverError
+from symsvd import SolverError, solvers
 from symsvd._numeric.kernel_matrices import new_columns, new_rows
 from symsvd._numeric.kernels import RBF, SNE, Cosine, Exponential, Linear, Polynomial, T, as_kernel, parse_kernel
 from symsvd._numeric.operators import kernel_matrix
@@ -122,4 +122,32 @@ def test_sparse_points_far_from_the_origin_lose_no_digits(offset):
 def test_a_subclass_is_not_taken_for_its_parent(kind, method):
     twice = type("Twice", (kind,), {method: lambda self, x, z: 2 * getattr(kind, method)(self, x, z)})
     x = np.random.default_rng(0).normal(size=(9, 2))
-    assert np.allclose(new_rows(twice(), x, x).dense(), 2 * kind()(x, x))
+    assert np.allclose(new_rows(as_kernel(twice()).scaled_to(x), x, x).dense(), 2 * kind()(x, x))
+
+
+@pytest.mark.parametrize("kind", [RBF, SNE, Exponential])
+def test_a_width_that_is_not_given_comes_from_the_points(kind):
+    x = 50 * np.random.default_rng(0).normal(size=(9, 2))
+    spread = 2 * x.var()
+    given = kind(spread**0.5 if kind is SNE else 1 / spread)
+    assert np.allclose(kind()(x, x), given(x, x))
+    assert np.allclose(kind().scaled_to(x)(x[:3], x), given(x[:3], x))
+    with pytest.raises(SolverError, match=r"scaled_to\(training_points\)"):
+        kind()(x[:3], x)
+
+
+def test_a_feature_map_has_one_width_for_all_its_points():
+    random = np.random.default_rng(0)
+    first, second, y = random.normal(size=(7, 2)), 30 * random.normal(size=(5, 2)), random.normal(size=12)
+    pooled = RBF(1 / (2 * np.vstack([first, second]).var()))
+    tasks = {"x": [first, second], "y": [y[:7], y[7:]], "gamma": 5, "nu": 2}
+    expected = solvers.multi_task(**tasks, kernel=pooled).evaluate("f", x=first)
+    assert np.allclose(solvers.multi_task(**tasks, kernel="rbf").evaluate("f", x=first), expected)
+
+
+def test_each_feature_map_has_a_width_of_its_own():
+    random = np.random.default_rng(0)
+    views, y = [random.normal(size=(7, 2)), 30 * random.normal(size=(7, 3))], random.normal(size=7)
+    widths = [RBF(1 / (view.shape[1] * view.var())) for view in views]
+    known = {"x": views, "y": y, "gamma": 5, "eta": [1, 1]}
+    assert np.allclose(solvers.multi_view(**known, kernel="rbf")["e"], solvers.multi_view(**known, kernel=widths)["e"])

@@ -132,7 +132,7 @@ def test_too_large_is_refused_before_allocation(monkeypatch):
         identity(10**7).dense()
     monkeypatch.setattr("symsvd._numeric.memory.available_memory", lambda: 2.0**25)
     with pytest.raises(SolverError, match="memory"):
-        eigh(kernel_matrix(RBF(), normal(5000, 2)), 2)
+        eigh(kernel_matrix(RBF(1), normal(5000, 2)), 2)
 
 
 @pytest.mark.parametrize("n", [1, 2, 7, 128, 257, 300])

@@ -74,7 +74,7 @@ def test_an_objective_beyond_quadratic_has_conditions_and_a_function_but_no_dual
     d, values = derive(text), {name: torch.tensor(NUMBERS.normal(size=(3, 3)), requires_grad=True) for name in "AUV"}
     expected = objective(torch, **values)
     assert adapter.objective(d)(**values).item() == pytest.approx(expected.item())
-    assert (d.dual.kind, "There is no dual" in d.text(), len(d.kkt)) == ("none", True, 2)
+    assert (d.dual.kind, "symsvd derives no dual" in d.text(), len(d.kkt)) == ("none", True, 2)
     assert d.check("grad(J, V) = 0")
     with pytest.raises(SolverError, match="beyond quadratic"):
         d.solver()

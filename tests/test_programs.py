@@ -181,7 +181,7 @@ BOX = "data P in R^(n x n) symmetric; data q in R^n; variable x in R^n >= 0; min
         (
             "svm",
             {"x": 1e3 * X[:99, :2], "y": LABELS[:99], "C": 1, "kernel": Polynomial(3), "tol": 1e-3},
-            "did not converge",
+            "lost in the kernel's rounding errors",
         ),
         (HARD, {"x": X[[0, 0, 1]], "y": [1, -1, 1], "kernel": KERNEL}, "infeasible"),
         (BOX, {"P": [[1, 2], [2, 1]], "q": [-1, -1]}, "indefinite"),

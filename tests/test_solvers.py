@@ -97,7 +97,10 @@ def test_features_a_matrix_and_a_kernel_function_agree(tmp_path):
     ):
         s = solvers.svd(**inputs, rank=3)
         assert np.allclose(s["alpha"], first["alpha"])
-        assert "w" not in s
+        if inputs.get("kernel") == Linear():
+            assert np.allclose(s["w"], first["w"])
+        else:
+            assert "w" not in s
     assert np.allclose(s.evaluate("score", x=p[:4]), first["e"][:4])
     assert np.allclose(first.evaluate("score", Phi=p[:4]), first["e"][:4])
     assert np.allclose(s.evaluate("column_score", K=k[:, :4]), first["r"][:4])
@@ -209,10 +212,9 @@ def test_eigenvalues_that_rounding_decides_are_refused():
         )
 
 
-def test_large_eigenvalues_that_rounding_decides_are_refused():
+def test_an_offset_changes_no_eigenvalue_of_a_pencil_that_goes_to_qz():
     d = derive(FEATURES + "variable b; min J = w'w; g: sum_i (w'phi(x_i) + b)^2 = 1")
-    with pytest.raises(symsvd.SolverError, match="too sensitive"):
-        d.solver()(Phi=normal(30, 40) + 1e4)
+    assert d.solver()(Phi=normal(30, 40) + 1e4)["g"] == pytest.approx(1 / variances(normal(30, 40)))
 
 
 def test_an_offset_of_a_trend_changes_no_eigenvalue():
@@ -235,7 +237,7 @@ def test_a_divisor_that_is_zero_but_for_rounding_is_refused(seed):
 @pytest.mark.parametrize("unit", [1e-3, 1, 1e4])
 def test_the_unit_of_the_features_loses_no_solution(unit):
     d = derive(FEATURES + "variable b; min J = w'w; g: sum_i (w'phi(x_i) + b)^2 = 1")
-    assert d.solver()(Phi=unit * normal(30, 40))["g"] * unit**2 == pytest.approx(1 / variances(normal(30, 40))[::-1])
+    assert d.solver()(Phi=unit * normal(30, 40))["g"] * unit**2 == pytest.approx(1 / variances(normal(30, 40)))
 
 
 @pytest.mark.parametrize(("assumption", "values"), [("g < 0", [-1, -3]), ("g > 1.5", [2]), ("g != 2", [1, -1, -3])])
@@ -447,6 +449,7 @@ def test_every_formula_is_made_by_lambdify(monkeypatch):
         *plan.formulas.values(),
         *plan.outputs["score"].forms,
         *(r.sides for r in plan.requirements),
+        *(move.change for shift in plan.shifts for move in shift.moves),
     ]
     assert {formula.function for formula in formulas} == set(made)
 

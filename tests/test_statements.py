@@ -151,3 +151,10 @@ def test_a_default_leaves_the_document_as_it_is():
     with_default = derive(problem + "default C = sum_i abs(y_i - ones(N)'y)")
     assert with_default.markdown(brief=True) == derive(problem).markdown(brief=True)
     assert with_default.json()["definitions"] == derive(problem).json()["definitions"]
+
+
+@pytest.mark.parametrize(("aim", "end"), [("minimize", "smallest"), ("maximize", "largest")])
+def test_the_algorithm_takes_the_end_of_the_spectrum_that_the_aim_asks_for(aim, end):
+    """On the unit sphere, u'A u is the eigenvalue of A at each eigenvector."""
+    derivation = derive(f"data A in R^(n x n) symmetric; variable u in R^n; {aim} J = u'A u; subject to u'u = 1")
+    assert f"-th {end} eigenvalue" in derivation.text(sections=["algorithm"])

@@ -241,3 +241,8 @@ def test_the_command_line_takes_a_default(run):
     np.save("x.npy", X)
     status, out, _ = run("solve", "one_class_svm", "--data", "x=x.npy", "--kernel", "rbf", "--json")
     assert (status, max(json.loads(out)["alpha"])) == (0, pytest.approx(1 / (0.5 * 30)))
+
+
+def test_a_list_of_ridges_is_refused_where_one_cancels_the_kernel():
+    with pytest.raises(SolverError, match=r"at gamma = 1, .*singular"):
+        solvers.regression.leave_one_out(K=-np.eye(6), y=np.arange(6.0), gamma=[0.5, 1, 2])

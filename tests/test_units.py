@@ -6,12 +6,14 @@ The references solve the primal problem in mpmath, where units cost nothing.
 from contextlib import nullcontext
 from functools import cache
 
+import exact_solutions
 import mpmath as mp
 import numpy as np
 import pytest
 import scipy.linalg
 import scipy.sparse
 from conftest import derive
+from exact_solutions import exact, rounded
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse.linalg import aslinearoperator
@@ -36,17 +38,8 @@ def normal(seed, *shape):
     return np.random.default_rng(seed).standard_normal(shape)
 
 
-def exact(values):
-    return mp.matrix(np.asarray(values, dtype=float).tolist())
-
-
-def rounded(matrix):
-    return np.array(matrix.tolist(), dtype=float)
-
-
 def centred(values):
-    own = exact(values)
-    return own - mp.ones(own.rows, 1) * (mp.ones(1, own.rows) * own) / own.rows
+    return exact_solutions.centred(exact(values))
 
 
 def singular_values(matrix):

@@ -28,6 +28,9 @@ SAVED_FORMAT = 1
 _WITH_LISTS = 2
 # And this one if it has a sparse input, as its three arrays, a Nyström approximation's landmarks, or names.
 _WITH_PARTS = 3
+# And this one if its features were centred.
+_WITH_OFFSETS = 4
+_OFFSET = "offset."
 _RECORD, _INPUT, _LANDMARKS, _SPARSE = "symsvd.json", "input.", "landmarks.", "sparse."
 _PARTS = ("data", "indices", "indptr")
 
@@ -43,6 +46,8 @@ class Saved(NamedTuple):
     labels: Labels = ()
     # For each size, the labels that the inputs had along it.
     axes: Columns = {}  # noqa: RUF012
+    # What was subtracted from features that lay far from the origin.
+    offsets: dict[str, Any] = {}  # noqa: RUF012
 
 
 def is_built_in(kernel: Any) -> bool:
@@ -73,6 +78,8 @@ def write_saved(path: Path, saved: Saved) -> None:
     names = {"columns": saved.columns, "labels": saved.labels} if saved.columns or saved.labels else {}
     names |= {"axes": saved.axes} if saved.axes else {}
     version = _WITH_PARTS if sparse or names or len(given) > len(saved.inputs) else version
+    version = _WITH_OFFSETS if saved.offsets else version
+    arrays |= {_OFFSET + key: offset for key, offset in saved.offsets.items()}
     arrays |= {name: written_out(own) for name, own in given.items() if name not in sparse}
     arrays |= {f"{_SPARSE}{name}.{part}": getattr(own, part) for name, own in sparse.items() for part in _PARTS}
     record = {"format": version, "problem": saved.problem, "residual": saved.residual, "method": saved.method}
@@ -107,8 +114,8 @@ def read_saved(path: Path) -> Saved:
         with np.load(io.BytesIO(data), allow_pickle=False) as archive:
             arrays = {name: archive[name] for name in archive.files}
         record = json.loads(str(arrays.pop(_RECORD)))
-        if record["format"] not in (SAVED_FORMAT, _WITH_LISTS, _WITH_PARTS):
-            raise SolverError(f"{path} has format {record['format']!r}, and this version reads formats 1 to 3")
+        if record["format"] not in (SAVED_FORMAT, _WITH_LISTS, _WITH_PARTS, _WITH_OFFSETS):
+            raise SolverError(f"{path} has format {record['format']!r}, and this version reads formats 1 to 4")
         made = {name: getattr(kernels, own["kind"]) for name, own in record["kernels"].items()}
         if not all(own["kind"] in kernels.__all__ for own in record["kernels"].values()):
             raise ValueError("an unknown kernel")
@@ -119,6 +126,7 @@ def read_saved(path: Path) -> Saved:
         functions = {name: kind(**record["kernels"][name]["parameters"]) for name, kind in made.items()}
         for name in (own for own in made if _LANDMARKS + own in arrays):
             functions[name] = NystromKernel(functions[name], arrays.pop(_LANDMARKS + name))
+        offsets = {name.removeprefix(_OFFSET): arrays.pop(name) for name in list(arrays) if name.startswith(_OFFSET)}
         return Saved(
             str(record["problem"]),
             _as_lists({name: a if a.ndim else float(a) for name, a in arrays.items() if not name.startswith(_INPUT)}),
@@ -129,6 +137,7 @@ def read_saved(path: Path) -> Saved:
             {name: plain_labels(labels) for name, labels in record.get("columns", {}).items()},
             tuple(record.get("labels", ())),
             {size: plain_labels(labels) for size, labels in record.get("axes", {}).items()},
+            offsets,
         )
     except SolverError:
         raise

@@ -17,7 +17,6 @@ import numpy as np
 from symsvd._api.alignment import AxisLabels, aligned_arguments, aligned_inputs
 from symsvd._api.columns import Columns, columns_among, matched
 from symsvd._api.engine import Engine
-from symsvd._api.kernel_functions import require_whole_kernels
 from symsvd._api.labels import Labels, Score, accuracy, decoded, root_mean_square_error
 from symsvd._api.saved import SAVED_FORMAT, Saved, read_saved, write_saved
 from symsvd._checker.spaces import name_in
@@ -41,7 +40,7 @@ class Solution(Result):
 
     def __init__(self, saved: Saved, solver: Solver | None = None) -> None:
         plan = solver._plan if solver else None
-        super().__init__(plan, saved.values, saved.residual, saved.method, saved.inputs, saved.kernels)
+        super().__init__(plan, saved.values, saved.residual, saved.method, saved.inputs, saved.kernels, saved.offsets)
         self._saved, self._own_solver = saved, solver
         # For plots. They are not stored.
         self._targets: dict[str, Any] = {}
@@ -49,7 +48,8 @@ class Solution(Result):
     @classmethod
     def _of(cls, found: Result, solver: Solver, known: Mapping[str, Any], axes: AxisLabels) -> Solution:
         parts = dict(found), found.residual, found.method, found._inputs, found._kernels
-        solution = cls(Saved(solver._source.text, *parts, columns_among(solver._plan, known), axes=axes), solver)
+        columns = columns_among(solver._plan, known)
+        solution = cls(Saved(solver._source.text, *parts, columns, axes=axes, offsets=found._offsets), solver)
         solution._targets = {name: copy.deepcopy(known[name]) for name in solver._per_point if name in known}
         return solution
 
@@ -171,20 +171,14 @@ class Solver:
         self.__signature__ = inspect.Signature(list(keywords))
 
     def __call__(self, /, **known: Any) -> Solution:
-        known, axes = self._checked(known)
-        return Solution._of(run_plan(self._plan, dict(known)), self, known, axes)
-
-    def _checked(self, known: Mapping[str, Any]) -> tuple[dict[str, Any], AxisLabels]:
-        """Align the inputs that have labels, and refuse a kernel of which a part would be dropped."""
         known, axes = aligned_inputs(self._plan, known)
-        require_whole_kernels(self._plan, known)
-        return known, axes
+        return Solution._of(run_plan(self._plan, dict(known)), self, known, axes)
 
     def leave_one_out(self, /, **known: Any) -> Array:
         """The first model at each point, fitted to the others. A list of values of one parameter gives a first axis."""
         from symsvd._numeric.runtime.leave_one_out import leave_one_out
 
-        return leave_one_out(self._plan, self._checked(known)[0])
+        return leave_one_out(self._plan, aligned_inputs(self._plan, known)[0])
 
     def _for_each(self, variants: list[dict[str, Any]]) -> list[Solution]:
         """For inputs with the same points and kernels, which share what they can."""
@@ -192,9 +186,9 @@ class Solver:
             return [self(**own) for own in variants]
         from symsvd._numeric.runtime.run_linear import run_together
 
-        checked = list(map(self._checked, variants))
-        results = run_together(self._plan, [dict(known) for known, _ in checked])
-        return [Solution._of(found, self, known, axes) for found, (known, axes) in zip(results, checked, strict=True)]
+        aligned = [aligned_inputs(self._plan, known) for known in variants]
+        results = run_together(self._plan, [dict(known) for known, _ in aligned])
+        return [Solution._of(found, self, known, axes) for found, (known, axes) in zip(results, aligned, strict=True)]
 
     @cached_property
     def _roles(self) -> Roles:

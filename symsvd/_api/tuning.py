@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from symsvd._api.alignment import aligned_inputs
 from symsvd._api.labels import decoded
 from symsvd._api.roles import Roles
 from symsvd._api.solution import Solution, Solver
@@ -69,7 +70,7 @@ def tuned(solve: Solver, variants: Sequence[dict[str, Any]], grid: Grid, weights
     roles = solve._roles
     _check(roles, variants[0], grid)
     settings = _settings(grid)
-    variants = [solve._checked(inputs)[0] for inputs in variants]
+    variants = [aligned_inputs(roles.plan, inputs)[0] for inputs in variants]
     count = _checked_count(roles.plan, variants, grid)
     targets = [_target_table(roles, inputs, count) for inputs in variants]
     weights = np.ones(count) if weights is None else weights

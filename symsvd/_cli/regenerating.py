@@ -113,7 +113,7 @@ def _keep(path: Path, cause: str, advice: str) -> int:
 def _index_row(path: Path, engine: Engine) -> str:
     record = engine.record
     title = record.problem.plain_title or path.stem
-    kind = _KINDS.get(record.stationarity.dual.kind, "none") if record.stationarity else "algebra only"
+    kind = _KINDS.get(record.stationarity.dual.kind, "none derived") if record.stationarity else "algebra only"
     counts = [
         str(sum(j.outcome is own for j in engine.findings.judgements)) for own in (Outcome.PROVED, Outcome.REFUTED)
     ]

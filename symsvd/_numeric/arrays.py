@@ -22,6 +22,8 @@ Array = npt.NDArray[Any]
 Index = slice | Array
 EVERYTHING = slice(None)
 EPSILON = sys.float_info.epsilon
+# A solution is refused if its models could be wrong by more than this share of their values.
+LARGEST_OUTPUT_ERROR = 1e-5
 PANEL_ROWS = 128  # Rows handled at a time, so that temporaries stay in cache.
 
 

@@ -12,6 +12,7 @@ from symsvd._numeric.arrays import PANEL_ROWS, Array, Index
 from symsvd._numeric.factors import same_chain
 from symsvd._numeric.panels import KernelFactor
 from symsvd._numeric.products import FactorProduct, Operator, chain_operator
+from symsvd._numeric.row_products import product_of_features
 from symsvd._numeric.structure import Grid, evident_ratio
 
 _Evaluate = Callable[[Index, Index], Array]
@@ -20,6 +21,8 @@ _Evaluate = Callable[[Index, Index], Array]
 def entrywise_product(*arguments: Any) -> Operator:
     """Of operators; the last argument is what messages call it."""
     *parts, name = arguments
+    if len(parts) == 2 and (by_features := product_of_features(*parts)):
+        return by_features
     evaluations = list(map(_uncached, parts))
 
     def evaluate(rows: Index, columns: Index) -> Array:

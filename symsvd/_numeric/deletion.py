@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symsvd._numeric.arrays import Array, block_spans
+from symsvd._numeric.arrays import LARGEST_OUTPUT_ERROR, Array, block_spans, magnitude
 from symsvd._numeric.factors import gram_half
+from symsvd._numeric.images import picked
 from symsvd._numeric.linear import solve_linear
 from symsvd._numeric.lowrank import is_thin
 from symsvd._numeric.memory import require_memory
@@ -114,13 +115,18 @@ def _by_its_inverse(blocks: Grid, right: list[Array], of_points: list[int]) -> l
     places = np.column_stack([np.arange(parts[n].start, parts[n].stop) for n in of_points])
     units = np.zeros((sum(sizes), places.size))
     units[places.T.ravel(), np.arange(places.size)] = 1.0
-    found = np.vstack(
-        solve_linear(blocks, [np.hstack([own, units[part]]) for own, part in zip(right, parts, strict=True)])[0]
+    solution, _ = solve_linear(
+        blocks, [np.hstack([side, units[part]]) for side, part in zip(right, parts, strict=True)]
     )
+    found = np.vstack(solution)
+    fitted = [picked(unknown, slice(width)) for unknown in solution]
+    gaps = [sum((block @ z for block, z in zip(blocks[n], fitted, strict=True)), -right[n]) for n in of_points]
+    # Each point then gets a fit of its own, which says why it fails.
+    is_inaccurate = magnitude(np.vstack(gaps)) > LARGEST_OUTPUT_ERROR * magnitude(np.vstack(right))
     columns = width + np.arange(places.size).reshape(len(of_points), count).T
     corners = found[places[:, :, None], columns[:, None, :]]
     is_lost = np.isnan(_usable(np.linalg.svd(corners, compute_uv=False)[:, -1]))
     corners[is_lost] = np.eye(len(of_points))
     lost = np.linalg.solve(corners, found[:, :width][places])
-    lost[is_lost] = np.nan
+    lost[is_lost | is_inaccurate] = np.nan
     return [right[n] - lost[:, at] for at, n in enumerate(of_points)]

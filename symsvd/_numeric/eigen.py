@@ -11,9 +11,17 @@ import scipy.linalg
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array, real_array, require_count, require_finite
 from symsvd._numeric.images import picked, with_rows_scaled
-from symsvd._numeric.lowrank import diagonal_scaling, find_compression, is_thin, with_unit_diagonals
+from symsvd._numeric.lowrank import (
+    Compression,
+    diagonal_scaling,
+    find_compression,
+    is_thin,
+    whole_compression,
+    with_unit_diagonals,
+)
 from symsvd._numeric.pencil import Complement, NumericPencil
 from symsvd._numeric.products import Operator
+from symsvd._numeric.resolution import require_resolved
 from symsvd._numeric.routes import (
     Spectrum,
     cyclic_gram_route,
@@ -30,6 +38,8 @@ from symsvd._numeric.structure import Grid, grid_sizes, scaled_grid
 # An export keeps only those that its dual can take.
 _ROUTES = (gram_route, scatter_route, singular_route, symmetric_route, cyclic_gram_route, cyclic_route, general_route)
 _WIDEST_BEFORE_KRYLOV = 200  # For a few values of a wider matrix, iterating is cheaper than its QR.
+# An eigenvalue below this share of a Gram matrix has lost half of its digits.
+_SMALLEST_FROM_GRAM = 1e-7
 
 
 class TooFewEigenvalues(SolverError):
@@ -78,12 +88,42 @@ def _orthonormal_border(border: Array | None, scaling: Array | float, size: int)
 def _leading_pairs(
     a: Grid, b: Grid, borders: list[Array | None], rank: int | None, positive: bool, approximate: bool
 ) -> Spectrum:
-    longest, compression = max(grid_sizes(a)), None
     # Outside the compressed space the values are zero, unless A has a diagonal part.
-    if not any(row[i].split_diagonal()[0].terms for i, row in enumerate(a)):
+    may_compress = not any(row[i].split_diagonal()[0].terms for i, row in enumerate(a))
+    compression = None
+    if may_compress:
         features = any(is_thin(term) for row in a + b for block in row for term in block.terms)
         can_iterate = rank and identity_multiples(b) and (approximate or not features)
         compression = find_compression([a, b], borders, True, _WIDEST_BEFORE_KRYLOV if can_iterate else np.inf)
+    takes_all_features = compression and len(compression.bases) >= sum(1 for size in grid_sizes(a) if size > 1)
+    if takes_all_features or approximate or not may_compress:
+        return _pairs_in_basis(a, b, borders, rank, positive, compression)
+    try:
+        found = _pairs_in_basis(a, b, borders, rank, positive, compression)
+    except SolverError:
+        if compression := whole_compression([a, b], borders, True):
+            return _pairs_in_basis(a, b, borders, rank, positive, compression)
+        raise
+    if _may_lack_digits(a, b, borders, rank, found[0]) and (compression := whole_compression([a, b], borders, True)):
+        return _pairs_in_basis(a, b, borders, rank, positive, compression)
+    return found
+
+
+def _may_lack_digits(a: Grid, b: Grid, borders: list[Array | None], rank: int | None, values: Array) -> bool:
+    """Tell whether the Gram matrices of wide features could have lost an eigenvalue, or the digits of one."""
+    pairs = zip(grid_sizes(a), borders, strict=True)
+    most = min(size if border is None else size - border.shape[1] for size, border in pairs)
+    if len(values) < (rank or most):
+        return True
+    ridges = [np.abs(row[at].ridge_column()).min() for at, row in enumerate(b)]
+    largest = max(block.scale for row in a for block in row)
+    return bool(np.abs(values).min() * min(ridges) < _SMALLEST_FROM_GRAM * largest)
+
+
+def _pairs_in_basis(
+    a: Grid, b: Grid, borders: list[Array | None], rank: int | None, positive: bool, compression: Compression | None
+) -> Spectrum:
+    longest = max(grid_sizes(a))
     if compression is not None:
         a, b = compression.compress(a), compression.compress(b)
         # The QR works on short pieces, so its rounding errors stop growing with the number of points.
@@ -97,14 +137,16 @@ def _leading_pairs(
         raise SolverError("the eigenvalue routine did not converge")
     values, vectors, method = found
     count = int((values > 0).sum()) if positive else len(values)
+    wanted = [picked(y, slice(min(count, rank or count))) for y in vectors]
+    if count:
+        require_resolved(pencil, wanted, is_complete=count >= (rank or min(space.size for space in spaces)))
     if count < (rank or 1):
         raise _too_few(count, rank, positive)
-    count = rank or count
-    vectors = [space.lift(picked(y, slice(count))) for space, y in zip(spaces, vectors, strict=True)]
+    vectors = [space.lift(y) for space, y in zip(spaces, wanted, strict=True)]
     if compression is not None:
         vectors = [compression.expand(i, y) for i, y in enumerate(vectors)]
         method = f"streamed QR of the features, then {method}"
-    return values[:count], vectors, method
+    return values[: rank or count], vectors, method
 
 
 def _tried(route: Callable[[NumericPencil], Spectrum | None], pencil: NumericPencil) -> Spectrum | None:

@@ -112,8 +112,9 @@ class TransposedFactor(MatrixFactor):
 class DiagonalFactor(MatrixFactor):
     is_dense = False
 
-    def __init__(self, values: Array) -> None:
-        self.values, self.shape = values, (len(values), len(values))
+    def __init__(self, values: Array, column: Array | None = None) -> None:
+        """`column` is the same values, where they carry their products with features."""
+        self.values, self.shape, self.column = values, (len(values), len(values)), column
 
     def times(self, x: Array, transposed: bool = False) -> Array:
         return np.asarray(self.values[:, None] * x)
@@ -175,6 +176,14 @@ class ArrayFactor(MatrixFactor):
     def key(self, transposed: bool = False) -> object:
         view = self.array.T if transposed else self.array
         return view.ctypes.data, view.shape, view.strides, view.dtype.str
+
+
+class RowProducts(ArrayFactor):
+    """For each row, all products of an entry of `first` and an entry of `second`."""
+
+    def __init__(self, array: Array, first: MatrixFactor, second: MatrixFactor) -> None:
+        super().__init__(array, "a product of features")
+        self.first, self.second = first, second
 
 
 def compressed_rows(sparse: Any) -> Any:

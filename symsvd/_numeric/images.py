@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symsvd._numeric.arrays import Array
-from symsvd._numeric.factors import Chain, DiagonalFactor, same_chain, transposed_chain
+from symsvd._numeric.factors import Chain, DiagonalFactor, MatrixFactor, RowProducts, same_chain, transposed_chain
 
 
 class Image(NamedTuple):
@@ -47,6 +47,10 @@ def _images(columns: Array) -> tuple[Image, ...]:
     return columns.images if isinstance(columns, _Carrier) else ()
 
 
+def has_images(columns: Any) -> bool:
+    return bool(_images(columns))
+
+
 def recombined(columns: Array, change: Callable[[Array], Array]) -> Array:
     """`change` picks, scales or mixes columns."""
     return carrying(change(columns), (own._replace(value=change(own.value)) for own in _images(columns)))
@@ -61,6 +65,23 @@ def with_rows_scaled(columns: Array, scaling: Array | float) -> Array:
         return columns
     images = (own._replace(weights=own.weights / scaling) for own in _images(columns))
     return carrying(np.reshape(scaling, (-1, 1)) * columns, images)
+
+
+def known_between(left: MatrixFactor, middle: DiagonalFactor, right: MatrixFactor) -> Array | None:
+    """Look up A' diag(z) B, which has the entries of z's product with the row products of A and B."""
+    for chain, _, _ in _images(middle.column) if middle.column is not None else ():
+        features = chain[0]
+        if len(chain) > 1 or not isinstance(features, RowProducts) or middle.column is None:
+            continue
+        found = known_product((features.T,), middle.column)
+        if found is None:
+            continue
+        table = found[1].reshape(features.first.shape[1], features.second.shape[1])
+        if features.first.same(left.T) and features.second.same(right):
+            return table
+        if features.second.same(left.T) and features.first.same(right):
+            return table.T
+    return None
 
 
 def known_product(factors: Chain, columns: Array) -> tuple[Chain, Array] | None:

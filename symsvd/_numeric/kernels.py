@@ -208,6 +208,14 @@ class UserKernel(Kernel):
     def __str__(self) -> str:
         return str(getattr(self.function, "__name__", self.function))
 
+    @property
+    def _needs_a_width(self) -> bool:
+        """The function may be a subclass of a built-in kernel, or one of symsvd's that an export was given."""
+        return bool(getattr(self.function, "_needs_a_width", False))
+
+    def scaled_to(self: Any, points: Any) -> Kernel:
+        return UserKernel(self.function.scaled_to(points)) if self._needs_a_width else cast(Kernel, self)
+
     def _evaluate(self, x: Array, z: Array) -> Array:
         return call_user_kernel(self.function, x, z)
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 import scipy.linalg
@@ -24,7 +26,13 @@ from symsvd._numeric.cholesky import LARGEST_PACKED, cholesky_solver
 from symsvd._numeric.conjugate import conjugate_gradients
 from symsvd._numeric.images import with_rows_scaled
 from symsvd._numeric.landmarks import LandmarkFeatures
-from symsvd._numeric.lowrank import diagonal_scaling, find_compression, with_unit_diagonals
+from symsvd._numeric.lowrank import (
+    Compression,
+    diagonal_scaling,
+    find_compression,
+    whole_compression,
+    with_unit_diagonals,
+)
 from symsvd._numeric.memory import fits_in_memory
 from symsvd._numeric.panels import kernels_in, stream
 from symsvd._numeric.products import Operator
@@ -38,6 +46,7 @@ from symsvd._numeric.structure import (
     symmetrising_weights,
 )
 
+_Finder = Callable[[list[Grid], list[Array], bool], Compression | None]
 _WORST_CONDITION = 1e14
 _LARGEST_DENSIFIED_SYSTEM, _LARGEST_RETRY_BY_LU = 2000, 20_000
 _TOLERANCE, _MOST_LANDMARKS_FOR_QR = 1e-9, 256
@@ -58,11 +67,30 @@ def solve_linear(
     if not right or right[0].ndim != 2 or shapes != [(n, right[0].shape[1] or 1) for n in sizes]:
         raise SolverError(f"{name} has blocks of shapes {shapes}, for unknowns of sizes {sizes}")
     found = _solve_by_passes(blocks, right, tolerance) if _has_many_landmarks(blocks) else None
-    found = found or _solve_primal_side(blocks, right)
+    found = found or _solve_primal_side(blocks, right, find_compression)
     if found is None and not is_smaller_unformed(blocks) and not _can_be_factorised(blocks):
         found = _solve_by_passes(blocks, right, tolerance)
-    unknowns, method = found or _solve_whole(blocks, right)
+    unknowns, method = found or _solve_whole_or_by_features(blocks, right)
     return [require_finite(part, "the solution") for part in unknowns], method
+
+
+def _solve_whole_or_by_features(blocks: Grid, right: list[Array]) -> tuple[list[Array], str]:
+    """Where the Gram matrix of wide features has lost too many digits, solve again without forming it."""
+    try:
+        found = _solve_whole(blocks, right)
+    except SolverError:
+        if by_features := _solve_primal_side(blocks, right, whole_compression):
+            return by_features
+        raise
+    has_features = any(len(term.factors) > 1 for block in itertools.chain(*blocks) for term in block.terms)
+    if not has_features or any(map(kernels_in, itertools.chain(*blocks))):
+        return found
+    gap = grid_times(blocks, np.vstack(found[0])) - np.vstack(right)
+    if magnitude(gap) <= _TOLERANCE * magnitude(np.vstack(right)):
+        return found
+    with suppress(SolverError):
+        return _solve_primal_side(blocks, right, whole_compression) or found
+    return found
 
 
 def _has_many_landmarks(blocks: Grid) -> bool:
@@ -101,12 +129,12 @@ def _singular_system(evidence: str) -> SolverError:
     return SolverError(f"the linear system is singular, or too close to singular to solve: {evidence}")
 
 
-def _solve_primal_side(blocks: Grid, right: list[Array]) -> tuple[list[Array], str] | None:
+def _solve_primal_side(blocks: Grid, right: list[Array], compression_of: _Finder) -> tuple[list[Array], str] | None:
     scalings = [diagonal_scaling(row[i]) for i, row in enumerate(blocks)]
     scaled = with_unit_diagonals(blocks, scaled_grid(blocks, scalings, scalings), scalings)
     right = [np.reshape(s, (-1, 1)) * part for s, part in zip(scalings, right, strict=True)]
     # With the right-hand side among the basis, the whole solution lies in its span.
-    compression = find_compression([scaled], right, drop=False)
+    compression = compression_of([scaled], right, False)
     if compression is None:
         return None
     compressed = compression.compress(scaled)
@@ -114,6 +142,8 @@ def _solve_primal_side(blocks: Grid, right: list[Array]) -> tuple[list[Array], s
     for i, basis in compression.bases.items():
         # Outside the basis only the diagonal term acts.
         ridge = compressed[i][i].split_diagonal()[0].scale
+        if not ridge and basis.size == basis.length:
+            return None
         if not ridge:
             raise _singular_system(f"{basis.length} of its equations have rank below {basis.width}; regularise")
         evening[i] = (ridge + np.abs(compressed[i][i].split_diagonal()[1].dense().diagonal())) ** -0.5

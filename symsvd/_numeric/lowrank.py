@@ -14,14 +14,16 @@ import numpy as np
 
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import EPSILON, Array, magnitude
-from symsvd._numeric.factors import ArrayFactor, Chain, same_chain, transposed_chain
+from symsvd._numeric.factors import ArrayFactor, Chain, DiagonalFactor, same_chain, transposed_chain
 from symsvd._numeric.images import carrying, image_of
+from symsvd._numeric.memory import fits_in_memory
 from symsvd._numeric.products import FactorProduct, Operator, chain_operator
-from symsvd._numeric.roots import GramFactor, Root
+from symsvd._numeric.roots import CrossFactor, GramFactor, Root
 from symsvd._numeric.structure import Grid, grid_sizes
 from symsvd._numeric.tall import TallBasis
 
 _WIDEST_SPARSE_FACTOR = 500  # Beyond it, iterating on the sparse factor beats a dense QR.
+_MOST_DENSIFIED_ENTRIES = 1e7
 
 
 class _Split(NamedTuple):
@@ -38,16 +40,19 @@ def is_thin(term: FactorProduct) -> bool:
     return any(f.shape[0] < min(factors[0].shape[0], factors[-1].shape[1]) for f in factors[1:])
 
 
-def _split(factors: Chain, tall_left: bool, tall_right: bool) -> _Split:
-    """The chain cut where it is narrowest."""
-    widths = [factors[0].shape[0], *(factor.shape[1] for factor in factors)]
+def _split(factors: Chain, tall_left: bool, tall_right: bool, at_features: bool) -> _Split:
+    """Cut the chain where it is narrowest. With `at_features`, cut it between two matrices even if they are wide."""
+    widths: list[float] = [factors[0].shape[0], *(factor.shape[1] for factor in factors)]
+    full = [at for at, factor in enumerate(factors) if not isinstance(factor, DiagonalFactor)]
+    if at_features and len(full) > 1:
+        widths = [width if full[0] < at <= full[-1] else np.inf for at, width in enumerate(widths)]
     narrowest = [i for i, width in enumerate(widths) if width == min(widths)]
     first = narrowest[0] if tall_left else 0
     last = narrowest[-1] if tall_right else len(factors)
     return _Split(factors[:first], factors[first:last], transposed_chain(factors[last:]))
 
 
-def _tall_chains(grids: Sequence[Grid], large: set[int]) -> dict[int, list[Chain]] | None:
+def _tall_chains(grids: Sequence[Grid], large: set[int], at_features: bool) -> dict[int, list[Chain]] | None:
     chains: dict[int, list[Chain]] = {i: [] for i in large}
     for grid, (i, j) in itertools.product(grids, itertools.product(range(len(grids[0])), repeat=2)):
         for term in grid[i][j].terms if {i, j} & large else ():
@@ -55,7 +60,7 @@ def _tall_chains(grids: Sequence[Grid], large: set[int]) -> dict[int, list[Chain
                 continue
             if term.is_diagonal:
                 return None
-            split = _split(term.factors, i in large, j in large)
+            split = _split(term.factors, i in large, j in large, at_features)
             for block, chain in (i, split.left), (j, split.right):
                 if block in large and not chain:
                     return None
@@ -67,7 +72,10 @@ def _tall_chains(grids: Sequence[Grid], large: set[int]) -> dict[int, list[Chain
 class Compression:
     """A basis for each large block, whose first columns span the array given for that block."""
 
-    def __init__(self, chains: dict[int, list[Chain]], leading: Sequence[Array | None], drop: bool) -> None:
+    def __init__(
+        self, chains: dict[int, list[Chain]], leading: Sequence[Array | None], drop: bool, is_whole: bool = False
+    ) -> None:
+        self._is_whole = is_whole
         self.bases: dict[int, TallBasis] = {}
         self._roots: dict[TallBasis, list[Root]] = {}
         self.dropped = {i: e.shape[1] if drop and (e := leading[i]) is not None else 0 for i in chains}
@@ -109,14 +117,14 @@ class Compression:
         if i not in self.bases and j not in self.bases:
             return block
         rows, columns = (
-            self.bases[k].width - self.dropped[k] if k in self.bases else size
+            self.bases[k].size - self.dropped[k] if k in self.bases else size
             for k, size in zip((i, j), block.shape, strict=True)
         )
         terms = [FactorProduct(c, (self._factor(factors, i, j),) if factors else ()) for c, factors in block.terms]
         return Operator((rows, columns), terms)
 
     def _factor(self, factors: Chain, i: int, j: int) -> ArrayFactor:
-        split = _split(factors, i in self.bases, j in self.bases)
+        split = _split(factors, i in self.bases, j in self.bases, self._is_whole)
         left = self.bases[i].coordinates(split.left) if split.left else np.eye(factors[0].shape[0])
         right = self.bases[j].coordinates(split.right) if split.right else np.eye(factors[-1].shape[1])
         left = left @ chain_operator(*split.middle) if split.middle else left
@@ -129,6 +137,8 @@ class Compression:
             scale = max(scale, float((np.abs(u).max(axis=0) * np.abs(v).max(axis=0)).max()))
         if split.left and same_chain(split.left, split.right) and not split.middle and self.bases[i] is self.bases[j]:
             return GramFactor(whole[top:, side:], scale, self._root(i, split.left))
+        if split.left and split.right and not split.middle:
+            return CrossFactor(whole[top:, side:], scale, self._root(i, split.left), self._root(j, split.right))
         return ArrayFactor(whole[top:, side:], "a product of matrices", scale)
 
 
@@ -146,7 +156,7 @@ def find_compression(
     """A compression of as many blocks as allow one. With `drop`, it leaves out the span of `leading`."""
     sizes = grid_sizes(grids[0])
     for least in sorted(set(sizes)):
-        chains = _tall_chains(grids, {i for i, size in enumerate(sizes) if size >= least})
+        chains = _tall_chains(grids, {i for i, size in enumerate(sizes) if size >= least}, False)
         if chains is None or not all(chains.values()):
             continue
         for i, own in chains.items():
@@ -157,6 +167,29 @@ def find_compression(
         else:
             return Compression(chains, leading, drop)
     return None
+
+
+def whole_compression(grids: Sequence[Grid], leading: Sequence[Array | None], drop: bool) -> Compression | None:
+    """Find a basis for the features even where they outnumber the points.
+
+    That makes nothing smaller, but keeps the small features that their Gram matrix loses.
+    """
+    sizes = grid_sizes(grids[0])
+    for least in sorted(set(sizes)):
+        chains = _tall_chains(grids, {i for i, size in enumerate(sizes) if size >= least}, True)
+        if chains is None or not all(chains.values()):
+            continue
+        widths = {i: sum(chain[-1].shape[1] for chain in block) for i, block in chains.items()}
+        is_dense = all(_is_dense(chain) for block in chains.values() for chain in block)
+        if all(fits_in_memory(sizes[i], width, copies=16) for i, width in widths.items()) and (
+            is_dense or sum(sizes[i] * width for i, width in widths.items()) <= _MOST_DENSIFIED_ENTRIES
+        ):
+            return Compression(chains, leading, drop, is_whole=True)
+    return None
+
+
+def _is_dense(chain: Chain) -> bool:
+    return all(factor.is_dense or isinstance(factor, DiagonalFactor) for factor in chain)
 
 
 def diagonal_scaling(block: Operator) -> Array | float:

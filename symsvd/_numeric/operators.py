@@ -12,6 +12,7 @@ import scipy.sparse.linalg
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import real_array, require_finite
 from symsvd._numeric.factors import ArrayFactor, DiagonalFactor, ImplicitFactor, SparseFactor
+from symsvd._numeric.images import has_images
 from symsvd._numeric.kernel_matrices import new_rows
 from symsvd._numeric.products import FactorProduct, Operator, chain_operator
 
@@ -38,7 +39,8 @@ def diagonal(v: Any) -> Operator:
     values = real_array(v, "a diagonal")
     if values.ndim > 2 or (values.ndim == 2 and 1 not in values.shape):
         raise SolverError(f"a diagonal must be a vector, but has shape {values.shape}")
-    return chain_operator(DiagonalFactor(require_finite(values.astype(float).ravel(), "a diagonal")))
+    entries = require_finite(values.astype(float).ravel(), "a diagonal")
+    return chain_operator(DiagonalFactor(entries, v if has_images(v) else None))
 
 
 def identity(n: int) -> Operator:

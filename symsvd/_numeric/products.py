@@ -21,7 +21,7 @@ from symsvd._numeric.factors import (
     same_chain,
     transposed_chain,
 )
-from symsvd._numeric.images import known_product
+from symsvd._numeric.images import known_between, known_product, with_rows_scaled
 from symsvd._numeric.memory import require_memory
 
 
@@ -47,12 +47,23 @@ def _merged(coefficient: float, factors: Chain) -> FactorProduct:
         if isinstance(factor, DiagonalFactor):
             if kept and isinstance(last := kept[-1], DiagonalFactor):
                 kept.pop()
-                factor = DiagonalFactor(require_finite(last.values * factor.values, "a diagonal"))
+                factor = _product_of_diagonals(last, factor)
             if len(factor.values) and (factor.values == factor.values[0]).all():
                 coefficient *= float(factor.values[0])
                 continue
         kept.append(factor)
+    if len(kept) == 3 and isinstance(kept[1], DiagonalFactor):
+        known = known_between(kept[0], kept[1], kept[2])
+        kept = kept if known is None else [ArrayFactor(known, "a product of matrices")]
     return FactorProduct(coefficient, tuple(kept))
+
+
+def _product_of_diagonals(first: DiagonalFactor, second: DiagonalFactor) -> DiagonalFactor:
+    values = require_finite(first.values * second.values, "a diagonal")
+    for carrier, other in ((first, second), (second, first)):
+        if carrier.column is not None and other.values.all():
+            return DiagonalFactor(values, with_rows_scaled(carrier.column, other.values))
+    return DiagonalFactor(values)
 
 
 def _chain_entries(factors: Chain, rows: Index, columns: Index) -> Array:

@@ -6,15 +6,19 @@ no threshold could tell it from a true one. So those are deflated by rank decisi
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 import scipy.linalg
 
 from symsvd._errors import SolverError
-from symsvd._numeric.arrays import Array
+from symsvd._numeric.arrays import EPSILON, LARGEST_OUTPUT_ERROR, Array, probes
 
 _WayBack = Callable[[Array, Array], Array]
+# How far rounding may move the copies of a defective eigenvalue, relative to the largest eigenvalue.
+_SCATTER = 1e-3
+_WIDE_GAP = 1e3
 
 
 def _row_and_null_space(values: Array, noise: float) -> tuple[Array, Array]:
@@ -81,19 +85,35 @@ def _real_pairs(a: Array, b: Array, noise: float) -> tuple[Array, Array]:
     return np.concatenate(found_values), np.hstack(found_vectors)
 
 
-def _require_determined(a: Array, b: Array, values: Array, vectors: Array, noise: float) -> None:
-    """Where A or B nearly annuls its vector, an eigenvalue can be all rounding error and yet have no residual."""
-    at = np.argmax(np.abs(values))
-    largest, x = values[at], vectors[:, at] / np.linalg.norm(vectors[:, at])
-    if min(np.linalg.norm(a @ x), np.linalg.norm(b @ x)) > 1e4 * noise**0.5:
-        return
-    copies = int(np.isclose(values, largest, rtol=1e-6, atol=0).sum())
-    u, _, vt = scipy.linalg.svd(a - largest * b)
-    # The reciprocal of its condition number, from its left and right vectors.
-    # The margin is wide, since a doubtful value also tells of others that the deflation has lost.
-    overlap = max(scipy.linalg.svdvals(u[:, -copies:].T @ own @ vt[-copies:].T)[-1] for own in (a, b))
-    if overlap < 1e-2 and noise > 1e-4 * overlap * min(abs(largest), 1 / abs(largest)):
-        raise SolverError("the eigenvalues are too sensitive for double precision; centre and scale the data")
+def _require_determined(a: Array, b: Array, values: Array) -> None:
+    """Require that the pencil has these eigenvalues also without any deflation, and with other rounding errors.
+
+    An eigenvalue can be all rounding error and yet have no residual, and a wrong rank decision can lose true ones.
+    """
+    errors = EPSILON / math.sqrt(len(a)) * probes(len(a), 2 * len(a))
+    others = scipy.linalg.eigvals(a + errors[:, : len(a)], b + errors[:, len(a) :])
+    others = others[np.isfinite(others)]
+    # A solution in which only the biases are not 0 can have by far the largest value, and is dropped later. So the
+    # values after a wide gap are judged by themselves.
+    by_size = values[np.argsort(-np.abs(values))]
+    gaps = np.flatnonzero(np.abs(by_size[:-1]) > _WIDE_GAP * np.abs(by_size[1:])) + 1
+    for group in np.split(by_size, gaps):
+        if not _is_confirmed(group, values, others):
+            raise SolverError("the eigenvalues are too sensitive for double precision; centre and scale the data")
+
+
+def _is_confirmed(group: Array, values: Array, others: Array) -> bool:
+    """Tell whether `others` has each value of the group, and no real value of their size that `values` lacks."""
+    largest = np.abs(group).max()
+    for value in group:
+        near = others[np.abs(others - value) <= _SCATTER * largest]
+        # Rounding scatters the copies of a defective value, but not their mean.
+        candidates = np.append(near, near.mean()) if len(near) else near
+        if not (np.abs(candidates - value) <= LARGEST_OUTPUT_ERROR * largest).any():
+            return False
+    sizes = np.abs(others) / largest
+    comparable = others[(others.imag == 0) & (sizes > _SCATTER) & (sizes < 10)]
+    return bool((np.abs(comparable[:, None] - values).min(axis=1) <= _SCATTER * largest).all())
 
 
 def general_pairs(a: Array, b: Array, noise: float) -> tuple[Array, Array]:
@@ -115,5 +135,5 @@ def general_pairs(a: Array, b: Array, noise: float) -> tuple[Array, Array]:
     values, vectors = _real_pairs(a, b, noise)
     vectors = from_finite(values, from_nonzero(1 / values, vectors))
     if len(values):
-        _require_determined(*whole, values, vectors, noise)
+        _require_determined(*whole, values)
     return values, columns @ vectors

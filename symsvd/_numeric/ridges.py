@@ -11,7 +11,8 @@ import scipy.linalg
 
 from symsvd._numeric.arrays import Array, add_product, spans
 
-_LEAST_RATIO = 1e-13
+# Beyond this condition number, predictions from the decomposition could have fewer than five digits.
+_WORST_CONDITION = 1e11
 _ROWS_SOLVED_TOGETHER = 16
 
 
@@ -65,9 +66,10 @@ class Tridiagonal:
     def inverse(self, ridge: float, weight: float) -> Inverse | None:
         """None where the sum is singular."""
         ends = ridge + weight * self._ends
-        if np.ptp(np.sign(ends)) == 0 and _is_regular(ends):
+        if np.ptp(np.sign(ends)) == 0 and _is_regular(ends, ridge):
             return self._definite_inverse(ridge, weight, float(np.sign(ends[0])))
-        return self._spectrum.inverse(ridge, weight) if _is_regular(ridge + weight * self._spectrum.values) else None
+        is_regular = _is_regular(ridge + weight * self._spectrum.values, ridge)
+        return self._spectrum.inverse(ridge, weight) if is_regular else None
 
     def _definite_inverse(self, ridge: float, weight: float, sign: float) -> Inverse | None:
         """With L D L' for the sum in T, the inverse is M' inv(D) M, where M = inv(L) Q'."""
@@ -103,8 +105,9 @@ def _weighted_squares(rows: Array, links: Array, weights: Array) -> Array:
     return total
 
 
-def _is_regular(values: Array) -> bool:
-    return bool(np.abs(values).min() > _LEAST_RATIO * np.abs(values).max())
+def _is_regular(values: Array, ridge: float) -> bool:
+    """Tell whether the eigenvalues of the sum are far from 0, also beside a ridge that the matrix may cancel."""
+    return bool(np.abs(values).min() * _WORST_CONDITION > max(np.abs(values).max(), abs(ridge)))
 
 
 def _product(large: Array, columns: Array) -> Array:

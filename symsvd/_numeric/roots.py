@@ -13,6 +13,8 @@ from symsvd._numeric.factors import ArrayFactor
 from symsvd._numeric.images import Image, carrying, image_of
 from symsvd._numeric.products import Operator
 
+_REFINEMENTS = 3
+
 
 def dense_svd(values: Array) -> tuple[Array, Array, Array]:
     """U, the singular values, and V."""
@@ -45,11 +47,11 @@ class Root(ArrayFactor):
 
     def __init__(self, array: Array, sizes: Array, noise: float) -> None:
         super().__init__(array, "a product of matrices")
-        self._sizes, self._noise = sizes, noise
+        self.sizes, self.noise = sizes, noise
 
     @functools.cached_property
     def svd(self) -> tuple[Array, Array, Array]:
-        return graded_svd(self.array, self._sizes, self._noise)
+        return graded_svd(self.array, self.sizes, self.noise)
 
     def along(self, weights: Array, rest: Array | float = 0.0) -> Array:
         """U weights + rest, where the rest is orthogonal to U."""
@@ -66,9 +68,9 @@ class _JoinedRoots(Root):
     def __init__(self, parts: list[tuple[float, Root]]) -> None:
         self._parts = [(weight**0.5, root) for weight, root in parts]
         array, sizes = (
-            np.hstack(own) for own in zip(*((c * r.array, c * r._sizes) for c, r in self._parts), strict=True)
+            np.hstack(own) for own in zip(*((c * r.array, c * r.sizes) for c, r in self._parts), strict=True)
         )
-        super().__init__(array, sizes, max(root._noise for _, root in parts))
+        super().__init__(array, sizes, max(root.noise for _, root in parts))
 
     def _images(self, product: Array) -> list[Image]:
         rows = block_spans([root.shape[1] for _, root in self._parts])
@@ -81,6 +83,44 @@ class GramFactor(ArrayFactor):
     def __init__(self, array: Array, scale: float, root: Root) -> None:
         super().__init__(array, root.name, scale)
         self.root = root
+
+
+class CrossFactor(ArrayFactor):
+    """One root times the transpose of another."""
+
+    def __init__(self, array: Array, scale: float, left: Root, right: Root) -> None:
+        super().__init__(array, left.name, scale)
+        self.left, self.right = left, right
+
+    def svd(self) -> tuple[Array, Array, Array]:
+        """Compute U, the singular values and V, each value to its own precision, without forming the product.
+
+        The sizes of the left root's columns move to the right root, whose SVD then grades the columns of the product.
+        """
+        left, right = self.left, self.right
+        units = np.where(left.sizes > 0, left.sizes, 1.0)
+        right_u, weights, right_v = graded_svd(right.array * units, right.sizes * units, right.noise)
+        if not len(weights):
+            return np.empty((left.shape[0], 0)), weights, right_u
+        u, values, v = graded_svd((left.array / units) @ right_v * weights, weights, left.noise)
+        v = right_u @ v
+        with_left = carrying(u, [image_of((left,), _refined_image(left, right, u, v * values))])
+        with_right = carrying(v, [image_of((right,), _refined_image(right, left, v, u * values))])
+        return with_left, values, with_right
+
+
+def _refined_image(root: Root, other: Root, vectors: Array, wanted: Array) -> Array:
+    """Compute root' vectors, given that `other` times it is `wanted`.
+
+    For a small singular value that product cancels. Its rounding errors show in the second one, and are taken off.
+    """
+    image = root.array.T @ vectors
+    # Each entry is corrected in proportion to the error that it can have.
+    errors = np.where(root.sizes > 0, root.sizes, root.sizes.max())
+    u, values, v = graded_svd(other.array * errors, other.sizes * errors, other.noise)
+    for _ in range(_REFINEMENTS):
+        image = image + errors[:, None] * (v @ (u.T @ (wanted - other.array @ image) / values[:, None]))
+    return np.asarray(image)
 
 
 class Ridged(NamedTuple):

@@ -21,7 +21,8 @@ from symsvd._numeric.memory import fits_in_memory, require_memory
 from symsvd._numeric.pencil import NumericPencil
 from symsvd._numeric.products import Operator
 from symsvd._numeric.qz import general_pairs
-from symsvd._numeric.roots import as_ridged, dense_svd, graded_svd
+from symsvd._numeric.resolution import require_ridge
+from symsvd._numeric.roots import CrossFactor, as_ridged, dense_svd, graded_svd
 from symsvd._numeric.structure import (
     Grid,
     block_balance,
@@ -90,6 +91,11 @@ def singular_route(pencil: NumericPencil) -> Spectrum | None:
     size = min(rows.size, columns.size)
     if ratio < 0 or not size:
         return _no_spectrum(pencil)
+    if cross := _cross_factor(m):
+        u, values, v = cross.svd()
+        weight, root = m.terms[0].coefficient, math.sqrt(ratio)
+        v = recombined(v, lambda columns: math.copysign(root, weight) * columns)
+        return _mirrored(pencil, root * abs(weight) * values, u, v, "dense SVD")
     found, method = None, "block Lanczos SVD"
     if pencil.rank and krylov_pays(size, pencil.rank):
 
@@ -115,6 +121,14 @@ def singular_route(pencil: NumericPencil) -> Spectrum | None:
     count = int((values > pencil.precision * max(m.scale, values[0])).sum())
     root = math.sqrt(ratio)
     return _mirrored(pencil, root * values[:count], u[:, :count], root * v[:, :count], method)
+
+
+def _cross_factor(block: Operator) -> CrossFactor | None:
+    """Return the block's one factor, if that is a product of features."""
+    match block.terms:
+        case [(_, [CrossFactor() as cross])]:
+            return cross
+    return None
 
 
 def _grid_scale(grid: Grid) -> float:
@@ -214,6 +228,7 @@ def cyclic_route(pencil: NumericPencil) -> Spectrum | None:
     """A01 z1 = lambda B0 z0 and A10 z0 = lambda B1 z1: lambda^2 belongs to A01 inv(B1) A10 inv(B0)."""
     if not _is_two_cyclic(pencil) or not all(is_symmetric(pencil.b[i][i]) for i in (0, 1)):
         return None
+    require_ridge(pencil)
     if pencil.rank and krylov_pays(min(space.size for space in pencil.spaces), pencil.rank):
         found = _cyclic_by_arnoldi(pencil, pencil.rank)
         if found is not None:
@@ -337,11 +352,7 @@ def _cyclic_by_roots(pencil: NumericPencil) -> Spectrum | None:
 
 def general_route(pencil: NumericPencil) -> Spectrum:
     require_memory(pencil.size, pencil.size, copies=16)
-    for i, row in enumerate(pencil.b):
-        # Its true eigenvalues would be taken for infinite ones, and dropped.
-        least = np.abs(row[i].ridge_column()).min()
-        if 0 < least < 100 * pencil.precision * row[i].scale:
-            raise SolverError("the regularisation is lost in the rounding errors of the kernel; scale the data")
+    require_ridge(pencil)
     rows, columns = block_balance(pencil.a, pencil.b)
     a, b = (scaled_grid(grid, rows.tolist(), columns.tolist()) for grid in (pencil.a, pencil.b))
     top, bottom = _grid_scale(a) or 1.0, _grid_scale(b) or 1.0

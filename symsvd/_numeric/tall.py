@@ -62,6 +62,17 @@ def _reflected(factorised: tuple[Array, Array], y: Array) -> Array:
     return np.asarray(scipy.linalg.lapack.dgemqrt(*factorised, padded, overwrite_c=True)[0])
 
 
+class _ByDenseReflections:
+    """For at least as many columns as rows. Q is then square, and is stored."""
+
+    def __init__(self, operators: list[Operator], length: int, width: int) -> None:
+        require_memory(length, width, copies=8)
+        self._q, self.r = np.linalg.qr(_side_by_side(operators, EVERYTHING))
+
+    def times_q(self, y: Array) -> Array:
+        return np.asarray(self._q @ y)
+
+
 class _ByGramMatrix:
     """Cholesky of the Gram matrix, which is several times faster, and as accurate where that is well conditioned.
 
@@ -114,9 +125,13 @@ class TallBasis:
         self.length, self.width = self.operators[0].shape[0], self.columns[-1].stop
         self._factorised = self._factorise()
         self.r = self._factorised.r
-        self.rotation: Array = np.eye(self.width)
+        # The number of columns of Q.
+        self.size = len(self.r)
+        self.rotation: Array = np.eye(self.size)
 
-    def _factorise(self) -> _ByGramMatrix | _ByReflections:
+    def _factorise(self) -> _ByGramMatrix | _ByReflections | _ByDenseReflections:
+        if self.width >= self.length:
+            return _ByDenseReflections(self.operators, self.length, self.width)
         is_dense = all(factor.is_dense or factor.shape[0] == factor.shape[1] for own in self.chains for factor in own)
         try:
             if is_dense and self.length > max(10_000, 64 * self.width):
@@ -141,6 +156,8 @@ class TallBasis:
 
     def expand(self, y: Array) -> Array:
         """Q y."""
+        if self.size == self.length:
+            return self._factorised.times_q(self.rotation @ y)
         # Combining the original columns is much faster, and accurate unless they cancel.
         sizes = np.abs(self.r).max(axis=0)[:, None]
         sizes[sizes == 0] = 1.0

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple, cast
@@ -23,7 +23,9 @@ from symsvd._model.lowering import Lowering
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import Role
 from symsvd._recipe.borders import bordered, uncentred
+from symsvd._recipe.order import SolutionOrder, solution_order
 from symsvd._recipe.program import Minimisation, minimisation
+from symsvd._recipe.shifts import Symmetry, symmetries
 from symsvd._record import (
     QP,
     DualKind,
@@ -69,6 +71,9 @@ class Spectrum:
     normalisations: tuple[tuple[Poly, Poly], ...]
     # For each block row, the normals of its borders.
     borders: tuple[tuple[Poly, ...], ...]
+    order: SolutionOrder
+    # Whether `sign` only picks one of two mirror images, as in an SVD, and so follows the order.
+    is_mirrored: bool
 
 
 @dataclass(frozen=True)
@@ -89,6 +94,8 @@ class Recipe:
     # The terms of each KKT condition; then, where one solution has it, those of the objective less its value.
     kkt_terms: tuple[tuple[Poly, ...], ...]
     value_terms: tuple[Poly, ...]
+    # The data that may be centred, with each move in the form in which it is computed.
+    symmetries: tuple[Symmetry, ...]
 
     def named(self, poly: Poly) -> Poly:
         """A function's argument with the names of kernels, which can be passed as they are."""
@@ -118,7 +125,7 @@ def recipe_for(record: Record) -> Recipe:
         has_members = any(x.members for x in dual.rows.polys)
         system, shown, spectrum = dual.rows if has_members else dual.blocks or dual.rows, dual.blocks, None
     else:
-        system, spectrum = _eigenproblem(bench, dual, stationarity)
+        system, spectrum = _eigenproblem(bench, dual, stationarity, solution_order(record))
         shown = _shown_pencil(bench, dual, reduction)
         if dual.spectral.letter != dual.spectral.parameter:
             parameter, value = letter(dual.spectral.parameter.name), column(dual.spectral.parameter_value)
@@ -135,6 +142,7 @@ def recipe_for(record: Record) -> Recipe:
         )
     if spectrum and spectrum.spectral.letter.members:
         preconditions = tuple(own for own in preconditions if not members_of(own.lowered.slack))
+    found = _symmetries(bench, preconditions, column)
     return Recipe(
         record,
         bench.scope.frozen(),
@@ -147,7 +155,23 @@ def recipe_for(record: Record) -> Recipe:
         preconditions,
         tuple(tuple(map(column, polys.monomials(own.fact.poly))) for own in stationarity.kkt.values()),
         tuple(polys.monomials(stationarity.dual_value.fact.poly)) if has_value else (),
+        found,
     )
+
+
+def _symmetries(
+    bench: Workbench, preconditions: Iterable[Precondition], column: Callable[[Poly], Poly]
+) -> tuple[Symmetry, ...]:
+    """Find the data that may be centred. An assumption is checked before that, unless it is about the eigenvalue."""
+    folding = bench.scope.folding
+    eigenvalues = [folding.spectral.letter, folding.spectral.parameter] if folding.spectral else []
+    fixed = [
+        folding.written_out(lowered.slack)
+        for lowered, is_assumed in preconditions
+        if not is_assumed or polys.reached(eigenvalues, lowered.slack.letters())
+    ]
+    found = symmetries(bench.problem, bench.scope, fixed)
+    return tuple(symmetry._replace(moves={x: column(move) for x, move in symmetry.moves.items()}) for symmetry in found)
 
 
 def _for_inequalities(bench: Workbench, record: Record, stationarity: Stationarity, dual: QP) -> Recipe:
@@ -166,6 +190,7 @@ def _for_inequalities(bench: Workbench, record: Record, stationarity: Stationari
         preconditions=_preconditions(bench, ()),
         kkt_terms=tuple(tuple(polys.monomials(fact.poly)) for fact in equations),
         value_terms=() if conditions else tuple(polys.monomials(stationarity.dual_value.fact.poly)),
+        symmetries=symmetries(bench.problem, bench.scope, ()),
         scope=bench.scope.frozen(),
     )
 
@@ -179,7 +204,7 @@ def _refuse_homogeneous(rows: Rows) -> None:
 
 
 def _eigenproblem(
-    bench: Workbench, dual: Pencil, stationarity: Stationarity
+    bench: Workbench, dual: Pencil, stationarity: Stationarity, order: SolutionOrder
 ) -> tuple[PencilBlocks | PencilRows, Spectrum]:
     spectral, reduction, eigenvalue = dual.spectral, stationarity.reduction, letter(dual.spectral.letter.name)
     _refuse_unclear_order(bench, spectral)
@@ -188,7 +213,10 @@ def _eigenproblem(
     if spectral.parameter in closure(x for row in columns.values() for x in row.letters() if x.definition):
         raise SolverError(f"there is no solver: the dual is not a polynomial in {spectral.parameter.name}")
     borders = {own: whole.borders[x] for own, x in zip(columns, whole.polys, strict=True) if x in whole.borders}
-    sign = _sign(bench.scope.signs, dual) * (stationarity.basis.direction if stationarity.basis else 1)
+    sign = _assumed_sign(bench.scope.signs, spectral)
+    is_mirrored = not sign and dual.kind is DualKind.SVD
+    if is_mirrored:
+        sign = order.direction
     is_excluded = any(spectral.parameter in closure((c.left - c.right).letters()) for c in reduction.conditions)
     if spectral.letter.is_scalar and not spectral.letter.members:
         is_nonzero = spectral.power < 0 or bench.scope.signs.is_nonzero(spectral.value)
@@ -205,6 +233,8 @@ def _eigenproblem(
         tuple(x for x, row in whole.polys.items() if x in variables and not polys.holds(row, {x})),
         tuple((one_column(bench, own.left), one_column(bench, own.right)) for own in reduction.normalisations),
         tuple(tuple(border.normal for border in rows.borders.get(x, ())) for x in origins),
+        order,
+        is_mirrored,
     )
     return (pencil_sides if any(x.members for x in linear) else pencil_blocks)(linear, eigenvalue), spectrum
 
@@ -225,12 +255,12 @@ def _refuse_unclear_order(bench: Workbench, spectral: Spectral) -> None:
             )
 
 
-def _sign(signs: Signs, dual: Pencil) -> int:
-    if signs.is_positive(-dual.spectral.value):
+def _assumed_sign(signs: Signs, spectral: Spectral) -> int:
+    """Return 1 or -1 where the assumptions fix the eigenvalue's sign, and otherwise 0."""
+    if signs.is_positive(-spectral.value):
         return -1
-    is_positive_diagonal = dual.spectral.parameter in signs.positive and not dual.spectral.letter.is_scalar
-    # The negative eigenvalues of an SVD mirror the positive ones.
-    return int(signs.is_positive(dual.spectral.value) or is_positive_diagonal or dual.kind is DualKind.SVD)
+    is_positive_diagonal = spectral.parameter in signs.positive and not spectral.letter.is_scalar
+    return 1 if signs.is_positive(spectral.value) or is_positive_diagonal else 0
 
 
 def _linearised(rows: Mapping[Letter, Poly], eigenvalue: Letter) -> tuple[dict[Letter, Poly], list[Letter]]:

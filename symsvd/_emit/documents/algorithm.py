@@ -16,6 +16,7 @@ from symsvd._model import polynomials as polys
 from symsvd._model.folding import Use
 from symsvd._model.problem import Aim
 from symsvd._model.symbols import KNOWN_ROLES
+from symsvd._recipe.order import SolutionOrder, solution_order
 from symsvd._recipe.recipe import Recipe
 from symsvd._record import QP, Pencil, Stationarity
 from symsvd._syntax.tree import Name, Node
@@ -51,8 +52,7 @@ def _steps(writing: Writing, stationarity: Stationarity, optimality: Optimality)
         solving = _solving_the_program(writing, optimality.dual_aim)
     elif isinstance(dual, Pencil):
         found.insert(0, writing.value(dual.spectral.letter))
-        is_least = stationarity.basis and stationarity.basis.direction < 0
-        solving = ["the solutions of ", *equations, f" with the {'smallest' if is_least else 'largest'} eigenvalues"]
+        solving = ["the solutions of ", *equations, " with ", _leading(solution_order(writing.record))]
     else:
         solving = ["the solution of ", *equations]
     yield [Typeset(r"\mathbf{given}"), " ", *listed(_inputs(writing, stationarity, used), ", ")]
@@ -71,6 +71,13 @@ def _steps(writing: Writing, stationarity: Stationarity, optimality: Optimality)
         biases += margin.biases
     results = dict.fromkeys([*found, *map(writing.value, (*way_back, *biases))])
     yield [Typeset(r"\mathbf{return}"), " ", *listed(results, ", ")]
+
+
+def _leading(order: SolutionOrder) -> str:
+    """Say what marks the solutions that come first."""
+    if order.gain is not None:
+        return "the best values of the objective"
+    return "the largest eigenvalues" if order.direction > 0 else "the smallest eigenvalues"
 
 
 def _solving_the_program(writing: Writing, aim: Aim | None) -> list[Inline]:

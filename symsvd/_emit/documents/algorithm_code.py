@@ -26,6 +26,7 @@ from symsvd._model.functions.matrices import DIAG, EYE, ONES, ZEROS
 from symsvd._model.functions.roots import SQRT
 from symsvd._model.symbols import UNKNOWN_ROLES, Role
 from symsvd._model.typesetting import TexPrinter
+from symsvd._recipe.order import solution_order
 from symsvd._recipe.recipe import Recipe
 from symsvd._record import Blocks, DualKind, LinearBlocks, NoDual, PencilBlocks, Stationarity
 from symsvd._syntax.tree import Call, Name, Node
@@ -39,6 +40,10 @@ _MEANINGS: dict[str, list[Inline]] = {
     "triplet": [Name("triplet"), " gives the ", _K, "-th largest singular value of a matrix, with its two vectors"],
     "eigenpair": [
         *(Name("eigenpair"), " gives the ", _K, "-th largest eigenvalue of a matrix, or of a pair of them, "),
+        "with the blocks of its eigenvector",
+    ],
+    "lowpair": [
+        *(Name("lowpair"), " gives the ", _K, "-th smallest eigenvalue of a matrix, or of a pair of them, "),
         "with the blocks of its eigenvector",
     ],
 }
@@ -141,10 +146,15 @@ class _Box(CodePrinter):
         self._lines.append(f"{', '.join(self._shown(x.name) for x in system.unknowns)} = solve({a}, {r})")
 
     def _eigenproblem(self, pencil: PencilBlocks, eigenvalue: str, kind: DualKind) -> None:
-        if kind is DualKind.SVD and pencil.is_standard and pencil.a[0][1] == pencil.a[1][0].T:
+        order = solution_order(self._writing.record)
+        if order.gain is not None:
+            raise NoFunction
+        is_largest_first = order.direction > 0
+        if is_largest_first and kind is DualKind.SVD and pencil.is_standard and pencil.a[0][1] == pencil.a[1][0].T:
             self.routine, arguments = "triplet", [self._code(self._writing.folded(pencil.a[0][1]))]
         else:
-            self.routine, arguments = "eigenpair", [self._matrix("AMS", pencil.a)]
+            self.routine = "eigenpair" if is_largest_first else "lowpair"
+            arguments = [self._matrix("AMS", pencil.a)]
             arguments += [] if pencil.is_standard else [self._matrix("BDT", pencil.b)]
         k = self._input(self.counter.name)
         targets = ", ".join(map(self._shown, (eigenvalue, *(x.name for x in pencil.unknowns))))

@@ -79,9 +79,11 @@ def _facts(plan: Plan) -> dict[str, bool]:
     facts = {
         f"plan.{own}": bool(getattr(plan, own)) for own in ("eigenvalue", "program", "clustering", "has_exclusions")
     }
-    for own in ("orthonormal", "may_be_zero", "normalisations", "biases") if plan.eigenvalue else ():
+    for own in ("orthonormal", "may_be_zero", "normalisations", "biases", "gain") if plan.eigenvalue else ():
         facts[f"eigenvalue.{own}"] = bool(getattr(plan.eigenvalue, own))
-    return facts | {f"plan.{own}": False for own in ("families", "kernels") if not getattr(plan, own)}
+    if not plan.shifts:
+        facts["space.offsets"] = False
+    return facts | {f"plan.{name}": False for name in ("families", "kernels", "shifts") if not getattr(plan, name)}
 
 
 def _written(value: Any, formulas: list[str]) -> str:

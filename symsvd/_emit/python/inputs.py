@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import cast
 
-from symsvd._checker.algebra import Kind, Letter
+from symsvd._checker.algebra import Kind, Letter, product
 from symsvd._checker.definitions import closure
 from symsvd._checker.spaces import ONE, Member, Shape, key_with, members_in, with_members
 from symsvd._emit.python.printer import key_of
@@ -45,7 +45,10 @@ class Inputs:
                 replaced = tuple(key_of(x) for x in closure(x.base for x in word))
                 members = tuple(dict.fromkeys(member for x in ends for member in self._map_members(x)))
                 points = self.points_of(ends[0]), self.points_of(ends[1])
-                self.kernels[kernel.letter.key] = KernelUse(points, replaced, members)
+                maps = tuple(key_with(self._row(x).function, self._map_members(x)) for x in ends)
+                is_plain = len(word) == 2 and kernel.value == product(*word)
+                stacks = tuple(map(key_of, ends)) if is_plain else ()
+                self.kernels[kernel.letter.key] = KernelUse(points, replaced, members, maps, stacks)
         for size in scope.sizes:
             first = {own: scope.unused_member(own.last, ()) for own in members_in(size)}
             self.known[with_members(size, first)] = Known(Form.SIZE, ONE, ONE)

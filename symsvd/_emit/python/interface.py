@@ -57,8 +57,8 @@ def equations_solved(record: Record) -> list[str]:
 
     lines = [title.rstrip(".") + ".", "", "It solves", *equations(reduction.equations)]
     if isinstance(program := record.stationarity.dual, QP):
-        lines[2:] = [f"It solves the problem whose dual is to {problem.dual_aim}"]
-        lines += [f"    {text(raising.matrix(record.stationarity.dual_value.right))}", "subject to"]
+        lines[2:] = ["It solves the problem whose objective, at a KKT point, is"]
+        lines += [f"    {text(raising.matrix(record.stationarity.dual_value.right))}", "with"]
         lines += equations([*program.bounds.values(), *reduction.equations])
     definitions = [
         f"    {text(raising.matrix(product(d.letter)))} = {text(raising.matrix(d.value))}"
@@ -88,8 +88,8 @@ def description(record: Record, plan: Plan) -> str:
     if any(use.members for use in plan.kernels.values()):
         lines[-1] += "; a list has one for each member"
     if plan.eigenvalue:
-        first = "largest" if plan.eigenvalue.direction > 0 else "smallest"
-        lines += [f"    rank: how many solutions, {first} eigenvalue first; all by default"]
+        first = "largest eigenvalue" if plan.eigenvalue.direction > 0 else "smallest eigenvalue"
+        lines += [f"    rank: how many solutions, {'best' if plan.eigenvalue.gain else first} first; all by default"]
     if "nystrom" in parameter_names(plan):
         lines += ["    nystrom: approximate from this many sampled points; exact by default"]
     if plan.takes_tol and plan.program:

@@ -39,6 +39,7 @@ def output_of(own: ModelForms, scope: Scope, inputs: Inputs, formulas: Formulas)
         if x.rows == NEW_SPACE:
             add_argument(typed(x.name), x.key)
     new_kernels = {}
+    new_stacks = {}
     for x, (kernel, side, stack, value) in own.dual_model.new_kernels.items():
         inputs.known[x.key] = Known(Form.MATRIX, *x.shape, is_new=True)
         add_argument(kernel.name, x.key)
@@ -47,6 +48,7 @@ def output_of(own: ModelForms, scope: Scope, inputs: Inputs, formulas: Formulas)
         spare = (other for other in x.members if other not in stack.members)
         same = {member: next(spare, member) for member in kernel.members if member not in x.members}
         new_kernels[x.key] = with_members(kernel.key, same), side, inputs.points_of(stack)
+        new_stacks[x.key] = stack.key
     if members_in(own.forms[0].cols):
         raise SolverError(f"there is no solver: the values of {model.name} differ in size from member to member")
     forms = tuple(formulas.of_arrays(model.name, form) for form in own.forms)
@@ -54,7 +56,8 @@ def output_of(own: ModelForms, scope: Scope, inputs: Inputs, formulas: Formulas)
     for name, (kernel_name, _) in diagonals.items():
         inputs.known[name] = Known(Form.DIAGONAL, NEW_SPACE, NEW_SPACE, True)
         arguments[f"{kernel_name}_diagonal"] = name
-    return Output(forms, arguments, points, new_kernels, takes_all, is_scalar, diagonals, scope.members(model.indices))
+    members = scope.members(model.indices)
+    return Output(forms, arguments, points, new_kernels, takes_all, is_scalar, diagonals, members, new_stacks)
 
 
 def _new_diagonals(scope: Scope, letters: list[Letter]) -> Iterator[tuple[str, tuple[str, str]]]:

@@ -181,7 +181,7 @@ class _Solve:
     def _eigenproblem(self) -> list[str]:
         spectrum, eigenvalue, own = self._recipe.spectrum, self._plan.eigenvalue, self._own
         assert spectrum and eigenvalue
-        if spectrum.spectral.letter.members or eigenvalue.biases or "#" in eigenvalue.space:
+        if spectrum.spectral.letter.members or eigenvalue.biases or eigenvalue.gain or "#" in eigenvalue.space:
             raise refusal("its solutions take more care than one dense eigenproblem gives")
         name, solutions, vector = identifier(eigenvalue.name), own["solutions"], own["vector"]
         pairs = f"_eigenpairs({own['left']}, {own['right']}, {own['basis']})" + "[::-1]" * (eigenvalue.direction < 0)

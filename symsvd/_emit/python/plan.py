@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 
 from symsvd._checker.algebra import Letter, Poly
+from symsvd._checker.members import opened
 from symsvd._checker.spaces import ONE, name_in
 from symsvd._derive.blocks import blocks_of
 from symsvd._emit.python.formulas import Formulas, as_known
@@ -21,14 +22,17 @@ from symsvd._numeric.runtime.plan import (
     Formula,
     MemberBlock,
     MemberRow,
+    Move,
     Plan,
     ProgramLayout,
     Requirement,
     Restricted,
+    Shift,
 )
 from symsvd._recipe.member_rows import has_member_rows, member_rows, oriented_unknowns
 from symsvd._recipe.program import Minimisation
 from symsvd._recipe.recipe import Precondition, Recipe, Spectrum
+from symsvd._recipe.shifts import Symmetry
 from symsvd._record import Blocks, LinearBlocks, PencilBlocks, Rows
 from symsvd._syntax.printer import text
 from symsvd._syntax.tree import ENTRYWISE, Sense
@@ -84,6 +88,23 @@ class Planner:
             aliases=dict(self._scope.former_names),
             defaults=tuple(own.letter.key for own in problem.defaults),
             clustering=Clusters(problem.clustering.model, problem.clustering.scores) if problem.clustering else None,
+            shifts=tuple(map(self._shift, recipe.symmetries)),
+        )
+
+    def _shift(self, symmetry: Symmetry) -> Shift:
+        """Give each term of a move a formula. A term of a sum over members is made once for each member."""
+        moves = []
+        for variable, change in symmetry.moves.items():
+            for _, term in opened(change, variable.members):
+                [offset] = [x for x in term.letters() if x.name == symmetry.offset.name]
+                moves.append(Move(offset.key, self._inputs.key(variable), self.formulas.of_arrays("move", term)))
+        return Shift(
+            symmetry.offset.key,
+            symmetry.offset.is_scalar,
+            tuple(stack.key for stack in symmetry.stacks),
+            tuple(stack.key for stack in symmetry.new_stacks),
+            tuple(moves),
+            symmetry.invariant_models,
         )
 
     def _member_rows(self, unknowns: Sequence[Letter]) -> tuple[MemberRow, ...]:
@@ -172,6 +193,7 @@ class Planner:
         norms = tuple(self.formulas.of_arrays("norm", *sides) for sides in spectrum.normalisations)
         biases, space = tuple(map(self._inputs.key, spectrum.biases)), spectrum.spectral.solutions
         basis = self._recipe.record.stationarity and self._recipe.record.stationarity.basis
+        order = spectrum.order
         return Eigenvalue(
             x.name,
             parameter.name,
@@ -180,8 +202,11 @@ class Planner:
             space,
             biases,
             norms,
-            basis.direction if basis else 1,
-            tuple(own.name for own in basis.multipliers) if basis else (),
+            order.direction,
+            tuple(multiplier.name for multiplier in basis.multipliers) if basis else (),
+            tuple(map(self._inputs.key, order.normed)),
+            self.formulas.of_arrays("gain", order.gain) if order.gain else None,
+            spectrum.is_mirrored,
         )
 
     def _requirement(self, precondition: Precondition) -> Requirement:

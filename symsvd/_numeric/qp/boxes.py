@@ -20,16 +20,18 @@ def is_a_box(program: Program) -> bool:
     return bool(len(program.offsets) <= 2 and is_bounded.any() and has_curvature)
 
 
-def solve_box(program: Program, tolerance: float | None) -> Optimum:
+def solve_box(program: Program, tolerance: float | None, needs_margin: bool) -> Optimum:
     """Each inequality among the rows is tried as an equation, and then left out."""
     hessian, rows = Hessian(program.hessian), program.rows.toarray()
     hessian.require_convex()
     failure: Exception = NoOptimum(is_infeasible=True, has_ray=False)
     for is_tight in _choices(program.is_equation):
         try:
-            optimum = _with_equations(program, hessian, rows, is_tight, tolerance)
+            optimum = _with_equations(program, hessian, rows, is_tight, tolerance, needs_margin)
         except NoOptimum as error:
             if error.has_ray and is_tight.all():
+                raise
+            if error.is_infeasible and not _has_a_point(program):
                 raise
             failure = Stalled("the inequalities leave a ray") if error.has_ray else failure
             continue
@@ -44,13 +46,28 @@ def solve_box(program: Program, tolerance: float | None) -> Optimum:
     raise failure
 
 
+def _has_a_point(program: Program) -> bool:
+    """Tell whether any point meets the constraints, with each inequality as an equation in a further unknown."""
+    slacks = -np.eye(len(program.offsets))[:, ~program.is_equation]
+    count = slacks.shape[1]
+    lower = np.concatenate([program.lower, np.zeros(count)])
+    upper = np.concatenate([program.upper, np.full(count, np.inf)])
+    try:
+        _feasible_point(
+            program._replace(lower=lower, upper=upper), np.hstack([program.rows.toarray(), slacks]), program.offsets
+        )
+    except NoOptimum:
+        return False
+    return True
+
+
 def _choices(is_equation: Array) -> Iterator[Array]:
     for choice in itertools.product(*((True,) if own else (True, False) for own in is_equation)):
         yield np.array(choice, dtype=bool)
 
 
 def _with_equations(
-    program: Program, hessian: Hessian, rows: Array, is_tight: Array, tolerance: float | None
+    program: Program, hessian: Hessian, rows: Array, is_tight: Array, tolerance: float | None, needs_margin: bool
 ) -> Optimum:
     start = _feasible_point(program, rows[is_tight], program.offsets[is_tight])
     mixing = _separating(rows[is_tight])
@@ -59,7 +76,7 @@ def _with_equations(
     search = WorkingSet(hessian, program.linear, (program.lower, program.upper), equations, start)
     # Where the equations fix the size of the unknowns, libsvm's tolerance is that of a box of width 1.
     width = min(1.0, float((program.upper - program.lower).max())) if start.any() else 1.0
-    search.solve(tolerance and tolerance * width)
+    search.solve(tolerance and tolerance * width, needs_margin)
     had_a_choice = search.centre_multipliers()
     method = "working sets, with a bias at the middle of its interval" if had_a_choice else "working sets"
     multipliers = np.zeros(len(rows))

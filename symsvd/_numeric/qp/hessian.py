@@ -33,7 +33,7 @@ class Hessian:
 
     def __init__(self, grid: Grid) -> None:
         sizes = [row[0].shape[0] for row in grid]
-        if shared := _shared_core(grid):
+        if shared := shared_core(grid):
             core, self.scales, self.ridge = shared
             self._grid, self.points = [[core]], np.concatenate([np.arange(size) % core.shape[0] for size in sizes])
         else:
@@ -48,6 +48,8 @@ class Hessian:
         self._cache = np.empty((0 if self._thin else min(count, max(room, _ROWS_AT_A_TIME)), count))
         self._slot_of, self._point_in = np.full(count, -1), np.full(len(self._cache), -1)
         self._last_use, self._clock, self._filled = np.zeros(len(self._cache), dtype=int), 0, 0
+        # Of the blocks that were asked for so far.
+        self.largest_diagonal = 0.0
 
     def require_convex(self) -> None:
         is_known = self._kernel.is_semidefinite if self._kernel else self._is_gram()
@@ -84,7 +86,13 @@ class Hessian:
         values *= self.scales[unknowns]
         values *= self.scales[unknowns, None]
         values.flat[:: len(values) + 1] += self.ridge[unknowns]
+        self.largest_diagonal = max(self.largest_diagonal, values.diagonal().max(initial=0.0))
         return values
+
+    def note_diagonal(self, unknowns: Array) -> None:
+        """Let `largest_diagonal` take in some of these unknowns."""
+        if len(unknowns):
+            self.block(unknowns[:: 1 + len(unknowns) // 64])
 
     def _entries(self, rows: Array, columns: Index) -> Array:
         """Of the core, at sorted rows and columns."""
@@ -165,7 +173,7 @@ def _thin_factors(core: Operator) -> tuple[Array, Array] | None:
     return left @ np.eye(min(widths)), right.T @ np.eye(min(widths))
 
 
-def _shared_core(grid: Grid) -> tuple[Operator, Array, Array] | None:
+def shared_core(grid: Grid) -> tuple[Operator, Array, Array] | None:
     """The core, the scales and the ridge, if the blocks have that form."""
     core: Chain = ()
     sides: dict[tuple[int, int], tuple[Array, Array]] = {}
@@ -178,7 +186,7 @@ def _shared_core(grid: Grid) -> tuple[Operator, Array, Array] | None:
             if r == c:
                 ridges.append(block.ridge_column())
             for coefficient, factors in rest.terms:
-                left, own, right = _peeled_diagonals(factors)
+                left, own, right = peeled_diagonals(factors)
                 if not same_chain(core := core or own, own):
                     return None
                 sides[r, c] = coefficient * left, right
@@ -192,7 +200,7 @@ def _shared_core(grid: Grid) -> tuple[Operator, Array, Array] | None:
     return Operator((size, size), [FactorProduct(1.0, core)]), np.concatenate(scales), np.vstack(ridges)[:, 0]
 
 
-def _peeled_diagonals(factors: Chain) -> tuple[Array, Chain, Array]:
+def peeled_diagonals(factors: Chain) -> tuple[Array, Chain, Array]:
     left, right = np.ones(factors[0].shape[0]), np.ones(factors[-1].shape[1])
     if isinstance(factors[0], DiagonalFactor):
         left, factors = factors[0].values, factors[1:]

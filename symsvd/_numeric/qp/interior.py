@@ -61,6 +61,9 @@ class _SparseProgram(NamedTuple):
         sums = np.abs([self.hessian @ point, self.linear, self.rows.T @ multipliers]).max()
         if self.linear.any():
             error = max(error, 1e-2 * float(self.errors(point, multipliers)[0].max() + EPSILON * terms.max()) / sums)
+        if self.offsets.any():
+            row_sums = np.abs([self.offsets, self.rows @ point]).max()
+            error = max(error, 1e-2 * float(self.errors(point, multipliers)[1].max()) / row_sums)
         return error
 
     @property

@@ -9,6 +9,7 @@ import scipy.sparse
 
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array
+from symsvd._numeric.images import Image
 from symsvd._numeric.products import Operator
 from symsvd._numeric.structure import Grid
 
@@ -27,6 +28,24 @@ class Indefinite(SolverError):
 
 class Stalled(SolverError):
     """A routine gave up before it met its tolerance."""
+
+
+class LostInRounding(Stalled):
+    """The rounding errors of the Hessian are too large for any routine."""
+
+
+class NoMargin(SolverError):
+    """The weights of the model are 0, so that its outputs are rounding errors."""
+
+
+class Purpose(NamedTuple):
+    """What a program's solution is for."""
+
+    is_dual: bool = False
+    # Whether a model is made of the weights, which must then not vanish.
+    needs_margin: bool = False
+    # Whether the way back can use weights that a routine found, in place of computing them from the multipliers.
+    takes_weights: bool = False
 
 
 class Program(NamedTuple):
@@ -49,6 +68,8 @@ class Optimum(NamedTuple):
     slopes: Array
     violation: float
     method: str
+    # For each block of unknowns, its products with features, where the routine found those more accurately.
+    images: tuple[tuple[Image, ...], ...] = ()
 
 
 class Constraints:

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symsvd._numeric.arrays import EPSILON, Array
+from symsvd._numeric.arrays import Array
 from symsvd._numeric.progress import Progress
+from symsvd._numeric.qp.accuracy import OutputScale
 from symsvd._numeric.qp.active_set import Block, by_descent, by_exchanges, by_pairs
 from symsvd._numeric.qp.hessian import Hessian
-from symsvd._numeric.qp.program import Stalled, unmet
+from symsvd._numeric.qp.program import NoMargin, Stalled, unmet
 
 _BLOCK, _OVERLAP = 192, 48
 # The new unknowns of a block that is solved by descent.
@@ -18,7 +19,7 @@ _SMALL_BLOCK = 48
 _LARGEST_BLOCK = 4500
 # Overshooting each block's optimum saves about a fifth of the rounds.
 _OVERSHOOT = 1.3
-_RELATIVE_TOLERANCE, _LARGEST_RELATIVE_ERROR = 1e-9, 1e-5
+_RELATIVE_TOLERANCE = 1e-9
 _MOST_IDLE_ROUNDS = 60
 _ROUNDS_OF_A_METHOD = 8
 
@@ -88,11 +89,9 @@ class WorkingSet:
         self._gradient = linear + (hessian.times(moved, start[moved]) if len(moved) else 0.0)
         # Unknowns that change an equation in opposite ways must be picked together.
         self._kinds = (3 ** np.arange(len(equations))) @ np.sign(equations).astype(int)
-        self._basis = np.linalg.qr(equations.T)[0]
-        # Where the optimal gradient is 0, only the one at the start tells what is small.
-        self._floor = 1e-10 * float(np.abs(self._gradient).max())
+        self._scale = OutputScale(hessian, linear, equations)
+        hessian.note_diagonal(moved)
         self._last = np.zeros(0, dtype=int)
-        self._largest_diagonal = 0.0
         self._methods = _Methods()
 
     @property
@@ -104,26 +103,22 @@ class WorkingSet:
         return 2 * float(unmet(self.point, self.slopes, self._lower, self._upper).max(initial=0.0)) + self.rounding()
 
     def rounding(self) -> float:
-        """The error that the slopes may have."""
-        size = np.abs(self._linear).max() + np.abs(self._gradient).max()
-        return float(EPSILON * (size + self._largest_diagonal * np.linalg.norm(self.point)))
+        """Estimate the error that the slopes may have."""
+        return self._scale.rounding(self.point, self._gradient)
 
-    def _size(self) -> float:
-        """That of the gradient's terms, without what the equations take up."""
-        terms = np.stack([self._linear, self._gradient - self._linear])
-        return float(np.abs(terms - terms @ self._basis @ self._basis.T).max())
-
-    def solve(self, tolerance: float | None) -> None:
+    def solve(self, tolerance: float | None, needs_margin: bool) -> None:
         self.centre_multipliers()
         progress, schedule, idle, least = Progress(), _Schedule(len(self.point)), 0, np.inf
         for rounds in range(2000 + 2 * len(self.point)):
+            if needs_margin and self._scale.has_no_margin(self.point, self._gradient):
+                raise NoMargin
             slopes = self.slopes
             falls = unmet(self.point, slopes, self._lower, self._upper)
-            violation, size = 2 * falls.max(), self._size()
-            wanted = max(tolerance or max(_RELATIVE_TOLERANCE * size, self._floor), 32 * self.rounding())
-            if violation + self.rounding() <= wanted:
-                if self.violation() > max(tolerance or 0.0, _LARGEST_RELATIVE_ERROR * size, self._floor):
-                    raise Stalled(f"rounding errors keep the KKT violation at {self.violation():.1e}")
+            violation = 2 * falls.max()
+            rounding = self.rounding()
+            wanted = max(tolerance or _RELATIVE_TOLERANCE * self._scale.size(self.point, self._gradient), 32 * rounding)
+            if violation + rounding <= wanted:
+                self._scale.require_accurate(self.point, self._gradient, violation + rounding, tolerance)
                 return
             if idle > _MOST_IDLE_ROUNDS:
                 break
@@ -158,7 +153,6 @@ class WorkingSet:
         """Returns whether the block was solved."""
         start, lower, upper = self.point[chosen], self._lower[chosen], self._upper[chosen]
         hessian, equations = self._hessian.block(chosen), self._equations[:, chosen]
-        self._largest_diagonal = max(self._largest_diagonal, hessian.diagonal().max())
         block = Block(hessian, self._gradient[chosen], start, lower, upper, equations, self.multipliers)
         found = self._methods.solved(block, tolerances, is_finishing or len(self.point) <= _BLOCK)
         if found is None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import scipy.linalg
@@ -11,6 +11,7 @@ import scipy.sparse.linalg
 
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array, require_finite, spans
+from symsvd._numeric.images import has_images
 from symsvd._numeric.operators import diagonal, matrix
 from symsvd._numeric.products import Operator
 
@@ -20,6 +21,8 @@ _MOST_PROBED_UNKNOWNS = 5000
 
 def as_array(value: Any) -> Array:
     """A 2-D array. A product is evaluated from its narrow end."""
+    if has_images(value):
+        return cast(Array, value)
     if not isinstance(value, Operator):
         return np.atleast_2d(np.asarray(value, dtype=float))
     rows, cols = value.shape

@@ -11,6 +11,7 @@ import numpy as np
 
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array, magnitude, probes
+from symsvd._numeric.runtime.centring import subtract_offsets
 from symsvd._numeric.runtime.points import Points
 from symsvd._numeric.runtime.run_linear import prepared, systems_of
 from symsvd._numeric.runtime.workspace import Workspace
@@ -24,6 +25,7 @@ def is_deletable(spaces: list[Workspace]) -> bool:
         for kept in map(np.sort, np.array_split(order, 2)):
             halves = map(Points, prepared(spaces[0].plan, [own.inputs(kept) for own in wholes]))
             for whole, half in zip(wholes, halves, strict=True):
+                subtract_offsets(half.space, whole.space.offsets)
                 pairs = zip(_samples(whole, kept), _samples(half, np.arange(len(kept))), strict=True)
                 if any(a.shape != b.shape or magnitude(a - b) > 1e-11 * magnitude(a) for a, b in pairs):
                     return False

@@ -13,6 +13,7 @@ from symsvd._numeric.combined import in_one_buffer
 from symsvd._numeric.deletion import Deletions
 from symsvd._numeric.products import Operator
 from symsvd._numeric.progress import Progress
+from symsvd._numeric.runtime.centring import centre_alike
 from symsvd._numeric.runtime.deletable import is_deletable
 from symsvd._numeric.runtime.member_values import inputs_apart
 from symsvd._numeric.runtime.members import members_named, written_for
@@ -39,11 +40,13 @@ def leave_one_out(plan: Plan, inputs: dict[str, Any]) -> Array:
         raise SolverError(f"leave_one_out takes one list of values, and none that is empty: see {' and '.join(listed)}")
     variants = [inputs | {listed[0]: own} for own in real_array(inputs[listed[0]], listed[0])] if listed else [inputs]
     openings = [f"at {listed[0]} = {own[listed[0]]:g}, " if listed else "" for own in variants]
+    model = next(iter(plan.outputs))
     with members_named():
         counts, apart = zip(*(inputs_apart(plan, own) if plan.families else ({}, own) for own in variants), strict=True)
         written = written_for(plan, counts[0]) if plan.families else plan
-        found = _predictions(prepared(written, [dict(own) for own in apart]), openings)
-    model = next(iter(plan.outputs))
+        spaces = prepared(written, [dict(variant) for variant in apart])
+        centre_alike(spaces, [shift for shift in written.shifts if model in shift.invariant_models])
+        found = _predictions(spaces, openings)
     arranged = [
         by_member(
             plan,

@@ -25,10 +25,12 @@ from symsvd._numeric.runtime.plan import (
     Known,
     MemberBlock,
     MemberRow,
+    Move,
     Output,
     Plan,
     Requirement,
     Restricted,
+    Shift,
 )
 
 _MEMBER = re.compile(r"@([^:+*@ ]*:[\w#]+)")
@@ -80,19 +82,16 @@ def written_for(plan: Plan, counts: Counts) -> Plan:
             raise SolverError(f"with so many members, the blocks pass the limit of {_MOST_BLOCKS:,}")
         return ((key_at(key, own), value, own) for key, value in items.items() for own in each_member([key], counts))
 
-    def keys_at(keys: Iterable[str], numbering: Numbering) -> tuple[str, ...]:
-        return tuple(key_at(key, own) for key in keys for own in each_member([key], counts, numbering))
-
     formulas = {key: formula_at(formula, own) for key, formula, own in numbered(plan.formulas)}
-    formulas |= {key: Formula(keys_at([term], own), _total) for key, term, own in numbered(plan.sums)}
-    eigenvalue = plan.eigenvalue and plan.eigenvalue._replace(biases=keys_at(plan.eigenvalue.biases, {}))
+    formulas |= {key: Formula(_keys_at([term], counts, own), _total) for key, term, own in numbered(plan.sums)}
+    eigenvalue = plan.eigenvalue and plan.eigenvalue._replace(
+        biases=_keys_at(plan.eigenvalue.biases, counts, {}), normed=_keys_at(plan.eigenvalue.normed, counts, {})
+    )
     whole = plan._replace(
         known={key: _known_at(known, own) for key, known, own in numbered(plan.known)},
         formulas=formulas,
-        kernels={
-            key: KernelUse((key_at(use.points[0], own), key_at(use.points[1], own)), keys_at(use.replaces, own))
-            for key, use, own in numbered(plan.kernels)
-        },
+        kernels={key: _kernel_use_at(use, counts, numbering) for key, use, numbering in numbered(plan.kernels)},
+        shifts=tuple(written for shift in plan.shifts for written in _shifts_for(shift, counts)),
         requirements=_requirements(plan.requirements, counts),
         unknowns={key: is_transposed for key, is_transposed, _ in numbered(plan.unknowns)},
         results={key: (key_at(rows, own), key_at(cols, own)) for key, (rows, cols), own in numbered(plan.results)},
@@ -104,6 +103,36 @@ def written_for(plan: Plan, counts: Counts) -> Plan:
         rows=(),
     )
     return _with_systems(whole, list(_written_rows(plan, counts))) if plan.rows else whole
+
+
+def _kernel_use_at(use: KernelUse, counts: Counts, numbering: Numbering) -> KernelUse:
+    first, second = (key_at(points, numbering) for points in use.points)
+    maps = tuple(key_at(key, numbering) for key in use.maps)
+    stacks = tuple(key_at(key, numbering) for key in use.stacks)
+    return KernelUse((first, second), _keys_at(use.replaces, counts, numbering), (), maps, stacks)
+
+
+def _shifts_for(shift: Shift, counts: Counts) -> Iterator[Shift]:
+    """Yield a shift for each member that has an offset to itself."""
+    moves_by_offset: dict[str, list[Move]] = {}
+    for move in shift.moves:
+        for numbering in each_member([move.offset, move.variable, *move.change.needs], counts):
+            offset = key_at(move.offset, numbering)
+            written = Move(offset, key_at(move.variable, numbering), formula_at(move.change, numbering))
+            moves_by_offset.setdefault(offset, []).append(written)
+    for numbering in each_member([shift.offset], counts):
+        offset = key_at(shift.offset, numbering)
+        yield shift._replace(
+            offset=offset,
+            stacks=_keys_at(shift.stacks, counts, numbering),
+            new_stacks=_keys_at(shift.new_stacks, counts, numbering),
+            moves=tuple(moves_by_offset.get(offset, ())),
+        )
+
+
+def _keys_at(keys: Iterable[str], counts: Counts, fixed: Numbering) -> tuple[str, ...]:
+    """List the keys for every numbering of their members that agrees with the fixed one."""
+    return tuple(key_at(key, numbering) for key in keys for numbering in each_member([key], counts, fixed))
 
 
 def _total(*terms: Any) -> Any:
@@ -154,6 +183,11 @@ def _output_for(output: Output, counts: Counts) -> Output:
         output.takes_all_solutions and not members,
         output.is_scalar and not members,
         output.new_diagonals,
+        new_stacks={
+            key_at(key, numbering): key_at(stack, numbering)
+            for key, stack in output.new_stacks.items()
+            for numbering in each_member([key], counts)
+        },
     )
 
 

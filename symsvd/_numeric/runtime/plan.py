@@ -64,6 +64,31 @@ class KernelUse(NamedTuple):
     replaces: tuple[str, ...]
     # The members that each have a feature map, and so a kernel function, of their own.
     members: tuple[str, ...] = ()
+    # The feature maps on its two sides.
+    maps: tuple[str, ...] = ()
+    # Their two stacks, if it is the plain product of those.
+    stacks: tuple[str, ...] = ()
+
+
+class Move(NamedTuple):
+    """What is added to a variable when an offset is added to the data."""
+
+    offset: str
+    variable: str
+    change: Formula
+
+
+class Shift(NamedTuple):
+    """Adding one row, the offset, to all rows of the stacks changes the solution only by the moves."""
+
+    offset: str
+    is_scalar: bool
+    stacks: tuple[str, ...]
+    # The same data at a model's new points.
+    new_stacks: tuple[str, ...]
+    moves: tuple[Move, ...]
+    # The models that keep their values when the new points get the offset too.
+    invariant_models: tuple[str, ...]
 
 
 class Requirement(NamedTuple):
@@ -90,6 +115,8 @@ class Output(NamedTuple):
     new_diagonals: dict[str, tuple[str, str]]
     # For a family of models.
     members: tuple[str, ...] = ()
+    # For a kernel at new points: the stack of those points' features.
+    new_stacks: Mapping[str, str] = {}
 
     def points_first(self, values: Any) -> Any:
         """Its values have the axes of a family first."""
@@ -111,6 +138,12 @@ class Eigenvalue(NamedTuple):
     direction: int = 1
     # The multipliers of constraints that make the columns orthonormal. They are reported as diagonal matrices.
     orthonormal: tuple[str, ...] = ()
+    # The variables in the norm constraint, where the eigenvalue is its multiplier and so ranks the objective.
+    normed: tuple[str, ...] = ()
+    # Where the inputs decide that order: a number that is negative if `direction` must be reversed.
+    gain: Formula | None = None
+    # Whether each solution has a mirror image with the opposite eigenvalue, of which `sign` keeps one.
+    is_mirrored: bool = False
 
 
 class Restricted(NamedTuple):
@@ -194,6 +227,7 @@ class Plan(NamedTuple):
     # The inputs whose formulas are for when they are not passed.
     defaults: tuple[str, ...] = ()
     clustering: Clusters | None = None
+    shifts: tuple[Shift, ...] = ()
     # Once the members are written out: the same plan for each group of unknowns that no other is coupled to.
     parts: tuple[Plan, ...] = ()
 
@@ -205,6 +239,13 @@ class Plan(NamedTuple):
     def equations(self) -> Formula:
         assert self.system
         return self.system
+
+    @property
+    def solved_for(self) -> list[str]:
+        """List the values that the routines find. The way back gives the others."""
+        layouts = [part.program for part in self.systems if part.program]
+        multipliers = [row.multiplier for layout in layouts for row in layout.rows if row.multiplier]
+        return [*self.unknowns, *multipliers, *([self.eigenvalue.name] if self.eigenvalue else [])]
 
     @property
     def has_exclusions(self) -> bool:

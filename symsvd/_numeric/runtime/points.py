@@ -9,9 +9,7 @@ import numpy as np
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array
 from symsvd._numeric.runtime.algebra import as_array
-from symsvd._numeric.runtime.member_values import inputs_apart
-from symsvd._numeric.runtime.members import members_named, written_for
-from symsvd._numeric.runtime.plan import NEW_POINTS, Form, Plan, name_in
+from symsvd._numeric.runtime.plan import NEW_POINTS, Form, name_in
 from symsvd._numeric.runtime.result import put_new
 from symsvd._numeric.runtime.run_linear import run_linear
 from symsvd._numeric.runtime.run_program import run_program
@@ -84,16 +82,3 @@ class Points:
         own.values |= unknowns
         form = next((form for form in reversed(output.forms) if not own.missing(form.needs)), output.forms[-1])
         return as_array(own.compute(form))
-
-
-def held_out(plan: Plan, inputs: dict[str, Any], folds: int) -> Array:
-    """Each point's prediction from the other folds, which are drawn with a fixed seed."""
-    options = {name: inputs.pop(name) for name in ("rank", "nystrom", *["tol"] * plan.takes_tol) if name in inputs}
-    with members_named():
-        counts, inputs = inputs_apart(plan, inputs) if plan.families else ({}, inputs)
-        space = Workspace(written_for(plan, counts) if plan.families else plan)
-        space.prepare(inputs)
-        points = Points(space)
-        order = np.random.default_rng(0).permutation(points.count)
-        parts = [np.sort(own) for own in np.array_split(order, min(folds, points.count))]
-        return np.vstack([points.predicted(own, **options) for own in parts])[np.argsort(np.concatenate(parts))]

@@ -7,16 +7,19 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse
+import scipy.sparse.linalg
 
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array, require_finite
 from symsvd._numeric.factors import compressed_rows
+from symsvd._numeric.images import has_images
 from symsvd._numeric.kernel_matrices import new_columns, new_rows
 from symsvd._numeric.memory import fits_in_memory
-from symsvd._numeric.operators import kernel_matrix, matrix
+from symsvd._numeric.operators import kernel_matrix
 from symsvd._numeric.panels import stream
 from symsvd._numeric.products import Operator
 from symsvd._numeric.runtime.algebra import as_array, diagonal_part
+from symsvd._numeric.runtime.centring import centre_new_points, made_from, moves_by_variable, subtract_offsets
 from symsvd._numeric.runtime.clusters import nearest_codes
 from symsvd._numeric.runtime.member_values import (
     counts_among,
@@ -27,7 +30,8 @@ from symsvd._numeric.runtime.member_values import (
     sizes_for,
 )
 from symsvd._numeric.runtime.members import Counts, count_of, members_named, written_for
-from symsvd._numeric.runtime.plan import Form, Formula, Output, Plan, name_in
+from symsvd._numeric.runtime.output_error import differ_beyond_rounding, require_stable_models, rounded_otherwise
+from symsvd._numeric.runtime.plan import Form, Formula, Output, Plan, Shift, name_in
 from symsvd._numeric.runtime.workspace import Workspace
 
 
@@ -49,7 +53,10 @@ class Result(Mapping[str, Any]):
         method: str,
         inputs: dict[str, Any],
         kernels: dict[str, Any],
+        offsets: dict[str, Array],
     ) -> None:
+        """`inputs`, `kernels` and `offsets` are what the models need: `offsets` were subtracted from the features."""
+        self._offsets = offsets
         self._plan, self._values, self._inputs, self._kernels = plan, values, inputs, kernels
         self.residual, self.method = residual, method
 
@@ -105,19 +112,36 @@ class Result(Mapping[str, Any]):
             space.use_kernels(
                 kernel if isinstance(kernel, Mapping) else {own[0]: kernel for own in output.new_kernels.values()}
             )
+        space.use_points_as_features()
         _keep_the_approximation(space, self._kernels, output, new)
         columns = {name: as_columns(plan, name, value) for name, value in values.items()}
         for name, value in columns.items():
             if plan.results[name][0] != (plan.eigenvalue.space if plan.eigenvalue else ""):
                 space.bind_size(plan.results[name][0], len(value), name)
+        shifts = [shift for shift in plan.shifts if shift.offset in self._offsets]
+        usable = {
+            shift.offset: self._offsets[shift.offset] for shift in shifts if _can_centre(space, shift, model, new)
+        }
+        if usable:
+            subtract_offsets(space, usable)
         put_new(space, output, new)
         trial = space.copy()
         trial.values |= columns
+        if usable:
+            columns |= {name: trial[name] - move for name, move in moves_by_variable(trial).items()}
         stream_kernels(space)
         form = next((form for form in output.forms if not trial.missing(form.needs)), None)
         if form is None:
             raise SolverError(f"{model} cannot be evaluated from these arguments: {self._advice(output)}")
-        return require_finite(_output(space, output, form, columns), f"the value of {model}")
+        outputs = require_finite(_output(space, output, form, columns), f"the value of {model}")
+        if len(usable) < len(self._offsets):
+            perturbed = {name: rounded_otherwise(value) for name, value in columns.items()}
+            if differ_beyond_rounding(outputs, _output(space, output, form, perturbed)):
+                raise SolverError(
+                    f"the values of {model} are lost in rounding errors, since the features lie far from the origin: "
+                    "pass the new points or their features in place of their kernel values, or centre the data"
+                )
+        return outputs
 
     def _advice(self, output: Output) -> str:
         by_form: dict[str, list[str]] = {"points": [], "rows": [], "matrix": []}
@@ -134,6 +158,13 @@ class Result(Mapping[str, Any]):
             if by_form[kind]
         ]
         return "pass " + "; or ".join(ways)
+
+
+def _can_centre(space: Workspace, shift: Shift, model: str, new: Mapping[str, Any]) -> bool:
+    """Tell whether the model can be evaluated on centred data. Kernel values that are passed are those of raw data."""
+    arguments = space.plan.outputs[model].arguments
+    raw = {*(arguments.get(argument) for argument in new), *space.kernels_by_function}
+    return model in shift.invariant_models and raw.isdisjoint(made_from(space, [*shift.stacks, *shift.new_stacks]))
 
 
 def _keep_the_approximation(space: Workspace, kernels: dict[str, Any], output: Output, new: dict[str, Any]) -> None:
@@ -163,7 +194,8 @@ def run_families(run: Callable[[Plan, dict[str, Any]], Result], plan: Plan, inpu
         counts, inputs = inputs_apart(plan, inputs)
         found = run(written_for(plan, counts), inputs)
     kept = found._inputs | {name: np.array([[size]]) for name, size in sizes_for(counts).items()}
-    return Result(plan, results_together(plan, dict(found), counts), found.residual, found.method, kept, found._kernels)
+    values = results_together(plan, dict(found), counts)
+    return Result(plan, values, found.residual, found.method, kept, found._kernels, found._offsets)
 
 
 def put_new(space: Workspace, output: Output, new: dict[str, Any]) -> None:
@@ -173,18 +205,27 @@ def put_new(space: Workspace, output: Output, new: dict[str, Any]) -> None:
             raise SolverError(f"the model takes no {argument}: it takes {', '.join(names)}")
         name = output.arguments[argument]
         is_transposed = name in output.new_kernels and output.new_kernels[name][1] == 1
-        space.put(name, np.transpose(value) if is_transposed else value, argument)
+        space.put(name, _transposed(value) if is_transposed else value, argument)
     for name, (kernel, side, points) in output.new_kernels.items():
-        if name not in space.values and kernel in space.kernels and points in space.passed:
-            x, z = (space.passed[own] for own in space.plan.kernels[kernel].points)
-            make = new_columns if side else new_rows
-            if stack := space.stack_that_is_its_points(kernel):
-                space.values.setdefault(output.arguments.get(stack, ""), matrix(space.passed[points], "x"))
-            values = make(space.kernels[kernel], space.passed[points], x, None if z is x else z)
-            space.values[name] = values.T if side else values
+        if name in space.values or kernel not in space.kernels or points not in space.passed:
+            continue
+        if not space.is_by_function(kernel):
+            space.put_points_as_features(output.new_stacks[name], points)
+            continue
+        x, z = (space.passed[key] for key in space.plan.kernels[kernel].points)
+        make = new_columns if side else new_rows
+        values = make(space.kernels[kernel], space.passed[points], x, None if z is x else z)
+        space.values[name] = values.T if side else values
     for name, (kernel, points) in output.new_diagonals.items():
-        if name not in space.values and kernel in space.kernels and points in space.passed:
+        if name not in space.values and space.is_by_function(kernel) and points in space.passed:
             space.values[name] = diagonal_part(kernel_matrix(space.kernels[kernel], space.passed[points]))
+    if space.offsets:
+        centre_new_points(space)
+
+
+def _transposed(value: Any) -> Any:
+    """Transpose a matrix of any kind. NumPy would take a LinearOperator for one object."""
+    return value.T if isinstance(value, scipy.sparse.linalg.LinearOperator) else np.transpose(value)
 
 
 def stream_kernels(space: Workspace) -> None:
@@ -238,12 +279,13 @@ def reported(plan: Plan, name: str, value: Array) -> Any:
 def finished(space: Workspace, residual: float, method: str) -> Result:
     """Takes the way back to every unknown that the input determines, and keeps what the models need."""
     plan = space.plan
+    if not plan.eigenvalue and any(has_images(space.values.get(name)) for name in plan.unknowns):
+        require_stable_models(space)
     count = space.values[space.plan.eigenvalue.name].shape[1] if space.plan.eigenvalue else 1
-    values = {
-        name: reported(plan, name, require_finite(as_array(space[name]) * np.ones(count), name))
-        for name in plan.results
-        if not space.missing([name])
-    }
+    found = {name: as_array(space[name]) * np.ones(count) for name in plan.results if not space.missing([name])}
+    if space.offsets:
+        found |= {name: found[name] + move for name, move in moves_by_variable(space).items()}
+    values = {name: reported(plan, name, require_finite(value, name)) for name, value in found.items()}
     needed = [
         n
         for output in plan.outputs.values()
@@ -252,6 +294,10 @@ def finished(space: Workspace, residual: float, method: str) -> Result:
     ]
     kernels = [kernel for output in plan.outputs.values() for kernel, _, _ in output.new_kernels.values()]
     needed += [points for kernel in kernels if kernel in space.kernels for points in plan.kernels[kernel].points]
+    # A model at new points is centred as the training data were. A shift of the targets is not needed again.
+    shifts = [shift for shift in plan.shifts if shift.new_stacks or shift.invariant_models]
+    shifts = [shift for shift in shifts if shift.offset in space.offsets]
+    needed += [name for shift in shifts for move in shift.moves for name in move.change.needs]
     for name in needed:
         if name in plan.formulas and name not in (*values, *space.passed):
             needed += [other for other in plan.formulas[name].needs if other not in needed]
@@ -262,7 +308,8 @@ def finished(space: Workspace, residual: float, method: str) -> Result:
         for name in needed
         if name in plan.known and plan.known[name].form is Form.SIZE and name in space.values
     }
-    return Result(plan, values, residual, method, inputs, space.kernels)
+    offsets = {shift.offset: space.offsets[shift.offset] for shift in shifts}
+    return Result(plan, values, residual, method, inputs, space.kernels, offsets)
 
 
 def _own_copy(value: Any) -> Any:

@@ -24,6 +24,7 @@ from symsvd._numeric.nystrom import (
 )
 from symsvd._numeric.routes import identity_multiples
 from symsvd._numeric.runtime.algebra import as_array
+from symsvd._numeric.runtime.centring import centre
 from symsvd._numeric.runtime.plan import Eigenvalue, Plan, size_in_words, whole_and_less
 from symsvd._numeric.runtime.result import Result, finished
 from symsvd._numeric.runtime.workspace import Workspace
@@ -42,6 +43,8 @@ def run_eigen(plan: Plan, inputs: dict[str, Any]) -> Result:
     require_count(rank, "rank")
     space = Workspace(plan)
     space.prepare(inputs, is_sampled=nystrom is not None)
+    if plan.shifts:
+        centre(space, plan.shifts)
     if eigenvalue.space != "1" and eigenvalue.space.isdigit():
         rank = rank or int(eigenvalue.space)
         space.bind_size(eigenvalue.space, int(rank), "rank")
@@ -51,6 +54,8 @@ def run_eigen(plan: Plan, inputs: dict[str, Any]) -> Result:
         require_count(rank, size_in_words(eigenvalue.space))
     elif whole in space.passed:
         space.bind_size(eigenvalue.space, int(rank), "rank")
+    if eigenvalue.gain:
+        eigenvalue = _oriented(eigenvalue, as_array(space.compute(eigenvalue.gain)).item())
     exact = space.copy()
     a, b, borders = space.compute(plan.equations) if nystrom is None else _approximate_system(space, nystrom, rank or 1)
     a, b = in_one_buffer(a), in_one_buffer(b)
@@ -62,6 +67,14 @@ def run_eigen(plan: Plan, inputs: dict[str, Any]) -> Result:
     for wanted in dict.fromkeys((rank, None)):
         values, vectors, method = solve(ordered, b, borders, wanted, eigenvalue.sign * direction > 0, bool(nystrom))
         values = direction * values
+        # The dual leaves out the eigenvalue 0, which would come before all of these.
+        may_miss_best = eigenvalue.normed and not (
+            eigenvalue.may_be_zero or eigenvalue.sign or values[0] * direction > 0
+        )
+        if may_miss_best and wanted is not None:
+            continue
+        if may_miss_best:
+            _require_every_solution(_with_solutions(space, values, vectors), eigenvalue, len(values))
         if plan.has_exclusions:
             values, vectors = _without_the_excluded(space, (a, b, borders), values, vectors)
         scale = _scale(vectors)
@@ -98,6 +111,24 @@ def run_eigen(plan: Plan, inputs: dict[str, Any]) -> Result:
     for k in range(len(values)) if eigenvalue.space == "1" else ():
         _with_solutions(space, values, vectors, slice(k, k + 1)).check_requirements()
     return finished(_with_solutions(space, values, vectors), residual, method)
+
+
+def _oriented(eigenvalue: Eigenvalue, gain: float) -> Eigenvalue:
+    """Reverse the order of the solutions if the objective gets worse as the eigenvalue grows."""
+    if gain >= 0:
+        return eigenvalue
+    sign = -eigenvalue.sign if eigenvalue.is_mirrored else eigenvalue.sign
+    return eigenvalue._replace(direction=-eigenvalue.direction, sign=sign)
+
+
+def _require_every_solution(solved: Workspace, eigenvalue: Eigenvalue, count: int) -> None:
+    """Require a nonzero eigenvalue for each entry of the variables in the norm constraint. Then 0 is none."""
+    is_known = not solved.missing(eigenvalue.normed)
+    if not is_known or count < sum(len(as_array(solved[name])) for name in eigenvalue.normed):
+        raise SolverError(
+            f"the best solution may have {eigenvalue.name} = 0, which the dual leaves out: it can be found only from "
+            "explicit features that are linearly independent and fewer than the points"
+        )
 
 
 def _times(vectors: list[Array], factors: Array) -> list[Array]:

@@ -19,6 +19,7 @@ from symsvd._numeric.linear import solve_linear
 from symsvd._numeric.nystrom import is_cheap, sampled_product, telling_rows
 from symsvd._numeric.products import Operator
 from symsvd._numeric.runtime.algebra import unflattened
+from symsvd._numeric.runtime.centring import centre_alike, subtract_offsets
 from symsvd._numeric.runtime.plan import Form, Plan
 from symsvd._numeric.runtime.result import Result, finished, stream_kernels
 from symsvd._numeric.runtime.workspace import Workspace
@@ -40,6 +41,8 @@ def run_together(plan: Plan, variants: list[dict[str, Any]]) -> list[Result]:
         tolerance = as_tolerance(inputs.pop("tol", None)) if plan.takes_tol else None
         require_count(samples := inputs.pop("nystrom", None), "nystrom")
     spaces = prepared(plan, variants, samples)
+    if plan.shifts:
+        centre_alike(spaces, plan.shifts)
     systems = [own for space in spaces for own in systems_of(space, has_others=len(spaces) * len(plan.systems) > 1)]
     groups = list(sharing_a_matrix(systems))
     solved = [_solve_group(group, tolerance) for group in groups]
@@ -64,7 +67,7 @@ def prepared(plan: Plan, variants: list[dict[str, Any]], samples: int | None = N
         if samples and space is spaces[0]:
             _use_landmarks(space, samples)
         space.kernels = spaces[0].kernels
-        space.values |= {name: spaces[0][name] for name in space.kernels if not space.missing([name])}
+        space.values |= {name: spaces[0][name] for name in space.kernels_by_function if not space.missing([name])}
     return spaces
 
 
@@ -87,6 +90,9 @@ def _residual_of_the_exact_system(space: Workspace) -> float:
     for name, value in space.passed.items():
         exact.put(name, value, name)
     exact.kernels = {name: own.exact if isinstance(own, NystromKernel) else own for name, own in space.kernels.items()}
+    exact.use_points_as_features()
+    if space.offsets:
+        subtract_offsets(exact, space.offsets)
     stream_kernels(exact)
     worst = 0.0
     for system, approximate in zip(systems_of(exact, False), systems_of(space, False), strict=True):
@@ -154,7 +160,7 @@ def _solve_group(group: list[System], tolerance: float | None) -> tuple[float, s
         for (name, is_transposed), value in zip(system.part.unknowns.items(), values, strict=True):
             system.space.values[name] = value.T if is_transposed else value
     space = group[0].space
-    if not all(map(space.stack_that_is_its_points, space.kernels)):
+    if space.kernels_by_function:
         # The models will have only the multipliers, so those must do without what the primal side knows.
         solution = [np.asarray(own) for own in solution]
     residual = _relative_residual(blocks, right, solution, parts)

@@ -10,17 +10,30 @@ import numpy as np
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array, as_tolerance, require_finite
 from symsvd._numeric.combined import in_one_buffer
+from symsvd._numeric.images import carrying
 from symsvd._numeric.operators import matrix
 from symsvd._numeric.qp.curved import Curved, solve_curved
 from symsvd._numeric.qp.hessian import require_semidefinite
-from symsvd._numeric.qp.program import Constraints, Indefinite, NoOptimum, Stalled, sparse_grid
+from symsvd._numeric.qp.program import (
+    Constraints,
+    Indefinite,
+    LostInRounding,
+    NoMargin,
+    NoOptimum,
+    Purpose,
+    Stalled,
+    sparse_grid,
+)
 from symsvd._numeric.qp.routes import solve_program
 from symsvd._numeric.runtime.algebra import as_array, flattened, probed_matrix, unflattened
-from symsvd._numeric.runtime.plan import Plan, Restricted
+from symsvd._numeric.runtime.centring import centre
+from symsvd._numeric.runtime.plan import Form, Plan, Restricted
 from symsvd._numeric.runtime.result import Result, finished, stream_kernels
 from symsvd._numeric.runtime.workspace import Workspace
 
 _MOST_CURVED_UNKNOWNS = 2000
+_MOST_NAMED = 6
+_NOT_CONVEX = "the problem is indefinite, and the solver needs one that is convex in all directions"
 
 
 def run_program(plan: Plan, inputs: dict[str, Any]) -> Result:
@@ -32,27 +45,47 @@ def run_program(plan: Plan, inputs: dict[str, Any]) -> Result:
     tolerance = as_tolerance(inputs.pop("tol", None)) if plan.takes_tol else None
     space = Workspace(plan)
     space.prepare(inputs)
+    if plan.shifts:
+        centre(space, plan.shifts)
     try:
         for pivot in layout.pivots:
             if space.missing(pivot.sides.needs):
                 space.compute(pivot.sides)
             if (fault := space.fault(pivot)) is not None:
-                raise SolverError(f"the problem is indefinite, and so not convex: that needs {pivot.text}{fault}")
+                raise SolverError(f"{_NOT_CONVEX}: that needs {pivot.text}{fault}")
         solved = [(_curved if layout.is_curved else _quadratic)(space, part, tolerance) for part in plan.systems]
     except NoOptimum as error:
         # A ray of the dual shows that the problem has no point, and the other way round.
         if error.has_ray if layout.is_dual else error.is_infeasible:
-            raise SolverError("the problem is infeasible: for this input, no point meets all its constraints") from None
-        raise SolverError("the problem is unbounded: for this input, its objective improves without end") from None
+            raise SolverError(
+                f"the problem is infeasible: {_for_this(space)}, no point meets all its constraints"
+            ) from None
+        raise SolverError(f"the problem is unbounded: {_for_this(space)}, its objective improves without end") from None
+    except NoMargin:
+        raise SolverError(
+            f"the problem is degenerate: {_for_this(space)}, there is no margin. The weights are 0 up to rounding, "
+            "so the model's values would be rounding errors"
+        ) from None
     except Indefinite:
         cause = "its kernel matrix is not positive semidefinite" if layout.is_dual else "it curves the wrong way"
-        raise SolverError(f"the problem is indefinite, and so not convex: for this input, {cause}") from None
+        raise SolverError(f"{_NOT_CONVEX}: for this input, {cause}") from None
+    except LostInRounding as error:
+        raise SolverError(
+            f"the model is lost in the kernel's rounding errors: {error}; centre and scale the data"
+        ) from None
     except Stalled as error:
         raise SolverError(f"the solver did not converge: {error}; centre and scale the data, or raise tol") from None
     stream_kernels(space)
     method = "; ".join(dict.fromkeys(method for _, method in solved))
     method += f", for each of {len(solved)} members" if solved[1:] else ""
     return finished(space, float(max(violation for violation, _ in solved)), method)
+
+
+def _for_this(space: Workspace) -> str:
+    """Name the input by the numbers that it has."""
+    scalars = [name for name, known in space.plan.known.items() if known.form is Form.SCALAR and name in space.values]
+    numbers = [f"{name} = {space.values[name]:g}" for name in scalars[:_MOST_NAMED]]
+    return "for this input" + (f" with {' and '.join(numbers)}" if numbers else "")
 
 
 def _quadratic(space: Workspace, part: Plan, tolerance: float | None) -> tuple[float, str]:
@@ -68,9 +101,15 @@ def _quadratic(space: Workspace, part: Plan, tolerance: float | None) -> tuple[f
     is_equation = np.repeat([own.is_equation for own in _rows_of(part)], [own.size for own in constants[count:]])
     constraints = Constraints(rows, require_finite(flat, "the problem")[unknowns:], is_equation)
     program = constraints.program(hessian, flat[:unknowns])
-    optimum = solve_program(program, tolerance)
+    is_dual = bool(part.program and part.program.is_dual)
+    # A model that has only a kernel function cannot use the weights.
+    purpose = Purpose(is_dual, is_dual and bool(part.outputs), is_dual and not space.kernels_by_function)
+    optimum = solve_program(program, tolerance, purpose)
     multipliers = unflattened(constraints.multipliers(program, optimum), [own.shape for own in constants[count:]])
-    _store(space, part, unflattened(optimum.point, shapes), multipliers)
+    found = unflattened(optimum.point, shapes)
+    if optimum.images:
+        found = [carrying(block, images) for block, images in zip(found, optimum.images, strict=True)]
+    _store(space, part, found, multipliers)
     return optimum.violation, optimum.method
 
 

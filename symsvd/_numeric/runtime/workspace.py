@@ -13,8 +13,9 @@ import scipy.sparse.linalg
 
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array, is_definite, magnitude, probes, real_array, require_finite
+from symsvd._numeric.callables import require_no_noise_term
 from symsvd._numeric.factors import compressed_rows
-from symsvd._numeric.kernels import Linear, as_kernel
+from symsvd._numeric.kernels import Linear, UserKernel, any_sparse, as_kernel, finite_points, require_same_dimension
 from symsvd._numeric.operators import diagonal, kernel_matrix, matrix
 from symsvd._numeric.panels import stream
 from symsvd._numeric.products import Operator
@@ -31,6 +32,7 @@ from symsvd._numeric.runtime.plan import (
     name_in,
     whole_and_less,
 )
+from symsvd._numeric.runtime.widths import with_widths
 
 _SAMPLED_POINTS = 32
 # Kernel matrices are often stored in single precision.
@@ -43,6 +45,10 @@ class Workspace:
         self.values: dict[str, Any] = {OPERATIONS: Entrywise()}
         self.passed: dict[str, Any] = {}
         self.kernels: dict[str, Callable[..., Any]] = {}
+        # The rows that were subtracted from the data, by the keys of their shifts.
+        self.offsets: dict[str, Array] = {}
+        # For each stack of features that is its points, as with the linear kernel: the key of those points.
+        self._points_by_stack: dict[str, str] = {}
         self._sized_by: dict[str, str] = {}
         self._met: set[Requirement] = set()
 
@@ -51,6 +57,8 @@ class Workspace:
         other.values = dict(self.values)
         other.passed = dict(self.passed)
         other.kernels = self.kernels
+        other.offsets = dict(self.offsets)
+        other._points_by_stack = dict(self._points_by_stack)
         other._sized_by = dict(self._sized_by)
         other._met = set(self._met)
         return other
@@ -61,21 +69,71 @@ class Workspace:
         self._take(inputs)
         if kernel is not None:
             self.use_kernels(kernel)
+        self.use_points_as_features()
+        self._refuse_noise_terms()
         for name in (own for own in self.kernels if is_sampled and self.plan.defaults and not self.missing([own])):
             stream(self[name])
         self.check_requirements()
         self._check_kernel_matrices()
-        for name in self.kernels:
-            if stack := self.stack_that_is_its_points(name):
-                self.values[stack] = matrix(self.passed[self.plan.kernels[name].points[0]], "x")
 
-    def stack_that_is_its_points(self, kernel: str) -> str | None:
-        """With the linear kernel, the primal unknowns keep digits that the multipliers lose."""
+    def _refuse_noise_terms(self) -> None:
+        """Refuse a kernel with a part that shows only when it is called with one argument, as a solver never does."""
+        for name, kernel in self.kernels.items():
+            points = self.plan.kernels[name].points[0]
+            if isinstance(kernel, UserKernel) and points in self.passed:
+                table = self.passed[points]
+                sample = table[:: math.ceil(table.shape[0] / _SAMPLED_POINTS)]
+                require_no_noise_term(kernel.function, finite_points(sample, points))
+
+    def use_points_as_features(self) -> None:
+        """Take the points themselves for the features of a map whose kernels are all linear.
+
+        The primal unknowns then keep digits that the multipliers lose, and the points can be centred.
+        """
+        uses = self.plan.kernels
+        others = [use for name, use in uses.items() if not self._is_inner_product(name)]
+        barred = {stack for use in others for stack in use.replaces}
+        for use in uses.values():
+            if barred.isdisjoint(use.replaces):
+                require_same_dimension(*(self.passed[points] for points in use.points))
+                for stack, points in zip(use.stacks, use.points, strict=True):
+                    self.put_points_as_features(stack, points)
+
+    def _is_inner_product(self, kernel: str) -> bool:
         use = self.plan.kernels[kernel]
-        x, others = self.passed.get(use.points[0]), (own for name, own in self.plan.kernels.items() if name != kernel)
-        if type(self.kernels.get(kernel)) is not Linear or x is None or x.shape[1] >= x.shape[0] or use.replaces[1:]:
-            return None
-        return None if any(use.replaces[0] in own.replaces for own in others) else use.replaces[0]
+        if type(self.kernels.get(kernel)) is not Linear or not use.stacks or self._lacks_points(kernel):
+            return False
+        # The weights for wide sparse points could take far more memory than the points do.
+        tables = [self.passed[points] for points in use.points]
+        return not any(any_sparse(table) and table.shape[1] >= table.shape[0] for table in tables)
+
+    def _lacks_points(self, kernel: str) -> bool:
+        return any(points not in self.passed for points in self.plan.kernels[kernel].points)
+
+    def put_points_as_features(self, stack: str, points: str) -> None:
+        if stack not in self.values:
+            self._points_by_stack[stack] = points
+            self.bind_size(self.plan.known[stack].cols, self.passed[points].shape[1], self.label_of(stack))
+            self.values[stack] = matrix(self.passed[points], self.label_of(stack))
+
+    @property
+    def kernels_by_function(self) -> list[str]:
+        """List the kernel matrices that their function gives, and not the product of their features."""
+        return [name for name in self.kernels if self.is_by_function(name)]
+
+    def is_by_function(self, kernel: str) -> bool:
+        if kernel not in self.kernels:
+            return False
+        stacks = self.plan.kernels[kernel].stacks
+        return not (stacks and all(stack in self._points_by_stack for stack in stacks))
+
+    def table_of(self, stack: str) -> Any:
+        """Return the array that was passed for a stack, or None."""
+        return self.passed.get(self._points_by_stack.get(stack, stack))
+
+    def label_of(self, stack: str) -> str:
+        """Name a stack as the caller passed it."""
+        return self._points_by_stack.get(stack, stack).partition("#")[0]
 
     def _take(self, inputs: Mapping[str, Any]) -> None:
         known, eigenvalue = self.plan.known, self.plan.eigenvalue
@@ -148,12 +206,14 @@ class Workspace:
         if not uses:
             raise SolverError("this problem takes no kernel function: it has no kernel of abstract feature maps")
         chosen = dict(kernel) if isinstance(kernel, Mapping) else dict.fromkeys(self.missing(uses), kernel)
+        functions = {}
         for name, function in ((self.plan.aliases.get(name, name), own) for name, own in chosen.items()):
             if name not in uses:
                 raise SolverError(f"the problem has no kernel called {name}: it has {', '.join(uses)}")
             if ignored := [other for other in (name, *uses[name].replaces) if other in self.passed]:
                 raise SolverError(f"the kernel function gives all of {name}, so {ignored[0]} would be ignored")
-            self.kernels[name] = as_kernel(function).scaled_to(self.passed.get(uses[name].points[0]))
+            functions[name] = as_kernel(function)
+        self.kernels |= with_widths(functions, uses, self.passed)
         if not chosen:
             raise SolverError(f"the kernel function would be ignored: the other inputs give {', '.join(uses)}")
 
@@ -163,7 +223,7 @@ class Workspace:
 
     def _lacks(self, name: str) -> bool:
         if name in self.kernels:
-            return any(points not in self.passed for points in self.plan.kernels[name].points)
+            return self._lacks_points(name)
         return name not in self.plan.formulas or bool(self.missing(self.plan.formulas[name].needs))
 
     def wanted(self, names: Iterable[str]) -> str:
@@ -185,7 +245,7 @@ class Workspace:
     def __getitem__(self, name: str) -> Any:
         if name not in self.values:
             self.values[name] = (
-                self._from_kernel(name) if name in self.kernels else self.compute(self.plan.formulas[name])
+                self._from_kernel(name) if self.is_by_function(name) else self.compute(self.plan.formulas[name])
             )
         return self.values[name]
 
