@@ -128,7 +128,6 @@ def test_regenerate(run):
 @pytest.mark.parametrize(("seed", "names"), [("1", "svd svm"), ("2", "cca classifier attention_maps")])
 def test_committed_documents_are_current_under_any_hash_seed(seed, names, tmp_path):
     """`.ci/run` checks the whole catalogue."""
-    pytest.importorskip("latexify")
     for name, ending in itertools.product(names.split(), (".kkt", ".tex", ".md")):
         shutil.copy(_catalogue.folder() / (name + ending), tmp_path)
     environment = os.environ | {"PYTHONHASHSEED": seed}

@@ -10,7 +10,7 @@ from symsvd._checker.spaces import ONE, Shape, Space
 from symsvd._model.problem import Aim
 from symsvd._syntax.tree import Node
 
-MARK = "Written by symsvd. Change the problem file and regenerate; edits here are lost."
+MARK = "Written by symsvd. To change it, change the problem file and regenerate."
 
 
 @dataclass(frozen=True)
