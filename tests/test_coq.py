@@ -36,6 +36,7 @@ prove by_its_norm: B = 0 given B'B = 0
 prove root: sqrt(4 c) sqrt(c) = 2 c
 prove squares: 2 a'b <= a'a + b'b
 prove strict: c + a'a > 0
+prove distance: norm(a - b)^2 = a'a - 2 a'b + b'b
 prove semidefinite: B' S B is positive semidefinite given S is positive semidefinite
 prove conditional: a = b given R a = R b
 prove reciprocal: 1/c > 0

@@ -134,6 +134,7 @@ Ltac entries :=
   lazymatch goal with
   | |- ?x = value ?W ?r ?e =>
     let through lemma := refine (etrans lemma _); entries in
+    let each_term := idtac; refine (read_sum _ _); [exact erefl | intro; entries] in
     let leaf := idtac; lazymatch e with
       | Atom (Entry ?k ?js) =>
         let indices := eval cbv [map push] in (map r js) in
@@ -159,7 +160,12 @@ Ltac entries :=
       end
     | ?y ^+ 1 => change (y = value W r e); entries
     | ?y ^+ ?n.+1 => through (exprS y n)
-    | @bigop _ 'I_1 _ _ _ => refine (etrans (only_term _) _); entries
+    | @bigop _ ?I _ _ _ =>
+      (* MathComp 2 may give the type of the index as the carrier of a structure. *)
+      lazymatch eval hnf in I with
+      | 'I_1 => refine (etrans (only_term _) _); entries
+      | _ => each_term
+      end
     | _ =>
       lazymatch e with
       | Add _ _ => refine (read_add _ _); entries
@@ -168,7 +174,7 @@ Ltac entries :=
       | Sum ?s _ =>
         lazymatch x with
         | ?n%:R => exact (@read_size _ W r n s erefl)
-        | _ => refine (read_sum _ _); [exact erefl | intro; entries]
+        | _ => each_term
         end
       | Ratio (?z # ?p) =>
         lazymatch x with
