@@ -14,7 +14,7 @@ from symsvd._judge.findings import Judgement
 from symsvd._record import Record
 from symsvd._syntax.printer import text
 
-MARK = "Written by symsvd; edits here are lost."
+MARK = "Written by symsvd."
 _OPTIONS = "-Q library Symsvd\n-Q theorems Theorems\n-arg -w -arg -notation-overridden,-ambiguous-paths\n"
 _OPENING = """From Coq Require Import QArith.
 From mathcomp Require Import ssreflect ssrfun ssrbool eqtype ssrnat seq fintype bigop order.
