@@ -9,6 +9,7 @@ import sys
 import numpy as np
 import pytest
 from conftest import SCALE, derive, derived
+from test_unseen import unseen
 
 from symsvd import SolverError, solvers
 
@@ -208,3 +209,8 @@ def test_a_plain_export_judges_each_kind_of_assumption(assumed, fit, unfit):
     assert agree(solve(**given)["w"], given["A"].T @ given["c"])
     with pytest.raises(ValueError, match="the input breaks"):
         solve(**usual | unfit)
+
+
+def test_a_dual_that_is_quadratic_in_its_eigenvalue_has_no_plain_export():
+    with pytest.raises(symsvd.SolverError, match="not linear in the eigenvalue"):
+        unseen("squared eigenvalue").export(plain=True)

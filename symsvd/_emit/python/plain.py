@@ -183,6 +183,8 @@ class _Solve:
         assert spectrum and eigenvalue
         if spectrum.spectral.letter.members or eigenvalue.biases or eigenvalue.gain or "#" in eigenvalue.space:
             raise refusal("its solutions take more care than one dense eigenproblem gives")
+        if len(spectrum.borders) > len(self._unknowns):
+            raise refusal("its dual is not linear in the eigenvalue")
         name, solutions, vector = identifier(eigenvalue.name), own["solutions"], own["vector"]
         pairs = f"_eigenpairs({own['left']}, {own['right']}, {own['basis']})" + "[::-1]" * (eigenvalue.direction < 0)
         sign = eigenvalue.sign or eigenvalue.direction * bool(eigenvalue.orthonormal and not eigenvalue.may_be_zero)
