@@ -10,14 +10,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from symsvd._errors import ProblemError, SolverError, SymsvdError
+from symsvd._stored_formats import accept_old_module_names
 
 if TYPE_CHECKING:
     from symsvd import kernels, solvers
     from symsvd._api.derivation import Derivation, Problem, Verdict, derive, parse
+    from symsvd._api.maps.embedding import Embedding, nonlinear_svd
+    from symsvd._api.maps.report import MapReport, check_maps
     from symsvd._api.papers import read
     from symsvd._api.solution import Solution
-    from symsvd._maps.embedding import Embedding, nonlinear_svd
-    from symsvd._maps.report import MapReport, check_maps
 
 __all__ = [
     "Derivation",
@@ -40,11 +41,13 @@ __all__ = [
 
 _HOMES = {
     **dict.fromkeys(("Derivation", "Problem", "Verdict", "derive", "parse"), "_api.derivation"),
-    **dict.fromkeys(("Embedding", "nonlinear_svd"), "_maps.embedding"),
-    **dict.fromkeys(("MapReport", "check_maps"), "_maps.report"),
+    **dict.fromkeys(("Embedding", "nonlinear_svd"), "_api.maps.embedding"),
+    **dict.fromkeys(("MapReport", "check_maps"), "_api.maps.report"),
     "Solution": "_api.solution",
     "read": "_api.papers",
 }
+
+accept_old_module_names()
 
 
 def __getattr__(name: str) -> Any:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from symsvd._checker.algebra import Letter, Poly, identity
 from symsvd._checker.certificate import Fact, Theorem
-from symsvd._model.folding import Spectral
+from symsvd._model.abbreviations import Spectral
 from symsvd._model.indices import Lowered
 from symsvd._model.problem import Model, Problem
 from symsvd._model.scope import Scope

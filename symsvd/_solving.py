@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from symsvd._api.engine import Engine
 from symsvd._api.saved import SAVED_FORMAT, Saved
-from symsvd._model.reader import read_problem
+from symsvd._reader.problem_file import read_problem
 
 if TYPE_CHECKING:
     from symsvd._api.solution import Solution, Solver

@@ -13,11 +13,11 @@ try:
 except ImportError as error:
     raise ImportError("symsvd.sklearn needs scikit-learn: pip install scikit-learn") from error
 
-from symsvd._adapters.estimator import Estimator as _Estimator
-from symsvd._adapters.margin import margin_error as _margin_error
-from symsvd._adapters.parameters import default_of, numbers_of, solver_of
+from symsvd._api.adapters.estimator import Estimator as _Estimator
+from symsvd._api.adapters.margin import margin_error as _margin_error
+from symsvd._api.adapters.parameters import default_of, numbers_of, solver_of
 from symsvd._api.roles import Roles
-from symsvd._emit.python.interface import python_name
+from symsvd._codegen.solver.interface import python_name
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array
 from symsvd._numeric.runtime.plan import Form

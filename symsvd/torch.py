@@ -12,12 +12,12 @@ try:
 except ImportError as error:
     raise ImportError("symsvd.torch needs PyTorch: pip install torch") from error
 
-from symsvd._adapters.tensor_function import TensorFunction
+from symsvd._api.adapters.tensor_function import TensorFunction
 from symsvd._api.derivation import Derivation, engine_of
+from symsvd._codegen.recipe.substitution import model_substitution, objective_substitution
 from symsvd._errors import SolverError
 from symsvd._model.problem import Problem
-from symsvd._model.reader import read_problem
-from symsvd._recipe.substitution import model_substitution, objective_substitution
+from symsvd._reader.problem_file import read_problem
 
 __all__ = ["model", "objective"]
 _FORMAT = 1

@@ -14,19 +14,19 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 from symsvd import _catalogue
 from symsvd._api.engine import Engine
 from symsvd._checker import storage
-from symsvd._emit.documents import document as doc
-from symsvd._emit.documents.options import Options, options_of
-from symsvd._emit.documents.summary import Summary, properties_of, residue_text
-from symsvd._emit.documents.verdict_lines import claim_lines
-from symsvd._emit.documents.writing import Writing
-from symsvd._emit.expressions import UserExpressions
+from symsvd._documents import document as doc
+from symsvd._documents.options import Options, options_of
+from symsvd._documents.summary import Summary, properties_of, residue_text
+from symsvd._documents.verdict_lines import claim_lines
+from symsvd._documents.writing import Writing
 from symsvd._errors import SymsvdError
 from symsvd._judge.findings import Judgement
-from symsvd._model.phrasing import Notation
 from symsvd._model.problem import Stance
-from symsvd._model.reader import read_problem
-from symsvd._model.typesetting import TexPrinter
+from symsvd._printing.latex import TexPrinter
+from symsvd._printing.to_tree import Notation
+from symsvd._reader.problem_file import read_problem
 from symsvd._record import QP, Derived, Record, Reduction
+from symsvd._sympy.expressions import UserExpressions
 from symsvd._syntax.printer import text
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ class Document:
         )
 
     def text(self, notation: str = "index", **layout: Unpack[_Layout]) -> str:
-        from symsvd._emit.documents.text import write_text
+        from symsvd._documents.text import write_text
 
         return write_text(self._compose(options_of(notation, **layout), True))
 
@@ -74,26 +74,26 @@ class Document:
         self, notation: str = "index", fragment: bool = False, prefix: str | None = None, **layout: Unpack[_Layout]
     ) -> str:
         """A whole document, or a fragment to `\\input`. Labels start with `prefix`, by default the file's name."""
-        from symsvd._emit.documents.latex import label_prefix, write_latex
+        from symsvd._documents.latex import label_prefix, write_latex
 
         options = options_of(notation, prefix=label_prefix(prefix or "") or None, **layout)
         return write_latex(*self._document(options), prefix or self._prefix(), fragment, options)
 
     def markdown(self, notation: str = "index", **layout: Unpack[_Layout]) -> str:
-        from symsvd._emit.documents.markdown import write_markdown
+        from symsvd._documents.markdown import write_markdown
 
         options = options_of(notation, **layout)
         return write_markdown(*self._document(options), options)
 
     def html(self, notation: str = "index", fragment: bool = False, **layout: Unpack[_Layout]) -> str:
-        from symsvd._emit.documents.html import write_html
+        from symsvd._documents.html import write_html
 
         options = options_of(notation, **layout)
         return write_html(*self._document(options), self._prefix(), fragment, options)
 
     def pdf(self, notation: str = "index", **layout: Unpack[_Layout]) -> bytes:
         """Needs pdflatex."""
-        from symsvd._emit.documents.pdf import compile_pdf
+        from symsvd._documents.pdf import compile_pdf
 
         return compile_pdf(self.latex(notation, **layout))
 
@@ -204,7 +204,7 @@ class Derivation(Document):
         self._sympy = UserExpressions(engine.record.scope)
 
     def _whole(self, options: Options, with_digits: bool) -> doc.Document:
-        from symsvd._emit.documents.compose import derivation_document
+        from symsvd._documents.compose import derivation_document
 
         return derivation_document(self._engine.report, options, with_digits)
 
@@ -304,25 +304,25 @@ class Derivation(Document):
     def export(self, *, plain: bool = False) -> str:
         """The source of a module with `solve(...)` that needs only NumPy and SciPy. A plain one is short and dense."""
         if plain:
-            from symsvd._emit.python.plain import plain_source
+            from symsvd._codegen.export.plain import plain_source
 
             return plain_source(self._engine.recipe, self._engine.plan)
-        from symsvd._emit.python.export import module_source
+        from symsvd._codegen.export.standalone import module_source
 
         return module_source(self._record, self._engine.plan)
 
     def worked(self, /, **known: Any) -> Document:
         """The derivation worked in exact arithmetic on small inputs: whole numbers, fractions or decimals."""
-        from symsvd._emit.documents.worked import worked_document
-        from symsvd._instances.worked import work
+        from symsvd._documents.worked import worked_document
+        from symsvd._sympy.worked import work
 
         example = work(self._record, known)
         return Document(partial(_whole_only, worked_document(self._record, example)), self._record)
 
     def at_sizes(self, /, **sizes: int) -> SizedDerivation:
         """The derivation once more, entry by entry and by SymPy alone. It is an error if the two disagree."""
-        from symsvd._emit.documents.sized import sized_document, sized_summary
-        from symsvd._instances.comparison import compared_at
+        from symsvd._documents.sized import sized_document, sized_summary
+        from symsvd._sympy.comparison import compared_at
 
         found, comparison = compared_at(self._record, sizes)
         document = sized_document(self._record, found, comparison, self._engine.dual_aim)

@@ -13,13 +13,13 @@ from symsvd._judge.findings import Convexity, Findings, Optimality
 from symsvd._judge.optimality import convexity_of, dual_aim_of, optimality_of
 from symsvd._judge.verdicts import Judge
 from symsvd._model.problem import Aim, Problem, Question, Stance
-from symsvd._model.reader import read_questions, read_with_stacks
+from symsvd._reader.problem_file import read_questions, read_with_stacks
 
 if TYPE_CHECKING:
-    from symsvd._emit.checks import Comparison, NumericCheck
-    from symsvd._emit.documents.writing import Report
+    from symsvd._codegen.recipe.recipe import Recipe
+    from symsvd._documents.writing import Report
     from symsvd._numeric.runtime.plan import Plan
-    from symsvd._recipe.recipe import Recipe
+    from symsvd._sympy.checks import Comparison, NumericCheck
 
 
 class Engine:
@@ -66,7 +66,7 @@ class Engine:
     @cached_property
     def recipe(self) -> Recipe:
         """Raises SolverError where there is no solver."""
-        from symsvd._recipe.recipe import recipe_for
+        from symsvd._codegen.recipe.recipe import recipe_for
 
         known = self.record.stationarity
         # The symmetric form of coupled members can take a condition, which a solver can do without.
@@ -75,14 +75,14 @@ class Engine:
 
     @cached_property
     def plan(self) -> Plan:
-        from symsvd._emit.python.plan import Planner
+        from symsvd._codegen.solver.plan import Planner
 
         return Planner(self.recipe).plan()
 
     @cached_property
     def numeric_check(self) -> NumericCheck | None:
-        from symsvd._emit.checks import NumericCheck
-        from symsvd._instances.numeric_check import numeric_check
+        from symsvd._codegen.numeric_check import numeric_check
+        from symsvd._sympy.checks import NumericCheck
 
         try:
             return numeric_check(self.recipe) if self.problem.objective else None
@@ -91,7 +91,7 @@ class Engine:
 
     @cached_property
     def comparison(self) -> Comparison | None:
-        from symsvd._instances.comparison import compared_at_small_sizes
+        from symsvd._sympy.comparison import compared_at_small_sizes
 
         return compared_at_small_sizes(self.record) if self.problem.objective else None
 
@@ -106,7 +106,7 @@ class Engine:
 
     @cached_property
     def report(self) -> Report:
-        from symsvd._emit.documents.writing import Report
+        from symsvd._documents.writing import Report
 
         recipe = None
         with suppress(SolverError):

@@ -20,8 +20,8 @@ from symsvd._api.engine import Engine
 from symsvd._api.labels import Labels, Score, accuracy, decoded, root_mean_square_error
 from symsvd._api.saved import SAVED_FORMAT, Saved, read_saved, write_saved
 from symsvd._checker.spaces import name_in
-from symsvd._emit.python.interface import description, parameter_names
-from symsvd._emit.python.running import run_plan
+from symsvd._codegen.solver.interface import description, parameter_names
+from symsvd._codegen.solver.run import run_plan
 from symsvd._model.symbols import Role
 from symsvd._numeric.arrays import Array
 from symsvd._numeric.landmarks import NystromKernel
@@ -176,7 +176,7 @@ class Solver:
 
     def leave_one_out(self, /, **known: Any) -> Array:
         """The first model at each point, fitted to the others. A list of values of one parameter gives a first axis."""
-        from symsvd._numeric.runtime.leave_one_out import leave_one_out
+        from symsvd._numeric.runtime.run_leave_one_out import leave_one_out
 
         return leave_one_out(self._plan, aligned_inputs(self._plan, known)[0])
 

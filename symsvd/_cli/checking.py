@@ -52,8 +52,8 @@ def _problem_file(problem: str, options: Namespace) -> Checked:
     with progress("checking"):
         engine = derived(problem, options)
         record, findings = engine.record, engine.findings
-    from symsvd._emit.documents.summary import Summary
-    from symsvd._emit.documents.verdict_lines import finding_lines
+    from symsvd._documents.summary import Summary
+    from symsvd._documents.verdict_lines import finding_lines
 
     lines = list(finding_lines(record, findings)) or ["The file has no claims."]
     named = {own.claim.name: own for own in findings.judgements}
@@ -76,7 +76,7 @@ def _paper(path: str, options: Namespace) -> Checked:
 
 def _coq_files(folder: str, names: list[str], results: list[Checked]) -> Mapping[str, str]:
     """Make the files of the Coq project, and add to each result what became of its claims."""
-    from symsvd._emit.coq.project import Proved, project
+    from symsvd._coq.project import Proved, project
 
     problems = [
         (result, Proved(Path(name).stem, *problem))

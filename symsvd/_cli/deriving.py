@@ -13,7 +13,7 @@ from symsvd._cli.checksums import MARK, with_checksum
 from symsvd._cli.loaded import file_and_key
 from symsvd._cli.output import Inputs, Output, assignments, progress
 from symsvd._errors import SymsvdError
-from symsvd._model.reader import read_problem
+from symsvd._reader.problem_file import read_problem
 
 if TYPE_CHECKING:
     from symsvd._api.derivation import Derivation, Document

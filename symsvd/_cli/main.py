@@ -116,7 +116,7 @@ def _parser() -> argparse.ArgumentParser:
     command = add_command("verify", "verifying", "check saved certificates again, with the checker alone")
     command.add_argument("file", metavar="FILE")
 
-    command = add_command("solve", "running", "run the solver on data files")
+    command = add_command("solve", "solving", "run the solver on data files")
     add_paper_options(command)
     command.add_argument("problem", metavar="PROBLEM", help=_PROBLEM)
     add_inputs(command)

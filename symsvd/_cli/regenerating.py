@@ -15,9 +15,9 @@ from symsvd._api.engine import Engine
 from symsvd._cli.authorship import generated_text
 from symsvd._cli.checksums import is_edited, is_marked, with_checksum, without_checksum
 from symsvd._cli.deriving import derived
-from symsvd._emit.documents.document import MARK
-from symsvd._emit.documents.markdown import escaped
-from symsvd._emit.documents.options import remembered
+from symsvd._documents.document import MARK
+from symsvd._documents.markdown import escaped
+from symsvd._documents.options import remembered
 from symsvd._errors import SymsvdError, reported
 from symsvd._files import read_bytes, write_atomically
 from symsvd._judge.findings import Outcome

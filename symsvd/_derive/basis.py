@@ -14,9 +14,9 @@ from symsvd._checker.certificate import Fact
 from symsvd._checker.spaces import Space
 from symsvd._derive.columns import is_free
 from symsvd._derive.kkt import scale_of
-from symsvd._derive.rounds import Round, with_round
+from symsvd._derive.norm_multipliers import has_linear_terms
+from symsvd._derive.substitution import Round, with_round
 from symsvd._derive.system import Passed, System
-from symsvd._derive.ties import has_linear_terms
 from symsvd._derive.workbench import Goal, Unproved
 from symsvd._model import polynomials as polys
 from symsvd._model.problem import Aim, Constraint

@@ -12,12 +12,12 @@ from typing import NamedTuple
 from symsvd._checker.algebra import Letter, Poly, identity, is_diagonal, letter, product, scalars, total
 from symsvd._derive.arrange import Sides, over, own_diagonal, unweighted, weight_of
 from symsvd._derive.classify import eigen_kind, obstacle
-from symsvd._derive.coupled import JointSolution, solve_together
+from symsvd._derive.coupled_unknowns import JointSolution, solve_together
 from symsvd._derive.naming import name_for
 from symsvd._derive.system import Passed, System
 from symsvd._derive.workbench import Goal, Workbench
 from symsvd._model import polynomials as polys
-from symsvd._model.folding import Use
+from symsvd._model.abbreviations import Use
 from symsvd._model.matching import without_multiples
 from symsvd._model.symbols import Role
 from symsvd._record import Action, Border, Derived, DualKind, Rows, Step

@@ -16,7 +16,7 @@ from symsvd._derive.eigenvalue import possible_eigenvalues
 from symsvd._derive.system import Passed, System, keyed
 from symsvd._derive.workbench import Goal, Workbench
 from symsvd._model import polynomials as polys
-from symsvd._model.folding import folded
+from symsvd._model.abbreviations import folded
 from symsvd._model.symbols import Role, Symbol
 from symsvd._record import Action, Step
 

@@ -16,20 +16,20 @@ from symsvd._checker.algebra import Letter, Poly, number, product, total
 from symsvd._checker.certificate import Fact, Term
 from symsvd._checker.order import Known, Order
 from symsvd._checker.spaces import ONE
-from symsvd._derive.coupled import solve_across_members
+from symsvd._derive.coupled_unknowns import solve_across_members
 from symsvd._derive.eliminate import factors_around
 from symsvd._derive.kkt import paired_term, scale_of
 from symsvd._derive.naming import introduce_kernels
-from symsvd._derive.rounds import Round, with_round
+from symsvd._derive.recover_primal import find_way_back
+from symsvd._derive.substitution import Round, with_round
 from symsvd._derive.system import System
-from symsvd._derive.way_back import find_way_back
 from symsvd._derive.workbench import Goal, Unproved, Workbench
 from symsvd._model import polynomials as polys
 from symsvd._model.functions.inverses import INV
 from symsvd._model.problem import Problem, inner_product
 from symsvd._model.symbols import Role
-from symsvd._prove.rewriting import itself, scaled
 from symsvd._record import QP, Action, Complement, Derived, Reduction, Step
+from symsvd._search.proofs.rewriting import itself, scaled
 from symsvd._syntax.tree import Sense
 
 

@@ -9,12 +9,12 @@ from symsvd._checker.algebra import Kind, Letter, Poly, letter, product, scalars
 from symsvd._derive.arrange import own_diagonal, row_owners
 from symsvd._derive.columns import free_columns
 from symsvd._derive.naming import abbreviate
+from symsvd._derive.norm_multipliers import are_apart
 from symsvd._derive.system import Passed, System
-from symsvd._derive.ties import are_apart
 from symsvd._derive.workbench import Workbench
 from symsvd._errors import ProblemError
 from symsvd._model import polynomials as polys
-from symsvd._model.folding import Abbreviation, Spectral, Use
+from symsvd._model.abbreviations import Abbreviation, Spectral, Use
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import Role, Symbol
 

@@ -10,9 +10,9 @@ from symsvd._checker.algebra import Letter, Poly, identity, product, total
 from symsvd._checker.certificate import Fact
 from symsvd._checker.definitions import closure
 from symsvd._checker.spaces import ONE
-from symsvd._derive.coupled import solve_across_members, solve_together
+from symsvd._derive.coupled_unknowns import solve_across_members, solve_together
 from symsvd._derive.eigenvalue import possible_eigenvalues
-from symsvd._derive.rounds import Round, with_round
+from symsvd._derive.substitution import Round, with_round
 from symsvd._derive.system import Passed, System
 from symsvd._derive.workbench import Goal
 from symsvd._model import polynomials as polys

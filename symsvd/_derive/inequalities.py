@@ -17,8 +17,8 @@ from symsvd._model.indices import Indices
 from symsvd._model.problem import Constraint
 from symsvd._model.scope import Scope
 from symsvd._model.usual_lagrangian import paired
-from symsvd._prove.premises import Supposition
 from symsvd._record import Complement, Derived
+from symsvd._search.proofs.premises import Supposition
 from symsvd._syntax import tree
 from symsvd._syntax.tree import Relation, Sense
 

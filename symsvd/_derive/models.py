@@ -9,7 +9,7 @@ from symsvd._checker.definitions import closure
 from symsvd._checker.members import members_of, renamed_letter
 from symsvd._derive.workbench import Workbench, confirm
 from symsvd._model import polynomials as polys
-from symsvd._model.folding import Use, folded
+from symsvd._model.abbreviations import Use, folded
 from symsvd._model.functions import rebuilt
 from symsvd._model.functions.assembly import BLOCK
 from symsvd._model.functions.entries import STACK

@@ -20,15 +20,15 @@ from symsvd._derive.eliminate import eliminate
 from symsvd._derive.inequalities import complement, feasibility
 from symsvd._derive.models import dual_model
 from symsvd._derive.naming import adopt_kernels, name_kernels
+from symsvd._derive.norm_multipliers import tie_multipliers
+from symsvd._derive.recover_primal import find_way_back, prove_converse
 from symsvd._derive.system import Pass, Passed, System
-from symsvd._derive.ties import tie_multipliers
-from symsvd._derive.way_back import find_way_back, prove_converse
 from symsvd._derive.workbench import Unproved, Workbench
 from symsvd._errors import ProblemError
+from symsvd._model.bounded_expansion import Refusal
 from symsvd._model.problem import Problem
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import Role
-from symsvd._model.work import Refusal
 from symsvd._record import Action, Complement, Derived, NoDual, Record, Reduction, Stationarity, Step
 
 _PASSES: tuple[Pass, ...] = (

@@ -22,13 +22,13 @@ from symsvd._model.functions.products import DIAGONAL_OF
 from symsvd._model.gradients import full_gradient
 from symsvd._model.indices import Lowered
 from symsvd._model.problem import Problem
-from symsvd._model.raising import Raising
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import Role
-from symsvd._prove.field import factorised
-from symsvd._prove.premises import gather
-from symsvd._prove.prover import Premises, Prover
+from symsvd._printing.checked_printer import Raising
 from symsvd._record import Derived
+from symsvd._search.proofs.field import factorised
+from symsvd._search.proofs.premises import gather
+from symsvd._search.proofs.prover import Premises, Prover
 from symsvd._syntax.tree import Relation, Sense
 
 

@@ -12,15 +12,15 @@ from symsvd._checker.spaces import ONE
 from symsvd._derive.inequalities import slackness_at
 from symsvd._derive.workbench import Workbench, certified
 from symsvd._model import polynomials as polys
+from symsvd._model.bounded_expansion import Refusal
 from symsvd._model.functions.elementwise import RELU
 from symsvd._model.indices import Indices, Lowered
 from symsvd._model.lowering import Lowering
 from symsvd._model.problem import Question
-from symsvd._model.work import Refusal
-from symsvd._prove.bounds import gather_bounds, order_of
-from symsvd._prove.inequalities import Effort, OrderProver
-from symsvd._prove.prover import Premises, Prover
 from symsvd._record import Stationarity
+from symsvd._search.proofs.bounds import gather_bounds, order_of
+from symsvd._search.proofs.inequalities import Effort, OrderProver
+from symsvd._search.proofs.prover import Premises, Prover
 from symsvd._syntax.tree import INEQUALITIES, NEW_INDEX, Relation, Sense
 
 _SHORT_PROOF = 16

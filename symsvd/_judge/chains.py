@@ -9,11 +9,11 @@ from symsvd._checker.algebra import Poly, total
 from symsvd._checker.certificate import Fact, Term, check
 from symsvd._checker.order import Order
 from symsvd._checker.signs import Signs
-from symsvd._judge.blackboard import blackboard_proof
 from symsvd._judge.findings import Judgement
-from symsvd._judge.links import Chains, Link, without
+from symsvd._judge.proof_step import Chains, Link, without
+from symsvd._judge.termwise_proof import blackboard_proof
 from symsvd._model.functions.matrices import COL, EYE, ZEROS
-from symsvd._model.raising import Raising
+from symsvd._printing.checked_printer import Raising
 from symsvd._record import Record
 from symsvd._syntax import tree
 from symsvd._syntax.tree import Call

@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 
 from symsvd._errors import ProblemError
+from symsvd._model.bounded_expansion import Refusal
 from symsvd._model.claims import posed
 from symsvd._model.lowering import Lowering
 from symsvd._model.problem import Claim, Question, Stance
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import Role, Symbol
-from symsvd._model.work import Refusal
 from symsvd._syntax import tree
 from symsvd._syntax.tree import Call, Node, Relation, Sense
 

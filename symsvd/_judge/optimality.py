@@ -17,10 +17,10 @@ from symsvd._judge.verdicts import Judge
 from symsvd._model import polynomials as polys
 from symsvd._model.claims import posed
 from symsvd._model.lowering import Lowering
-from symsvd._model.phrasing import Notation
 from symsvd._model.problem import Aim, Claim, Constraint, Stance
-from symsvd._model.raising import Raising
 from symsvd._model.symbols import UNKNOWN_ROLES, Role
+from symsvd._printing.checked_printer import Raising
+from symsvd._printing.to_tree import Notation
 from symsvd._record import QP, Record, Stationarity
 from symsvd._syntax import tree
 from symsvd._syntax.tree import Relation, Sense, free_indices

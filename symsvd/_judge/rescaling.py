@@ -14,14 +14,14 @@ from symsvd._judge.findings import Rescaling
 from symsvd._model import polynomials as polys
 from symsvd._model.functions import rebuilt
 from symsvd._model.indices import Lowered
-from symsvd._model.phrasing import Phrasing
 from symsvd._model.problem import Question
-from symsvd._model.raising import Raising
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import Role
-from symsvd._refute.evaluation import Evaluation
-from symsvd._refute.numbers import Undefined
-from symsvd._refute.points import Points
+from symsvd._printing.checked_printer import Raising
+from symsvd._printing.to_tree import Phrasing
+from symsvd._search.counterexamples.evaluation import Evaluation
+from symsvd._search.counterexamples.numbers import Undefined
+from symsvd._search.counterexamples.points import Points
 from symsvd._syntax.tree import Node
 
 _NUMBERS = (-1, 2, -2, Fraction(1, 2), Fraction(-1, 2), 1)

@@ -10,21 +10,21 @@ from symsvd._errors import Span
 from symsvd._judge.attempts import Attempts
 from symsvd._judge.contradiction import refuse_contradiction
 from symsvd._judge.findings import Findings, Judgement, MapKernel, Outcome, Rescaling, Residue
-from symsvd._judge.grounds import grounds_of
-from symsvd._judge.induced import induced_kernels
+from symsvd._judge.induced_kernels import induced_kernels
 from symsvd._judge.mercer import mercer_questions
 from symsvd._judge.near_miss import near_miss
+from symsvd._judge.relevant_assumptions import grounds_of
+from symsvd._judge.remainders import residue_of
 from symsvd._judge.rescaling import rescalings
-from symsvd._judge.residues import residue_of
 from symsvd._model.claims import posed
 from symsvd._model.indices import Indices
 from symsvd._model.problem import Question, Stance
 from symsvd._model.scope import Scope
 from symsvd._model.slack_form import in_slack_form
 from symsvd._model.symbols import UNKNOWN_ROLES
-from symsvd._prove.inequalities import Effort
 from symsvd._record import Record, Stationarity
-from symsvd._refute.points import Points
+from symsvd._search.counterexamples.points import Points
+from symsvd._search.proofs.inequalities import Effort
 from symsvd._syntax.tree import Sense
 
 

@@ -15,8 +15,8 @@ import sympy
 from symsvd._checker.algebra import Letter, Poly, Word, merged, product, scalars, total, transposed, word_poly
 from symsvd._checker.definitions import closure
 from symsvd._checker.members import Opened, opened, renamed, summed_over
+from symsvd._model.bounded_expansion import Refusal
 from symsvd._model.functions.base import Expr
-from symsvd._model.work import Refusal
 
 
 def gradient(scalar: Poly, variable: Letter) -> Poly:

@@ -15,6 +15,7 @@ from symsvd._checker.certificate import Rejected, is_gradient
 from symsvd._checker.definitions import closure, differential
 from symsvd._checker.members import has_sum, members_of, opened
 from symsvd._model import polynomials as polys
+from symsvd._model.bounded_expansion import Refusal, bounded
 from symsvd._model.derivatives import gradient_in_letter, through_sum
 from symsvd._model.functions import function_of
 from symsvd._model.functions.base import labels_of
@@ -25,7 +26,6 @@ from symsvd._model.functions.products import DIAGONAL_OF
 from symsvd._model.functions.roots import LENGTH, SQRT
 from symsvd._model.indices import Indices
 from symsvd._model.scope import Scope
-from symsvd._model.work import Refusal, bounded
 from symsvd._syntax.tree import other_index
 
 

@@ -23,6 +23,7 @@ from symsvd._checker.algebra import (
 from symsvd._checker.members import members_of, renamed
 from symsvd._checker.spaces import ONE
 from symsvd._model import polynomials as polys
+from symsvd._model.bounded_expansion import Refusal
 from symsvd._model.functions import function_of
 from symsvd._model.functions.entries import STACK, UNIT, indices_of
 from symsvd._model.functions.inverses import INV
@@ -30,7 +31,6 @@ from symsvd._model.functions.matrices import DIAG
 from symsvd._model.functions.products import DIAGONAL_OF, HADAMARD
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import NEW_SPACE, UNKNOWN_ROLES, MapAt, Role, Symbol
-from symsvd._model.work import Refusal
 from symsvd._syntax.tree import Call, Node, Relation, free_indices, other_index, variant
 
 _ROW, _COL = "(row)", "(col)"

@@ -13,6 +13,7 @@ from symsvd._checker.signs import Signs
 from symsvd._checker.spaces import ONE, Member, members_in
 from symsvd._errors import PastLimit, ProblemError
 from symsvd._model import polynomials as polys
+from symsvd._model.bounded_expansion import LimitRefusal, Refusal, bounded
 from symsvd._model.families import is_column, members_for, too_many_axes
 from symsvd._model.functions import BUILTINS
 from symsvd._model.functions.assembly import BLOCK, COMPONENT
@@ -25,7 +26,6 @@ from symsvd._model.functions.roots import LENGTH, SQRT
 from symsvd._model.indices import Indices, Lowered, NoMatrixForm
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import NEW_SPACE, UNKNOWN_ROLES, MapAt, Role, Symbol
-from symsvd._model.work import LimitRefusal, Refusal, bounded
 from symsvd._syntax import tree
 from symsvd._syntax.printer import described, text
 from symsvd._syntax.tree import NEW_INDEX, Call, Name, Node, Relation, Sense, free_indices, typed, variant

@@ -14,10 +14,10 @@ from symsvd._checker.algebra import Definition, Kind, Letter, Poly
 from symsvd._checker.definitions import INVERSE
 from symsvd._checker.signs import Signs
 from symsvd._checker.spaces import Member, Shape, Space, family_of
-from symsvd._model.folding import Folding
+from symsvd._model.abbreviations import Folding
+from symsvd._model.bounded_expansion import Work
 from symsvd._model.functions import BUILTINS
 from symsvd._model.symbols import NEW_SPACE, MapAt, Role, Symbol, UserFunction
-from symsvd._model.work import Work
 from symsvd._syntax.spelling import Spelling
 from symsvd._syntax.suggestions import run_together
 from symsvd._syntax.tree import (

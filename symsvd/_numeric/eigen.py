@@ -10,7 +10,7 @@ import scipy.linalg
 
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array, real_array, require_count, require_finite
-from symsvd._numeric.images import picked, with_rows_scaled
+from symsvd._numeric.known_products import picked, with_rows_scaled
 from symsvd._numeric.lowrank import (
     Compression,
     diagonal_scaling,

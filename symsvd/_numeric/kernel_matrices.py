@@ -10,7 +10,6 @@ import numpy as np
 import scipy.sparse
 
 from symsvd._numeric.arrays import PANEL_ROWS, Array, Index, spans
-from symsvd._numeric.callables import require_independent_rows
 from symsvd._numeric.factors import ArrayFactor, MatrixFactor, SparseFactor
 from symsvd._numeric.kernels import (
     RBF,
@@ -29,6 +28,7 @@ from symsvd._numeric.kernels import (
 )
 from symsvd._numeric.panels import KernelFactor
 from symsvd._numeric.products import Operator, chain_operator
+from symsvd._numeric.user_kernels import require_independent_rows
 
 
 def new_rows(kernel: Callable[..., Any], x_new: Any, x: Any, z: Any = None) -> Operator:

@@ -14,10 +14,10 @@ import scipy.sparse
 
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array, real_array, require_finite, spans
-from symsvd._numeric.callables import call_user_kernel
 from symsvd._numeric.factors import MatrixFactor, SparseFactor, compressed_rows
 from symsvd._numeric.memory import require_memory
 from symsvd._numeric.products import chain_operator
+from symsvd._numeric.user_kernels import call_user_kernel
 
 # Terms of an exponent up to this size leave an error of about 1e-13 where they cancel.
 _LARGEST_CANCELLED = 500

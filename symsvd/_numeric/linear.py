@@ -23,8 +23,8 @@ from symsvd._numeric.arrays import (
     spans,
 )
 from symsvd._numeric.cholesky import LARGEST_PACKED, cholesky_solver
-from symsvd._numeric.conjugate import conjugate_gradients
-from symsvd._numeric.images import with_rows_scaled
+from symsvd._numeric.conjugate_gradients import conjugate_gradients
+from symsvd._numeric.known_products import with_rows_scaled
 from symsvd._numeric.landmarks import LandmarkFeatures
 from symsvd._numeric.lowrank import (
     Compression,

@@ -15,12 +15,12 @@ import numpy as np
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import EPSILON, Array, magnitude
 from symsvd._numeric.factors import ArrayFactor, Chain, DiagonalFactor, same_chain, transposed_chain
-from symsvd._numeric.images import carrying, image_of
+from symsvd._numeric.known_products import carrying, image_of
 from symsvd._numeric.memory import fits_in_memory
 from symsvd._numeric.products import FactorProduct, Operator, chain_operator
 from symsvd._numeric.roots import CrossFactor, GramFactor, Root
+from symsvd._numeric.streamed_qr import TallBasis
 from symsvd._numeric.structure import Grid, grid_sizes
-from symsvd._numeric.tall import TallBasis
 
 _WIDEST_SPARSE_FACTOR = 500  # Beyond it, iterating on the sparse factor beats a dense QR.
 _MOST_DENSIFIED_ENTRIES = 1e7

@@ -9,8 +9,11 @@ import scipy.linalg
 
 from symsvd._numeric.arrays import EPSILON, Array
 from symsvd._numeric.eigen import TooFewEigenvalues, solve_eigen
+from symsvd._numeric.factors import gram_half
 from symsvd._numeric.memory import require_memory
+from symsvd._numeric.qz import TooSensitive
 from symsvd._numeric.routes import Spectrum, identity_multiples
+from symsvd._numeric.small_eigenvalues import hides_small_values, joined_with_small
 from symsvd._numeric.structure import (
     Grid,
     block_balance,
@@ -22,6 +25,8 @@ from symsvd._numeric.structure import (
 )
 
 _LARGEST_DENSE = 2000
+# Above this share of the largest, an eigenvalue is accurate whatever the units are.
+_CLEARLY_POSITIVE = 1e-9
 
 
 def solve_with_zeros(
@@ -34,17 +39,34 @@ def solve_with_zeros(
     values = np.zeros(0)
     vectors = [np.zeros((size, 0)) for size in sizes]
     method = "a null space"
+    failure = None
     for wanted in dict.fromkeys((rank, None)):
-        with suppress(TooFewEigenvalues):
+        try:
             values, vectors, method = solve_eigen(a, b, borders, wanted, positive, is_approximate)
             break
-    if rank and len(values) == rank and values[-1] > 0:
+        except TooFewEigenvalues:
+            continue
+        except TooSensitive as error:
+            failure = error
+            break
+    is_positive = bool(rank and len(values) == rank and values[-1] > 0)
+    if is_positive and (values[-1] > _CLEARLY_POSITIVE * values[0] or sum(sizes) > _LARGEST_DENSE):
         return values, vectors, method
     require_memory(sum(sizes), sum(sizes), copies=8)
     basis = scipy.linalg.block_diag(
         *(np.eye(size) if e is None else scipy.linalg.null_space(e.T) for size, e in zip(sizes, borders, strict=True))
     )
     rows, columns = block_balance(a, b)
+    is_plain = all(border is None for border in borders)
+    if is_plain and not _is_scatter(a, b) and hides_small_values(whole := grid_dense(a)):
+        values, joined = joined_with_small(values, np.vstack(vectors), whole, grid_dense(b), rank)
+        if len(values) < (rank or 1):
+            raise _too_few_real(len(values), rank)
+        return values[:rank], np.split(joined[:, :rank], np.cumsum(sizes)[:-1]), f"{method}, and the reversed pencil"
+    if failure:
+        raise failure
+    if is_positive:
+        return values, vectors, method
     left, right = (basis.T @ grid_dense(scaled_grid(grid, rows.tolist(), columns.tolist())) @ basis for grid in (a, b))
     precision = max(block.precision for row in a for block in row)
     null = scipy.linalg.null_space(left, max(len(left) * EPSILON, 2 * precision))
@@ -60,9 +82,19 @@ def solve_with_zeros(
     at = int((values > 0).sum())
     values = np.insert(values, at, np.zeros(zeros.shape[1]))
     if len(values) < (rank or 1):
-        raise TooFewEigenvalues(f"the problem has only {len(values)} real eigenvalues, and {rank or 1} were asked for")
+        raise _too_few_real(len(values), rank)
     pairs = zip(vectors, np.split(zeros, np.cumsum(sizes)[:-1]), strict=True)
     return values[:rank], [np.hstack([z[:, :at], own, z[:, at:]])[:, :rank] for z, own in pairs], method
+
+
+def _is_scatter(a: Grid, b: Grid) -> bool:
+    """Tell whether A is the Gram matrix of features. Its routes never form it, and keep the small values."""
+    terms = a[0][0].terms
+    return len(a) == 1 and len(terms) == 1 and bool(gram_half(terms[0].factors) and identity_multiples(b))
+
+
+def _too_few_real(count: int, rank: int | None) -> TooFewEigenvalues:
+    return TooFewEigenvalues(f"the problem has only {count} real eigenvalues, and {rank or 1} were asked for")
 
 
 def _by_a_shift(a: Grid, b: Grid, borders: list[Array | None], rank: int) -> Spectrum | None:

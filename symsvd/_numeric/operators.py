@@ -12,8 +12,8 @@ import scipy.sparse.linalg
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import real_array, require_finite
 from symsvd._numeric.factors import ArrayFactor, DiagonalFactor, ImplicitFactor, SparseFactor
-from symsvd._numeric.images import has_images
 from symsvd._numeric.kernel_matrices import new_rows
+from symsvd._numeric.known_products import has_images
 from symsvd._numeric.products import FactorProduct, Operator, chain_operator
 
 __all__ = ["Operator", "diagonal", "identity", "kernel_matrix", "matrix", "ones", "zeros"]

@@ -21,7 +21,7 @@ from symsvd._numeric.factors import (
     same_chain,
     transposed_chain,
 )
-from symsvd._numeric.images import known_between, known_product, with_rows_scaled
+from symsvd._numeric.known_products import known_between, known_product, with_rows_scaled
 from symsvd._numeric.memory import require_memory
 
 
@@ -201,6 +201,12 @@ class Operator:
         if self.shape[0] != self.shape[1] or not all(term.is_diagonal for term in self.terms):
             return None
         return (self @ np.ones((self.shape[0], 1)))[:, 0]
+
+    def computed_diagonal(self) -> Array:
+        """Compute the diagonal of any square operator, from small blocks along it."""
+        positions = np.arange(self.shape[0])
+        blocks = (self.entries(positions[part], positions[part]) for part in spans(len(positions), 64))
+        return np.concatenate([block.diagonal() for block in blocks])
 
     def identity_multiple(self) -> float | None:
         """The c of an operator that is c I by construction, or None."""

@@ -21,6 +21,10 @@ _SCATTER = 1e-3
 _WIDE_GAP = 1e3
 
 
+class TooSensitive(SolverError):
+    """Rounding errors decide an eigenvalue that was asked for."""
+
+
 def _row_and_null_space(values: Array, noise: float) -> tuple[Array, Array]:
     _, singular_values, vt = scipy.linalg.svd(values, full_matrices=len(values) < values.shape[1])
     rank = int((singular_values > noise).sum())
@@ -85,7 +89,7 @@ def _real_pairs(a: Array, b: Array, noise: float) -> tuple[Array, Array]:
     return np.concatenate(found_values), np.hstack(found_vectors)
 
 
-def _require_determined(a: Array, b: Array, values: Array) -> None:
+def _require_determined(a: Array, b: Array, values: Array, rank: int | None) -> None:
     """Require that the pencil has these eigenvalues also without any deflation, and with other rounding errors.
 
     An eigenvalue can be all rounding error and yet have no residual, and a wrong rank decision can lose true ones.
@@ -98,8 +102,8 @@ def _require_determined(a: Array, b: Array, values: Array) -> None:
     by_size = values[np.argsort(-np.abs(values))]
     gaps = np.flatnonzero(np.abs(by_size[:-1]) > _WIDE_GAP * np.abs(by_size[1:])) + 1
     for group in np.split(by_size, gaps):
-        if not _is_confirmed(group, values, others):
-            raise SolverError("the eigenvalues are too sensitive for double precision; centre and scale the data")
+        if np.isin(group, values[:rank]).any() and not _is_confirmed(group, values, others):
+            raise TooSensitive("the eigenvalues are too sensitive for double precision; centre and scale the data")
 
 
 def _is_confirmed(group: Array, values: Array, others: Array) -> bool:
@@ -116,7 +120,7 @@ def _is_confirmed(group: Array, values: Array, others: Array) -> bool:
     return bool((np.abs(comparable[:, None] - values).min(axis=1) <= _SCATTER * largest).all())
 
 
-def general_pairs(a: Array, b: Array, noise: float) -> tuple[Array, Array]:
+def general_pairs(a: Array, b: Array, noise: float, rank: int | None) -> tuple[Array, Array]:
     """The real, finite, nonzero eigenpairs, in descending order, of a pencil scaled to norms near 1."""
     # Directions that both matrices annihilate, on both sides, are indeterminate and decouple from the rest.
     columns, _ = _row_and_null_space(np.vstack([a, b]), noise)
@@ -135,5 +139,5 @@ def general_pairs(a: Array, b: Array, noise: float) -> tuple[Array, Array]:
     values, vectors = _real_pairs(a, b, noise)
     vectors = from_finite(values, from_nonzero(1 / values, vectors))
     if len(values):
-        _require_determined(*whole, values)
+        _require_determined(*whole, values, rank)
     return values, columns @ vectors

@@ -12,7 +12,7 @@ import scipy.linalg
 from symsvd._numeric.arrays import Array, add_product, spans
 
 # Beyond this condition number, predictions from the decomposition could have fewer than five digits.
-_WORST_CONDITION = 1e11
+_WORST_DECOMPOSED = 1e11
 _ROWS_SOLVED_TOGETHER = 16
 
 
@@ -107,7 +107,7 @@ def _weighted_squares(rows: Array, links: Array, weights: Array) -> Array:
 
 def _is_regular(values: Array, ridge: float) -> bool:
     """Tell whether the eigenvalues of the sum are far from 0, also beside a ridge that the matrix may cancel."""
-    return bool(np.abs(values).min() * _WORST_CONDITION > max(np.abs(values).max(), abs(ridge)))
+    return bool(np.abs(values).min() * _WORST_DECOMPOSED > max(np.abs(values).max(), abs(ridge)))
 
 
 def _product(large: Array, columns: Array) -> Array:

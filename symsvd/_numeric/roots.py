@@ -10,7 +10,7 @@ import scipy.linalg
 
 from symsvd._numeric.arrays import Array, block_spans
 from symsvd._numeric.factors import ArrayFactor
-from symsvd._numeric.images import Image, carrying, image_of
+from symsvd._numeric.known_products import Image, carrying, image_of
 from symsvd._numeric.products import Operator
 
 _REFINEMENTS = 3

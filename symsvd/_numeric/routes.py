@@ -15,7 +15,7 @@ from symsvd._errors import SolverError
 from symsvd._numeric.arpack import arpack_singular
 from symsvd._numeric.arrays import EPSILON, EVERYTHING, Array, magnitude
 from symsvd._numeric.cholesky import Solve, cholesky_solver
-from symsvd._numeric.images import recombined
+from symsvd._numeric.known_products import recombined
 from symsvd._numeric.krylov import Pairs, krylov_eigen, krylov_pays, krylov_singular
 from symsvd._numeric.memory import fits_in_memory, require_memory
 from symsvd._numeric.pencil import NumericPencil
@@ -356,5 +356,6 @@ def general_route(pencil: NumericPencil) -> Spectrum:
     rows, columns = block_balance(pencil.a, pencil.b)
     a, b = (scaled_grid(grid, rows.tolist(), columns.tolist()) for grid in (pencil.a, pencil.b))
     top, bottom = _grid_scale(a) or 1.0, _grid_scale(b) or 1.0
-    values, z = general_pairs(pencil.dense_grid(a) / top, pencil.dense_grid(b) / bottom, 4 * pencil.precision)
+    left, right = pencil.dense_grid(a) / top, pencil.dense_grid(b) / bottom
+    values, z = general_pairs(left, right, 4 * pencil.precision, pencil.rank)
     return values * (top / bottom), [c * p for c, p in zip(columns, pencil.split(z), strict=True)], "dense QZ"

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from symsvd._emit.documents.summary import JSON_FORMAT, Summary
-from symsvd._emit.documents.verdict_lines import INDENT, detail_lines
+from symsvd._documents.summary import JSON_FORMAT, Summary
+from symsvd._documents.verdict_lines import INDENT, detail_lines
 from symsvd._errors import printable
 from symsvd._judge.findings import Outcome
 from symsvd._paper.finding.passages import Token

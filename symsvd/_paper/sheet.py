@@ -11,12 +11,12 @@ from typing import NamedTuple, cast
 from symsvd._checker.spaces import Space
 from symsvd._errors import ProblemError, SymsvdError, printable
 from symsvd._model.problem import Problem
-from symsvd._model.reader import read_problem
 from symsvd._paper.finding.passages import Token
 from symsvd._paper.notation.lexicon import INDEX_LETTERS
 from symsvd._paper.paper import Paper
 from symsvd._paper.shapes import Dimension, Letter, Place
 from symsvd._paper.unreadable import Unreadable
+from symsvd._reader.problem_file import read_problem
 from symsvd._syntax import tree
 from symsvd._syntax.tree import Call, Name, Node
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple, NoReturn, TypeVar
 
 from symsvd._errors import ProblemError, Span
-from symsvd._syntax.gaps import without_gaps
+from symsvd._syntax.layout_marks import without_gaps
 from symsvd._syntax.tokens import Lexeme, Token, tokenised
 
 _Result = TypeVar("_Result")

@@ -11,8 +11,8 @@ from symsvd import _limits
 from symsvd._checker.algebra import Kind, Letter, Poly, Word, identity, number, product, total, word_poly
 from symsvd._checker.spaces import ONE, Space, direct_sum
 from symsvd._model import polynomials as polys
+from symsvd._model.bounded_expansion import Refusal, bounded
 from symsvd._model.functions.base import Arithmetic, Entries, Function, Law, labels_of
-from symsvd._model.work import Refusal, bounded
 from symsvd._syntax.printer import ATOM, Piece, Printer
 from symsvd._syntax.tree import Call, Node, Number, Size
 

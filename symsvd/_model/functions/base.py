@@ -13,7 +13,7 @@ from symsvd._checker.members import members_of
 from symsvd._checker.order import Order
 from symsvd._checker.spaces import ONE, Member, Shape, Space, members_in
 from symsvd._model import polynomials as polys
-from symsvd._model.work import LimitRefusal, Refusal
+from symsvd._model.bounded_expansion import LimitRefusal, Refusal
 from symsvd._syntax.printer import Piece, Printer
 from symsvd._syntax.tree import Call, Node, typed, variant
 

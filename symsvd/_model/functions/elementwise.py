@@ -15,10 +15,10 @@ from symsvd._checker.order import Order
 from symsvd._checker.signs import Sign
 from symsvd._checker.spaces import ONE, Space
 from symsvd._model import polynomials as polys
+from symsvd._model.bounded_expansion import Refusal
 from symsvd._model.functions.base import SAME_SHAPE, Arithmetic, Entries, Expr, Function, Law, bound
 from symsvd._model.functions.matrices import DIAG
 from symsvd._model.functions.products import HADAMARD
-from symsvd._model.work import Refusal
 from symsvd._syntax.printer import ATOM, Piece, Printer
 from symsvd._syntax.tree import Node
 

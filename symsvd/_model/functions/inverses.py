@@ -10,8 +10,8 @@ from symsvd._checker.definitions import INVERSE, PSEUDOINVERSE
 from symsvd._checker.signs import Signs
 from symsvd._checker.spaces import ONE
 from symsvd._model import polynomials as polys
+from symsvd._model.bounded_expansion import Refusal
 from symsvd._model.functions.base import SAME_SHAPE, SCALAR_SHAPE, Arithmetic, Axis, Entries, Expr, Function
-from symsvd._model.work import Refusal
 from symsvd._syntax.printer import ATOM, POWER, Piece, Printer
 from symsvd._syntax.tree import ZERO, Call, Node, Relation, Sense, giving_way
 

@@ -11,9 +11,9 @@ from symsvd import _limits
 from symsvd._checker.algebra import Kind, Letter, Poly, Word, identity, product, scalars, total, word_poly
 from symsvd._checker.spaces import ONE, Shape, Space
 from symsvd._model import polynomials as polys
+from symsvd._model.bounded_expansion import LimitRefusal
 from symsvd._model.functions.assembly import COMPONENT, Part
 from symsvd._model.functions.base import Arithmetic, Entries, Function, Law
-from symsvd._model.work import LimitRefusal
 from symsvd._syntax.expressions import is_too_large
 from symsvd._syntax.printer import ATOM, POWER, Piece, Printer
 from symsvd._syntax.tree import Node, giving_way

@@ -8,10 +8,10 @@ from symsvd._checker.algebra import Letter, Poly, identity, product, scalars, to
 from symsvd._checker.definitions import DIAGONAL
 from symsvd._checker.spaces import LESS, ONE, Space
 from symsvd._model import polynomials as polys
+from symsvd._model.bounded_expansion import Refusal
 from symsvd._model.functions.assembly import COMPONENT
 from symsvd._model.functions.base import SCALAR_SHAPE, Arithmetic, Axis, Entries, Function
 from symsvd._model.functions.entries import UNIT
-from symsvd._model.work import Refusal
 from symsvd._syntax.printer import ATOM, POWER, Piece, Printer, described, text
 from symsvd._syntax.tree import Call, Index, Node, Number, Size
 

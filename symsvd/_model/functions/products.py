@@ -25,10 +25,10 @@ from symsvd._checker.definitions import DIAGONAL
 from symsvd._checker.order import Order
 from symsvd._checker.spaces import ONE, Shape, Space
 from symsvd._model import polynomials as polys
+from symsvd._model.bounded_expansion import Refusal, bounded
 from symsvd._model.functions.base import Arithmetic, Entries, Function, Law, bound
 from symsvd._model.functions.entries import UNIT
 from symsvd._model.functions.matrices import DIAG
-from symsvd._model.work import Refusal, bounded
 from symsvd._syntax import tree
 from symsvd._syntax.printer import ATOM, POWER, Piece, Printer, described
 from symsvd._syntax.tree import Call, Node

@@ -10,9 +10,9 @@ from symsvd._checker.definitions import INVERSE, NORM, ROOT
 from symsvd._checker.signs import Sign, Signs
 from symsvd._checker.spaces import ONE
 from symsvd._model import polynomials as polys
+from symsvd._model.bounded_expansion import Refusal
 from symsvd._model.functions.base import SAME_SHAPE, SCALAR_SHAPE, Arithmetic, Entries, Expr, Function
 from symsvd._model.functions.inverses import INV
-from symsvd._model.work import Refusal
 from symsvd._syntax.printer import ATOM, PRODUCT, Piece, Printer
 from symsvd._syntax.tree import ZERO, Call, Node, Number, Relation, Sense
 

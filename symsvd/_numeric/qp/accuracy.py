@@ -17,6 +17,9 @@ from symsvd._numeric.qp.program import LostInRounding
 _SAMPLED_UNKNOWNS = 200
 # A margin below this many times the rounding error of the gradient cannot be told from none.
 _LEAST_MARGIN = 1e4
+_FAR_OUTPUT = 1e3
+# Outputs that meet their targets to this share are judged as if they missed them by that much.
+EXACT_FIT = 1e-6
 
 
 class OutputScale:
@@ -36,12 +39,14 @@ class OutputScale:
     def size(self, point: Array, gradient: Array) -> float:
         """Measure how much the targets and the outputs vary."""
         spread = max(self._spread(self._linear), self._spread(gradient - self._linear))
-        # The two terms can both follow an offset of the features, which cancels in their sum.
+        # The two terms can both follow a large feature that cancels in their sum. A fit can also be exact.
         if self._spread(gradient) < 1e-2 * spread:
-            spread = min(spread, max(self._spread(gradient), self._typical_spread(point)))
+            spread = max(self._spread(gradient), min(EXACT_FIT * spread, self._typical_spread(point)))
         if self.has_no_margin(point, gradient):
             return max(spread, self._typical_spread(point))
         margin = self._margin(point, gradient)
+        # The output at one far outlier must not excuse errors at the other points.
+        spread = min(spread, _FAR_OUTPUT * max(self._spread(self._linear), abs(margin)) or spread)
         # Where every point lies on the margin, the outputs vary only between the points.
         return max(spread, min(margin, self._typical_spread(point))) if spread < 1e-3 * margin else spread
 

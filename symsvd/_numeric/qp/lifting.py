@@ -13,9 +13,10 @@ import scipy.sparse
 
 from symsvd._numeric.arrays import LARGEST_OUTPUT_ERROR, Array, block_spans
 from symsvd._numeric.factors import Chain, gram_half, same_chain
-from symsvd._numeric.images import Image
+from symsvd._numeric.known_products import Image
 from symsvd._numeric.operators import diagonal, identity, zeros
 from symsvd._numeric.products import Operator, chain_operator
+from symsvd._numeric.qp.accuracy import EXACT_FIT
 from symsvd._numeric.qp.hessian import peeled_diagonals, shared_core
 from symsvd._numeric.qp.interior import solve_any
 from symsvd._numeric.qp.program import NoMargin, Optimum, Program, Stalled, unmet
@@ -47,22 +48,27 @@ class LiftedProgram:
 
     @property
     def is_uneven(self) -> bool:
-        lengths = np.linalg.norm(self._root, axis=0)
-        return bool(lengths.max() > _UNEVEN * lengths[lengths > 0].min(initial=np.inf))
+        """Tell whether the longest feature hides most of the others."""
+        lengths = np.sort(np.linalg.norm(self._root, axis=0))
+        lengths = lengths[lengths > 0]
+        return len(lengths) > 1 and bool(lengths[-1] > _UNEVEN * lengths[(len(lengths) - 1) // 2])
 
     def solve(self, tolerance: float | None, needs_margin: bool) -> Optimum:
         program = self._program
         count = len(program.linear)
         lifted = solve_any(self._lifted(), None)
-        point, weights = np.split(lifted.point, [count])
-        multipliers = lifted.multipliers[: len(program.offsets)]
+        point = lifted.point[:count]
+        # The weights equal the negated multipliers of their equations, which are in better units.
+        multipliers, negated = np.split(lifted.multipliers, [len(program.offsets)])
+        weights = -negated
         cancels = np.abs(weights) <= _CANCELLED * (np.abs(point) @ np.abs(self._root))
         if needs_margin and cancels.all() and not (program.linear.any() or self._ridge.any()):
             raise NoMargin
         outputs = self._root @ weights + self._ridge * point
         slopes = outputs + program.linear - program.rows.T @ multipliers
         violation = float(unmet(point, slopes, program.lower, program.upper).max())
-        size = max(np.abs(outputs).max(), np.abs(program.linear).max())
+        terms = max(np.abs(outputs).max(), np.abs(program.linear).max())
+        size = max(np.abs(slopes).max(), EXACT_FIT * terms)
         if violation > max(tolerance or 0.0, LARGEST_OUTPUT_ERROR * size) and not cancels.all():
             raise Stalled(f"the KKT violation is still {violation:.1e}")
         method = "PIQP with the weights among the unknowns, polished"

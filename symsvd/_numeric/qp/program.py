@@ -9,7 +9,7 @@ import scipy.sparse
 
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array
-from symsvd._numeric.images import Image
+from symsvd._numeric.known_products import Image
 from symsvd._numeric.products import Operator
 from symsvd._numeric.structure import Grid
 

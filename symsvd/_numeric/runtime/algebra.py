@@ -10,8 +10,8 @@ import scipy.linalg
 import scipy.sparse.linalg
 
 from symsvd._errors import SolverError
-from symsvd._numeric.arrays import Array, require_finite, spans
-from symsvd._numeric.images import has_images
+from symsvd._numeric.arrays import Array, require_finite
+from symsvd._numeric.known_products import has_images
 from symsvd._numeric.operators import diagonal, matrix
 from symsvd._numeric.products import Operator
 
@@ -44,10 +44,7 @@ def as_column(value: Operator) -> Array:
 
 
 def diagonal_part(value: Operator) -> Operator:
-    """The diagonal of any square matrix, from small blocks along it."""
-    positions = np.arange(value.shape[0])
-    blocks = (value.entries(positions[part], positions[part]) for part in spans(len(positions), 64))
-    return diagonal(np.concatenate([block.diagonal() for block in blocks]))
+    return diagonal(value.computed_diagonal())
 
 
 def side_by_side(*blocks: Array) -> Array:

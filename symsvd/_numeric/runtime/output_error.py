@@ -6,7 +6,7 @@ import numpy as np
 
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import EPSILON, EVERYTHING, LARGEST_OUTPUT_ERROR, Array, probes
-from symsvd._numeric.images import recombined
+from symsvd._numeric.known_products import recombined
 from symsvd._numeric.operators import matrix
 from symsvd._numeric.runtime.algebra import as_array
 from symsvd._numeric.runtime.plan import NEW_POINTS, Output

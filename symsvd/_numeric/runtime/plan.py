@@ -161,6 +161,8 @@ class ProgramLayout(NamedTuple):
     is_curved: bool
     # Without these, the problem is not convex.
     pivots: tuple[Requirement, ...]
+    # Whether the objective has no linear term, whatever the input is.
+    is_homogeneous: bool
 
 
 class Clusters(NamedTuple):

@@ -12,8 +12,8 @@ import scipy.sparse.linalg
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array, require_finite
 from symsvd._numeric.factors import compressed_rows
-from symsvd._numeric.images import has_images
 from symsvd._numeric.kernel_matrices import new_columns, new_rows
+from symsvd._numeric.known_products import has_images
 from symsvd._numeric.memory import fits_in_memory
 from symsvd._numeric.operators import kernel_matrix
 from symsvd._numeric.panels import stream

@@ -11,7 +11,7 @@ from symsvd._errors import SolverError
 from symsvd._numeric.arrays import EVERYTHING, Array, require_count
 from symsvd._numeric.combined import in_one_buffer
 from symsvd._numeric.eigen import solve_eigen
-from symsvd._numeric.images import picked, recombined
+from symsvd._numeric.known_products import picked, recombined
 from symsvd._numeric.null_vectors import solve_with_zeros
 from symsvd._numeric.nystrom import (
     approximated,

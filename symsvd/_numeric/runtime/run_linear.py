@@ -12,8 +12,8 @@ from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array, as_tolerance, block_spans, magnitude, require_count
 from symsvd._numeric.combined import in_one_buffer
 from symsvd._numeric.factors import DiagonalFactor
-from symsvd._numeric.images import picked, with_rows_scaled
 from symsvd._numeric.kernels import as_kernel
+from symsvd._numeric.known_products import picked, with_rows_scaled
 from symsvd._numeric.landmarks import NystromKernel
 from symsvd._numeric.linear import solve_linear
 from symsvd._numeric.nystrom import is_cheap, sampled_product, telling_rows

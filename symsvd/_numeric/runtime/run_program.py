@@ -10,7 +10,7 @@ import numpy as np
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array, as_tolerance, require_finite
 from symsvd._numeric.combined import in_one_buffer
-from symsvd._numeric.images import carrying
+from symsvd._numeric.known_products import carrying
 from symsvd._numeric.operators import matrix
 from symsvd._numeric.qp.curved import Curved, solve_curved
 from symsvd._numeric.qp.hessian import require_semidefinite
@@ -101,9 +101,14 @@ def _quadratic(space: Workspace, part: Plan, tolerance: float | None) -> tuple[f
     is_equation = np.repeat([own.is_equation for own in _rows_of(part)], [own.size for own in constants[count:]])
     constraints = Constraints(rows, require_finite(flat, "the problem")[unknowns:], is_equation)
     program = constraints.program(hessian, flat[:unknowns])
-    is_dual = bool(part.program and part.program.is_dual)
-    # A model that has only a kernel function cannot use the weights.
-    purpose = Purpose(is_dual, is_dual and bool(part.outputs), is_dual and not space.kernels_by_function)
+    layout = part.program
+    assert layout
+    purpose = Purpose(
+        layout.is_dual,
+        needs_margin=layout.is_dual and layout.is_homogeneous and bool(part.outputs),
+        # A model that has only a kernel function cannot use the weights.
+        takes_weights=layout.is_dual and not space.kernels_by_function,
+    )
     optimum = solve_program(program, tolerance, purpose)
     multipliers = unflattened(constraints.multipliers(program, optimum), [own.shape for own in constants[count:]])
     found = unflattened(optimum.point, shapes)

@@ -13,7 +13,6 @@ import scipy.sparse.linalg
 
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array, is_definite, magnitude, probes, real_array, require_finite
-from symsvd._numeric.callables import require_no_noise_term
 from symsvd._numeric.factors import compressed_rows
 from symsvd._numeric.kernels import Linear, UserKernel, any_sparse, as_kernel, finite_points, require_same_dimension
 from symsvd._numeric.operators import diagonal, kernel_matrix, matrix
@@ -33,6 +32,7 @@ from symsvd._numeric.runtime.plan import (
     whole_and_less,
 )
 from symsvd._numeric.runtime.widths import with_widths
+from symsvd._numeric.user_kernels import require_no_noise_term
 
 _SAMPLED_POINTS = 32
 # Kernel matrices are often stored in single precision.

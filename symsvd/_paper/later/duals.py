@@ -7,11 +7,10 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from symsvd._emit.documents.program_sections import dual_objective
-from symsvd._emit.documents.writing import Writing
+from symsvd._documents.program_sections import dual_objective
+from symsvd._documents.writing import Writing
 from symsvd._judge.findings import Outcome
 from symsvd._model import polynomials as polys
-from symsvd._model.phrasing import Notation
 from symsvd._model.problem import Aim, Question
 from symsvd._model.symbols import UNKNOWN_ROLES, Role
 from symsvd._paper import cues
@@ -27,6 +26,7 @@ from symsvd._paper.notation.phrases import GRAD
 from symsvd._paper.outline import Posed, function_of
 from symsvd._paper.trees import values_in
 from symsvd._paper.unreadable import Unreadable, attempt
+from symsvd._printing.to_tree import Notation
 from symsvd._record import QP, Linear
 from symsvd._syntax import tree
 from symsvd._syntax.printer import text

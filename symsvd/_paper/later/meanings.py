@@ -16,7 +16,6 @@ from typing import NamedTuple, cast
 from symsvd._derive.passes import derived_record
 from symsvd._errors import SymsvdError
 from symsvd._model.problem import Question
-from symsvd._model.raising import Raising
 from symsvd._model.symbols import Role
 from symsvd._model.usual_lagrangian import usual_lagrangian
 from symsvd._paper.finding.passages import Token
@@ -36,7 +35,8 @@ from symsvd._paper.notation.stems import (
 from symsvd._paper.sheet import Entry, Origin, free_name
 from symsvd._paper.trees import changed, functions_in, summands, uses_in, values_in
 from symsvd._paper.unreadable import Unreadable
-from symsvd._refute.points import Points
+from symsvd._printing.checked_printer import Raising
+from symsvd._search.counterexamples.points import Points
 from symsvd._syntax import tree
 from symsvd._syntax.printer import text
 from symsvd._syntax.tree import Name, Node, Relation, Sense

@@ -7,14 +7,14 @@ from dataclasses import replace
 from itertools import chain
 from typing import cast
 
-from symsvd._emit.documents.writing import Writing
+from symsvd._documents.writing import Writing
 from symsvd._judge.findings import Judgement
-from symsvd._model.phrasing import Notation
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import UNKNOWN_ROLES, Role
 from symsvd._paper.later.doubts import has_role
 from symsvd._paper.later.screen import Scale
 from symsvd._paper.trees import changed, values_in
+from symsvd._printing.to_tree import Notation
 from symsvd._record import Record
 from symsvd._syntax import tree
 from symsvd._syntax.printer import text

@@ -11,15 +11,15 @@ from typing import NamedTuple
 from symsvd._budget import OutOfSteps
 from symsvd._errors import SymsvdError
 from symsvd._model.problem import Problem, Question, Stance
-from symsvd._model.reader import read_questions
 from symsvd._model.symbols import Role
 from symsvd._paper.notation.phrases import ONE
 from symsvd._paper.sheet import cause_of
 from symsvd._paper.unreadable import Unreadable
+from symsvd._reader.problem_file import read_questions
 from symsvd._record import Record
-from symsvd._refute import numbers
-from symsvd._refute.numbers import Undefined
-from symsvd._refute.points import Points
+from symsvd._search.counterexamples import numbers
+from symsvd._search.counterexamples.numbers import Undefined
+from symsvd._search.counterexamples.points import Points
 from symsvd._syntax import tree
 from symsvd._syntax.tree import Node, Relation
 

@@ -1,0 +1,50 @@
+"""A problem's names in Coq."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from importlib import resources
+
+from symsvd._checker.spaces import Space, difference
+from symsvd._coq.formulas import NotExported
+from symsvd._syntax.tree import depth_of_variant, typed
+
+LIBRARY = ("Words.v", "Sums.v", "Steps.v", "Entries.v")
+_KEYWORDS = """as at by cofix else end exists exists2 fix for forall fun if in is let lib match mod nosimpl of
+    return then using where with IF Inline Prop SProp Set Type Axiom CoFixpoint Definition Fixpoint
+    Hypothesis Parameter Theorem Variable"""
+_OF_MATHCOMP = "R nat seq nth id erefl isT ord0 invmx unitmx proj1 proj2 conj realFieldType rcfType"
+
+
+def library_text(name: str) -> str:
+    return resources.files(__package__).joinpath("library", name).read_text(encoding="utf-8")
+
+
+@cache
+def _reserved() -> frozenset[str]:
+    """What a proof may mention."""
+    library = "".join(map(library_text, LIBRARY))
+    defined = re.findall(r"(?m)(?:^(?:Definition|Fixpoint|Lemma|Ltac|Record) |(?:\||:=) (?=[A-Z]\w))(\w+)", library)
+    return frozenset([*_KEYWORDS.split(), *_OF_MATHCOMP.split(), *defined])
+
+
+def identifier(name: str) -> str:
+    """No two names get the same one: no name of a problem ends in an underscore, or has a prime."""
+    plain = typed(name)
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", plain):
+        raise NotExported(f"Coq has no name like {plain}")
+    if depth_of_variant(name):
+        return plain + "__" + re.sub(r"\W", "_", name.partition("#")[2], flags=re.ASCII) + "_"
+    return plain + "_" * (plain in _reserved())
+
+
+def size_text(space: Space) -> str:
+    """As a natural number that needs no brackets."""
+
+    def symbol(written: str) -> str:
+        whole, less = difference(written)
+        return written if written.isdigit() else f"({identifier(whole)} - {less})" if less else identifier(whole)
+
+    text = " + ".join(" * ".join(map(symbol, term.split("*"))) for term in space.split("+"))
+    return text if text.isidentifier() else f"{text}%N" if space.is_simple else f"({text})%N"

@@ -1,1 +1,0 @@
-"""Documents and Python, read off the record."""

@@ -1,0 +1,216 @@
+"""Both exports against the solver, in a process that cannot import symsvd."""
+
+import builtins
+import pickle
+import subprocess
+import symtable
+import sys
+
+import numpy as np
+import pytest
+
+from symsvd import SolverError, solvers
+from tests.helpers.derivations import SCALE, derive, derived
+from tests.helpers.other_problems import unseen
+
+RANDOM = np.random.default_rng(0)
+P, Q, WIDE = RANDOM.normal(size=(12, 4)), RANDOM.normal(size=(12, 4)), RANDOM.normal(size=(12, 20))
+Y, SIGNS, TABLE = P[:, 0] + Q[:, 1], np.tile([1.0, -1, 1], 4), RANDOM.normal(size=(12, 3))
+K, VIEWS = np.exp(WIDE @ WIDE.T / 20), [P, Q[:, :3], WIDE]
+INPUTS = {
+    "asymmetric_classifier": {"Phi": P, "Psi": Q, "y": SIGNS, "gamma": 2},
+    "cca": {"Phi": P, "Psi": Q, "nu1": 1, "nu2": 2},
+    "centred_svd": {"Phi": P, "Psi": Q[:9]},
+    "classical_svd": {"A": P},
+    "classifier": {"K": K, "y": SIGNS, "gamma": 2},
+    "coupled_errors": {"Phi": VIEWS, "y": Y, "gamma": 2, "rho": 0.3},
+    "kpca": {"K": K, "rank": 3},
+    "matrix_svd": {"A": P},
+    "multi_output": {"Phi": P, "y": TABLE, "gamma": 2},
+    "multi_task": {"Phi": [P, Q[:7]], "y": [Y, Y[:7]], "gamma": 2, "nu": 3},
+    "multi_view": {"K": [K, P @ P.T], "y": Y, "gamma": 2, "eta": [1, 3]},
+    "multi_view_kpca": {"Phi": VIEWS, "eta": [1, 2, 3], "rank": 2},
+    "multiclass": {"Phi": P, "y": np.sign(TABLE), "gamma": 2},
+    "pca": {"x": P},
+    "pls": {"Phi": P, "Psi": Q, "rank": 2},
+    "primal_attention": {"Phi_q": P, "Phi_k": Q, "F": WIDE[:5, :4], "rank": 2},
+    "regression": {"Phi": P, "y": Y, "gamma": 2},
+    "restricted_kernel_machine": {"Phi": P, "K2": K, "eta1": 1, "eta2": 2, "rank": 3},
+    "spectral_clustering": {"K": K, "rank": 2},
+    "self_attention": {"x": P, "W_q": Q[:3], "W_k": Q[3:6]},
+    "zero_objective": {"K": P},
+    "subspace": {"X": P, "rank": 2},
+    "svd": {"Phi": P, "Psi": Q[:9]},
+    "tensor": {"Phi": P, "Psi": Q, "y": Y, "gamma": 2},
+    "weighted_regression": {"K": K, "y": Y, "c": 1 + Y**2, "gamma": 2},
+}
+PROGRAMS = {
+    "svm": {"K": K, "y": SIGNS, "C": 1},
+    "svr": {"K": K, "y": Y, "C": 1, "epsilon": 0.1},
+    "svdd": {"K": K, "C": 0.2},
+}
+# One of each shape of dual, unless the tests run at a larger scale.
+SHAPES = [
+    "svd",
+    "cca",
+    "kpca",
+    "subspace",
+    "spectral_clustering",
+    "tensor",
+    "multi_view",
+    "multi_view_kpca",
+    "svm",
+    "svdd",
+]
+WHOLE = SHAPES if SCALE == 1 else [*INPUTS, *PROGRAMS]
+CASES = [(name, True) for name in INPUTS] + [(name, False) for name in WHOLE]
+RUNNER = """
+import importlib, pickle, sys
+sys.modules["symsvd"] = sys.modules["sympy"] = None
+found = {}
+for module, inputs in pickle.load(open("inputs", "rb")).items():
+    try:
+        found[module] = dict(importlib.import_module(module).solve(**inputs))
+    except Exception as error:
+        found[module] = repr(error)
+pickle.dump(found, open("found", "wb"))
+"""
+
+pytestmark = pytest.mark.xdist_group("exports")
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    folder, inputs = tmp_path_factory.mktemp("exports"), {}
+    for name, plain in CASES:
+        (folder / f"{name}_{plain}.py").write_text(derived(name).export(plain=plain))
+        inputs[f"{name}_{plain}"] = (INPUTS | PROGRAMS)[name]
+    (folder / "inputs").write_bytes(pickle.dumps(inputs))
+    subprocess.run([sys.executable, "-c", RUNNER], cwd=folder, check=True)
+    return folder, pickle.loads((folder / "found").read_bytes())
+
+
+def agree(found, expected):
+    if isinstance(expected, list):
+        return len(found) == len(expected) and all(map(agree, found, expected))
+    return np.shape(found) == np.shape(expected) and np.allclose(found, expected, rtol=1e-6, atol=1e-8)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "plain"), CASES)
+def test_an_export_gives_what_the_solver_does(exported, name, plain):
+    found, expected = exported[1][f"{name}_{plain}"], getattr(solvers, name)(**(INPUTS | PROGRAMS)[name])
+    assert isinstance(found, dict) and set(found) == set(expected), found
+    assert [own for own in expected if not agree(found[own], expected[own])] == []
+    assert not plain or len((exported[0] / f"{name}_True.py").read_text().splitlines()) <= 120
+
+
+def test_no_model_is_left_out():
+    kinds = {name: derived(name).dual.kind for name in solvers.__all__}
+    assert {name for name, kind in kinds.items() if kind not in ("qp", "none")} == set(INPUTS)
+
+
+def plain(d):
+    namespace = {}
+    exec(d.export(plain=True), namespace)
+    return namespace["solve"]
+
+
+def test_a_plain_export_takes_a_kernel_function_and_checks_the_assumptions():
+    solve, kernel = plain(derived("classifier")), lambda x, z: (x @ z.T + 1) ** 2
+    assert agree(
+        solve(x=P, kernel=kernel, y=SIGNS, gamma=2)["b"], solvers.classifier(K=kernel(P, P), y=SIGNS, gamma=2)["b"]
+    )
+    with pytest.raises(ValueError, match="breaks y_i"):
+        solve(K=K, y=SIGNS > 0, gamma=2)
+    with pytest.raises(ValueError, match="fewer solutions"):
+        plain(derived("pca"))(x=P, rank=5)
+
+
+def test_a_plain_export_keeps_text_as_text_and_gives_way_to_the_problems_names():
+    d = derive(
+        'title "a \\"\\"\\" b"; data left in R^(n x n); data right in R^n; variable found in R^n'
+        "; min J = found' left' left found/2 - right' found"
+    )
+    assert agree(plain(d)(left=K, right=Y)["found"], np.linalg.solve(K @ K, Y))
+    with pytest.raises(SolverError, match="no plain export"):
+        derived("svm").export(plain=True)
+
+
+@pytest.mark.slow
+def test_the_default_export_holds_what_its_problem_can_reach(exported):
+    sources = {name: (exported[0] / f"{name}_False.py").read_text() for name in ("svd", "cca", "multi_view", "svm")}
+    for routine, user in ("general_pairs", "cca"), ("inputs_apart", "multi_view"), ("run_program", "svm"):
+        assert f"def {routine}(" in sources[user] and routine not in sources["svd"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", WHOLE)
+def test_nothing_that_is_left_in_an_export_names_what_was_cut(exported, name):
+    table = symtable.symtable((exported[0] / f"{name}_False.py").read_text(), name, "exec")
+    defined, scopes = {own.get_name() for own in table.get_symbols() if own.is_local()} | set(dir(builtins)), [table]
+    for scope in scopes:
+        scopes += scope.get_children()
+        assert {own.get_name() for own in scope.get_symbols() if own.is_global() and own.is_referenced()} <= defined
+
+
+def test_a_plain_export_keeps_only_what_meets_the_norm_constraint():
+    solve = plain(derive("data A, B in R^(N x N) symmetric; variable u in R^N; max J = u'A u s.t. lambda: u'B u = 1"))
+    assert agree(solve(A=np.diag([2, -3]), B=np.diag([1, -1]))["u"], [[1], [0]])
+    with pytest.raises(ValueError, match="A is symmetric"):
+        solve(A=[[1, 5], [0, 2]], B=np.eye(2))
+
+
+RIDGE = """index i in 1..N; feature phi(x_i) in R^d; data y_i; {}; variable w in R^d; variable e_i
+min J = w'w + e'e s.t. alpha: {} w + e = y"""
+
+
+@pytest.mark.parametrize(
+    ("given", "features", "fit", "unfit"),
+    [
+        ("parameter s; assume s^2 = 1", "s Phi", {"s": -1}, {"s": 3}),
+        ("data Q in R^(d x d); assume Q Q' = eye(d)", "Phi Q", {"Q": -np.eye(4)}, {"Q": 3 * np.eye(4)}),
+    ],
+)
+def test_a_plain_export_checks_an_assumption_on_an_input_that_only_the_way_back_reads(given, features, fit, unfit):
+    solve = plain(derive(RIDGE.format(given, features)))
+    assert agree(solve(Phi=P, y=Y, **fit)["w"], np.linalg.solve(P.T @ P + np.eye(4), -P.T @ Y))
+    assert "w" not in solve(K=P @ P.T, y=Y)
+    with pytest.raises(ValueError, match="the input breaks"):
+        solve(Phi=P, y=Y, **unfit)
+
+
+def test_a_plain_export_refuses_a_rank_of_zero():
+    with pytest.raises(ValueError, match="rank"):
+        plain(derived("pca"))(x=P, rank=0)
+
+
+def test_an_input_may_be_called_sizes():
+    namespace = {}
+    exec(derive("parameter sizes; variable w; min J = (w - sizes)^2").export(), namespace)
+    assert namespace["solve"](sizes=3)["w"] == pytest.approx(3)
+
+
+@pytest.mark.parametrize(
+    ("assumed", "fit", "unfit"),
+    [
+        ("A is positive definite", {}, {"A": [[1, 10], [0, 1]]}),
+        ("A is positive semidefinite", {"A": np.diag([1e10, 0])}, {"A": np.diag([1e10, -5])}),
+        ("A is invertible", {}, {"A": np.ones((2, 2))}),
+        ("c_i != 0", {}, {"c": [0, 1]}),
+        ("c != 0", {"c": [0, 1]}, {"c": [0, 0]}),
+        ("c'c <= 1", {"c": np.ones(2) * 0.5**0.5}, {"c": [1, 0.1]}),
+    ],
+)
+def test_a_plain_export_judges_each_kind_of_assumption(assumed, fit, unfit):
+    text = f"index i in 1..n; data A in R^(n x n); data c in R^n; assume {assumed}; variable w in R^n"
+    solve, usual = plain(derive(text + "; min J = w'w - 2 c'A w")), {"A": np.eye(2), "c": [0.3, 0.4]}
+    given = usual | fit
+    assert agree(solve(**given)["w"], given["A"].T @ given["c"])
+    with pytest.raises(ValueError, match="the input breaks"):
+        solve(**usual | unfit)
+
+
+def test_a_dual_that_is_quadratic_in_its_eigenvalue_has_no_plain_export():
+    with pytest.raises(SolverError, match="not linear in the eigenvalue"):
+        unseen("squared eigenvalue").export(plain=True)

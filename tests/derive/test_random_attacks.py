@@ -1,0 +1,177 @@
+"""Seeded attempts to break the printer, the normal form, the prover, the reader and the checker."""
+
+import copy
+import json
+import random
+import re
+from dataclasses import replace
+from fractions import Fraction
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import symsvd
+from symsvd import _catalogue
+from symsvd._checker import storage
+from symsvd._checker.certificate import Rejected
+from symsvd._printing.checked_printer import Raising
+from symsvd._printing.latex import TexPrinter
+from symsvd._printing.to_tree import Notation
+from symsvd._reader.problem_file import read_formula
+from symsvd._syntax import tree
+from symsvd._syntax.printer import text
+from tests.helpers.derivations import SCALE, asked, derive, derived, record
+from tests.helpers.primal_reference import Reference
+
+DECLARATIONS = """index i, k in 1..n
+data A, B in R^(n x n)
+data S in R^(n x n) symmetric
+data a, b in R^n
+data y_i
+data c_i > 0
+parameter s, t
+"""
+SCALAR, VECTOR, MATRIX = "scalar", "vector", "matrix"
+FORMS = {
+    SCALAR: [
+        "{s} + {s}",
+        "{s} {s}",
+        "{v}' {v}",
+        "tr({m})",
+        "{s}^2",
+        "{s}/3",
+        "-{s}",
+        "||{v}||^2",
+        "sum_i {e}",
+        "sum_i sum_k A_ik {e} b_k",
+    ],
+    VECTOR: ["{v} - {v}", "{s} {v}", "{m} {v}", "{v}/n", "diag({v}) {v}", "sum_k y_k col({m}, k)"],
+    MATRIX: ["{m} + {m}", "{m} {m}", "{m}'", "{v} {v}'", "{s} {m}", "diag({v})"],
+    "entry": ["{e} {e}", "{e} - {s}", "{e}/c_i", "row({m}, i)' {v}", "sum_k S_ik y_k"],
+}
+LEAVES = {SCALAR: "s t 2 0.5 n", VECTOR: "a b y ones(n)", MATRIX: "A B S eye(n) diag(c)", "entry": "a_i y_i c_i A_ii"}
+KINDS = {"s": SCALAR, "v": VECTOR, "m": MATRIX, "e": "entry"}
+
+
+def expression(chance, kind, depth):
+    if not depth or chance.random() < 0.15:
+        return chance.choice(LEAVES[kind].split())
+    return re.sub(
+        r"\{(.)\}", lambda hole: f"({expression(chance, KINDS[hole[1]], depth - 1)})", chance.choice(FORMS[kind])
+    )
+
+
+@st.composite
+def expressions(draw):
+    chance = random.Random(draw(st.integers(0, 2**32)))
+    return expression(chance, chance.choice(list(FORMS)), 3), chance
+
+
+def read(d, source):
+    return asked(d, source).goal
+
+
+DECLARED = derive(DECLARATIONS)
+
+
+@given(expressions())
+def test_printing_then_parsing_is_the_identity(case):
+    equation = read(DECLARED, f"{case[0]} = 0")
+    assert read(DECLARED, text(equation.relation)).relation == equation.relation
+    # In one claim, since each claim numbers the values of functions in its own order.
+    both = read(DECLARED, f"{case[0]} = {TexPrinter(record(DECLARED).scope).print(equation.relation.left)}")
+    assert both.left == both.right
+
+
+@given(expressions(), st.sampled_from(["index", "matrix"]))
+def test_normal_forms_agree_with_exact_evaluation(case, notation):
+    question = asked(DECLARED, f"{case[0]} = 0")
+    raising, poly = Raising(question.scope), question.goal.left
+    [raised] = raising.alike([poly], Notation(notation) if poly.is_scalar else Notation.MATRIX)
+    reread = read_formula(question.scope, f"{case[0]} = {text(raised)}")
+    point = Reference.at_random(replace(record(DECLARED), scope=question.scope), case[1])
+    point.definitions = {name: raising.definition(s) for name, s in question.scope.symbols.items() if s.is_introduced}
+    assert not any(point.gaps(reread))
+
+
+@pytest.mark.parametrize("seed", range(6 * SCALE))
+def test_no_claim_that_exact_evaluation_breaks_is_proved(seed):
+    chance = random.Random(seed)
+    d = derive(DECLARATIONS + "assume y_i^2 = 1; assume B = S A")
+    renamed = derive(DECLARATIONS.replace("a, b", "q, p") + "assume B = S A; assume 1 = y_i^2")
+    for _ in range(8):
+        kind = chance.choice(list(FORMS))
+        left = expression(chance, kind, 2)
+        changes = [
+            ("B", "(S A)"),
+            ("B", "(A S)"),
+            ("A", "A'"),
+            ("S", "S'"),
+            ("a", "b"),
+            ("(s)", "(s y'y/n)"),
+            (" - ", " + "),
+        ]
+        old, new = chance.choice(
+            [pair for pair in changes if re.search(rf"(?<!\w){re.escape(pair[0])}(?!\w)", left)] or [("t", "s")]
+        )
+        claim = left + " = " + re.sub(rf"(?<!\w){re.escape(old)}(?!\w)", new, left, count=1)
+        verdict, breaks = d.check(claim).verdict, False
+        for _ in range(4):
+            point = Reference.at_random(record(d), chance)
+            point.values["y"] = [[Fraction(chance.choice((-1, 1)))] for _ in point.values["y"]]
+            point.values["B"] = point(tree.Product((tree.Name("S"), tree.Name("A"))))
+            breaks |= any(point.gaps(read(d, claim).relation))
+        assert not (breaks and verdict == "proved")
+        other = renamed.check(re.sub(r"\bb(?=\b|_)", "q", re.sub(r"\ba(?=\b|_)", "p", claim))).verdict
+        assert other == verdict or "undecided" in (other, verdict)
+
+
+@pytest.mark.parametrize("seed", range(40 * SCALE))
+def test_a_mutated_file_gives_a_result_or_a_located_error(seed):
+    chance = random.Random(seed)
+    source = _catalogue.load(chance.choice([name for name in _catalogue.entries() if name != "matrix_identities"]))[1]
+    lines = [
+        line for line in source.split("\n") if not line.startswith(("prove", "refute", "note")) or chance.random() < 0.2
+    ]
+    tokens = re.findall(r"\w+|\s+|.", "\n".join(lines))
+    for _ in range(chance.randint(1, 2)):
+        at = chance.randrange(len(tokens))
+        extra = ["", "'", "^2", "-", "0", " 2 ", "(", "_i", "\\", "é", "+ 1", "/0", "\x00", "||", "\n"]
+        tokens[at] = chance.choice([chance.choice(tokens), chance.choice(extra), tokens[at] + chance.choice(extra)])
+    try:
+        d = symsvd.parse("".join(tokens)).derive()
+        assert d.json().get("numeric_check", {"passed": True})["passed"]
+        assert d.latex(chance.choice(["index", "matrix"]))
+    except symsvd.ProblemError as error:
+        assert 1 <= error.line <= "".join(tokens).count("\n") + 1
+
+
+def places(value):
+    for key, part in value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ():
+        yield value, key
+        yield from places(part)
+
+
+@pytest.mark.parametrize("seed", range(4 * SCALE))
+def test_a_mutated_certificate_never_proves_a_false_claim(seed):
+    """These claims have no hypotheses, so whatever is accepted must hold at a random point."""
+    chance, d = random.Random(seed), derived("matrix_facts")
+    certificates = json.loads(d.certificates())["certificates"]
+    point = Reference.at_random(record(d), chance)
+    point.sizes["s"] = 1
+    point.values["U"] = [[Fraction(r == 0)] for r in range(point.sizes["n"])]
+    for _ in range(100):
+        original = chance.choice(certificates)
+        certificate = copy.deepcopy(original)
+        (holder, key), (other, its) = chance.sample(list(places(certificate["facts"])), 2)
+        holder[key] = chance.choice([copy.deepcopy(other[its]), 0, -1, "2", [], None, True, "X'", "Y"])
+        try:
+            theorem = storage.check_saved(certificate)
+        except Rejected:
+            continue
+
+        def holds(fact):
+            return not any(point.gaps(read(d, f"{fact.left} = {fact.right}").relation))
+
+        assert holds(theorem.claim) or not all(map(holds, theorem.hypotheses))
