@@ -308,7 +308,7 @@ def test_a_problem_with_no_margin_says_so(way):
 
 
 def test_a_fraction_that_the_classes_cannot_give_is_named_without_a_second_routine(monkeypatch):
-    monkeypatch.setattr("symsvd._numeric.qp.routes.solve_any", None)
+    monkeypatch.setattr("symsvd._numeric.qp.routes.solve_by_interior_points", None)
     with pytest.raises(SolverError, match=r"unbounded.*nu = 0.9"):
         solvers.nu_svm(x=NEAR, kernel="rbf", y=np.resize([1, -1, -1], 30), nu=0.9)
 

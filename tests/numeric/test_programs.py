@@ -20,9 +20,13 @@ from tests.helpers.derivations import SCALE, derive, derived
 from tests.helpers.random_programs import RandomProgram
 
 NUMBERS = np.random.default_rng(0)
-X, NEW = NUMBERS.normal(size=(400, 4)), NUMBERS.normal(size=(20, 4))
+X = NUMBERS.normal(size=(400, 4))
+NEW = NUMBERS.normal(size=(20, 4))
 TARGETS = np.sin(X[:, 0]) + X[:, 1] * X[:, 2] + 0.2 * NUMBERS.normal(size=400)
-LABELS, KERNEL, PEER = np.sign(TARGETS), RBF(0.25), {"gamma": 0.25, "tol": 1e-9}
+LABELS = np.sign(TARGETS)
+KERNEL = RBF(0.25)
+# The options that give scikit-learn the same kernel, and an exact solution.
+PEER = {"gamma": 0.25, "tol": 1e-9}
 MACHINE = "index i in 1..N; feature phi(x_i) in R^d; data y_i; parameter C > 0; variable w in R^d; variable b;"
 MODEL = "; model f(x) = w' phi(x) + b"
 LINEAR_PROGRAM = "data A in R^(m x n); data b in R^m; data c in R^n; variable x in R^n >= 0; max c'x s.t. u: A x <= b"
@@ -31,45 +35,44 @@ LINEAR_PROGRAM = "data A in R^(m x n); data b in R^m; data c in R^n; variable x 
 @pytest.mark.parametrize("seed", range(16 * SCALE))
 def test_random_programs_agree_with_their_primal_solved_directly(seed):
     program = RandomProgram(seed)
-    d = derive(program.text)
-    solution = d.solver()(**program.inputs)
-    found, expected = np.r_[solution["w"], solution["xi"], solution.get("b", 0)], program.solved_directly()
-    assert found[:3] == pytest.approx(expected[:3], abs=1e-4)
-    assert program.cost(found) == pytest.approx(program.cost(expected), rel=1e-6, abs=1e-6)
-    for n, slack in enumerate(program.slacks(found)):
-        assert np.abs(np.minimum(solution[f"m{n}"], slack)).max() < 1e-7
-    for step in np.eye(len(found)):
-        assert program.lagrangian(found + step, solution) == pytest.approx(program.lagrangian(found - step, solution))
-    assert d.dual.kind == "qp" and d.dual.sense == ("minimize" if program.is_maximised else "maximize")
+    derivation = derive(program.text)
+    solution = derivation.solver()(**program.inputs)
+    point = np.r_[solution["w"], solution["xi"], solution.get("b", 0)]
+    expected = program.solved_directly()
+    assert point[:3] == pytest.approx(expected[:3], abs=1e-4)
+    assert program.cost(point) == pytest.approx(program.cost(expected), rel=1e-6, abs=1e-6)
+    for number, slack in enumerate(program.slacks(point)):
+        assert np.abs(np.minimum(solution[f"m{number}"], slack)).max() < 1e-7
+    for step in np.eye(len(point)):
+        assert program.lagrangian(point + step, solution) == pytest.approx(program.lagrangian(point - step, solution))
+    assert derivation.dual.kind == "qp"
+    assert derivation.dual.sense == ("minimize" if program.is_maximised else "maximize")
 
 
-def decisions(name):
-    """Ours, and scikit-learn's in the same scale."""
+def solution_and_peer_values(name):
+    """Solve a problem of the catalogue, and compute scikit-learn's decision values in the same scale."""
     solve = getattr(solvers, name)
     if name == "svm":
         return solve(x=X, y=LABELS, C=5, kernel=KERNEL), svm.SVC(C=5, **PEER).fit(X, LABELS).decision_function(NEW)
     if name == "svr":
         return solve(x=X, y=TARGETS, C=5, epsilon=0.1, kernel=KERNEL), svm.SVR(C=5, **PEER).fit(X, TARGETS).predict(NEW)
     if name == "nu_svm":
-        own = solve(x=X, y=LABELS, nu=0.4, kernel=KERNEL)
-        return own, own["rho"] * svm.NuSVC(nu=0.4, **PEER).fit(X, LABELS).decision_function(NEW)
+        solution = solve(x=X, y=LABELS, nu=0.4, kernel=KERNEL)
+        return solution, solution["rho"] * svm.NuSVC(nu=0.4, **PEER).fit(X, LABELS).decision_function(NEW)
     inside = svm.OneClassSVM(nu=0.2, **PEER).fit(X).decision_function(NEW) / 80
-    return (
-        (solve(x=X, C=1 / 80, kernel=KERNEL), -2 * inside)
-        if name == "svdd"
-        else (solve(x=X, nu=0.2, kernel=KERNEL), inside)
-    )
+    if name == "svdd":
+        return solve(x=X, C=1 / 80, kernel=KERNEL), -2 * inside
+    return solve(x=X, nu=0.2, kernel=KERNEL), inside
 
 
 @pytest.mark.parametrize("name", ["svm", "svr", "nu_svm", "one_class_svm", "svdd"])
 def test_decision_values_are_scikit_learns_and_survive_saving(name, tmp_path):
-    solution, expected = decisions(name)
+    solution, expected = solution_and_peer_values(name)
     solution.save(tmp_path / "s.npz")
     assert solution.method == "working sets" and solution.residual < 1e-8
-    for own in (solution, symsvd.Solution.load(tmp_path / "s.npz"), pickle.loads(pickle.dumps(solution))):
-        assert own.evaluate("excess" if name == "svdd" else "f", x=NEW) == pytest.approx(
-            expected, abs=1e-4 * abs(expected).max()
-        )
+    model = "excess" if name == "svdd" else "f"
+    for copy in (solution, symsvd.Solution.load(tmp_path / "s.npz"), pickle.loads(pickle.dumps(solution))):
+        assert copy.evaluate(model, x=NEW) == pytest.approx(expected, abs=1e-4 * abs(expected).max())
 
 
 @pytest.mark.parametrize("tol", [1e-1, 1e-3])
@@ -77,7 +80,8 @@ def test_the_residual_bounds_the_worst_pair_and_meets_the_tolerance(tol):
     solution = solvers.svm(x=X, y=LABELS, C=50, kernel=KERNEL, tol=tol)
     alpha = solution["alpha"]
     levels = LABELS - KERNEL(X, X) @ (alpha * LABELS)
-    can_rise, can_fall = (np.where(sign * LABELS > 0, alpha < 50, alpha > 0) for sign in (1, -1))
+    can_rise = np.where(LABELS > 0, alpha < 50, alpha > 0)
+    can_fall = np.where(LABELS < 0, alpha < 50, alpha > 0)
     assert levels[can_rise].max() - levels[can_fall].min() <= solution.residual + 1e-10 <= tol
 
 
@@ -91,8 +95,8 @@ def test_two_sets_of_points_under_one_kernel():
         "index i in 1..N; index j in 1..M; feature phi(x_i) in R^d; feature phi(z_j) in R^d as Psi; variable w in R^d;"
         "variable b; min w'w/2 + sum_i max(0, 1 - w' phi(x_i) - b) + sum_j max(0, 1 + w' phi(z_j) + b)" + MODEL
     ).solver()
-    found = solve(x=X[LABELS > 0], z=X[LABELS < 0], kernel=KERNEL).evaluate("f", x=NEW)
-    assert found == pytest.approx(svm.SVC(**PEER).fit(X, LABELS).decision_function(NEW), abs=1e-4)
+    outputs = solve(x=X[LABELS > 0], z=X[LABELS < 0], kernel=KERNEL).evaluate("f", x=NEW)
+    assert outputs == pytest.approx(svm.SVC(**PEER).fit(X, LABELS).decision_function(NEW), abs=1e-4)
 
 
 def test_without_a_free_multiplier_the_bias_is_the_middle_of_its_interval():
@@ -138,13 +142,14 @@ def test_a_loss_is_its_slack_variables(loss, peer, targets):
 
 
 def test_the_lasso_has_exact_zeros():
-    d = derive(
+    derivation = derive(
         "data X in R^(N x d); data y in R^N; parameter t > 0; variable w in R^d; min ||X w - y||^2/2 + t ||w||_1"
     )
     expected = linear_model.Lasso(0.1, fit_intercept=False, tol=1e-12).fit(X, TARGETS).coef_
-    found = d.solver()(X=X, y=TARGETS, t=40)["w"]
-    assert found == pytest.approx(expected, abs=1e-9) and (found == 0).sum() == (expected == 0).sum() > 0
-    assert [own["text"] for own in d.json()["dual"]["constraints"]] == [
+    weights = derivation.solver()(X=X, y=TARGETS, t=40)["w"]
+    assert weights == pytest.approx(expected, abs=1e-9)
+    assert (weights == 0).sum() == (expected == 0).sum() > 0
+    assert [constraint["text"] for constraint in derivation.json()["dual"]["constraints"]] == [
         "X' alpha >= -t ones(d)",
         "X' alpha <= t ones(d)",
     ]
@@ -152,7 +157,9 @@ def test_the_lasso_has_exact_zeros():
 
 @pytest.mark.parametrize("scale", [1e-6, 1, 1e6])
 def test_a_linear_program_in_any_units(scale):
-    a, b, c = np.abs(X[:9]), np.abs(TARGETS[:9]), np.abs(NEW[0])
+    a = np.abs(X[:9])
+    b = np.abs(TARGETS[:9])
+    c = np.abs(NEW[0])
     expected = scipy.optimize.linprog(-c, a, b)
     solution = derive(LINEAR_PROGRAM).solver()(A=a, b=scale * b, c=c / scale)
     assert solution["x"] / scale == pytest.approx(expected.x, abs=1e-9)
@@ -195,26 +202,31 @@ BOX = "data P in R^(n x n) symmetric; data q in R^n; variable x in R^n >= 0; min
     ],
 )
 def test_a_problem_without_an_optimum_says_why(problem, inputs, word):
+    derivation = derive(problem) if ";" in problem else derived(problem)
     with pytest.raises(SolverError, match=word):
-        (derive if ";" in problem else derived)(problem).solver()(**inputs)
+        derivation.solver()(**inputs)
 
 
 def test_a_value_called_tol_stays_a_value():
     assert derive("parameter tol; variable x; min x^2 s.t. x >= tol").solver()(tol=3)["x"] == pytest.approx(3)
 
 
+def top_level_names(source):
+    """List the names that a module's functions, classes and assignments define, as often as they do."""
+    names = []
+    for statement in ast.parse(source).body:
+        if isinstance(statement, ast.FunctionDef | ast.ClassDef):
+            names.append(statement.name)
+        elif isinstance(statement, ast.Assign):
+            for target in statement.targets:
+                names += [node.id for node in ast.walk(target) if isinstance(node, ast.Name)]
+    return names
+
+
 def test_an_exported_box_needs_neither_symsvd_nor_piqp(tmp_path):
-    (tmp_path / "machine.py").write_text(derived("svm").export())
-    tops = ast.parse((tmp_path / "machine.py").read_text()).body
-    names = [
-        own.id
-        for node in tops
-        if isinstance(node, ast.Assign)
-        for target in node.targets
-        for own in ast.walk(target)
-        if isinstance(own, ast.Name)
-    ]
-    names += [node.name for node in tops if isinstance(node, ast.FunctionDef | ast.ClassDef)]
+    source = derived("svm").export()
+    (tmp_path / "machine.py").write_text(source)
+    names = top_level_names(source)
     assert [name for name in names if names.count(name) > 1] == []
     program = (
         "import sys; sys.modules['symsvd'] = sys.modules['piqp'] = None; import machine\n"
@@ -224,7 +236,7 @@ def test_an_exported_box_needs_neither_symsvd_nor_piqp(tmp_path):
     assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True) == "[3.]\n"
 
 
-def test_estimators():
+def test_the_estimators_classify_regress_and_find_outliers():
     classes = np.digitize(TARGETS, [-0.5, 0.5])
     assert estimator("svm", C=10, kernel=KERNEL, tol=1e-3).fit(X, classes).score(X, classes) > 0.85
     assert estimator("svr", C=10, epsilon=0.1, kernel=KERNEL).fit(X, TARGETS).score(X, TARGETS) > 0.9

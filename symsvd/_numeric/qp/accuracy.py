@@ -17,7 +17,12 @@ from symsvd._numeric.qp.program import LostInRounding
 _SAMPLED_UNKNOWNS = 200
 # A margin below this many times the rounding error of the gradient cannot be told from none.
 _LEAST_MARGIN = 1e4
+# The size of the outputs counts for at most this many times that of the targets or the margin.
 _FAR_OUTPUT = 1e3
+# Outputs and targets cancel if their difference varies by less than this share of either.
+_CANCELLING_SHARE = 1e-2
+# Every point lies on the margin if the outputs vary by less than this share of it.
+_ON_THE_MARGIN = 1e-3
 # Outputs that meet their targets to this share are judged as if they missed them by that much.
 EXACT_FIT = 1e-6
 
@@ -40,7 +45,7 @@ class OutputScale:
         """Measure how much the targets and the outputs vary."""
         spread = max(self._spread(self._linear), self._spread(gradient - self._linear))
         # The two terms can both follow a large feature that cancels in their sum. A fit can also be exact.
-        if self._spread(gradient) < 1e-2 * spread:
+        if self._spread(gradient) < _CANCELLING_SHARE * spread:
             spread = max(self._spread(gradient), min(EXACT_FIT * spread, self._typical_spread(point)))
         if self.has_no_margin(point, gradient):
             return max(spread, self._typical_spread(point))
@@ -48,7 +53,9 @@ class OutputScale:
         # The output at one far outlier must not excuse errors at the other points.
         spread = min(spread, _FAR_OUTPUT * max(self._spread(self._linear), abs(margin)) or spread)
         # Where every point lies on the margin, the outputs vary only between the points.
-        return max(spread, min(margin, self._typical_spread(point))) if spread < 1e-3 * margin else spread
+        if spread < _ON_THE_MARGIN * margin:
+            return max(spread, min(margin, self._typical_spread(point)))
+        return spread
 
     def has_no_margin(self, point: Array, gradient: Array) -> bool:
         """Tell whether there are no targets, and the weights are 0 up to rounding. They can only shrink further."""
@@ -57,6 +64,7 @@ class OutputScale:
         return self._margin(point, gradient) <= _LEAST_MARGIN * self.rounding(point, gradient)
 
     def require_accurate(self, point: Array, gradient: Array, violation: float, tolerance: float | None) -> None:
+        """Raise `LostInRounding` if the violation is beyond the tolerance, and large beside the outputs."""
         size = self.size(point, gradient)
         if violation > max(tolerance or 0.0, LARGEST_OUTPUT_ERROR * size):
             raise LostInRounding(f"its outputs vary by {size:.1e}, and could be wrong by {violation:.1e}")
