@@ -1,4 +1,4 @@
-"""Derivation as whole processes, interleaved with what each is compared to.
+"""Times derivation as whole processes, in turn with what each is compared to.
 
 Usage: python benchmarks/derivation.py
 """
@@ -14,72 +14,91 @@ from symsvd import _catalogue
 
 ROUNDS = 7
 SYMSVD = [sys.executable, "-m", "symsvd"]
+IMPORT_SYMPY = [sys.executable, "-c", "import sympy"]
+MOST_SECONDS_FOR_PAPER = 20
+MOST_SECONDS_FOR_IDENTITY = 5
 
 
-def views(count):
-    """A regression whose views share a weight vector and a bias."""
-    own = range(1, count + 1)
+def regression_with_views(count):
+    """Write the problem file of a regression whose views share a weight vector and a bias."""
+    views = range(1, count + 1)
     lines = ["parameter gamma > 0", "variable w in R^d", "variable b"]
-    for n in own:
+    for v in views:
         lines += [
-            f"index i{n} in 1..N{n}",
-            f"feature phi{n}(x{n}_i{n}) in R^d",
-            f"data y{n}_i{n}",
-            f"variable e{n}_i{n}",
+            f"index i{v} in 1..N{v}",
+            f"feature phi{v}(x{v}_i{v}) in R^d",
+            f"data y{v}_i{v}",
+            f"variable e{v}_i{v}",
         ]
-    lines.append("minimize J = 1/2 w'w + " + " + ".join(f"gamma/2 sum_i{n} e{n}_i{n}^2" for n in own))
-    lines += [f"alpha{n}_i{n}: w' phi{n}(x{n}_i{n}) + b + e{n}_i{n} = y{n}_i{n}" for n in own]
-    lines.append("prove value: J = " + " + ".join(f"y{n}'alpha{n}/2" for n in own))
+    lines.append("minimize J = 1/2 w'w + " + " + ".join(f"gamma/2 sum_i{v} e{v}_i{v}^2" for v in views))
+    lines += [f"alpha{v}_i{v}: w' phi{v}(x{v}_i{v}) + b + e{v}_i{v} = y{v}_i{v}" for v in views]
+    lines.append("prove value: J = " + " + ".join(f"y{v}'alpha{v}/2" for v in views))
     return "\n".join(lines)
 
 
-def compare(name, command, peer, target):
-    times = [], []
+def seconds_for(command):
+    start = time.perf_counter()
+    subprocess.run(command, check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
+def compare(name, command, peer_command, target_ratio):
+    """Print the best time of a command against that of its peer."""
+    times = []
+    peer_times = []
     for _ in range(ROUNDS):
-        for own, arguments in zip(times, (command, peer), strict=True):
-            start = time.perf_counter()
-            subprocess.run(arguments, check=True, capture_output=True)
-            own.append(time.perf_counter() - start)
-    first, second = map(min, times)
-    verdict = "met" if first / second <= target else "MISSED"
-    print(
-        f"{name:<30} {first:5.2f} s against {second:5.2f} s: {first / second:5.2f}x (at most {target}x); {verdict}",
-        flush=True,
-    )
+        times.append(seconds_for(command))
+        peer_times.append(seconds_for(peer_command))
+    ratio = min(times) / min(peer_times)
+    verdict = "met" if ratio <= target_ratio else "MISSED"
+    best_times = f"{min(times):5.2f} s against {min(peer_times):5.2f} s"
+    print(f"{name:<30} {best_times}: {ratio:5.2f}x (at most {target_ratio}x); {verdict}", flush=True)
+
+
+def many_views(folder):
+    many = Path(folder, "many.kkt")
+    many.write_text(regression_with_views(30))
+    few = Path(folder, "few.kkt")
+    few.write_text(regression_with_views(3))
+    for action in ("check", "derive"):
+        compare(f"{action}, 30 views, 3 views", [*SYMSVD, action, many], [*SYMSVD, action, few], target_ratio=15)
 
 
 def long_paper(folder):
-    """Eight of the catalogue's documents as one paper, which are 31 pages of almost nothing but formulas."""
+    """Check eight of the catalogue's documents as one paper, which is 31 pages of almost nothing but formulas."""
     names = ("svd", "classifier", "regression", "kpca", "weighted_regression", "svm", "pca", "multi_view")
+    documents = [(_catalogue.folder() / f"{name}.md").read_text("utf-8") for name in names]
     paper = Path(folder, "long.md")
-    paper.write_text("\n".join((_catalogue.folder() / f"{name}.md").read_text("utf-8") for name in names), "utf-8")
-    times = []
-    for arguments in ([paper], names):
-        start = time.perf_counter()
-        subprocess.run([*SYMSVD, "check", *arguments], check=True, capture_output=True)
-        times.append(time.perf_counter() - start)
-    verdict = "met" if times[0] < 20 else "MISSED"
-    print(
-        f"{'check of 31 pages':<30} {times[0]:5.2f} s (at most 20 s), {times[0] / times[1]:.1f}x their files; {verdict}"
-    )
+    paper.write_text("\n".join(documents), "utf-8")
+    seconds = seconds_for([*SYMSVD, "check", paper])
+    ratio = seconds / seconds_for([*SYMSVD, "check", *names])
+    verdict = "met" if seconds < MOST_SECONDS_FOR_PAPER else "MISSED"
+    timing = f"{seconds:5.2f} s (at most {MOST_SECONDS_FOR_PAPER} s)"
+    print(f"{'check of 31 pages':<30} {timing}, {ratio:.1f}x their files; {verdict}")
 
 
 def identities():
-    lines = _catalogue.load("matrix_identities")[1].replace("\n  ", " ").split("\n")
-    derivation = symsvd.parse("\n".join(line for line in lines if line.startswith(("data", "parameter")))).derive()
-    for line in (line for line in lines if line.startswith("prove")):
-        start, verdict = time.perf_counter(), derivation.check(line)
+    """Prove each of the catalogue's matrix identities from the declarations alone."""
+    statements = _catalogue.load("matrix_identities").text.replace("\n  ", " ").split("\n")
+    declarations = [statement for statement in statements if statement.startswith(("data", "parameter"))]
+    claims = [statement for statement in statements if statement.startswith("prove")]
+    derivation = symsvd.parse("\n".join(declarations)).derive()
+    for claim in claims:
+        start = time.perf_counter()
+        proof = derivation.check(claim)
         seconds = time.perf_counter() - start
-        print(f"{verdict.name:<30} {seconds:5.2f} s (at most 5 s); {'met' if verdict and seconds < 5 else 'MISSED'}")
+        verdict = "met" if proof and seconds < MOST_SECONDS_FOR_IDENTITY else "MISSED"
+        print(f"{proof.name:<30} {seconds:5.2f} s (at most {MOST_SECONDS_FOR_IDENTITY} s); {verdict}")
 
 
-compare("check svd, import sympy", [*SYMSVD, "check", "svd"], [sys.executable, "-c", "import sympy"], 2.5)
-compare("derive svd, import sympy", [*SYMSVD, "derive", "svd"], [sys.executable, "-c", "import sympy"], 3.5)
-with tempfile.TemporaryDirectory() as folder:
-    many, few = Path(folder, "many.kkt"), Path(folder, "few.kkt")
-    many.write_text(views(30))
-    few.write_text(views(3))
-    for action in ("check", "derive"):
-        compare(f"{action}, 30 views, 3 views", [*SYMSVD, action, many], [*SYMSVD, action, few], 15)
-    long_paper(folder)
-identities()
+def main():
+    compare("check svd, import sympy", [*SYMSVD, "check", "svd"], IMPORT_SYMPY, target_ratio=2.5)
+    compare("derive svd, import sympy", [*SYMSVD, "derive", "svd"], IMPORT_SYMPY, target_ratio=3.5)
+    with tempfile.TemporaryDirectory() as folder:
+        many_views(folder)
+        long_paper(folder)
+    identities()
+
+
+if __name__ == "__main__":
+    main()

@@ -5,6 +5,7 @@ import os
 os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 import time
+from functools import partial
 
 import numpy as np
 
@@ -26,34 +27,51 @@ subject to w_v' phi_v(x_i) + b_v + e_vi = y_i
 
 
 def best_times(*runs, rounds=5):
-    """They take turns, so that a busy moment of the machine falls on all."""
+    """Find the best time of each run. They take turns, so that a busy moment of the machine falls on all."""
     times = np.empty((rounds, len(runs)))
-    for turn, n in np.ndindex(times.shape):
-        start = time.perf_counter()
-        runs[n]()
-        times[turn, n] = time.perf_counter() - start
+    for turn in range(rounds):
+        for position, run in enumerate(runs):
+            start = time.perf_counter()
+            run()
+            times[turn, position] = time.perf_counter() - start
     return times.min(axis=0)
 
 
-def report(name, few, many, most):
-    first, second = best_times(few, many)
-    verdict = "met" if second / first <= most else "MISSED"
-    print(f"{name}: {second:.2f} s against {first:.2f} s, {second / first:.2f}x (at most {most}x); {verdict}")
+def report(name, solve_few, solve_many, target_ratio):
+    few_seconds, many_seconds = best_times(solve_few, solve_many)
+    ratio = many_seconds / few_seconds
+    verdict = "met" if ratio <= target_ratio else "MISSED"
+    times = f"{many_seconds:.2f} s against {few_seconds:.2f} s"
+    print(f"{name}: {times}, {ratio:.2f}x (at most {target_ratio}x); {verdict}")
+
+
+def ten_outputs(random, kernel):
+    for size in (2000, 4000):
+        x = random.normal(size=(size, 16))
+        classes = x[:, :10].argmax(axis=1)
+        signs = np.where(classes[:, None] == np.arange(10), 1.0, -1.0)
+        for name in ("multiclass", "multi_output"):
+            solve = partial(getattr(solvers, name), x=x, gamma=10, kernel=kernel)
+            solve_one = partial(solve, y=signs[:, :1])
+            solve_ten = partial(solve, y=signs)
+            report(f"{name}, N = {size}, ten against one", solve_one, solve_ten, target_ratio=1.5)
+
+
+def uncoupled_views(random, kernel):
+    views = list(random.normal(size=(64, 1000, 16)))
+    solver = symsvd.parse(UNCOUPLED).derive().solver()
+    solve = partial(solver, y=views[0][:, 0], gamma=10, kernel=kernel)
+    for count in (16, 64):
+        solve_four = partial(solve, x=views[:4])
+        solve_many = partial(solve, x=views[:count])
+        report(f"uncoupled views, N = 1000, {count} against 4", solve_four, solve_many, target_ratio=1.25 * count / 4)
 
 
 def main():
-    numbers, kernel = np.random.default_rng(0), RBF(gamma=1 / 16)
-    for size in (2000, 4000):
-        x = numbers.normal(size=(size, 16))
-        labels = np.where(x[:, :10].argmax(axis=1)[:, None] == np.arange(10), 1.0, -1.0)
-        for name in ("multiclass", "multi_output"):
-            solve = getattr(solvers, name)
-            runs = [lambda s=solve, x=x, y=labels[:, :n]: s(x=x, y=y, gamma=10, kernel=kernel) for n in (1, 10)]
-            report(f"{name}, N = {size}, ten against one", *runs, 1.5)
-    views, solve = list(numbers.normal(size=(64, 1000, 16))), symsvd.parse(UNCOUPLED).derive().solver()
-    for count in (16, 64):
-        runs = [lambda x=views[:n]: solve(x=x, y=views[0][:, 0], gamma=10, kernel=kernel) for n in (4, count)]
-        report(f"uncoupled views, N = 1000, {count} against 4", *runs, 1.25 * count / 4)
+    random = np.random.default_rng(0)
+    kernel = RBF(gamma=1 / 16)
+    ten_outputs(random, kernel)
+    uncoupled_views(random, kernel)
 
 
 if __name__ == "__main__":

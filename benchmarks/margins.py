@@ -11,6 +11,7 @@ import itertools
 import sys
 import time
 from pathlib import Path
+from statistics import geometric_mean
 
 import numpy as np
 from sklearn.datasets import load_digits
@@ -19,75 +20,106 @@ from sklearn.svm import SVC, SVR
 from symsvd.kernels import RBF
 from symsvd.solvers import svm, svr
 
-TOLERANCE, ROUNDS, SECONDS_A_SIDE = 1e-3, 3, 6
+TOLERANCE = 1e-3
+ROUNDS = 3
+# A side that has taken this long in all is not run again.
+SECONDS_A_SIDE = 6
+COMPARED_POINTS = 500
 
 
 def synthetic(kind, count, dimension):
-    """Normal points, and a smooth function of four random directions with noise."""
-    numbers = np.random.default_rng(0)
-    x = numbers.standard_normal((count, dimension))
-    a, b, c, d = (x @ numbers.standard_normal((dimension, 4)) / np.sqrt(dimension)).T
+    """Draw normal points, with targets that are a smooth function of four random directions, plus noise."""
+    random = np.random.default_rng(0)
+    x = random.standard_normal((count, dimension))
+    directions = random.standard_normal((dimension, 4))
+    a, b, c, d = (x @ directions / np.sqrt(dimension)).T
     signal = np.sin(1.5 * a) + (b * c + d) / 2
-    noise = numbers.standard_normal(count)
-    return x, np.sign(signal / signal.std() + 0.3 * noise) if kind == "svm" else signal / signal.std() + 0.1 * noise
+    signal /= signal.std()
+    noise = random.standard_normal(count)
+    y = np.sign(signal + 0.3 * noise) if kind == "svm" else signal + 0.1 * noise
+    return x, y
 
 
-def ours(kind, x, y, cost):
-    known = {"x": x, "y": y, "C": cost, "kernel": RBF(1 / x.shape[1]), "tol": TOLERANCE}
-    solution = svm(**known) if kind == "svm" else svr(**known, epsilon=0.1)
+def fit_ours(kind, x, y, cost):
+    """Fit with symsvd, and return the model as a function of new points."""
+    inputs = {"x": x, "y": y, "C": cost, "kernel": RBF(1 / x.shape[1]), "tol": TOLERANCE}
+    solution = svm(**inputs) if kind == "svm" else svr(**inputs, epsilon=0.1)
     assert solution.residual <= TOLERANCE
-    return lambda new: solution.evaluate("f", x=new)
+    return lambda new_points: solution.evaluate("f", x=new_points)
 
 
-def peer(kind, x, y, cost):
+def fit_peer(kind, x, y, cost):
+    """Fit with libsvm, and return the model as a function of new points."""
     options = {"C": cost, "gamma": 1 / x.shape[1], "tol": TOLERANCE, "cache_size": 1000}
-    return SVC(**options).fit(x, y).decision_function if kind == "svm" else SVR(**options).fit(x, y).predict
+    if kind == "svm":
+        return SVC(**options).fit(x, y).decision_function
+    return SVR(**options).fit(x, y).predict
 
 
-def speed_up(kind, x, y, cost):
-    times, models = ([], []), [None, None]
-    for _, (n, side) in itertools.product(range(ROUNDS), enumerate((ours, peer))):
-        if sum(times[n]) < SECONDS_A_SIDE:
-            start, models[n] = time.perf_counter(), side(kind, x, y, cost)
-            times[n].append(time.perf_counter() - start)
-    own, other = map(min, times)
-    difference = np.abs(models[0](x[:500]) - models[1](x[:500])).max()
+def measure_speed_up(kind, x, y, cost):
+    """Print the best time of each side and how far their models differ, and return the ratio of the times."""
+    times = {fit_ours: [], fit_peer: []}
+    models = {}
+    for _ in range(ROUNDS):
+        for fit, fit_times in times.items():
+            if sum(fit_times) < SECONDS_A_SIDE:
+                start = time.perf_counter()
+                models[fit] = fit(kind, x, y, cost)
+                fit_times.append(time.perf_counter() - start)
+    our_seconds = min(times[fit_ours])
+    peer_seconds = min(times[fit_peer])
+    speed_up = peer_seconds / our_seconds
+    points = x[:COMPARED_POINTS]
+    difference = np.abs(models[fit_ours](points) - models[fit_peer](points)).max()
     case = f"{kind} N = {len(x):>5}, d = {x.shape[1]:>3}, C = {cost:>3}"
-    print(f"{case}: {own:6.2f} s, peer {other:6.2f} s, {other / own:5.2f}x; difference {difference:.0e}", flush=True)
-    return other / own
+    timing = f"{our_seconds:6.2f} s, peer {peer_seconds:6.2f} s, {speed_up:5.2f}x"
+    print(f"{case}: {timing}; difference {difference:.0e}", flush=True)
+    return speed_up
 
 
-def speed_ups(*dimensions):
-    cases = itertools.product(("svm", "svr"), (4000, 10_000), dimensions, (1, 100))
-    return np.array([speed_up(kind, *synthetic(kind, count, d), cost) for kind, count, d, cost in cases])
+def synthetic_speed_ups(dimensions):
+    speed_ups = []
+    for kind, count, dimension, cost in itertools.product(("svm", "svr"), (4000, 10_000), dimensions, (1, 100)):
+        x, y = synthetic(kind, count, dimension)
+        speed_ups.append(measure_speed_up(kind, x, y, cost))
+    return speed_ups
 
 
 def grid():
-    ratios = speed_ups(16, 100)
-    mean, least = np.exp(np.log(ratios).mean()), ratios.min()
+    speed_ups = synthetic_speed_ups(dimensions=(16, 100))
+    mean = geometric_mean(speed_ups)
+    least = min(speed_ups)
     verdict = "met" if mean >= 1.5 and least >= 0.7 else "MISSED"
     print(f"geometric mean {mean:.2f}x (target 1.5x), least {least:.2f}x (target 0.7x); {verdict}")
 
 
 def plane():
-    print(f"in two dimensions: geometric mean {np.exp(np.log(speed_ups(2)).mean()):.2f}x")
+    mean = geometric_mean(synthetic_speed_ups(dimensions=(2,)))
+    print(f"in two dimensions: geometric mean {mean:.2f}x")
 
 
 def digits():
-    x, digit = load_digits(return_X_y=True)
+    images, digit = load_digits(return_X_y=True)
+    x = images / images.std()
     for cost in (1, 100):
-        speed_up("svm", x / x.std(), np.where(digit % 2, 1.0, -1.0), cost)
-        speed_up("svr", x / x.std(), digit / digit.std(), cost)
+        measure_speed_up("svm", x, np.where(digit % 2 == 1, 1.0, -1.0), cost)
+        measure_speed_up("svr", x, digit / digit.std(), cost)
 
 
 def large():
     start = time.perf_counter()
-    ours("svm", *synthetic("svm", 50_000, 16), 1)
-    words = Path("/proc/self/status").read_text().split()
-    peak = int(words[words.index("VmHWM:") + 1]) / 1024
-    verdict = "met" if peak < 2000 else "MISSED"
-    print(f"svm N = 50000: {time.perf_counter() - start:.0f} s, {peak:.0f} MB in all (target 2000); {verdict}")
+    x, y = synthetic("svm", 50_000, 16)
+    fit_ours("svm", x, y, cost=1)
+    status = Path("/proc/self/status").read_text().split()
+    peak_megabytes = int(status[status.index("VmHWM:") + 1]) / 1024
+    verdict = "met" if peak_megabytes < 2000 else "MISSED"
+    seconds = time.perf_counter() - start
+    print(f"svm N = 50000: {seconds:.0f} s, {peak_megabytes:.0f} MB in all (target 2000); {verdict}")
 
 
-for name in sys.argv[1:] or ("large", "grid", "plane", "digits"):
-    {"grid": grid, "plane": plane, "digits": digits, "large": large}[name]()
+# `large` comes first, since it reads the peak memory of the whole process.
+BENCHMARKS = {"large": large, "grid": grid, "plane": plane, "digits": digits}
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or BENCHMARKS:
+        BENCHMARKS[name]()

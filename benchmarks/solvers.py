@@ -5,15 +5,16 @@ Usage: [THREADS=2] python benchmarks/solvers.py [CASE ...]. Memory is read from 
 
 import os
 
-os.environ.update(
-    dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), os.getenv("THREADS", "1"))
-)
+os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = os.getenv("THREADS", "1")
+os.environ["MKL_NUM_THREADS"] = os.getenv("THREADS", "1")
 
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
@@ -32,90 +33,133 @@ from symsvd import solvers
 from symsvd.kernels import RBF
 from symsvd.sklearn import Classifier, Regressor
 
-RESIDUAL, ROUNDS, SECONDS_A_SIDE = 1e-8, 5, 6
+RESIDUAL = 1e-8
+ROUNDS = 5
+# A side that has taken this long in all is not run again.
+SECONDS_A_SIDE = 6
+
+
+class Sides(NamedTuple):
+    """Two functions without arguments that solve one problem, and return the values to compare."""
+
+    ours: Callable
+    peer: Callable
+
+
+class Case(NamedTuple):
+    """A function that makes the two sides, with the targets for symsvd's."""
+
+    build: Callable[[], Sides]
+    least_speed_up: float
+    # As a share of the peer's memory.
+    most_memory: float | None = None
+    # The largest relative difference between the values, if they are compared.
+    most_difference: float | None = None
 
 
 def normal(*shape, seed=0):
     return np.random.default_rng(seed).standard_normal(shape)
 
 
-def ours(solve, result="lambda", **inputs):
+def noisy_wave(count, seed=0):
+    x = normal(count, 16, seed=seed)
+    y = np.sin(x[:, 0]) + 0.5 * x[:, 1] * x[:, 2] + 0.1 * normal(count, seed=seed + 1)
+    return x, y
+
+
+def our_side(solve, compared="lambda", **inputs):
+    """Make a function that runs the solver, checks its residual, and returns the unknown that is compared."""
+
     def run():
         solution = solve(**inputs)
         assert solution.residual < RESIDUAL or "nystrom" in inputs
-        return solution[result] if result else None
+        return solution[compared] if compared else None
 
     return run
 
 
+def descending_singular_values(matrix, rank, **options):
+    _, values, _ = svds(matrix, rank, random_state=0, **options)
+    return np.sort(values)[::-1]
+
+
 def propack(matrix, maxiter=400):
-    return np.sort(svds(matrix, 10, solver="propack", tol=RESIDUAL, random_state=0, maxiter=maxiter)[1])[::-1]
+    return descending_singular_values(matrix, 10, solver="propack", tol=RESIDUAL, maxiter=maxiter)
 
 
 def cross_kernel(gamma=1 / 16, dimension=16, shape=(4000, 3000), **options):
-    x, z = normal(shape[0], dimension), normal(shape[1], dimension, seed=1)
-    return ours(solvers.svd, x=x, z=z, kernel=RBF(gamma), rank=10, **options), lambda: propack(
-        rbf_kernel(x, z, gamma=gamma)
-    )
+    x = normal(shape[0], dimension)
+    z = normal(shape[1], dimension, seed=1)
+    ours = our_side(solvers.svd, x=x, z=z, kernel=RBF(gamma), rank=10, **options)
+    return Sides(ours, lambda: propack(rbf_kernel(x, z, gamma=gamma)))
 
 
 def kernel_pca():
-    x, peer = (
-        normal(4000, 16),
-        KernelPCA(10, kernel="rbf", gamma=1 / 16, eigen_solver="arpack", tol=RESIDUAL, random_state=0),
-    )
-    return ours(solvers.kpca, x=x, kernel=RBF(1 / 16), rank=10), lambda: peer.fit(x).eigenvalues_
+    x = normal(4000, 16)
+    ours = our_side(solvers.kpca, x=x, kernel=RBF(1 / 16), rank=10)
+    peer = KernelPCA(10, kernel="rbf", gamma=1 / 16, eigen_solver="arpack", tol=RESIDUAL, random_state=0)
+    return Sides(ours, lambda: peer.fit(x).eigenvalues_)
 
 
 def regression():
-    """KernelRidge has no bias, so the results are not compared."""
+    """Fit a regression. KernelRidge has no bias, so the results are not compared."""
     x = normal(4000, 16)
-    y, peer = np.sin(x[:, 0]) + 0.1 * normal(4000), KernelRidge(alpha=0.1, kernel="rbf", gamma=1 / 16)
-    return ours(solvers.regression, None, x=x, y=y, gamma=10, kernel=RBF(1 / 16)), lambda: peer.fit(x, y)
+    y = np.sin(x[:, 0]) + 0.1 * normal(4000)
+    ours = our_side(solvers.regression, compared=None, x=x, y=y, gamma=10, kernel=RBF(1 / 16))
+    peer = KernelRidge(alpha=0.1, kernel="rbf", gamma=1 / 16)
+    return Sides(ours, lambda: peer.fit(x, y))
 
 
-def kernel_cca(n=2000):
-    x = normal(n, 16)
-    z = np.tanh(x @ normal(16, 16, seed=2) / 4) + 0.5 * normal(n, 16, seed=1)
+def centred_kernel(points):
+    kernel = rbf_kernel(points, gamma=1 / 16)
+    return kernel - kernel.mean(0) - kernel.mean(1)[:, None] + kernel.mean()
+
+
+def kernel_cca(count=2000):
+    x = normal(count, 16)
+    z = np.tanh(x @ normal(16, 16, seed=2) / 4) + 0.5 * normal(count, 16, seed=1)
 
     def peer():
-        kernels = (rbf_kernel(points, gamma=1 / 16) for points in (x, z))
-        p, q = (k - k.mean(0) - k.mean(1)[:, None] + k.mean() for k in kernels)
-        cross, zero, ridge = p @ q, np.zeros((n, n)), 1e-10 * np.eye(n)
-        a, b = np.block([[zero, cross], [cross.T, zero]]), scipy.linalg.block_diag(p @ p + p + ridge, q @ q + q + ridge)
-        return scipy.linalg.eigh(a, b, subset_by_index=[2 * n - 5, 2 * n - 1], overwrite_a=True, overwrite_b=True)[0][
-            ::-1
-        ]
+        k_x = centred_kernel(x)
+        k_z = centred_kernel(z)
+        cross = k_x @ k_z
+        zero = np.zeros((count, count))
+        ridge = 1e-10 * np.eye(count)
+        left = np.block([[zero, cross], [cross.T, zero]])
+        right = scipy.linalg.block_diag(k_x @ k_x + k_x + ridge, k_z @ k_z + k_z + ridge)
+        largest_five = [2 * count - 5, 2 * count - 1]
+        values, _ = scipy.linalg.eigh(left, right, subset_by_index=largest_five, overwrite_a=True, overwrite_b=True)
+        return values[::-1]
 
-    return ours(solvers.cca, x=x, z=z, nu1=1, nu2=1, kernel=RBF(1 / 16), rank=5), peer
-
-
-def explicit_features(decades=0, n=10**6):
-    p, q = normal(n, 64), normal(n, 64, seed=1)
-    p *= np.logspace(0, -decades, 64)
-    operator = LinearOperator((n, n), lambda v: p @ (q.T @ v), lambda v: q @ (p.T @ v), dtype=float)
-    return ours(solvers.svd, Phi=p, Psi=q, rank=10), lambda: propack(operator, None)
+    return Sides(our_side(solvers.cca, x=x, z=z, nu1=1, nu2=1, kernel=RBF(1 / 16), rank=5), peer)
 
 
-def noisy_wave(n, seed=0):
-    x = normal(n, 16, seed=seed)
-    return x, np.sin(x[:, 0]) + 0.5 * x[:, 1] * x[:, 2] + 0.1 * normal(n, seed=seed + 1)
+def explicit_features(decades=0, count=10**6):
+    phi = normal(count, 64)
+    phi *= np.logspace(0, -decades, 64)
+    psi = normal(count, 64, seed=1)
+    operator = LinearOperator((count, count), lambda v: phi @ (psi.T @ v), lambda v: psi @ (phi.T @ v), dtype=float)
+    return Sides(our_side(solvers.svd, Phi=phi, Psi=psi, rank=10), lambda: propack(operator, maxiter=None))
 
 
 def tuning():
-    """Both end with a fit at the best value."""
-    (x, y), gammas = noisy_wave(2000), np.logspace(-1, 4, 20)
-    own = Regressor(kernel=RBF(1 / 16), gamma=gammas)
+    """Choose among 20 values of gamma. Both sides end with a fit at the best value."""
+    x, y = noisy_wave(2000)
+    gammas = np.logspace(-1, 4, 20)
+    regressor = Regressor(kernel=RBF(1 / 16), gamma=gammas)
     peer = GridSearchCV(KernelRidge(kernel="rbf", gamma=1 / 16), {"alpha": 1 / gammas}, cv=5)
-    own.fit(x[:9], y[:9])
-    return lambda: own.fit(x, y), lambda: peer.fit(x, y)
+    # The first fit derives the solver, which is not timed.
+    regressor.fit(x[:9], y[:9])
+    return Sides(lambda: regressor.fit(x, y), lambda: peer.fit(x, y))
 
 
 def ten_classes():
     x, y = load_digits(return_X_y=True)
-    own, peer = Classifier(kernel=RBF(1e-3), gamma=10), KernelRidge(alpha=0.1, kernel="rbf", gamma=1e-3)
-    own.fit(x[:30], y[:30])
-    return lambda: own.fit(x, y), lambda: peer.fit(x, np.eye(10)[y])
+    classifier = Classifier(kernel=RBF(1e-3), gamma=10)
+    peer = KernelRidge(alpha=0.1, kernel="rbf", gamma=1e-3)
+    # The first fit derives the solver, which is not timed.
+    classifier.fit(x[:30], y[:30])
+    return Sides(lambda: classifier.fit(x, y), lambda: peer.fit(x, np.eye(10)[y]))
 
 
 def sparse_matrix(entries_a_row, sampler):
@@ -127,92 +171,143 @@ def sparse_matrix(entries_a_row, sampler):
         format="csr",
         data_sampler=getattr(random, sampler),
     )
-    return ours(solvers.svd, K=matrix, rank=5), lambda: np.sort(svds(matrix, 5, random_state=0)[1])[::-1]
+    return Sides(our_side(solvers.svd, K=matrix, rank=5), lambda: descending_singular_values(matrix, 5))
 
 
 def landmarks():
-    """What is compared is the root mean square error on other points, whose prediction is in the time."""
-    (x, y), (new, truth), solve = noisy_wave(50_000), noisy_wave(2000, seed=2), solvers.regression
-    peer = make_pipeline(Nystroem(gamma=1 / 16, n_components=2000, random_state=0), Ridge(alpha=0.1))
-    return (
-        lambda: np.std(solve(x=x, y=y, gamma=10, kernel=RBF(1 / 16), nystrom=2000).evaluate("f", x=new) - truth),
-        lambda: np.std(peer.fit(x, y).predict(new) - truth),
-    )
-
-
-def past_the_memory():
+    """Fit from 2000 landmarks, and compare the root mean square errors on new points. Predicting is timed too."""
     x, y = noisy_wave(50_000)
-    start = time.perf_counter()
-    s = solvers.regression(x=x, y=y, gamma=10, kernel=RBF(1 / 16), tol=1e-6)
-    is_met = megabytes("VmHWM:") < 1500 and s.residual <= 1e-6
-    print(
-        f"N = 50,000: {time.perf_counter() - start:.0f} s, {megabytes('VmHWM:'):.0f} MB in all (target 1500), "
-        f"residual {s.residual:.0e}, by {s.method}; {'met' if is_met else 'MISSED'}"
-    )
+    new_points, true_values = noisy_wave(2000, seed=2)
+    solve = solvers.regression
+    pipeline = make_pipeline(Nystroem(gamma=1 / 16, n_components=2000, random_state=0), Ridge(alpha=0.1))
+
+    def ours():
+        solution = solve(x=x, y=y, gamma=10, kernel=RBF(1 / 16), nystrom=2000)
+        return np.std(solution.evaluate("f", x=new_points) - true_values)
+
+    def peer():
+        return np.std(pipeline.fit(x, y).predict(new_points) - true_values)
+
+    return Sides(ours, peer)
 
 
-def error_at_condition_1e10(n=10**6):
-    values, mix = np.logspace(0, -10, 64), np.linalg.qr(normal(64, 64))[0]
-    u, v = (np.linalg.qr(normal(n, 64, seed=seed))[0] for seed in (1, 2))
-    return np.abs(solvers.svd(Phi=u * values @ mix, Psi=v @ mix)["lambda"] / values - 1).max()
-
-
-# Each case with its targets: the least speed-up, the most memory, and the largest relative difference.
 CASES = {
-    "cross-kernel": (cross_kernel, 1.3, None, 1e-6),
-    "flat": (partial(cross_kernel, 0.5), 1, None, 1e-6),
-    "steep": (partial(cross_kernel, 0.05, 2), 1, None, 1e-6),
-    "kernel-pca": (kernel_pca, 1.7, None, 1e-6),
-    "regression": (regression, 1.7, 0.5, None),
-    "kernel-cca": (kernel_cca, 10, None, 1e-6),
-    "features": (explicit_features, 2.5, None, 1e-6),
-    "decaying-features": (partial(explicit_features, 2), 2.5, None, 1e-6),
-    "nystrom": (partial(cross_kernel, 1 / 32, shape=(10_000, 10_000), nystrom=400), 8, 0.25, 2e-3),
-    "tuning": (tuning, 8, None, None),
-    "ten-classes": (ten_classes, 1, None, None),
-    "sparse": (partial(sparse_matrix, 10, "random"), 0.5, None, 1e-6),
-    "sparse-signed": (partial(sparse_matrix, 10, "standard_normal"), 0.5, None, 1e-6),
-    "landmarks": (landmarks, 1, 0.5, 0.05),
+    "cross-kernel": Case(cross_kernel, least_speed_up=1.3, most_difference=1e-6),
+    "flat": Case(partial(cross_kernel, gamma=0.5), least_speed_up=1, most_difference=1e-6),
+    "steep": Case(partial(cross_kernel, gamma=0.05, dimension=2), least_speed_up=1, most_difference=1e-6),
+    "kernel-pca": Case(kernel_pca, least_speed_up=1.7, most_difference=1e-6),
+    "regression": Case(regression, least_speed_up=1.7, most_memory=0.5),
+    "kernel-cca": Case(kernel_cca, least_speed_up=10, most_difference=1e-6),
+    "features": Case(explicit_features, least_speed_up=2.5, most_difference=1e-6),
+    "decaying-features": Case(partial(explicit_features, decades=2), least_speed_up=2.5, most_difference=1e-6),
+    "nystrom": Case(
+        partial(cross_kernel, gamma=1 / 32, shape=(10_000, 10_000), nystrom=400),
+        least_speed_up=8,
+        most_memory=0.25,
+        most_difference=2e-3,
+    ),
+    "tuning": Case(tuning, least_speed_up=8),
+    "ten-classes": Case(ten_classes, least_speed_up=1),
+    "sparse": Case(partial(sparse_matrix, 10, "random"), least_speed_up=0.5, most_difference=1e-6),
+    "sparse-signed": Case(partial(sparse_matrix, 10, "standard_normal"), least_speed_up=0.5, most_difference=1e-6),
+    "landmarks": Case(landmarks, least_speed_up=1, most_memory=0.5, most_difference=0.05),
 }
 
 
 def megabytes(label):
-    words = Path("/proc/self/status").read_text().split()
-    return int(words[words.index(label) + 1]) / 1024
+    """Read a figure of this process: "VmRSS:" is its memory now, and "VmHWM:" its peak."""
+    status = Path("/proc/self/status").read_text().split()
+    return int(status[status.index(label) + 1]) / 1024
+
+
+def print_peak_memory(name, side):
+    """Run one side of a case, and print the megabytes that it takes beyond its inputs."""
+    run = getattr(CASES[name].build(), side)
+    before = megabytes("VmRSS:")
+    run()
+    print(megabytes("VmHWM:") - before)
+
+
+def peak_memory(name, side):
+    """Measure a side's memory in a fresh process, since tracemalloc misses SciPy's buffers."""
+    return float(subprocess.check_output([sys.executable, __file__, "--peak", name, side]))
+
+
+def run_in_turn(sides):
+    """Run the sides in turn. Return the best time of each and its last values, both by the side's name."""
+    times = {side: [] for side in Sides._fields}
+    values = {}
+    for _ in range(ROUNDS):
+        for side, run in sides._asdict().items():
+            if sum(times[side]) < SECONDS_A_SIDE:
+                start = time.perf_counter()
+                values[side] = run()
+                times[side].append(time.perf_counter() - start)
+    best_times = {side: min(side_times) for side, side_times in times.items()}
+    return best_times, values
 
 
 def report(name):
-    build, speed, memory, agreement = CASES[name]
-    sides, times, results = build(), ([], []), [None, None]
-    for _ in range(ROUNDS):
-        for n, side in enumerate(sides):
-            if sum(times[n]) < SECONDS_A_SIDE:
-                start, results[n] = time.perf_counter(), side()
-                times[n].append(time.perf_counter() - start)
-    del sides
-    # Peak memory beyond the inputs, in a fresh process: tracemalloc misses SciPy's buffers.
-    peaks = [float(subprocess.check_output([sys.executable, __file__, "--peak", name, side])) for side in "01"]
-    own, peer = map(min, times)
-    difference = np.abs(results[0] / results[1] - 1).max() if agreement else 0
-    is_met = peer / own >= speed and peaks[0] <= (memory or np.inf) * peaks[1] and difference <= (agreement or 0)
+    case = CASES[name]
+    seconds, values = run_in_turn(case.build())
+    speed_up = seconds["peer"] / seconds["ours"]
+    our_memory = peak_memory(name, "ours")
+    peer_memory = peak_memory(name, "peer")
+    difference = np.abs(values["ours"] / values["peer"] - 1).max() if case.most_difference else 0
+
+    is_fast = speed_up >= case.least_speed_up
+    is_small = case.most_memory is None or our_memory <= case.most_memory * peer_memory
+    is_accurate = case.most_difference is None or difference <= case.most_difference
+    verdict = "met" if is_fast and is_small and is_accurate else "MISSED"
+    timing = f"{seconds['ours']:6.2f} s, peer {seconds['peer']:6.2f} s, {speed_up:5.2f}x"
+    memory = f"{our_memory:4.0f} MB, peer {peer_memory:4.0f} MB"
     print(
-        f"{name:<18} {own:6.2f} s, peer {peer:6.2f} s, {peer / own:5.2f}x (target {speed}x); "
-        f"{peaks[0]:4.0f} MB, peer {peaks[1]:4.0f} MB; difference {difference:.0e}; {'met' if is_met else 'MISSED'}",
+        f"{name:<18} {timing} (target {case.least_speed_up}x); {memory}; difference {difference:.0e}; {verdict}",
         flush=True,
     )
 
 
-if sys.argv[1:2] == ["--peak"]:
-    run = CASES[sys.argv[2]][0]()[int(sys.argv[3])]
-    before = megabytes("VmRSS:")
-    run()
-    print(megabytes("VmHWM:") - before)
-elif sys.argv[1:] == ["past-the-memory"]:
-    past_the_memory()
-else:
-    for case in sys.argv[1:] or CASES:
-        report(case)
-    if not sys.argv[1:]:
-        error = error_at_condition_1e10()
-        print(f"condition 1e10: relative error {error:.0e} (target 1e-7); {'met' if error < 1e-7 else 'MISSED'}")
-        subprocess.run([sys.executable, __file__, "past-the-memory"], check=True)
+def report_past_the_memory():
+    """Solve a regression whose kernel matrix is too large to be kept."""
+    x, y = noisy_wave(50_000)
+    start = time.perf_counter()
+    solution = solvers.regression(x=x, y=y, gamma=10, kernel=RBF(1 / 16), tol=1e-6)
+    seconds = time.perf_counter() - start
+    memory = megabytes("VmHWM:")
+    verdict = "met" if memory < 1500 and solution.residual <= 1e-6 else "MISSED"
+    print(
+        f"N = 50,000: {seconds:.0f} s, {memory:.0f} MB in all (target 1500), "
+        f"residual {solution.residual:.0e}, by {solution.method}; {verdict}"
+    )
+
+
+def report_ill_conditioned(count=10**6):
+    """Recover known singular values that span ten decades."""
+    values = np.logspace(0, -10, 64)
+    mix, _ = np.linalg.qr(normal(64, 64))
+    u, _ = np.linalg.qr(normal(count, 64, seed=1))
+    v, _ = np.linalg.qr(normal(count, 64, seed=2))
+    solution = solvers.svd(Phi=u * values @ mix, Psi=v @ mix)
+    error = np.abs(solution["lambda"] / values - 1).max()
+    verdict = "met" if error < 1e-7 else "MISSED"
+    print(f"condition 1e10: relative error {error:.0e} (target 1e-7); {verdict}")
+
+
+def main(arguments):
+    match arguments:
+        case ["--peak", name, side]:
+            print_peak_memory(name, side)
+        case ["past-the-memory"]:
+            report_past_the_memory()
+        case []:
+            for name in CASES:
+                report(name)
+            report_ill_conditioned()
+            subprocess.run([sys.executable, __file__, "past-the-memory"], check=True)
+        case names:
+            for name in names:
+                report(name)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

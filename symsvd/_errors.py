@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+# Of a longer line, a message shows this many characters on each side of the fault.
+_EXCERPT_REACH = 100
+
 
 class SymsvdError(ValueError):
     """Bad input, or a request that symsvd refuses."""
@@ -33,10 +36,12 @@ class Span(NamedTuple):
 
     @property
     def line(self) -> int:
+        """The line on which the span starts, counted from 1."""
         return self.source.text.count("\n", 0, self.start) + 1
 
     @property
     def column(self) -> int:
+        """The column at which the span starts, counted from 1."""
         return self.start - self.source.text.rfind("\n", 0, self.start)
 
     @property
@@ -44,28 +49,31 @@ class Span(NamedTuple):
         return self.source.text[self.start : self.end]
 
 
-_WIDEST_EXCERPT = 100
-
-
 class ProblemError(SymsvdError):
     """One or more faults in a problem's text. `line` and `column` locate the first."""
 
     def __init__(self, cause: str, span: Span, others: tuple[ProblemError, ...] = ()) -> None:
         super().__init__(cause, span, others)
-        self.cause, self._span, self._others = cause, span, others
-        self.line, self.column = span.line, span.column
+        self.cause = cause
+        self.line = span.line
+        self.column = span.column
+        self._span = span
+        self._others = others
 
     def __str__(self) -> str:
+        location = f"{self._span.source.name}:{self.line}:{self.column}"
+        return "\n".join([f"{location}: {self.cause}", self._underlined_excerpt(), *map(str, self._others)])
+
+    def _underlined_excerpt(self) -> str:
+        """Quote the faulty line, or the part of a long one around the fault, with carets under the fault."""
         line = self._span.source.text.split("\n")[self.line - 1]
-        first = max(0, self.column - _WIDEST_EXCERPT) if len(line) > _WIDEST_EXCERPT else 0
-        excerpt = printable(line[first : first + 2 * _WIDEST_EXCERPT])
-        offset = self.column - 1 - first
-        width = max(1, min(self._span.end - self._span.start, len(excerpt) - offset))
-        own = (
-            f"{self._span.source.name}:{self.line}:{self.column}: {self.cause}\n"
-            f"  {excerpt}\n  {' ' * offset}{'^' * width}"
-        )
-        return "\n".join([own, *map(str, self._others)])
+        start = max(0, self.column - _EXCERPT_REACH) if len(line) > _EXCERPT_REACH else 0
+        excerpt = printable(line[start : start + 2 * _EXCERPT_REACH])
+        indent = self.column - 1 - start
+        fault_length = self._span.end - self._span.start
+        caret_count = max(1, min(fault_length, len(excerpt) - indent))
+        underline = " " * indent + "^" * caret_count
+        return f"  {excerpt}\n  {underline}"
 
 
 class PastLimit(ProblemError):
@@ -78,21 +86,22 @@ class Undeclared(ProblemError):
     name = ""
 
     def of(self, name: str) -> Undeclared:
+        """Record which name is undeclared, and return this error."""
         self.name = name
         return self
 
 
 def together(errors: list[ProblemError]) -> ProblemError:
-    """One error that reports all of them, in the order of the text."""
-    first, *rest = sorted(errors, key=lambda error: (error.line, error.column))
-    return ProblemError(first.cause, first._span, tuple(rest))
+    """Combine the errors into one that reports them all, in the order of the text."""
+    first, *later = sorted(errors, key=lambda error: (error.line, error.column))
+    return ProblemError(first.cause, first._span, tuple(later))
 
 
-def reported(error: SymsvdError) -> str:
-    """As the command prints it: a located error starts with its file, and any other with the command's name."""
+def command_message(error: SymsvdError) -> str:
+    """Write an error as the command prints it: a located one starts with its file, and any other with "symsvd"."""
     return str(error) if isinstance(error, ProblemError) else f"symsvd: {error}"
 
 
 def printable(text: str) -> str:
-    """The text with a space for each character that would steer a terminal."""
-    return "".join(c if c.isprintable() else " " for c in text)
+    """Put a space in place of each character that would steer a terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)

@@ -1,4 +1,4 @@
-"""Who wrote a file that a command is about to replace.
+"""Finds who wrote a file that a command is about to replace.
 
 Documents, exported solvers and Coq files carry a checksum. Other formats have no place for one, and are known by
 having exactly the form that symsvd gives them.
@@ -30,16 +30,20 @@ _PICTURES_AND_PDF = (
     re.compile(rb"\x89PNG.{8}IHDR\0\0\x03\x84\0\0\x01\x90.{13}tEXtSoftware\0Matplotlib", re.DOTALL),
     re.compile(rb"\xff\xd8.{4}JFIF\0\x01\x01\x01\0d\0d.{140}\xff\xc0.{3}\x01\x90\x03\x84", re.DOTALL),
 )
-_SAVED_SOLUTION_RECORD = "symsvd.json.npy"
+_LAST_FILE_OF_SAVED_SOLUTION = "symsvd.json.npy"
+# A solution, certificates and a derivation start so in JSON, and each has one of these keys.
 _JSON_OPENING = re.compile(r'\{"residual": |\{"format": \d+, "certificates": |\{\n "format": \d+,\n')
-_DERIVATION_KEYS = {"certificates", "residual", "kkt", "lagrangian"}
-_SOLUTION_HEADER = ["name", "row", "column", "value"]
+_JSON_KEYS = {"certificates", "residual", "kkt", "lagrangian"}
+SOLUTION_CSV_HEADER = ["name", "row", "column", "value"]
+# What `predict` writes beside the values of the models.
 _BESIDE_PREDICTIONS = {"label", "cluster", "accuracy", "rmse"}
-_BARE_HTML_FRAGMENT = re.compile(r"<style>\n\.symsvd .*</article>\n\Z", re.DOTALL)
-_UNDERLINED_TITLE = re.compile(r"(.*)\n(=+)\n")
+_UNMARKED_HTML_FRAGMENT = re.compile(r"<style>\n\.symsvd .*</article>\n\Z", re.DOTALL)
+_UNDERLINED_TITLE = re.compile(r"(?P<title>.*)\n(?P<underline>=+)\n")
 
 
 class Author(Enum):
+    """Whose work a file is."""
+
     # The file is missing or empty, or symsvd wrote it and nobody has changed it.
     SYMSVD = auto()
     # symsvd wrote it, and it has been changed since.
@@ -60,21 +64,21 @@ def author_of(path: Path, new_content: str | bytes | None = None, models: Collec
     data = read_bytes(path)
     if data == new_content or _is_generated_picture(data):
         return Author.SYMSVD
-    text = generated_text(data)
+    text = decode_generated(data)
     if text == new_content:
         return Author.SYMSVD
     if is_marked(text):
         return Author.EDITOR if is_edited(text) else Author.SYMSVD
     is_generated = (
-        _BARE_HTML_FRAGMENT.match(text)
+        _UNMARKED_HTML_FRAGMENT.match(text)
         or _is_generated_json(text, models)
         or _is_generated_csv(text, models)
-        or _is_bare_text_document(text, new_content)
+        or _is_unmarked_text_document(text, new_content)
     )
     return Author.SYMSVD if is_generated else Author.SOMEONE_ELSE
 
 
-def generated_text(data: bytes) -> str:
+def decode_generated(data: bytes) -> str:
     """Decode what symsvd may have written. Git can change its line ends, which is no edit."""
     return data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
 
@@ -82,9 +86,10 @@ def generated_text(data: bytes) -> str:
 def _is_saved_solution(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
-            return archive.namelist()[-1:] == [_SAVED_SOLUTION_RECORD]
+            file_names = archive.namelist()
     except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError):
         return False
+    return bool(file_names) and file_names[-1] == _LAST_FILE_OF_SAVED_SOLUTION
 
 
 def _is_generated_picture(data: bytes) -> bool:
@@ -94,54 +99,71 @@ def _is_generated_picture(data: bytes) -> bool:
 
 
 def _is_generated_json(text: str, models: Collection[str]) -> bool:
+    """Tell whether the text is JSON with the keys that symsvd writes, and with exactly its spacing."""
     try:
-        record = json.loads(text)
+        content = json.loads(text)
     except (ValueError, RecursionError):
         return False
-    if not isinstance(record, dict):
+    if not isinstance(content, dict):
         return False
-    is_result = bool(_JSON_OPENING.match(text)) and not _DERIVATION_KEYS.isdisjoint(record)
+    has_known_keys = _JSON_OPENING.match(text) is not None and not _JSON_KEYS.isdisjoint(content)
+    if not has_known_keys and not _are_names_of_predictions(content, models):
+        return False
     indent = 1 if text.startswith("{\n") else None
-    return (is_result or _name_predictions(record, models)) and text == json.dumps(record, indent=indent) + "\n"
+    return text == json.dumps(content, indent=indent) + "\n"
 
 
 def _is_generated_csv(text: str, models: Collection[str]) -> bool:
+    """Tell whether the text is a table of a solution or of predictions, with numbers just as Python prints them."""
     rows = csv.reader(io.StringIO(text))
     try:
         header = next(rows, [])
-        # A model with several outputs has the columns score_1, score_2 and so on.
-        names = [heading if heading in models else re.sub(r"_\d+$", "", heading) for heading in header]
-        if header == _SOLUTION_HEADER:
-            numeric = [header.index("value")]
-        elif _name_predictions([name for name in names if name], models):
-            numeric = [column for column, name in enumerate(names) if name in models]
-        else:
+        numeric_columns = _numeric_columns_under(header, models)
+        if not numeric_columns:
             return False
-        return all(len(row) == len(header) and _are_python_floats(row, numeric) for row in rows)
+        return all(len(row) == len(header) and _are_python_floats(row, numeric_columns) for row in rows)
     except (csv.Error, ValueError):
         return False
+
+
+def _numeric_columns_under(header: list[str], models: Collection[str]) -> list[int]:
+    """List the columns in which symsvd puts numbers under this header. There are none if the header is not its."""
+    if header == SOLUTION_CSV_HEADER:
+        return [header.index("value")]
+    # A model with several outputs has the columns score_1, score_2 and so on.
+    names = [heading if heading in models else re.sub(r"_\d+$", "", heading) for heading in header]
+    # The column of row names has no heading.
+    if not _are_names_of_predictions([name for name in names if name], models):
+        return []
+    return [column for column, name in enumerate(names) if name in models]
 
 
 def _are_python_floats(row: list[str], columns: list[int]) -> bool:
     return all(repr(float(row[column])) == row[column] for column in columns)
 
 
-def _name_predictions(names: Collection[str], models: Collection[str]) -> bool:
-    others = {name.removesuffix("_") for name in names if name not in models}
-    return any(name in models for name in names) and others <= _BESIDE_PREDICTIONS
+def _are_names_of_predictions(names: Collection[str], models: Collection[str]) -> bool:
+    """Tell whether the names are those of one or more models, and of what `predict` writes beside them."""
+    beside_models = {name.removesuffix("_") for name in names if name not in models}
+    return any(name in models for name in names) and beside_models <= _BESIDE_PREDICTIONS
 
 
-def _is_bare_text_document(text: str, new_content: str | bytes | None) -> bool:
+def _is_unmarked_text_document(text: str, new_content: str | bytes | None) -> bool:
     """Tell whether a text without a mark, from version 0.1 or from standard output, is the new one with no additions.
 
     Its wording and the digits of its numeric check may differ.
     """
-    title = _UNDERLINED_TITLE.match(text)
-    if not title or len(title[1]) != len(title[2]) or isinstance(new_content, bytes):
+    heading = _UNDERLINED_TITLE.match(text)
+    if not heading or len(heading["title"]) != len(heading["underline"]) or isinstance(new_content, bytes):
         return False
     if new_content is None:
         return True
     lines = text.splitlines()
     new_lines = without_checksum(new_content).removesuffix(f"\n{MARK}\n").splitlines()
-    ends_alike = re.sub(r"\d", "", lines[-1]) == re.sub(r"\d", "", new_lines[-1])
-    return new_content.startswith(title[0]) and len(lines) <= len(new_lines) and ends_alike
+    starts_alike = new_content.startswith(heading[0])
+    ends_alike = _without_digits(lines[-1]) == _without_digits(new_lines[-1])
+    return starts_alike and ends_alike and len(lines) <= len(new_lines)
+
+
+def _without_digits(line: str) -> str:
+    return re.sub(r"\d", "", line)

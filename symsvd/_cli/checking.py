@@ -1,4 +1,7 @@
-"""The command `check`."""
+"""The command `check`, which decides the claims of problem files and the lines of papers.
+
+The documents, the reader of papers and the Coq export are imported where they are used, for a quick start.
+"""
 
 from __future__ import annotations
 
@@ -12,83 +15,136 @@ from symsvd import _catalogue
 from symsvd._checker import storage
 from symsvd._checker.certificate import Theorem
 from symsvd._cli.coq import check_folder, write_project
-from symsvd._cli.deriving import derived
-from symsvd._cli.output import Inputs, Output, progress
+from symsvd._cli.exit_status import ExitStatus
+from symsvd._cli.output import InputFiles, Output
+from symsvd._cli.problems import load_engine
+from symsvd._cli.progress import progress
 
 if TYPE_CHECKING:
     from symsvd._judge.findings import Judgement
     from symsvd._record import Record
 
 
-class Checked(NamedTuple):
+class _JudgedProblem(NamedTuple):
+    """A problem with its verdicts, by the names that they are reported under."""
+
+    record: Record
+    judgements: dict[str, Judgement]
+
+
+class _Report(NamedTuple):
+    """What came of checking one problem file or paper."""
+
+    # The file or paper, as the user named it.
+    source: str
+    # What is printed with --json, and what is printed without.
     summary: dict[str, Any]
     lines: list[str]
     theorems: list[Theorem]
     is_wrong: bool
-    # Each problem with its verdicts, by the names that they are reported under.
-    problems: list[tuple[Record, dict[str, Judgement]]]
+    problems: list[_JudgedProblem]
 
 
-def run_check(options: Namespace) -> int:
-    inputs = Inputs(options.problems)
+def run_check(options: Namespace) -> ExitStatus:
+    """Print the verdicts, and save the proofs that are asked for. Fail if a claim is not as stated."""
+    inputs = InputFiles(options.problems)
     certificates = Output(options.certificates, options.force)
     certificates.check(inputs)
     if options.coq:
         check_folder(Path(options.coq), inputs, options.force)
-    results = [(_paper if _catalogue.is_paper(own) else _problem_file)(own, options) for own in options.problems]
+
+    reports = []
+    for source in options.problems:
+        check = _check_paper if _catalogue.is_paper(source) else _check_problem_file
+        reports.append(check(source, options))
+
     if options.coq:
-        write_project(Path(options.coq), _coq_files(options.coq, options.problems, results), inputs, options.force)
+        folder = Path(options.coq)
+        write_project(folder, _export_to_coq(folder, reports), inputs, options.force)
     if options.certificates:
-        certificates.write(storage.dumps(theorem for result in results for theorem in result.theorems))
+        certificates.write(storage.dumps(theorem for report in reports for theorem in report.theorems))
     if options.json:
-        found = [{"problem": problem, **own.summary} for problem, own in zip(options.problems, results, strict=True)]
-        print(json.dumps(found if found[1:] else found[0], indent=1))
-    for problem, own in zip(options.problems, results, strict=True) if not options.json else ():
-        print("\n".join([problem, *("  " + line for line in own.lines)] if results[1:] else own.lines))
-    return int(any(own.is_wrong for own in results))
+        _print_json(reports)
+    else:
+        _print_lines(reports)
+    return ExitStatus.FAILED if any(report.is_wrong for report in reports) else ExitStatus.OK
 
 
-def _problem_file(problem: str, options: Namespace) -> Checked:
+def _print_json(reports: list[_Report]) -> None:
+    """Print a list of summaries, or a lone summary as it is."""
+    summaries = [{"problem": report.source, **report.summary} for report in reports]
+    print(json.dumps(summaries if len(summaries) > 1 else summaries[0], indent=1))
+
+
+def _print_lines(reports: list[_Report]) -> None:
+    """Print the lines of each report, under its source's name if there are several."""
+    for report in reports:
+        lines = report.lines
+        if len(reports) > 1:
+            lines = [report.source, *(f"  {line}" for line in lines)]
+        print("\n".join(lines))
+
+
+def _check_problem_file(source: str, options: Namespace) -> _Report:
     with progress("checking"):
-        engine = derived(problem, options)
-        record, findings = engine.record, engine.findings
+        engine = load_engine(source, options)
+        record = engine.record
+        findings = engine.findings
     from symsvd._documents.summary import Summary
     from symsvd._documents.verdict_lines import finding_lines
 
     lines = list(finding_lines(record, findings)) or ["The file has no claims."]
-    named = {own.claim.name: own for own in findings.judgements}
-    return Checked(
-        Summary(record).verdicts(findings), lines, findings.theorems, not engine.is_as_stated, [(record, named)]
+    judgements = {judgement.claim.name: judgement for judgement in findings.judgements}
+    return _Report(
+        source,
+        summary=Summary(record).verdicts(findings),
+        lines=lines,
+        theorems=findings.theorems,
+        is_wrong=not engine.is_as_stated,
+        problems=[_JudgedProblem(record, judgements)],
     )
 
 
-def _paper(path: str, options: Namespace) -> Checked:
-    from symsvd._cli.papers import reviews_of
-    from symsvd._paper import report
+def _check_paper(source: str, options: Namespace) -> _Report:
+    from symsvd._cli.papers import review_paper
+    from symsvd._paper import report as paper_report
 
-    reviewer, reviews = reviews_of(path, options, None if options.number is None else [options.number])
-    rulings = (own for review in reviews for own in review.rulings.values())
-    theorems = [own.judgement.theorem for own in rulings if own.judgement.theorem]
-    lines = list(report.review_lines(reviewer, reviews))
-    problems = [(own.record, {name: ruling.judgement for name, ruling in own.rulings.items()}) for own in reviews]
-    return Checked(report.summary(reviewer, reviews), lines, theorems, bool(report.first_wrong(reviews)), problems)
+    reviewer, reviews = review_paper(source, options.declare, options.problem_number)
+    problems = []
+    theorems = []
+    for review in reviews:
+        judgements = {name: ruling.judgement for name, ruling in review.rulings.items()}
+        problems.append(_JudgedProblem(review.record, judgements))
+        theorems += [judgement.theorem for judgement in judgements.values() if judgement.theorem]
+    lines = list(paper_report.review_lines(reviewer, reviews))
+    return _Report(
+        source,
+        summary=paper_report.summary(reviewer, reviews),
+        lines=lines,
+        theorems=theorems,
+        is_wrong=bool(paper_report.first_wrong(reviews)),
+        problems=problems,
+    )
 
 
-def _coq_files(folder: str, names: list[str], results: list[Checked]) -> Mapping[str, str]:
-    """Make the files of the Coq project, and add to each result what became of its claims."""
+def _export_to_coq(folder: Path, reports: list[_Report]) -> Mapping[str, str]:
+    """Make the files of the Coq project, and add to each report what became of its claims."""
     from symsvd._coq.project import Proved, project
 
-    problems = [
-        (result, Proved(Path(name).stem, *problem))
-        for name, result in zip(names, results, strict=True)
-        for problem in result.problems
-    ]
+    proved_problems = []
+    report_of_each_problem = []
+    for report in reports:
+        for problem in report.problems:
+            proved_problems.append(Proved(Path(report.source).stem, problem.record, problem.judgements))
+            report_of_each_problem.append(report)
     with progress("writing theorems"):
-        files, exports = project(proved for _, proved in problems)
-    for (result, _), export in zip(problems, exports, strict=True):
-        path = Path(folder, export.file)
-        count = len(export.theorems)
-        result.summary.setdefault("coq", []).append({**export._asdict(), "file": str(path)})
-        result.lines.append(f"Coq: {count} of {count + len(export.left_out)} proved claims are theorems in {path}.")
-        result.lines.extend(f"  Not exported: {name}, since {why}." for name, why in export.left_out.items())
+        files, exports = project(proved_problems)
+
+    for report, export in zip(report_of_each_problem, exports, strict=True):
+        path = folder / export.file
+        exported_count = len(export.theorems)
+        proved_count = exported_count + len(export.left_out)
+        report.summary.setdefault("coq", []).append({**export._asdict(), "file": str(path)})
+        report.lines.append(f"Coq: {exported_count} of {proved_count} proved claims are theorems in {path}.")
+        report.lines.extend(f"  Not exported: {name}, since {reason}." for name, reason in export.left_out.items())
     return files

@@ -1,4 +1,7 @@
-"""The checksum in a generated file, by which a later run knows whether someone has edited it."""
+"""The checksum in a generated file, by which a later run knows whether someone has edited it.
+
+The checksum follows the mark, which is the sentence that says that symsvd wrote the file.
+"""
 
 from __future__ import annotations
 
@@ -18,31 +21,38 @@ _MARKED_LINES = (
 _CHECKSUM = re.compile(r" Checksum [0-9a-f]{8}\.\Z")
 
 
-def _place_of_checksum(text: str) -> int | None:
-    matches = (pattern.match(text) for pattern in _MARKED_LINES)
-    return next((match.end() for match in matches if match), None)
+def _end_of_mark(text: str) -> int | None:
+    """Find the offset at which the mark ends, with its checksum if it has one."""
+    for pattern in _MARKED_LINES:
+        if marked := pattern.match(text):
+            return marked.end()
+    return None
 
 
 def is_marked(text: str) -> bool:
     """Tell whether the text says, in the usual place, that symsvd wrote it."""
-    return _place_of_checksum(text) is not None
+    return _end_of_mark(text) is not None
 
 
 def with_checksum(text: str) -> str:
-    """Add the text's checksum to the line that says who wrote it. A text without such a line stays as it is."""
-    place = _place_of_checksum(text)
-    if place is None:
+    """Add the text's checksum to its mark. A text without a mark stays as it is."""
+    end = _end_of_mark(text)
+    if end is None:
         return text
     checksum = zlib.crc32(text.encode(errors="backslashreplace"))
-    return f"{text[:place]} Checksum {checksum:08x}.{text[place:]}"
+    return f"{text[:end]} Checksum {checksum:08x}.{text[end:]}"
 
 
 def without_checksum(text: str) -> str:
-    place = _place_of_checksum(text) or 0
-    return _CHECKSUM.sub("", text[:place]) + text[place:]
+    """Remove the checksum from the text's mark, if it has one."""
+    end = _end_of_mark(text)
+    if end is None:
+        return text
+    return _CHECKSUM.sub("", text[:end]) + text[end:]
 
 
 def is_edited(text: str) -> bool:
     """Tell whether a marked text fails its checksum. Version 0.1 and the Python API write none, so theirs pass."""
     body = without_checksum(text)
-    return text not in (body, with_checksum(body))
+    has_checksum = text != body
+    return has_checksum and text != with_checksum(body)

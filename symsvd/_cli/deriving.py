@@ -1,130 +1,153 @@
-"""The commands `derive` and `export`, and the derivation that other commands start from."""
+"""The commands `derive`, which writes a derivation as a document, and `export`, which writes its solver."""
 
 from __future__ import annotations
 
 import json
 import re
 from argparse import Namespace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from symsvd import _catalogue
+from symsvd._cli.assignments import parse_assignments, parse_literal
 from symsvd._cli.checksums import MARK, with_checksum
-from symsvd._cli.loaded import file_and_key
-from symsvd._cli.output import Inputs, Output, assignments, progress
+from symsvd._cli.document_formats import FORMAT_BY_ENDING, DocumentFormat
+from symsvd._cli.exit_status import ExitStatus
+from symsvd._cli.loaded import split_file_argument
+from symsvd._cli.output import InputFiles, Output, ending_of
+from symsvd._cli.problems import load_engine
+from symsvd._cli.progress import progress
 from symsvd._errors import SymsvdError
-from symsvd._reader.problem_file import read_problem
 
 if TYPE_CHECKING:
     from symsvd._api.derivation import Derivation, Document
     from symsvd._api.engine import Engine
 
-_ENDINGS = {
-    ".txt": "text",
-    ".tex": "latex",
-    ".md": "markdown",
-    ".html": "html",
-    ".htm": "html",
-    ".pdf": "pdf",
-    ".json": "json",
-}
+_SIZE = re.compile("[0-9]{1,9}")
+_FILE_ENDING = re.compile(r"\.[A-Za-z]+|\.[A-Za-z]{2}\w+")
 
 
-def derived(problem: str, options: Namespace | None = None) -> Engine:
-    """A faulty file is reported before SymPy is loaded. With `options`, it may be a paper."""
-    if options and _catalogue.is_paper(problem):
-        from symsvd._cli.papers import problem_file
+def run_derive(options: Namespace) -> ExitStatus:
+    """Write the derivation. Without --exact or --sizes, fail if a claim is not as stated or a check does not pass."""
+    document_format = _choose_format(options)
+    _refuse_conflicting_options(options, document_format)
+    exact_values = parse_assignments(options.exact or (), "--exact")
+    data_files = [split_file_argument(value).path for value in exact_values.values()]
+    output = Output(options.output, options.force)
+    output.check(InputFiles([options.problem], files=data_files))
 
-        read = read_problem(problem, problem_file(problem, options))
-    elif options and (options.declare or options.number not in (None, 1)):
-        raise SymsvdError(f"--declare and --problem apply to a paper, and {problem} is a problem file")
-    else:
-        read = read_problem(*_catalogue.load(problem))
-    from symsvd._api.engine import Engine
+    with progress("deriving"):
+        engine = load_engine(options.problem, options)
+        content = _derivation_content(_derivation_of(engine), exact_values, document_format, options)
+    if isinstance(content, str):
+        if output.path:
+            content = _with_mark(content, document_format, options.fragment)
+        content = with_checksum(content)
+    output.write(content)
 
-    return Engine(read)
+    if options.exact or options.sizes:
+        return ExitStatus.OK
+    return ExitStatus.OK if engine.is_as_stated and engine.checks_pass else ExitStatus.FAILED
 
 
-def published(engine: Engine) -> Derivation:
+def run_export(options: Namespace) -> ExitStatus:
+    """Write the problem's solver as a Python module."""
+    output = Output(options.output, options.force)
+    output.check(InputFiles([options.problem]))
+    derivation = _derivation_of(load_engine(options.problem, options))
+    output.write(with_checksum(derivation.export(plain=options.plain)))
+    return ExitStatus.OK
+
+
+def _derivation_of(engine: Engine) -> Derivation:
+    # Imported only now, so that a faulty file is reported before SymPy is loaded.
     from symsvd._api.derivation import Derivation
 
     return Derivation(engine)
 
 
-def run_derive(options: Namespace) -> int:
-    ending = Path(options.output or "").suffix.lower()
-    if not options.format and ending and ending not in _ENDINGS:
-        raise SymsvdError(f"no format is known for {options.output}: add --format, or end it in {', '.join(_ENDINGS)}")
-    form = options.format or _ENDINGS.get(ending) or ("latex" if options.fragment else "text")
-    if options.fragment and form not in ("latex", "html"):
+def _choose_format(options: Namespace) -> DocumentFormat:
+    """Take the format from --format, or else from the output's ending."""
+    if options.format:
+        return DocumentFormat(options.format)
+    ending = ending_of(options.output)
+    if not ending:
+        return DocumentFormat.LATEX if options.fragment else DocumentFormat.TEXT
+    if ending not in FORMAT_BY_ENDING:
+        known_endings = ", ".join(FORMAT_BY_ENDING)
+        raise SymsvdError(f"no format is known for {options.output}: add --format, or end it in {known_endings}")
+    return FORMAT_BY_ENDING[ending]
+
+
+def _refuse_conflicting_options(options: Namespace, document_format: DocumentFormat) -> None:
+    is_json = document_format is DocumentFormat.JSON
+    if options.fragment and document_format not in (DocumentFormat.LATEX, DocumentFormat.HTML):
         raise SymsvdError("--fragment applies to latex and html")
-    if form == "json" and (options.brief or options.sections or options.width):
+    if is_json and (options.brief or options.sections or options.width):
         raise SymsvdError("--brief, --sections and --width apply to documents, and not to JSON")
-    if options.exact and form == "json":
+    if is_json and options.exact:
         raise SymsvdError("--exact writes a document, and has no JSON form")
     if options.exact and options.sizes:
         raise SymsvdError("--exact takes its sizes from its values: leave out --sizes")
-    exact = assignments(options.exact or (), "--exact")
-    output = Output(options.output, options.force)
-    output.check(Inputs([options.problem], files=[file_and_key(value)[0] for value in exact.values()]))
-    with progress("deriving"):
-        engine = derived(options.problem, options)
-        document: Document = published(engine)
-        if options.exact:
-            document = published(engine).worked(**_exact_inputs(exact))
-        elif options.sizes:
-            document = published(engine).at_sizes(**_sizes(options.sizes))
-        content = _written(document, form, options)
-    output.write(content if isinstance(content, bytes) else with_checksum(_marked(content, form, options, output)))
-    return int(not (options.exact or options.sizes or (engine.is_as_stated and engine.checks_pass)))
 
 
-def _marked(content: str, form: str, options: Namespace, output: Output) -> str:
+def _derivation_content(
+    derivation: Derivation, exact_values: dict[str, str], document_format: DocumentFormat, options: Namespace
+) -> str | bytes:
+    """Write the derivation worked on exact values, or at the given sizes, or else in general."""
+    if exact_values:
+        worked_example = derivation.worked(**_read_exact_inputs(exact_values))
+        return _render(worked_example, document_format, options)
+    document = derivation.at_sizes(**_parse_sizes(options.sizes)) if options.sizes else derivation
+    if document_format is DocumentFormat.JSON:
+        return json.dumps(document.json(), indent=1) + "\n"
+    return _render(document, document_format, options)
+
+
+def _render(document: Document, document_format: DocumentFormat, options: Namespace) -> str | bytes:
+    """Write a document in any format but JSON."""
+    layout = {"brief": options.brief, "sections": options.sections, "width": options.width}
+    match document_format:
+        case DocumentFormat.LATEX:
+            return document.latex(options.notation, options.fragment, options.prefix, **layout)
+        case DocumentFormat.HTML:
+            return document.html(options.notation, options.fragment, **layout)
+        case DocumentFormat.MARKDOWN:
+            return document.markdown(options.notation, **layout)
+        case DocumentFormat.PDF:
+            return document.pdf(options.notation, **layout)
+        case _:
+            return document.text(options.notation, **layout)
+
+
+def _with_mark(content: str, document_format: DocumentFormat, is_fragment: bool) -> str:
     """Say who wrote a file whose format does not say so itself."""
-    if output.path and form == "text":
+    if document_format is DocumentFormat.TEXT:
         return f"{content}\n{MARK}\n"
-    if output.path and form == "html" and options.fragment:
+    if document_format is DocumentFormat.HTML and is_fragment:
         return f"<!-- {MARK} -->\n{content}"
     return content
 
 
-def _sizes(items: list[str]) -> dict[str, int]:
-    sizes = assignments(items, "--sizes")
-    if wrong := next((name for name, value in sizes.items() if not re.fullmatch("[0-9]{1,9}", value)), None):
-        raise SymsvdError(f"--sizes {wrong}={sizes[wrong]}: a size is a whole number")
-    return {name: int(value) for name, value in sizes.items()}
+def _parse_sizes(arguments: list[str]) -> dict[str, int]:
+    sizes = {}
+    for name, value in parse_assignments(arguments, "--sizes").items():
+        if not _SIZE.fullmatch(value):
+            raise SymsvdError(f"--sizes {name}={value}: a size is a whole number")
+        sizes[name] = int(value)
+    return sizes
 
 
-def _written(document: Document, form: str, options: Namespace) -> str | bytes:
-    if form == "json":
-        return json.dumps(getattr(document, form)(), indent=1) + "\n"
-    layout = {name: getattr(options, name) for name in ("brief", "sections", "width")}
-    if form == "latex":
-        return document.latex(options.notation, options.fragment, options.prefix, **layout)
-    if form == "html":
-        return document.html(options.notation, options.fragment, **layout)
-    content: str | bytes = getattr(document, form)(options.notation, **layout)
-    return content
-
-
-def _exact_inputs(exact: dict[str, str]) -> dict[str, Any]:
+def _read_exact_inputs(exact_values: dict[str, str]) -> dict[str, Any]:
+    """Read each value of --exact: from the file that it names, or as it was typed."""
+    # This loads NumPy, which a faulty command should not wait for.
     from symsvd._cli.arrays import read_array
-    from symsvd._cli.literals import literal
 
-    return {
-        name: read_array(value, name).values if _names_a_file(value) else literal(name, value)
-        for name, value in exact.items()
-    }
+    inputs = {}
+    for name, value in exact_values.items():
+        inputs[name] = read_array(value, name).values if _names_a_file(value) else parse_literal(name, value)
+    return inputs
 
 
 def _names_a_file(value: str) -> bool:
     """Tell a.csv, a.csv.bz2 and a.csv:1-2 from 0.5 and 1.e3."""
-    ending = file_and_key(value)[0].suffix
-    return re.fullmatch(r"\.[A-Za-z]+|\.[A-Za-z]{2}\w+", ending) is not None
-
-
-def run_export(options: Namespace) -> int:
-    output = Output(options.output, options.force)
-    output.check(Inputs([options.problem]))
-    output.write(with_checksum(published(derived(options.problem, options)).export(plain=options.plain)))
-    return 0
+    ending = split_file_argument(value).path.suffix
+    return _FILE_ENDING.fullmatch(ending) is not None

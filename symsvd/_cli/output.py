@@ -1,13 +1,10 @@
-"""Where a command's results and its progress go."""
+"""Writes a command's results, but never over one of its inputs, and over someone's work only with --force."""
 
 from __future__ import annotations
 
 import os
 import sys
-import threading
-import time
-from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +19,12 @@ _WHY_KEPT = {
 }
 
 
-class Inputs(NamedTuple):
+def ending_of(file_name: str | None) -> str:
+    """Give a file's ending in lower case, such as ".csv". It is empty if there is no file or no ending."""
+    return Path(file_name or "").suffix.lower()
+
+
+class InputFiles(NamedTuple):
     """What a command reads. A problem is named as the user named it, and may be a paper."""
 
     problems: Collection[str] = ()
@@ -34,10 +36,12 @@ class Inputs(NamedTuple):
         return os.path.isfile(path) and any(os.path.isfile(file) and path.samefile(file) for file in self._all_files())
 
     def _all_files(self) -> Iterator[Path]:
+        """Yield every file that is read, with those that a paper includes."""
         yield from self.files
         yield from map(_catalogue.path_of, self.problems)
         papers = [*self.papers, *filter(_catalogue.is_paper, self.problems)]
         for paper in filter(os.path.isfile, papers):
+            # The reader of papers is slow to import.
             from symsvd._paper.finding.documents import document_at
 
             yield from map(Path, document_at(Path(paper)).files)
@@ -55,30 +59,31 @@ class Output(NamedTuple):
     def path(self) -> Path | None:
         return None if self.name is None or self.name == "-" else Path(self.name)
 
-    def check(self, inputs: Inputs) -> None:
+    def check(self, inputs: InputFiles) -> None:
         """Refuse, before the work begins, a file that cannot or must not be written."""
         if self.path:
             require_writable(self.path)
-        self.spare_inputs(inputs)
-        self.spare_work()
+        self.protect_inputs(inputs)
+        self.protect_work()
 
-    def spare_inputs(self, inputs: Inputs) -> None:
+    def protect_inputs(self, inputs: InputFiles) -> None:
+        """Refuse a file that the command reads, even if it is forced."""
         if self.path and inputs.includes(self.path):
             raise SymsvdError(f"{self.name} is an input of this command, and would be lost: choose another name")
 
-    def spare_work(self, content: str | bytes | None = None) -> None:
+    def protect_work(self, content: str | bytes | None = None) -> None:
         """Refuse a file that someone wrote or edited, unless it is forced or `content` is what the file has."""
         if self.force or not self.path or not os.path.isfile(self.path) or is_standard_stream(self.path):
             return
         author = author_of(self.path, content, self.models)
         if author is not Author.SYMSVD:
-            raise SymsvdError(
-                f"{self.name} {_WHY_KEPT[author]}, and would be lost: choose another name, or add --force"
-            )
+            advice = "choose another name, or add --force"
+            raise SymsvdError(f"{self.name} {_WHY_KEPT[author]}, and would be lost: {advice}")
 
     def write(self, content: str | bytes) -> None:
+        """Write the content, unless it would replace someone's work or send binary data to a terminal."""
         if self.path:
-            self.spare_work(content)
+            self.protect_work(content)
             write_atomically(self.path, content)
         elif isinstance(content, str):
             sys.stdout.write(content)
@@ -86,31 +91,3 @@ class Output(NamedTuple):
             raise SymsvdError("this format is not for a terminal: add -o FILE")
         else:
             sys.stdout.buffer.write(content)
-
-
-def assignments(items: Iterable[str], flag: str) -> dict[str, str]:
-    found: dict[str, str] = {}
-    for item in items:
-        name, _, value = (part.strip() for part in item.partition("="))
-        if not name or not value or name in found:
-            raise SymsvdError(f"{flag} {item}: " + (f"{name} is given twice" if name in found else "write NAME=VALUE"))
-        found[name] = value
-    return found
-
-
-@contextmanager
-def progress(work: str, patience: float = 10) -> Iterator[Callable[[str], None]]:
-    """Says now and then that the work goes on, once it has taken `patience` seconds. It can be told how far that is."""
-    done, start, places = threading.Event(), time.monotonic(), [work]
-
-    def report() -> None:
-        wait = patience
-        while not done.wait(wait):
-            print(f"{places[-1]}: {time.monotonic() - start:.0f} s so far", file=sys.stderr, flush=True)
-            wait = min(2 * wait, 30)
-
-    threading.Thread(target=report, daemon=True).start()
-    try:
-        yield lambda place: places.append(f"{work}, {place}")
-    finally:
-        done.set()

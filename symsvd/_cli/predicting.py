@@ -1,11 +1,7 @@
-"""The command `predict`."""
+"""The command `predict`, which evaluates the models of a saved solution at new points."""
 
 from __future__ import annotations
 
-import csv
-import io
-import json
-import re
 import sys
 from argparse import Namespace
 from collections.abc import Mapping
@@ -14,101 +10,105 @@ from typing import Any
 
 from symsvd._api.labels import decoded
 from symsvd._api.solution import Solution
-from symsvd._cli.inputs import aligned, load, requested, rows_of, with_lists
-from symsvd._cli.output import Inputs, Output, progress
+from symsvd._cli.exit_status import ExitStatus
+from symsvd._cli.inputs import InputArguments, gather_families, load_inputs
+from symsvd._cli.output import InputFiles, Output, ending_of
+from symsvd._cli.prediction_formats import Predictions
+from symsvd._cli.progress import progress
+from symsvd._cli.row_alignment import RowSpace, align_rows, row_space_of
 from symsvd._errors import SolverError, SymsvdError
 
-_FORMULA_STARTS = tuple("=+-@\t\r")
-_SIGNED_WORD = re.compile(r"[-+@][\w .,%]*|[-+/]+|[-+][\d.]+[eE][-+]\d+")
 
-
-def run_predict(options: Namespace) -> int:
-    ending = Path(options.output or "").suffix.lower()
+def run_predict(options: Namespace) -> ExitStatus:
+    """Write the predictions as CSV or JSON. If the true values are among the inputs, score them too."""
+    ending = ending_of(options.output)
     if options.output and ending not in (".csv", ".json"):
         raise SymsvdError(f"{options.output} must end in .csv or .json")
-    request = requested(options)
+    arguments = InputArguments.parse(options)
     solution = Solution.load(options.solution)
-    roles, plan = solution._solver._roles, solution._get_plan()
-    output = Output(options.output, options.force, models=list(plan.outputs))
-    output.check(Inputs(files=[Path(options.solution), *request.paths]))
-    loaded = load(request, roles.target, roles.has_labels, solution.columns)
-    loaded = aligned(loaded, {name: (rows_of(plan, name)[0], False) for name in loaded})
-    inputs = with_lists(plan, {name: own.values for name, own in loaded.items()})
-    truth = inputs.pop(roles.target or "", None)
-    with progress("predicting", patience=2):
-        values = _evaluated(solution, options.model, inputs)
-    rows = {name: plan.outputs[name].points_first(own) for name, own in values.items()}
-    extras, scores = _labels_and_clusters(solution, rows, inputs), {}
-    if truth is not None:
-        if roles.model not in rows:
-            raise SymsvdError(f"{roles.target} holds the true values of {roles.model}, which was not evaluated")
-        score = solution._score(rows[roles.model], truth)
-        print(f"On these points, the {score.words} is {score.value:.6g}.", file=sys.stderr)
-        scores[score.key] = score.value
-    as_json = json.dumps(_beside({name: own.tolist() for name, own in _beside(values, extras).items()}, scores)) + "\n"
-    row_names = next((own.row_names for own in loaded.values() if own.row_names), ())
+    predictor = _Predictor(solution)
+    output = Output(options.output, options.force, models=predictor.models)
+    output.check(InputFiles(files=[Path(options.solution), *arguments.paths]))
+
+    predictions = predictor.predict(arguments, options.model)
     if options.output:
-        output.write(as_json if ending == ".json" else _as_csv(_beside(rows, extras), row_names))
-    if options.json or not options.output:
-        sys.stdout.write(as_json if options.json else _as_csv(_beside(rows, extras), row_names))
-    return 0
+        output.write(predictions.as_json() if ending == ".json" else predictions.as_csv())
+    if options.json:
+        sys.stdout.write(predictions.as_json())
+    elif not options.output:
+        sys.stdout.write(predictions.as_csv())
+    return ExitStatus.OK
 
 
-def _beside(models: Mapping[str, Any], extras: Mapping[str, Any]) -> dict[str, Any]:
-    """A name of ours gives way to a model's, and takes an underscore."""
-    return {**models, **{name + "_" * (name in models): own for name, own in extras.items()}}
+class _Predictor:
+    """A saved solution, with its plan and the roles of its inputs: which are the points, and which is the target."""
 
+    def __init__(self, solution: Solution) -> None:
+        self._solution = solution
+        self._roles = solution._solver._roles
+        self._plan = solution._get_plan()
+        self.models = list(self._plan.outputs)
 
-def _labels_and_clusters(solution: Solution, rows: Mapping[str, Any], inputs: Mapping[str, Any]) -> dict[str, Any]:
-    roles = solution._solver._roles
-    if roles.has_labels and roles.model in rows:
-        return {"label": decoded(rows[roles.model], solution.labels)}
-    if (clustering := roles.plan.clustering) and clustering.model in rows:
-        return {"cluster": solution.clusters(**solution._arguments_of(clustering.model, inputs))}
-    return {}
+    def predict(self, arguments: InputArguments, chosen_model: str | None) -> Predictions:
+        """Read the new points, and evaluate the chosen model or else each one that they are enough for."""
+        loaded = load_inputs(arguments, self._roles.target, self._roles.has_labels, self._solution.columns)
+        # No input is square here: the columns of a kernel matrix are the points of the fit.
+        row_spaces = {name: RowSpace(row_space_of(self._plan, name).size) for name in loaded}
+        loaded = align_rows(loaded, row_spaces)
+        row_names = next((table.row_names for table in loaded.values() if table.row_names), ())
+        inputs = gather_families(self._plan, {name: table.values for name, table in loaded.items()})
+        true_values = inputs.pop(self._roles.target, None) if self._roles.target else None
 
+        with progress("predicting", patience=2):
+            values = self._evaluate(inputs, chosen_model)
+        by_point = {model: self._plan.outputs[model].points_first(value) for model, value in values.items()}
+        classes = self._labels_or_clusters(by_point, inputs)
+        scores = {} if true_values is None else self._score(by_point, true_values)
+        return Predictions(values, by_point, classes, scores, row_names)
 
-def _evaluated(solution: Solution, model: str | None, inputs: Mapping[str, Any]) -> dict[str, Any]:
-    """The chosen model, or each one that these inputs are enough for."""
-    outputs = list(solution._get_plan().outputs)
-    taken = {name: solution._arguments_of(name, inputs) for name in outputs}
-    if stray := [name for name in inputs if not any(name in own for own in taken.values())]:
-        raise SymsvdError(f"predict takes no {stray[0]}: no model of this problem has it")
-    if model:
-        return {model: solution.evaluate(model, **taken.get(model, {}))}
-    if not any(taken.values()):
-        raise SymsvdError(f"there are no new points: add --data {solution._solver._roles.points}=FILE")
-    found, errors = {}, []
-    for name in (own for own in outputs if taken[own]):
-        try:
-            found[name] = solution.evaluate(name, **taken[name])
-        except SolverError as error:
-            errors.append(error)
-    if not found:
-        raise errors[0]
-    for own in errors:
-        print(f"left out: {own}", file=sys.stderr)
-    return found
+    def _evaluate(self, inputs: Mapping[str, Any], chosen_model: str | None) -> dict[str, Any]:
+        inputs_by_model = {model: self._solution._arguments_of(model, inputs) for model in self.models}
+        for name in inputs:
+            if not any(name in model_inputs for model_inputs in inputs_by_model.values()):
+                raise SymsvdError(f"predict takes no {name}: no model of this problem has it")
+        if chosen_model:
+            return {chosen_model: self._solution.evaluate(chosen_model, **inputs_by_model.get(chosen_model, {}))}
+        with_inputs = {model: model_inputs for model, model_inputs in inputs_by_model.items() if model_inputs}
+        if not with_inputs:
+            raise SymsvdError(f"there are no new points: add --data {self._roles.points}=FILE")
+        return self._evaluate_where_possible(with_inputs)
 
+    def _evaluate_where_possible(self, inputs_by_model: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+        """Evaluate each model that can be, and say why the rest are left out. If none can, raise the first error."""
+        values = {}
+        failures = []
+        for model, model_inputs in inputs_by_model.items():
+            try:
+                values[model] = self._solution.evaluate(model, **model_inputs)
+            except SolverError as error:
+                failures.append(error)
+        if not values:
+            raise failures[0]
+        for failure in failures:
+            print(f"left out: {failure}", file=sys.stderr)
+        return values
 
-def _as_csv(values: Mapping[str, Any], row_names: tuple[str, ...]) -> str:
-    columns: dict[str, list[Any]] = {"": list(row_names)} if row_names else {}
-    for name, value in values.items():
-        table = value.reshape(len(value), -1).T.tolist()
-        columns |= {f"{name}_{n}" if table[1:] else name: own for n, own in enumerate(table, 1)}
-    if len({len(own) for own in columns.values()}) > 1:
-        raise SymsvdError("the models have different numbers of points, so they fit in no table: add --model or --json")
-    buffer = io.StringIO()
-    rows = (map(_as_text, row) for row in zip(*columns.values(), strict=True))
-    csv.writer(buffer, lineterminator="\n").writerows([columns, *rows])
-    return buffer.getvalue()
+    def _labels_or_clusters(self, by_point: Mapping[str, Any], inputs: Mapping[str, Any]) -> dict[str, Any]:
+        """Give each point its label or its cluster, if the model that decides those was evaluated."""
+        roles = self._roles
+        if roles.has_labels and roles.model in by_point:
+            return {"label": decoded(by_point[roles.model], self._solution.labels)}
+        clustering = roles.plan.clustering
+        if clustering and clustering.model in by_point:
+            model_inputs = self._solution._arguments_of(clustering.model, inputs)
+            return {"cluster": self._solution.clusters(**model_inputs)}
+        return {}
 
-
-def _as_text(cell: Any) -> Any:
-    """Mark as text, with the quote that spreadsheets use, a label that one would run."""
-    return "'" + cell if isinstance(cell, str) and _is_formula(cell) else cell
-
-
-def _is_formula(label: str) -> bool:
-    """Tell =A1 and @SUM(1) from -1, +ve and +/-, which can compute nothing."""
-    return len(label) > 1 and label.startswith(_FORMULA_STARTS) and not _SIGNED_WORD.fullmatch(label)
+    def _score(self, by_point: Mapping[str, Any], true_values: Any) -> dict[str, float]:
+        """Compare the first model with the true values. Print the score, and return it under its key in JSON."""
+        roles = self._roles
+        if roles.model not in by_point:
+            raise SymsvdError(f"{roles.target} holds the true values of {roles.model}, which was not evaluated")
+        score = self._solution._score(by_point[roles.model], true_values)
+        print(f"On these points, the {score.words} is {score.value:.6g}.", file=sys.stderr)
+        return {score.key: score.value}

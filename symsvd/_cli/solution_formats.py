@@ -1,4 +1,4 @@
-"""A solution as JSON, as CSV, and as a table for the terminal."""
+"""Writes a solution as JSON, as CSV, and as a table for the terminal."""
 
 from __future__ import annotations
 
@@ -12,55 +12,79 @@ import numpy as np
 
 from symsvd._api.labels import Score
 from symsvd._api.solution import Solution
+from symsvd._cli.authorship import SOLUTION_CSV_HEADER
 from symsvd._numeric.runtime.plan import Plan
 
-_MOST_ROWS, _MOST_COLUMNS = 10, 6
-
-
-def _tables(values: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
-    """Each value that fits in a table; of a family that does not, each member."""
-    for name, value in values:
-        if isinstance(value, list) or np.ndim(value) > 2:
-            yield from _tables((f"{name}_{n}", own) for n, own in enumerate(value, 1))
-        else:
-            yield name, value
-
-
-def _plain(value: Any) -> Any:
-    return list(map(_plain, value)) if isinstance(value, list) else np.asarray(value).tolist()
+# How much of each value the terminal shows.
+_MOST_ROWS = 10
+_MOST_COLUMNS = 6
 
 
 def as_json(solution: Solution, extras: dict[str, Any]) -> str:
-    values = {name: _plain(value) for name, value in solution.items()}
+    """Write one object with the residual, the extras and every value."""
+    values = {name: _as_nested_lists(value) for name, value in solution.items()}
     return json.dumps({"residual": solution.residual} | extras | values) + "\n"
 
 
+def _as_nested_lists(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_as_nested_lists(member) for member in value]
+    return np.asarray(value).tolist()
+
+
 def as_csv(solution: Solution) -> str:
-    """One entry a line, since the unknowns differ in shape."""
+    """Write one entry to a line, since the unknowns differ in shape."""
     buffer = io.StringIO()
     writer = csv.writer(buffer, lineterminator="\n")
-    writer.writerow(["name", "row", "column", "value"])
-    for name, value in _tables(solution.items()):
-        table = np.reshape(value, (*(np.shape(value) or (1,))[:1], -1))
-        writer.writerows([name, r + 1, c + 1, repr(float(table[r, c]))] for r, c in np.ndindex(table.shape))
+    writer.writerow(SOLUTION_CSV_HEADER)
+    for name, value in _split_families(solution.items()):
+        table = _as_matrix(value)
+        for row, column in np.ndindex(table.shape):
+            writer.writerow([name, row + 1, column + 1, repr(float(table[row, column]))])
     return buffer.getvalue()
 
 
 def as_table(solution: Solution, plan: Plan, score: Score | None) -> str:
-    is_eigenproblem, measure = plan.eigenvalue is not None, "KKT violation" if plan.program else "relative residual"
-    lines, is_cut = [], False
-    for name, value in _tables(solution.items()):
-        table = np.atleast_2d(value) if is_eigenproblem or np.ndim(value) != 1 else np.reshape(value, (-1, 1))
-        is_cut |= len(table) > _MOST_ROWS or table.shape[1] > _MOST_COLUMNS
-        for number, row in enumerate(table[:_MOST_ROWS], 1):
-            label = f"{name}[{number}]" if len(table) > 1 else name
-            cells = "".join(f"{entry:>14.7g}" for entry in row[:_MOST_COLUMNS])
-            lines.append(f"{label:<12}{cells}" + ("  ..." if len(row) > _MOST_COLUMNS else ""))
-        if len(table) > _MOST_ROWS:
-            lines.append(f"... {len(table)} rows in all")
+    """Write the first rows and columns of each value, and then how the problem was solved and how well."""
+    is_eigenproblem = plan.eigenvalue is not None
+    lines: list[str] = []
+    is_cut = False
+    for name, value in _split_families(solution.items()):
+        # An eigenproblem has a column for each of its solutions, so there a vector is a row.
+        table = np.atleast_2d(value) if is_eigenproblem else _as_matrix(value)
+        lines += _first_rows(name, table)
+        if len(table) > _MOST_ROWS or table.shape[1] > _MOST_COLUMNS:
+            is_cut = True
+    measure = "KKT violation" if plan.program else "relative residual"
     lines.append(f"Solved by {solution.method}; {measure} {solution.residual:.0e}.")
     if score:
         lines.append(f"On the points of the fit, the {score.words} is {score.value:.6g}.")
     if is_cut:
         lines.append("For every value, add -o FILE or --json.")
     return "\n".join(lines) + "\n"
+
+
+def _first_rows(name: str, table: Any) -> Iterator[str]:
+    """Yield the lines that show the top left corner of a matrix."""
+    for number, row in enumerate(table[:_MOST_ROWS], 1):
+        label = f"{name}[{number}]" if len(table) > 1 else name
+        cells = "".join(f"{entry:>14.7g}" for entry in row[:_MOST_COLUMNS])
+        ellipsis = "  ..." if len(row) > _MOST_COLUMNS else ""
+        yield f"{label:<12}{cells}{ellipsis}"
+    if len(table) > _MOST_ROWS:
+        yield f"... {len(table)} rows in all"
+
+
+def _as_matrix(value: Any) -> Any:
+    """Give a number or a vector two axes, as one column."""
+    return np.reshape(value, (-1, 1)) if np.ndim(value) < 2 else np.asarray(value)
+
+
+def _split_families(named_values: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+    """Yield each value that fits in a table, with its name. Of a family that does not, yield w_1, w_2 and so on."""
+    for name, value in named_values:
+        if isinstance(value, list) or np.ndim(value) > 2:
+            members = ((f"{name}_{number}", member) for number, member in enumerate(value, 1))
+            yield from _split_families(members)
+        else:
+            yield name, value

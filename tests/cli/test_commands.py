@@ -91,7 +91,7 @@ def test_an_interrupt_leaves_earlier_output_whole(run, monkeypatch):
         raise KeyboardInterrupt
 
     Path("a.tex").write_text("earlier")
-    monkeypatch.setattr(deriving, "derived", interrupted)
+    monkeypatch.setattr(deriving, "load_engine", interrupted)
     assert run("derive", "svd", "-o", "a.tex", "--force") == (130, "", "symsvd: interrupted\n")
     assert Path("a.tex").read_text() == "earlier"
 
@@ -145,13 +145,13 @@ def test_solve_reads_tables_and_writes_every_format(run):
     assert "row names" in errors
     for file in ("s.npz", "s.csv", "s.json"):
         assert "2.645751" in run("solve", "matrix_svd", "--data", "A=a.csv", "--rank", "1", "-o", file)[1]
-    first = next(csv.DictReader(Path("s.csv").read_text().splitlines()))
-    found = [
-        float(first["value"]),
+    first_row = next(csv.DictReader(Path("s.csv").read_text().splitlines()))
+    largest_values = [
+        float(first_row["value"]),
         symsvd.Solution.load("s.npz")["lambda"][0],
         json.loads(Path("s.json").read_text())["lambda"][0],
     ]
-    assert found == pytest.approx([7**0.5] * 3)
+    assert largest_values == pytest.approx([7**0.5] * 3)
 
 
 @pytest.mark.parametrize("arguments", ["regression --data y=y.txt --set gamma=10", "kpca --rank 3"])

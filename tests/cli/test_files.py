@@ -1,3 +1,5 @@
+"""Reading files in any usual encoding, and writing them whole or not at all."""
+
 import os
 import stat
 import subprocess

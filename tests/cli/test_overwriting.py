@@ -10,8 +10,7 @@ import numpy as np
 import pytest
 
 from symsvd import _catalogue
-from symsvd._cli import checking, deriving
-from symsvd._cli import solving as running
+from symsvd._cli import checking, deriving, solving
 
 PAPER = r"$$ \min_{w, b} \frac12 \|w\|^2 \quad \text{s.t.} \quad y_i (w^T x_i + b) \ge 1 $$" + "\n"
 TABLE = "a,b,y\n1,2,1\n2,1,3\n3,5,2\n4,4,5\n"
@@ -156,8 +155,8 @@ def test_force_does_not_replace_an_input(symsvd, monkeypatch, link, line, source
 @pytest.mark.parametrize("line", ["derive pca -o", "export pca -o", "check pca --certificates", f"{SOLVE} -o"])
 @pytest.mark.parametrize(("name", "cause"), [("mine.json", "--force"), ("no/such.json", "folder does not exist")])
 def test_the_refusal_comes_before_the_work(symsvd, monkeypatch, line, name, cause):
-    for module in (deriving, checking, running):
-        monkeypatch.setattr(module, "derived", lambda *_: pytest.fail("the work began"))
+    for module in (deriving, checking, solving):
+        monkeypatch.setattr(module, "load_engine", lambda *_: pytest.fail("the work began"))
     Path("mine.json").write_text("[1]")
     assert cause in symsvd(f"{line} {name}")[2]
 

@@ -19,9 +19,11 @@ RANDOM = np.random.default_rng(0)
 TABLE = pd.DataFrame(RANDOM.normal(size=(40, 3)), columns=["a", "b", "c"])
 TABLE["price"] = TABLE.a - 2 * TABLE.c + RANDOM.normal(size=40) / 3
 TABLE["kind"] = np.select([TABLE.price < -1, TABLE.price > 1], ["=low", "high"], "mid")
-TABLE["is_high"], TABLE["remark"] = (TABLE.price > 0).astype(int), ["seen, once", None] * 20
+TABLE["is_high"] = (TABLE.price > 0).astype(int)
+TABLE["remark"] = ["seen, once", None] * 20
 TABLE["side"] = np.where(TABLE.price > 0, "up", "down")
-FIT, NEW, POINTS = TABLE[:30], TABLE[30:], ["a", "b", "c"]
+FIT, NEW = TABLE[:30], TABLE[30:]
+POINTS = ["a", "b", "c"]
 LINEAR = ["--set", "gamma=2", "--kernel", "linear"]
 
 
@@ -40,8 +42,8 @@ def test_a_regression_and_its_error(run, tables):
         assert json.loads(run("predict", "s.npz", "--data", f"x={points}", "--json")[1]) == {
             "f": pytest.approx(expected)
         }
-    status, _, said = run("predict", "s.npz", "--data", "x=new.csv", "y=new.csv", "-o", "out.csv")
-    assert status == 0 and f"error is {np.sqrt(np.mean((expected - NEW.price) ** 2)):.6g}" in said
+    status, _, messages = run("predict", "s.npz", "--data", "x=new.csv", "y=new.csv", "-o", "out.csv")
+    assert status == 0 and f"error is {np.sqrt(np.mean((expected - NEW.price) ** 2)):.6g}" in messages
     assert pd.read_csv("out.csv").f.to_numpy() == pytest.approx(expected)
     assert "lacks the column c" in run("predict", "s.npz", "--data", "x=new.csv:a,b,price")[2]
     assert "would be lost" in run("predict", "s.npz", "--data", "x=new.csv:a,b,c", "-o", "new.csv")[2]
@@ -54,11 +56,11 @@ def test_labels_come_back_as_they_were_written(run, tables, name, column):
     peer = RidgeClassifier(0.5).fit(FIT[POINTS], FIT[column])
     out = run("solve", name, "--data", "x=t.csv:1-3", f"y=t.csv:{column}", *LINEAR, "-o", "s.npz", "--plot", "p.svg")[1]
     assert f"accuracy is {peer.score(FIT[POINTS], FIT[column]):.6g}" in out
-    found = json.loads(run("predict", "s.npz", "--data", "x=new.csv", f"y=new.csv:{column}", "--json")[1])
-    assert found["label"] == peer.predict(NEW[POINTS]).tolist() == Solution.load("s.npz").predict(x=NEW).tolist()
-    assert found["accuracy"] == peer.score(NEW[POINTS], NEW[column])
+    predictions = json.loads(run("predict", "s.npz", "--data", "x=new.csv", f"y=new.csv:{column}", "--json")[1])
+    assert predictions["label"] == peer.predict(NEW[POINTS]).tolist() == Solution.load("s.npz").predict(x=NEW).tolist()
+    assert predictions["accuracy"] == peer.score(NEW[POINTS], NEW[column])
     written = [row["label"] for row in csv.DictReader(run("predict", "s.npz", "--data", "x=new.csv")[1].splitlines())]
-    assert written == [str(own).replace("=", "'=") for own in found["label"]]
+    assert written == [str(label).replace("=", "'=") for label in predictions["label"]]
 
 
 def test_three_classes_are_not_taken_for_two(run, tables):
@@ -100,23 +102,25 @@ def test_each_model_that_the_data_are_enough_for(run, tables):
         "t.csv:kind",
     )
     assert list(json.loads(run("predict", "s.npz", "--data", "z=new.csv", "--json")[1])) == ["second_score"]
-    found = json.loads(run("predict", "s.npz", "--data", "x=t.csv", "z=t.csv", "--json")[1])
-    assert np.array(found["score"]) == pytest.approx(Solution.load("s.npz")["e"])
+    predictions = json.loads(run("predict", "s.npz", "--data", "x=t.csv", "z=t.csv", "--json")[1])
+    assert np.array(predictions["score"]) == pytest.approx(Solution.load("s.npz")["e"])
     assert "takes no q" in run("predict", "s.npz", "--data", "q=t.csv:a")[2]
     run("solve", "spectral_clustering", "--data", "x=t.csv:a,b", *arguments)
     assert run("predict", "s.npz", "--data", "x=new.csv")[1].startswith("score_1,score_2,cluster\n")
 
 
 def test_data_frames_are_matched_by_their_columns():
-    s = pickle.loads(pickle.dumps(solvers.regression(x=FIT[POINTS], y=FIT.price, gamma=1, kernel=RBF(0.3))))
-    assert (s.evaluate("f", x=NEW[TABLE.columns[::-1]]) == s.evaluate("f", x=NEW[POINTS].to_numpy())).all()
+    solution = pickle.loads(pickle.dumps(solvers.regression(x=FIT[POINTS], y=FIT.price, gamma=1, kernel=RBF(0.3))))
+    assert (
+        solution.evaluate("f", x=NEW[TABLE.columns[::-1]]) == solution.evaluate("f", x=NEW[POINTS].to_numpy())
+    ).all()
     with pytest.raises(SolverError, match="lacks the column b"):
-        s.evaluate("f", x=NEW[["a", "c", "price"]])
+        solution.evaluate("f", x=NEW[["a", "c", "price"]])
 
 
 def test_a_stored_solution_with_names():
-    s = Solution.load(STORED / "solution-3-names.npz")
-    assert s.predict(x=pd.DataFrame({"b": [0, 0], "a": [-5, 5]})).tolist() == ["left", "right"]
+    solution = Solution.load(STORED / "solution-3-names.npz")
+    assert solution.predict(x=pd.DataFrame({"b": [0, 0], "a": [-5, 5]})).tolist() == ["left", "right"]
 
 
 X, Z = FIT[POINTS].to_numpy(), FIT[["price", "a", "b"]].to_numpy()
@@ -126,28 +130,48 @@ SIGNS = np.sign(Z[:, 0])
 @pytest.mark.parametrize(
     ("name", "inputs", "model", "new", "scores"),
     [
-        ("cca", {"z": Z, "nu1": 1, "nu2": 2}, "second_score", {"z": Z}, lambda s: s["r"]),
-        ("pls", {"z": Z}, "score", {"x": X}, lambda s: s["e"]),
-        ("primal_attention", {}, "key_score", {"x": X}, lambda s: s["r"]),
-        ("asymmetric_classifier", {"y": SIGNS, "gamma": 2}, "source", {"x": X}, lambda s: SIGNS * (1 - s["e"])),
-        ("asymmetric_classifier", {"y": SIGNS, "gamma": 2}, "target", {"x": X}, lambda s: SIGNS * (1 - s["h"])),
-        ("restricted_kernel_machine", {"z": Z, "eta1": 1, "eta2": 2}, "score", {"x": X, "z": Z}, lambda s: s["h"]),
+        ("cca", {"z": Z, "nu1": 1, "nu2": 2}, "second_score", {"z": Z}, lambda solution: solution["r"]),
+        ("pls", {"z": Z}, "score", {"x": X}, lambda solution: solution["e"]),
+        ("primal_attention", {}, "key_score", {"x": X}, lambda solution: solution["r"]),
+        (
+            "asymmetric_classifier",
+            {"y": SIGNS, "gamma": 2},
+            "source",
+            {"x": X},
+            lambda solution: SIGNS * (1 - solution["e"]),
+        ),
+        (
+            "asymmetric_classifier",
+            {"y": SIGNS, "gamma": 2},
+            "target",
+            {"x": X},
+            lambda solution: SIGNS * (1 - solution["h"]),
+        ),
+        (
+            "restricted_kernel_machine",
+            {"z": Z, "eta1": 1, "eta2": 2},
+            "score",
+            {"x": X, "z": Z},
+            lambda solution: solution["h"],
+        ),
     ],
 )
 def test_models_at_the_training_points(name, inputs, model, new, scores):
     solve = getattr(solvers, name)
-    s = solve(x=X, kernel="rbf" if "z" in inputs else "sne", **inputs, **{"rank": 3} if solve._plan.eigenvalue else {})
-    assert s.evaluate(model, **new) == pytest.approx(scores(s))
+    kernel = "rbf" if "z" in inputs else "sne"
+    rank = {"rank": 3} if solve._plan.eigenvalue else {}
+    solution = solve(x=X, kernel=kernel, **inputs, **rank)
+    assert solution.evaluate(model, **new) == pytest.approx(scores(solution))
 
 
 def test_plots_and_the_notebooks_table():
-    s = solvers.regression(x=X, y=Z[:, 0], gamma=5, kernel=RBF(0.3))
-    drawn = s.plot().axes[0].lines[0].get_xydata()
-    assert drawn == pytest.approx(np.c_[Z[:, 0], Z[:, 0] - s["alpha"] / 5])
-    assert f"<th>b</th><td></td><td>{s['b']:.6g}</td>" in s._repr_html_()
-    s = solvers.kpca(x=X, kernel=RBF(0.3), rank=2)
-    figure = s.plot(labels=FIT.side)
-    assert np.array(figure.axes[1].collections[1].get_offsets()) == pytest.approx(s["e"][SIGNS > 0])
+    solution = solvers.regression(x=X, y=Z[:, 0], gamma=5, kernel=RBF(0.3))
+    drawn = solution.plot().axes[0].lines[0].get_xydata()
+    assert drawn == pytest.approx(np.c_[Z[:, 0], Z[:, 0] - solution["alpha"] / 5])
+    assert f"<th>b</th><td></td><td>{solution['b']:.6g}</td>" in solution._repr_html_()
+    solution = solvers.kpca(x=X, kernel=RBF(0.3), rank=2)
+    figure = solution.plot(labels=FIT.side)
+    assert np.array(figure.axes[1].collections[1].get_offsets()) == pytest.approx(solution["e"][SIGNS > 0])
     assert figure._repr_png_().startswith(b"\x89PNG")
 
 
@@ -171,8 +195,8 @@ def test_a_default_is_for_what_is_not_passed_and_gives_way_to_a_declared_name():
     solve = derive(_catalogue.load("regression")[1] + "default gamma = 3/tr(K)").solver()
     for given, gamma in ({}, 3 / (X**2).sum()), ({"gamma": 4}, 4):
         assert solve(Phi=X, y=SIGNS, **given)["w"] == pytest.approx(Ridge(1 / gamma).fit(X, SIGNS).coef_)
-    own = derive("data default, cluster; variable u, v; min J = u^2 + v^2 subject to; default u = 1; cluster v = 1")
-    assert own.solver()(default=2, cluster=4)["u"] == pytest.approx(0.5)
+    text = "data default, cluster; variable u, v; min J = u^2 + v^2 subject to; default u = 1; cluster v = 1"
+    assert derive(text).solver()(default=2, cluster=4)["u"] == pytest.approx(0.5)
 
 
 def test_labels_under_other_names_or_with_gaps_are_refused(run, tables):
@@ -184,11 +208,11 @@ def test_labels_under_other_names_or_with_gaps_are_refused(run, tables):
 
 
 def test_a_plot_at_other_points():
-    s = solvers.kpca(x=X, kernel=RBF(0.3), rank=2)
-    drawn = s.plot(x=Z, labels=["a", None] * 15).axes[1].collections[1].get_offsets()
-    assert np.array(drawn) == pytest.approx(s.evaluate("score", x=Z[::2]))
+    solution = solvers.kpca(x=X, kernel=RBF(0.3), rank=2)
+    drawn = solution.plot(x=Z, labels=["a", None] * 15).axes[1].collections[1].get_offsets()
+    assert np.array(drawn) == pytest.approx(solution.evaluate("score", x=Z[::2]))
     with pytest.raises(SolverError, match="takes no label"):
-        s.plot(label=SIGNS)
+        solution.plot(label=SIGNS)
     assert solvers.multi_output(x=X, y=Z, gamma=1, kernel="rbf").plot(x=X, y=Z).axes[0].get_title().startswith("Pred")
 
 
@@ -236,8 +260,8 @@ def test_labels_come_back_as_they_were_typed(run, labels, is_alone):
     assert "accuracy is 1." in fit_clusters(run, "classifier" if len(labels) == 2 else "multiclass", source)[1]
     rows = csv.DictReader(run("predict", "s.npz", "--data", "x=t.csv")[1].splitlines())
     assert [row["label"] for row in rows] == column
-    found = json.loads(run("predict", "s.npz", "--data", "x=t.csv", f"y={source}", "--json")[1])
-    assert (list(map(str, found["label"])), found["accuracy"]) == (column, 1)
+    predictions = json.loads(run("predict", "s.npz", "--data", "x=t.csv", f"y={source}", "--json")[1])
+    assert (list(map(str, predictions["label"])), predictions["accuracy"]) == (column, 1)
     assert sorted(map(str, Solution.load("s.npz").labels)) == sorted(labels)
 
 
@@ -252,8 +276,8 @@ def test_labels_that_numpy_saved_are_numbers_and_match_any_spelling(run):
     write_clusters(["+1", "-1"])
     np.savetxt("y.txt", [1, 1, -1, -1])
     fit_clusters(run, "classifier", "y.txt")
-    found = json.loads(run("predict", "s.npz", "--data", "x=t.csv", "y=t.csv:kind", "--json")[1])
-    assert (found["label"], found["accuracy"]) == ([1, 1, -1, -1], 1)
+    predictions = json.loads(run("predict", "s.npz", "--data", "x=t.csv", "y=t.csv:kind", "--json")[1])
+    assert (predictions["label"], predictions["accuracy"]) == ([1, 1, -1, -1], 1)
 
 
 def test_a_formula_is_marked_as_text_in_csv_only(run):
@@ -261,8 +285,8 @@ def test_a_formula_is_marked_as_text_in_csv_only(run):
     fit_clusters(run, "multiclass")
     run("predict", "s.npz", "--data", "x=t.csv", "-o", "out.csv")
     assert pd.read_csv("out.csv").label.tolist() == ["'" + label for label in column]
-    found = json.loads(run("predict", "s.npz", "--data", "x=t.csv", "y=out.csv:label", "--json")[1])
-    assert (found["label"], found["accuracy"]) == (column, 1)
+    predictions = json.loads(run("predict", "s.npz", "--data", "x=t.csv", "y=out.csv:label", "--json")[1])
+    assert (predictions["label"], predictions["accuracy"]) == (column, 1)
 
 
 @pytest.mark.parametrize(
@@ -315,15 +339,15 @@ def test_other_columns_are_taken_only_if_they_are_listed(run, fitted, new, picks
         pd.DataFrame(X[:, : len(headings)], columns=headings).to_csv(name, index=False)
     np.save("y.npy", SIGNS)
     run("solve", "regression", "--data", "x=t.csv", "y=y.npy", *LINEAR, "-o", "s.npz")
-    status, _, said = run("predict", "s.npz", "--data", f"x=new.csv{picks}")
-    assert (status, message in said) == (0 if "taken" in message else 2, True)
+    status, _, messages = run("predict", "s.npz", "--data", f"x=new.csv{picks}")
+    assert (status, message in messages) == (0 if "taken" in message else 2, True)
 
 
 def test_tuning_reports_a_value_without_a_solution(run):
     # No nu above twice the smaller class's share, 0.5, is feasible.
     write_clusters(["gull", "gull", "gull", "tern"], size=5)
     arguments = ["--kernel", "rbf:gamma=0.1", "--tune", "nu=0.2,0.9", "--json"]
-    status, out, said = run("solve", "nu_svm", "--data", "x=t.csv:a", "y=t.csv:kind", *arguments)
-    found = json.loads(out)
-    assert (status, found["nu"], "Passed over: at nu = 0.9" in said) == (0, 0.2, True)
-    assert [failure["parameters"] for failure in found["passed_over"]] == [{"nu": 0.9}]
+    status, out, messages = run("solve", "nu_svm", "--data", "x=t.csv:a", "y=t.csv:kind", *arguments)
+    summary = json.loads(out)
+    assert (status, summary["nu"], "Passed over: at nu = 0.9" in messages) == (0, 0.2, True)
+    assert [failure["parameters"] for failure in summary["passed_over"]] == [{"nu": 0.9}]

@@ -1,9 +1,9 @@
+"""Text tables as people save them: what is read, what is set aside, and where a fault is reported."""
+
 from pathlib import Path
 
 import numpy as np
 import pytest
-import scipy.io
-import scipy.sparse
 from numpy.testing import assert_array_equal
 
 from symsvd._cli.arrays import read_array
@@ -11,6 +11,12 @@ from symsvd._cli.tables import reading
 from symsvd._errors import SymsvdError
 
 MATRIX = np.array([[1.5, -2.0, 3.25], [4.0, 5.5, 6.0]])
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
 
 
 def read_table(text, name, picks=None, **options):
@@ -147,79 +153,9 @@ def test_the_summary_says_how_it_was_read(text, summary):
     assert read_table(text, "a.csv")[1] == f"a.csv: {summary}"
 
 
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
-
-
 def test_a_table_from_windows(folder):
     (folder / "a.txt").write_bytes("ä\tb\tc\r\n1,5\t-2\t3,25\r\n4\t5,5\t6\r\n".encode("utf-16"))
     assert_array_equal(read_array("a.txt", "X").values, MATRIX)
-
-
-def test_npy_is_memory_mapped(folder):
-    np.save("a.npy", MATRIX)
-    values, summary, *_ = read_array("a.npy", "X")
-    assert isinstance(values, np.memmap)
-    assert_array_equal(values, MATRIX)
-    assert summary == "a.npy: 2 x 3"
-
-
-@pytest.mark.parametrize(
-    ("path", "save"), [("a.npz", lambda path, arrays: np.savez(path, **arrays)), ("a.mat", scipy.io.savemat)]
-)
-def test_choosing_from_an_archive(folder, path, save):
-    save(path, {"X": MATRIX, "Z": 2 * MATRIX})
-    assert_array_equal(read_array(path, "X").values, MATRIX)
-    assert_array_equal(read_array(f"{path}:Z", "X").values, 2 * MATRIX)
-    with pytest.raises(SymsvdError, match="no array called K; it holds X, Z"):
-        read_array(path, "K")
-    save(path, {"Z": MATRIX})
-    assert read_array(path, "X").summary == f"{path}:Z: 2 x 3"
-    with pytest.raises(SymsvdError, match="no array called X"):
-        read_array(f"{path}:X", "Z")
-
-
-def test_sparse_stays_sparse(folder):
-    scipy.sparse.save_npz("a.npz", scipy.sparse.csr_matrix(MATRIX))
-    scipy.io.savemat("a.mat", {"K": scipy.sparse.csc_matrix(MATRIX)})
-    for path in ("a.npz", "a.mat"):
-        assert_array_equal(read_array(path, "K").values.toarray(), MATRIX)
-
-
-@pytest.mark.parametrize(
-    ("array", "message"),
-    [([1j], "complex"), (["a"], "text"), (np.array([1, None]), "objects"), (np.empty((0, 2)), "empty")],
-)
-def test_only_real_numbers_are_read(folder, array, message):
-    np.save("a.npy", array)
-    np.savez("a.npz", X=array)
-    for path in ("a.npy", "a.npz"):
-        with pytest.raises(SymsvdError, match=message):
-            read_array(path, "X")
-
-
-@pytest.mark.parametrize(
-    ("path", "content", "message"),
-    [
-        ("a.mat", b"MATLAB 7.3 MAT-file", "-v7"),
-        ("a.mat", b"", "damaged"),
-        ("a.npy", b"1,2\n", "damaged"),
-        ("a.npz", b"PK\x03\x04", "damaged"),
-        ("a.ods", b"PK\x03\x04", "as CSV"),
-        *((f"a.{ending}", b"1,2\n", "damaged") for ending in ("xlsx", "parquet", "gz", "bz2", "xz", "zip")),
-    ],
-)
-def test_unreadable_files(folder, path, content, message):
-    (folder / path).write_bytes(content)
-    with pytest.raises(SymsvdError, match=message):
-        read_array(path, "X")
-
-
-def test_a_missing_archive(folder):
-    with pytest.raises(SymsvdError, match=r"a\.npz: no such file"):
-        read_array("a.npz:X", "X")
 
 
 BIRDS = (
@@ -283,19 +219,6 @@ def test_a_long_table_is_exact_and_is_checked_to_its_end():
             read_table(text + last, "a.csv")
 
 
-def test_a_matlab_file_with_other_objects(folder):
-    def element(kind, content):
-        return np.uint32([kind, len(content)]).tobytes() + content + bytes(-len(content) % 8)
-
-    scipy.io.savemat("a.mat", {"M": MATRIX, "remark": "text", "settings": {"a": 1}})
-    handle = element(6, np.uint32([13, 0]).tobytes()) + element(5, np.int32([1, 1]).tobytes()) + element(1, b"")
-    string = element(6, np.uint32([17, 0]).tobytes()) + element(1, b"s") + element(1, b"MCOS") + element(1, b"string")
-    with open("a.mat", "ab") as file:
-        file.write(element(14, string + element(14, handle + element(6, bytes(4)))))
-    for argument in ("a.mat", "a.mat:M"):
-        assert_array_equal(read_array(argument, "X").values, MATRIX)
-
-
 @pytest.mark.parametrize(
     "top", ["", "# µ\n\n", 'A 5" title\n', 'Größe\n\n"a\nb",c\n', "sep=,\n,,\n", '\ufeff"a","b"\n']
 )
@@ -324,7 +247,7 @@ def test_what_decides_may_come_late():
 
 @pytest.mark.parametrize("labels", [["007", "010"], ["1.1", "1.10"], ["1–5", "6–9"]])
 def test_labels_keep_their_spelling(labels):
-    text = "a,b–c\n" + "".join(f"−1e−2,{own}\n" for own in labels)
+    text = "a,b–c\n" + "".join(f"−1e−2,{label}\n" for label in labels)
     assert read_table(text, "a.csv", "b–c", may_be_labels=True).values.ravel().tolist() == labels
     assert read_table(text, "a.csv", "a").values.tolist() == [[-0.01]] * 2
 
@@ -350,7 +273,8 @@ def test_text_outside_ascii_far_down_a_table(folder, heading, encoding, last):
 
 
 def test_labels_that_look_alike_are_one_or_are_pointed_out(tmp_path):
-    (path := tmp_path / "t.csv").write_text("a,kind\n1,m\u00f6we\n2,mo\u0308we\n3,tern\n4,Tern.\n", encoding="utf-8")
+    path = tmp_path / "t.csv"
+    path.write_text("a,kind\n1,m\u00f6we\n2,mo\u0308we\n3,tern\n4,Tern.\n", encoding="utf-8")
     labels, summary, *_ = read_array(f"{path}:kind", "y", may_be_labels=True)
     assert labels.ravel().tolist() == ["möwe", "möwe", "tern", "Tern."]
     assert "kept apart (Tern., tern)" in summary

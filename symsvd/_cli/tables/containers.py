@@ -1,4 +1,4 @@
-"""Tables inside other files: the sheet of a workbook, or a compressed file. Each is then read as a text table."""
+"""Opens a table's text, also inside another file: as the sheet of a workbook, or in a compressed file."""
 
 from __future__ import annotations
 
@@ -23,8 +23,8 @@ from symsvd._cli.tables.text import TableText
 from symsvd._errors import SymsvdError, printable
 from symsvd._files import read_bytes
 
-_WORKBOOKS = (".xlsx", ".xlsm")
-_OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
+_WORKBOOK_ENDINGS = (".xlsx", ".xlsm")
+_UNREAD_WORKBOOK_ENDINGS = (".xls", ".xlsb", ".ods", ".numbers")
 _DECOMPRESSORS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _CHUNK_BYTES = 2**24
 # Reading a table takes about this many times the size of its text.
@@ -32,24 +32,33 @@ _MEMORY_FOR_EACH_BYTE = 4
 
 
 class OpenedTable(NamedTuple):
+    """A table's text, and the part of the key in FILE:KEY that picks its columns."""
+
     text: TableText
-    # What is left of the key in FILE:KEY, once a sheet's name is taken from it.
-    columns: str | None
+    column_key: str | None
+
+
+class _SplitKey(NamedTuple):
+    """The key in FILE:KEY, as the name of a sheet or of an archived file, and the part that picks columns."""
+
+    table_name: str
+    column_key: str | None
 
 
 def open_text(path: Path, key: str | None) -> OpenedTable:
-    """Open the table that FILE:KEY names. The key starts with the name of a sheet or a member if there are several."""
+    """Open the table that FILE:KEY names. If the file holds several, the key starts with the name of one."""
     ending = path.suffix.lower()
-    if ending in _OTHER_WORKBOOKS:
+    if ending in _UNREAD_WORKBOOK_ENDINGS:
         raise SymsvdError(f"cannot read {path}: save this kind of workbook as .xlsx, or the sheet as CSV")
     data = read_bytes(path)
-    if ending in _WORKBOOKS:
+    if ending in _WORKBOOK_ENDINGS:
         return _open_sheet(path, data, key)
     if ending == ".zip":
-        return _open_member(path, data, key)
+        return _open_archived_file(path, data, key)
     if ending in _DECOMPRESSORS:
-        with reporting_damage(path), _DECOMPRESSORS[ending](io.BytesIO(data)) as stream:
-            return OpenedTable(TableText(str(path), _unpacked(path, stream)), key)
+        open_compressed = _DECOMPRESSORS[ending]
+        with reporting_damage(path), open_compressed(io.BytesIO(data)) as stream:
+            return OpenedTable(TableText(str(path), _unpack(path, stream)), key)
     return OpenedTable(TableText(str(path), data, path), key)
 
 
@@ -65,7 +74,8 @@ def reporting_damage(path: Path) -> Iterator[None]:
 
 
 def _open_sheet(path: Path, data: bytes, key: str | None) -> OpenedTable:
-    named, colon, _ = (key or "").partition(":")
+    """Open one sheet of a workbook as the text of a CSV file."""
+    start_of_key, colon, _ = (key or "").partition(":")
     # openpyxl warns of styles and extensions that it drops, which hold no values.
     with (
         reporting_damage(path),
@@ -73,15 +83,15 @@ def _open_sheet(path: Path, data: bytes, key: str | None) -> OpenedTable:
         pd.ExcelFile(io.BytesIO(data), engine="openpyxl") as workbook,
     ):
         sheet_names = [str(name) for name in workbook.sheet_names]
-        to_read = [named] if colon and named in sheet_names else sheet_names
-        sheets = pd.read_excel(workbook, to_read, header=None, dtype=object, na_filter=False)
-    filled = {str(name): cells for name, cells in sheets.items() if not cells.empty}
-    if len(filled) == 1 and key in filled and _has_cell(filled[key], key):
+        names_to_read = [start_of_key] if colon and start_of_key in sheet_names else sheet_names
+        sheets = pd.read_excel(workbook, names_to_read, header=None, dtype=object, na_filter=False)
+    filled_sheets = {str(name): sheet for name, sheet in sheets.items() if not sheet.empty}
+    if len(filled_sheets) == 1 and key in filled_sheets and _has_cell(filled_sheets[key], key):
         # A lone sheet needs no naming, so this is the heading of a column.
         key = f"{key}:{key}"
-    name, columns = _choose(path, filled, key, "sheet")
-    place = str(path) if len(sheet_names) == 1 else printable(f"{path}:{name}")
-    return OpenedTable(TableText(place, _as_csv(filled[name]), delimiter=","), columns)
+    sheet_name, column_key = _split_key(path, filled_sheets, key, noun="sheet")
+    place = str(path) if len(sheet_names) == 1 else printable(f"{path}:{sheet_name}")
+    return OpenedTable(TableText(place, _as_csv(filled_sheets[sheet_name]), delimiter=","), column_key)
 
 
 def _has_cell(sheet: pd.DataFrame, text: str) -> bool:
@@ -90,13 +100,14 @@ def _has_cell(sheet: pd.DataFrame, text: str) -> bool:
 
 def _as_csv(sheet: pd.DataFrame) -> bytes:
     buffer = io.StringIO()
+    writer = csv.writer(buffer, lineterminator="\n")
     for row in sheet.to_numpy().tolist():
-        cells = list(map(as_text, row))
-        csv.writer(buffer, lineterminator="\n").writerow(cells if any(cells) else [])
+        cells = list(map(cell_as_text, row))
+        writer.writerow(cells if any(cells) else [])
     return buffer.getvalue().encode()
 
 
-def as_text(cell: object) -> str:
+def cell_as_text(cell: object) -> str:
     """Write a cell as a text table has it: a number with all its digits, and a date without a time of 00:00."""
     if isinstance(cell, float) and math.isnan(cell):
         # pandas gives this for each of Excel's errors.
@@ -106,35 +117,35 @@ def as_text(cell: object) -> str:
     return str(cell)
 
 
-def _open_member(path: Path, data: bytes, key: str | None) -> OpenedTable:
+def _open_archived_file(path: Path, data: bytes, key: str | None) -> OpenedTable:
     with reporting_damage(path), zipfile.ZipFile(io.BytesIO(data)) as archive:
         # macOS adds hidden files to an archive.
-        members = [name for name in archive.namelist() if not _is_hidden_or_folder(name)]
-        name, columns = _choose(path, members, key, "file")
-        with archive.open(name) as stream:
-            place = str(path) if len(members) == 1 else printable(f"{path}:{name}")
-            return OpenedTable(TableText(place, _unpacked(path, stream)), columns)
+        file_names = [name for name in archive.namelist() if not _is_hidden_or_folder(name)]
+        file_name, column_key = _split_key(path, file_names, key, noun="file")
+        place = str(path) if len(file_names) == 1 else printable(f"{path}:{file_name}")
+        with archive.open(file_name) as stream:
+            return OpenedTable(TableText(place, _unpack(path, stream)), column_key)
 
 
-def _is_hidden_or_folder(member: str) -> bool:
-    return member.endswith("/") or PurePosixPath(member).name.startswith(".")
+def _is_hidden_or_folder(archived_name: str) -> bool:
+    return archived_name.endswith("/") or PurePosixPath(archived_name).name.startswith(".")
 
 
-def _choose(path: Path, names: Collection[str], key: str | None, noun: str) -> tuple[str, str | None]:
+def _split_key(path: Path, table_names: Collection[str], key: str | None, noun: str) -> _SplitKey:
     """Split the key into one of the names and the columns. A lone name need not be given."""
-    named, _, columns = (key or "").partition(":")
-    if named in names:
-        return named, columns or None
-    if not names:
+    start_of_key, _, rest_of_key = (key or "").partition(":")
+    if start_of_key in table_names:
+        return _SplitKey(start_of_key, rest_of_key or None)
+    if not table_names:
         raise SymsvdError(f"{path} holds no table")
-    first = next(iter(names))
-    if len(names) == 1:
-        return first, key
-    advice = f"choose one as in {path}:{first}, or with its columns as in {path}:{first}:a,b"
-    raise SymsvdError(printable(f"{path} has the {noun}s {', '.join(names)}; {advice}"))
+    first_name = next(iter(table_names))
+    if len(table_names) == 1:
+        return _SplitKey(first_name, key)
+    advice = f"choose one as in {path}:{first_name}, or with its columns as in {path}:{first_name}:a,b"
+    raise SymsvdError(printable(f"{path} has the {noun}s {', '.join(table_names)}; {advice}"))
 
 
-def _unpacked(path: Path, stream: Any) -> bytes:
+def _unpack(path: Path, stream: Any) -> bytes:
     """Read a compressed stream, but not past what memory can hold."""
     limit = psutil.virtual_memory().available // _MEMORY_FOR_EACH_BYTE
     buffer = io.BytesIO()

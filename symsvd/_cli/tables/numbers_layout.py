@@ -2,259 +2,255 @@
 
 from __future__ import annotations
 
-import csv
 import re
 from collections import Counter
 
-import numpy as np
-
-from symsvd._cli.tables.cells import (
-    MISTYPED,
-    are_consecutive,
-    counted,
-    has_number,
-    is_label,
-    is_number,
-    listed,
-    shortened,
-)
-from symsvd._cli.tables.sheet import INDEX_HEADINGS, ROW_NAMES, Aside, Layout, Row, Sheet, words
+from symsvd._cli.tables.cells import MISTYPED_NUMBER, are_consecutive, are_distinct, has_number, is_label
+from symsvd._cli.tables.delimiters import CommaRole, find_delimiter, role_of_commas
+from symsvd._cli.tables.numbered_header import FirstRow, classify_first_row
+from symsvd._cli.tables.sheet import Row, Sheet
+from symsvd._cli.tables.table import INDEX_HEADINGS, ROW_NAMES, Aside, Layout
+from symsvd._cli.tables.wording import counted, listed, shortened
 from symsvd._errors import SymsvdError
 
-_INTEGER = re.compile(r"[+-]?\d+")
-# A table with this many rows was saved by a program, and is no small matrix that someone typed.
-_LONG = 10
-_SEVERAL = 5
+_HORIZONTAL_RULE = re.compile(r"[-=_*\s]{3,}")
+# Such as "about 1.5" and "1.5 kg".
+_ANNOTATED_NUMBER = re.compile(r"\S+ -?\d+(?P<decimals>[.,]\d+)?|-?[\d.,]+ \S+")
+# R writes its row numbers in quotes, and its values without.
+_ROW_WITH_QUOTED_NUMBER = re.compile(r'"\d+"[^"]+')
+# A header is looked for in this many rows below a title.
+_ROWS_BELOW_TITLE = 9
+_EMPTY_CELL = "the cell is empty; fill it in or remove the column"
 
 
-def layout_of_numbers(name: str, lines: list[str], delimiter: str | None) -> Layout:
-    return _Finder(name, lines, delimiter).layout()
+def layout_of_numbers(name: str, lines: list[str], stated_delimiter: str | None) -> Layout:
+    """Find the table of numbers in a file's lines. Refuse lines that have no numbers, or that have two readings."""
+    sheet = Sheet(name, stated_delimiter or find_delimiter(lines))
+    rows = list(sheet.rows(lines))
+    notes = []
+    if not stated_delimiter and sheet.delimiter == ",":
+        comma_role = role_of_commas(sheet, rows)
+        if comma_role is CommaRole.DECIMAL_MARK:
+            sheet = Sheet(name, ";")
+            rows = list(sheet.rows(lines))
+        elif comma_role is CommaRole.BETWEEN_INTEGERS:
+            notes.append('read as two columns of integers (for decimal commas, add a first line "sep=;")')
+    if not any(has_number(row.cells) or MISTYPED_NUMBER.fullmatch(row.cells[-1]) for row in rows):
+        raise SymsvdError(f"{name}: found no numbers; expected a table with a row of numbers per line")
+    return _LayoutFinder(sheet, rows, notes).find()
 
 
-class _Finder:
-    def __init__(self, name: str, lines: list[str], stated: str | None) -> None:
-        self.aside: list[Aside] = []
-        self.notes: list[str] = []
-        self.first_column, self.sheet = 0, Sheet(name, stated or _find_delimiter(lines))
-        self.rows = list(self.sheet.rows(lines))
-        if not stated and self.sheet.delimiter == "," and self._is_one_column_of_decimal_commas():
-            self.sheet = Sheet(name, ";")
-            self.rows = list(self.sheet.rows(lines))
-        widths = Counter(row.width for row in self.rows[len(self.rows) // 2 :] if has_number(row.cells))
-        if not any(has_number(row.cells) or MISTYPED.fullmatch(row.cells[-1]) for row in self.rows):
-            raise SymsvdError(f"{name}: found no numbers; expected a table with a row of numbers per line")
-        self.width = max(widths, key=lambda width: (widths[width], width), default=self.rows[-1].width)
+def _usual_width(rows: list[Row]) -> int:
+    """Find the commonest width among the later half of the rows. Of two that are as common, take the larger."""
+    counts = Counter(row.width for row in rows[len(rows) // 2 :] if has_number(row.cells))
+    return max(counts, key=lambda width: (counts[width], width), default=rows[-1].width)
 
-    def _is_one_column_of_decimal_commas(self) -> bool:
-        """1,5 on every line may as well be two columns of integers, so look for other signs."""
-        above = next((i for i, row in enumerate(self.rows) if is_number(row.cells[0])), 0)
-        rows = self.rows[above:]
-        if not rows or not all(re.fullmatch(r"\s*[+-]?\d+(,\d+([eE][+-]?\d+)?)?", row.text) for row in rows):
-            return False
-        pairs = [row for row in rows if row.width == 2]
-        if not pairs or (above and len(self.rows[above - 1].cells) == 2):
-            return False
-        one_heading = above > 0 and self.rows[above - 1].line + 1 == rows[0].line
-        uneven = len(pairs) < len(rows)
-        signs = [
-            one_heading or uneven,  # Together they could still be a title and a ragged row.
-            any(re.match(r"0\d", row.cells[1]) for row in pairs),
-            len(pairs) > 2 and all(row.cells[0] == "0" and len(row.cells[1]) > 1 for row in pairs),
-            all(len(row.cells[0]) < 4 and len(row.cells[1]) > 6 for row in pairs),
-        ]
-        if sum(signs) > 1 or any(row.cells[0] == "-0" for row in pairs):
-            return True
-        if any(signs) or _look_like_fixed_decimals([row.cells[1] for row in pairs]):
-            uneven_row = next((f" (row {row.line} has no comma)" for row in rows if row.width == 1), "")
-            cause = f"{pairs[0].text} may be one number with a decimal comma or two columns{uneven_row}"
-            raise self.sheet.error(pairs[0], 0, f'{cause}; add a first line "sep=;" for one or "sep=," for two')
-        self.notes.append('read as two columns of integers (for decimal commas, add a first line "sep=;")')
-        return False
 
-    def layout(self) -> Layout:
-        # A spreadsheet's table need not begin in column A.
-        wide = [row for row in self.rows if row.width >= self.width]
-        while not any(row.cells[self.first_column] for row in wide):
-            self.first_column += 1
+def _first_filled_column(rows: list[Row], width: int) -> int:
+    """Find where the table begins, which in a spreadsheet need not be column A."""
+    full_rows = [row for row in rows if row.width >= width]
+    column = 0
+    while not any(row.cells[column] for row in full_rows):
+        column += 1
+    return column
+
+
+class _LayoutFinder:
+    """The search for one table's layout. It takes titles and the header off `rows`, until only data are left."""
+
+    def __init__(self, sheet: Sheet, rows: list[Row], notes: list[str]) -> None:
+        self.sheet = sheet
+        self.rows = rows
+        self.notes = notes
+        self.width = _usual_width(rows)
+        self.first_column = _first_filled_column(rows, self.width)
+
+    def find(self) -> Layout:
         start = self._start_of_data()
-        above, self.rows = self.rows[:start], self.rows[start:]
-        named = self._has_text_names() or self._has_quoted_row_numbers()
-        header = None
-        if self._first_row_is_header(named, expected=not above or self._is_surely_title(above[-1])):
-            header = self.rows.pop(0)
-        elif above and self._is_header(above[-1], named):
-            header = above.pop()
-        if above:
-            more = f" and {counted(len(above) - 1, 'more line')}" if len(above) > 1 else ""
-            self.aside.append(Aside(f'a title ("{shortened(above[0].text.strip(",; "))}"{more})'))
-        if header:
-            self.aside.append(Aside(f"a header ({listed(header.cells[self.first_column :])})", is_names=True))
-            named |= len(header.cells) < self.width or header.cells[self.first_column] in INDEX_HEADINGS
-        if self.width > 1 and all(len(row.cells) > self.width for row in self.rows):
-            self.aside.append(Aside("an empty last column"))
-        named = named and self.width > self.first_column + 1
-        if named:
-            self.aside.append(ROW_NAMES)
-        elif header and len(self.rows) > 2 and self.width > 1 and are_consecutive(self._leading_cells()):
+        titles = self.rows[:start]
+        self.rows = self.rows[start:]
+        has_row_names = self._has_text_row_names() or self._has_quoted_row_numbers()
+        header = self._take_header(titles, has_row_names)
+        if header and (len(header.cells) < self.width or header.cells[self.first_column] in INDEX_HEADINGS):
+            has_row_names = True
+        if self.width <= self.first_column + 1:
+            # A lone column holds the values.
+            has_row_names = False
+        if header and not has_row_names and self._first_column_counts_rows():
             self.notes.append("the first column counts the rows, and is kept as data")
-        headings = ([""] * (self.width - len(header.cells)) + header.cells)[: self.width] if header else []
         return Layout(
-            self.sheet, self.rows, self.first_column + named, self.width, named, headings, self.aside, self.notes
+            self.sheet,
+            self.rows,
+            first_value_column=self._first_value_column(has_row_names),
+            width=self.width,
+            has_row_names=has_row_names,
+            headings=self._headings_in(header) if header else [],
+            asides=self._asides(titles, header, has_row_names),
+            notes=self.notes,
         )
 
+    def _first_value_column(self, has_row_names: bool) -> int:
+        return self.first_column + 1 if has_row_names else self.first_column
+
     def _leading_cells(self) -> list[str]:
+        """List each row's cell in the table's first column, or its last cell if the row ends before that."""
         return [row.cells[min(self.first_column, len(row.cells) - 1)] for row in self.rows]
 
+    def _first_column_counts_rows(self) -> bool:
+        return len(self.rows) > 2 and self.width > 1 and are_consecutive(self._leading_cells())
+
+    def _headings_in(self, header: Row) -> list[str]:
+        """List a heading for each column. A short header lacks the first, which is that of the row names."""
+        padding = [""] * (self.width - len(header.cells))
+        return (padding + header.cells)[: self.width]
+
+    def _asides(self, titles: list[Row], header: Row | None, has_row_names: bool) -> list[Aside]:
+        """Describe the parts of the file that are not data."""
+        asides = []
+        if titles:
+            first_title = shortened(titles[0].text.strip(",; "))
+            more = f" and {counted(len(titles) - 1, 'more line')}" if len(titles) > 1 else ""
+            asides.append(Aside(f'a title ("{first_title}"{more})'))
+        if header:
+            asides.append(Aside(f"a header ({listed(header.cells[self.first_column :])})", is_names=True))
+        if self.width > 1 and all(len(row.cells) > self.width for row in self.rows):
+            asides.append(Aside("an empty last column"))
+        if has_row_names:
+            asides.append(ROW_NAMES)
+        return asides
+
     def _start_of_data(self) -> int:
-        """Where the titles and the header end. A faulty row counts as data, so that it is reported."""
-        named = is_label(self._leading_cells()[-1])
-        for index, row in enumerate(self.rows):
-            cells = [cell for cell in row.cells if cell]
-            values = sum(not is_label(cell) for cell in cells)
-            if self.width == 1 and self._is_annotated_number(index):
+        """Find the first row below the titles and a header of text. A faulty row counts as data, to be reported."""
+        may_have_row_names = is_label(self._leading_cells()[-1])
+        for index in range(len(self.rows)):
+            if self._is_data(index, may_have_row_names):
                 return index
-            if is_label(cells[0]) and not named and row.width != self.width and values < max(2, self.width):
-                continue  # A title with a number in it.
-            if values == 1 and re.fullmatch(r"[-=_*\s]{3,}", row.text):
-                continue
-            if values and (2 * values >= len(cells) or (row.width == self.width and self.sheet.delimiter != " ")):
-                following = self.rows[index + 1 : index + 10]
-                if not (is_label(cells[0]) and self._is_above_header(row, following)):
-                    return index
         return len(self.rows) - 1
 
+    def _is_data(self, index: int, may_have_row_names: bool) -> bool:
+        if self.width == 1 and self._is_annotated_number(index):
+            return True
+        row = self.rows[index]
+        filled = [cell for cell in row.cells if cell]
+        value_count = sum(1 for cell in filled if not is_label(cell))
+        if value_count == 0 or (value_count == 1 and _HORIZONTAL_RULE.fullmatch(row.text)):
+            return False
+        starts_with_text = is_label(filled[0])
+        has_table_width = row.width == self.width
+        has_few_values = value_count < max(2, self.width)
+        if starts_with_text and not may_have_row_names and not has_table_width and has_few_values:
+            # This is a title with a number in it.
+            return False
+        is_mostly_values = 2 * value_count >= len(filled)
+        if not is_mostly_values and (not has_table_width or self.sheet.is_spaced):
+            return False
+        return not (starts_with_text and self._is_short_row_above_header(index))
+
     def _is_annotated_number(self, index: int) -> bool:
-        """Whether a line such as "about 1.5" opens a single column, unlike the header "Sample 1"."""
-        row, following = self.rows[index], self.rows[index + 1 : index + 2]
-        found = re.fullmatch(r"\S+ -?\d+([.,]\d+)?|-?[\d.,]+ \S+", row.cells[0])
-        under_header = index > 0 and " " not in self.rows[index - 1].text
-        return bool(found and following and has_number(following[0].cells) and (found[1] or under_header))
-
-    def _is_above_header(self, row: Row, following: list[Row]) -> bool:
-        """Whether a row such as "Year,2024" is part of a title."""
-        full = next((other for other in following if other.width >= self.width), None)
-        return row.width <= 2 and full is not None and all(is_label(cell) for cell in full.cells if cell)
-
-    def _has_text_names(self) -> bool:
-        names = self._leading_cells()
-        return not has_number(names) and 2 * sum(map(is_label, names)) >= len(names)
-
-    def _has_quoted_row_numbers(self) -> bool:
-        return all(re.fullmatch(r'"\d+"[^"]+', row.text) for row in self.rows)
-
-    def _is_surely_title(self, row: Row) -> bool:
-        if self.sheet.delimiter == " " or self.width == 1:  # Here a sentence can have the shape of a header.
-            return row.width != self.width or row.line + 1 < self.rows[0].line
-        return row.width < self.width
-
-    def _is_header(self, row: Row, named: bool) -> bool:
-        """Whether the last line above the data is a header rather than a title."""
-        if row.width == self.width or (row.width > 1 and len(row.cells) == self.width):
-            return True
-        one_short = len(row.cells) == self.width - 1
-        is_counted = len(self.rows) > 1 and are_consecutive(self._leading_cells())
-        if one_short and (named or (is_counted and (row.text[0] == " " or row.width > 1) and self._is_set(row))):
-            return True  # R's write.table gives the row names no heading.
-        if row.width > self.width and len(self.rows[0].cells) >= row.width:
-            raise self.sheet.error(self.rows[0], self.width, "the cell is empty; fill it in or remove the column")
-        prose = self.sheet.delimiter == " " or (", " in row.text and ", " not in self.rows[0].text)
-        if (row.width == 1 or prose) and not (one_short and is_counted and self.sheet.delimiter == " "):
+        """Tell whether a line such as "about 1.5" opens a single column, unlike the header "Sample 1"."""
+        annotated = _ANNOTATED_NUMBER.fullmatch(self.rows[index].cells[0])
+        is_above_number = index + 1 < len(self.rows) and has_number(self.rows[index + 1].cells)
+        if not annotated or not is_above_number:
             return False
-        cause = f"the header has {counted(row.width, 'name')} but the rows have {counted(self.width, 'cell')}"
-        fix = 'name every column (row names by ""), or start the line with # if it is a title'
-        raise self.sheet.error(row, min(row.width, self.width), f"{cause}; {fix}")
+        is_below_heading = index > 0 and " " not in self.rows[index - 1].text
+        return annotated["decimals"] is not None or is_below_heading
 
-    def _is_set(self, row: Row) -> bool:
-        """Whether a line is set like a header, by delimiters, quotes or indentation, unlike a sentence."""
-        return row.text[0] in ' "' or (self.sheet.delimiter != " " and ", " not in row.text)
-
-    def _first_row_is_header(self, named: bool, expected: bool) -> bool:
-        """Whether a first row that holds numbers names the columns, as pandas' 0,1,2 does."""
-        first, *rest = self.rows
-        if not rest or not expected:
+    def _is_short_row_above_header(self, index: int) -> bool:
+        """Tell whether a row such as "Year,2024" is part of a title, since the next full row is all text."""
+        if self.rows[index].width > 2:
             return False
-        names, labels = self._leading_cells()[1:], first.cells[self.first_column : first.width]
-        if first.width >= self.width and labels[0] == "":
-            if first.width > self.width:
-                raise self.sheet.error(rest[0], self.width, "the cell is empty; fill it in or remove the column")
-            index = all(map(str.isdecimal, names)) and len(set(names)) == len(names)
-            numbered = are_consecutive(labels[1:], starts=(0,)) or (len(names) > 1 and are_consecutive(names))
-            return named or any(map(is_label, labels)) or (index and numbered)
-        if first.width == self.width - 1 and self.sheet.delimiter == " " and first.text[0] == " ":
-            return are_consecutive(labels, starts=(0,)) and are_consecutive(names, starts=(0,))  # A printed DataFrame.
-        labels = labels[named:]
-        if any(row.width != self.width for row in self.rows) or not are_consecutive(labels, (0, *range(1900, 2100))):
-            return False
-        columns = list(zip(*(row.cells[self.first_column + named : self.width] for row in rest), strict=True))
-        # Whether cells are written as integers. pandas writes a column of floats with 1.0, never with 1.
-        kinds = [{bool(_INTEGER.fullmatch(cell)) for cell in column} for column in columns]
-        if labels[0] != "0":
-            doubtful = len(labels) > 1 and not are_consecutive([column[0] for column in columns], range(1900, 2100))
-        elif {False} in kinds and {True, False} not in kinds:
-            doubtful = True
-        elif len(rest) >= _LONG:
-            doubtful = not _starts_long_columns(labels, columns)
-        elif {True, False} in kinds:
-            doubtful = False
-        else:
-            doubtful = len(labels) > 2 and not _continues_in_kind(labels, columns)
-        if doubtful and len(labels) > 2 and all(kind == {False} for kind in kinds):
-            return True
-        if doubtful:
-            cause = f"the first row ({listed(labels)}) may be a header or data"
-            fix = f"start the line with # if it is a header, or write {labels[0]}.0 if it is data"
-            raise self.sheet.error(first, self.first_column + named, f"{cause}; {fix}")
-        if labels[0] == "0" and {True, False} not in kinds:
-            self.notes.append(f"the first row ({listed(labels)}) is read as data, not as a header")
+        for row in self.rows[index + 1 : index + 1 + _ROWS_BELOW_TITLE]:
+            if row.width >= self.width:
+                return all(is_label(cell) for cell in row.cells if cell)
         return False
 
+    def _has_text_row_names(self) -> bool:
+        """Tell whether the first column has no numbers, and labels in at least half of its cells."""
+        cells = self._leading_cells()
+        labels = [cell for cell in cells if is_label(cell)]
+        return not has_number(cells) and 2 * len(labels) >= len(cells)
 
-def _find_delimiter(lines: list[str]) -> str:
-    """The delimiter that leaves the least text in the last rows, which are far from any title."""
-    filled = [line.rstrip(" ") for line in lines if re.search(r"\d", line)]
-    sample = filled[len(filled) // 2 :][-20:]
-    scores = {}
-    for delimiter in "\t;|, ":
-        try:
-            reader = csv.reader(sample, delimiter=delimiter, skipinitialspace=True)
-            rows = list(map(words, sample) if delimiter == " " else reader)
-        except csv.Error:
-            continue
-        rows = [[cell.strip() for cell in row] for row in rows]
-        if sum(len(row) > 1 and has_number(row) for row in rows) >= len(rows) / 2:
-            # In 1,5 200,5 the space separates cells; it does not group the digits of 5 200.
-            cells = [c.replace(" ", "_") if delimiter == "," else c for row in rows for c in row if c]
-            scores[delimiter] = sum(not is_number(cell) for cell in cells)
-    if scores.keys() > {"\t"} and any(re.search(r"\d\t\t+[-\d]", line) for line in sample):
-        scores.pop(" ", None)  # Two tabs enclose an empty cell.
-    return min(scores, key=scores.__getitem__, default="\t")
+    def _has_quoted_row_numbers(self) -> bool:
+        return all(_ROW_WITH_QUOTED_NUMBER.fullmatch(row.text) for row in self.rows)
+
+    def _take_header(self, titles: list[Row], has_row_names: bool) -> Row | None:
+        """Remove and return the header, which is the first of the rows of numbers or the last of the titles."""
+        has_no_text_header = not titles or self._is_surely_title(titles[-1])
+        if has_no_text_header and self._first_row_is_header(has_row_names):
+            return self.rows.pop(0)
+        if titles and self._is_text_header(titles[-1], has_row_names):
+            return titles.pop()
+        return None
+
+    def _is_surely_title(self, row: Row) -> bool:
+        if self.sheet.is_spaced or self.width == 1:
+            # Here a sentence can have the shape of a header.
+            is_set_apart = row.line + 1 < self.rows[0].line
+            return row.width != self.width or is_set_apart
+        return row.width < self.width
+
+    def _is_text_header(self, row: Row, has_row_names: bool) -> bool:
+        """Tell whether the last line above the data is a header or a title. Refuse a header of the wrong length."""
+        if row.width == self.width or (row.width > 1 and len(row.cells) == self.width):
+            return True
+        first_data_row = self.rows[0]
+        # R's write.table gives the row names no heading.
+        is_one_short = len(row.cells) == self.width - 1
+        are_rows_numbered = len(self.rows) > 1 and are_consecutive(self._leading_cells())
+        if is_one_short and (has_row_names or (are_rows_numbered and self._is_set_like_header(row))):
+            return True
+        if self.width < row.width <= len(first_data_row.cells):
+            raise self.sheet.error(first_data_row, self.width, _EMPTY_CELL)
+        is_prose = self.sheet.is_spaced or (", " in row.text and ", " not in first_data_row.text)
+        may_head_numbered_rows = is_one_short and are_rows_numbered and self.sheet.is_spaced
+        if (row.width == 1 or is_prose) and not may_head_numbered_rows:
+            return False
+        cause = f"the header has {counted(row.width, 'name')} but the rows have {counted(self.width, 'cell')}"
+        advice = 'name every column (row names by ""), or start the line with # if it is a title'
+        raise self.sheet.error(row, min(row.width, self.width), f"{cause}; {advice}")
+
+    def _is_set_like_header(self, row: Row) -> bool:
+        """Tell whether a line is indented, or has several cells in quotes or between delimiters, unlike a sentence."""
+        if row.text[0] == " ":
+            return True
+        is_quoted = row.text[0] == '"'
+        is_delimited = not self.sheet.is_spaced and ", " not in row.text
+        return row.width > 1 and (is_quoted or is_delimited)
+
+    def _first_row_is_header(self, has_row_names: bool) -> bool:
+        """Tell whether a first row that holds numbers names the columns, as pandas' 0,1,2 does."""
+        if len(self.rows) == 1:
+            return False
+        first_row = self.rows[0]
+        headings = first_row.cells[self.first_column : first_row.width]
+        row_names = self._leading_cells()[1:]
+        if first_row.width >= self.width and headings[0] == "":
+            if first_row.width > self.width:
+                raise self.sheet.error(self.rows[1], self.width, _EMPTY_CELL)
+            return has_row_names or any(map(is_label, headings)) or _is_saved_with_index(headings[1:], row_names)
+        if first_row.width == self.width - 1 and self.sheet.is_spaced and first_row.text[0] == " ":
+            # This may be a printed DataFrame.
+            return are_consecutive(headings, starts=(0,)) and are_consecutive(row_names, starts=(0,))
+        if any(row.width != self.width for row in self.rows):
+            return False
+        return self._has_numbered_header(self._first_value_column(has_row_names))
+
+    def _has_numbered_header(self, first_value_column: int) -> bool:
+        """Tell whether the first row's values number the columns. Refuse a row that may as well be data."""
+        first_values, *later_values = (row.cells[first_value_column : self.width] for row in self.rows)
+        reading = classify_first_row(first_values, later_values)
+        if reading is FirstRow.AMBIGUOUS:
+            cause = f"the first row ({listed(first_values)}) may be a header or data"
+            advice = f"start the line with # if it is a header, or write {first_values[0]}.0 if it is data"
+            raise self.sheet.error(self.rows[0], first_value_column, f"{cause}; {advice}")
+        if reading is FirstRow.PROBABLY_DATA:
+            self.notes.append(f"the first row ({listed(first_values)}) is read as data, not as a header")
+        return reading is FirstRow.HEADER
 
 
-def _look_like_fixed_decimals(after_commas: list[str]) -> bool:
-    """Tell whether a long column has many values with one number of digits, as 3,5 and 7,0 have."""
-    lengths = set(map(len, after_commas))
-    return len(after_commas) >= _LONG and len(lengths) == 1 and len(set(after_commas)) >= _SEVERAL
-
-
-def _starts_long_columns(first_row: list[str], columns: list[tuple[str, ...]]) -> bool:
-    """Tell whether 0, 1, 2 is data above long columns.
-
-    It is if the table is symmetric, if its first column rises, or if it is narrow and has such values again.
-    """
-    try:
-        values = np.array([[cell.replace(",", ".") for cell in column] for column in columns], dtype=float)
-    except ValueError:
-        # The faulty cell is reported when the table is read.
-        return True
-    first = np.arange(len(first_row))
-    is_symmetric = list(columns[0]) == first_row[1:]
-    is_rising = np.all(np.diff(values[0], prepend=0) > 0)
-    is_in_range = np.all((values.min(axis=1) <= first) & (first <= values.max(axis=1)))
-    return bool(is_symmetric or is_rising or (len(first_row) <= 2 and is_in_range))
-
-
-def _continues_in_kind(first_row: list[str], columns: list[tuple[str, ...]]) -> bool:
-    """Whether 0, 1, 2 is a natural first row for these integers: small, evenly spaced or symmetric."""
-    values = np.array(columns, dtype=float)
-    small = np.abs(values).max() <= 2 * len(first_row)
-    return bool(small or not np.diff(values[:, 0], 2).any() or list(columns[0]) == first_row[1:])
+def _is_saved_with_index(headings: list[str], row_names: list[str]) -> bool:
+    """Tell whether the rows have distinct numbers, and the columns or the rows are counted, as pandas saves them."""
+    is_index = all(map(str.isdecimal, row_names)) and are_distinct(row_names)
+    are_columns_counted = are_consecutive(headings, starts=(0,))
+    are_rows_counted = len(row_names) > 1 and are_consecutive(row_names)
+    return is_index and (are_columns_counted or are_rows_counted)

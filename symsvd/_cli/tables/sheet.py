@@ -1,4 +1,4 @@
-"""Lines as rows of cells, which the finders look at and by which faults are located."""
+"""Splits lines into rows of cells. A layout is found in these rows, and a fault is located by them."""
 
 from __future__ import annotations
 
@@ -10,77 +10,70 @@ from typing import NamedTuple
 from symsvd._cli.tables.cells import has_number
 from symsvd._errors import SymsvdError, printable
 
-INDEX_HEADINGS = ("", "#", "Unnamed: 0")
-_WORD = re.compile(r'"([^"]*)"(?!\S)|([^ \t]+)')
+_QUOTED_OR_BARE_WORD = re.compile(r'"([^"]*)"(?!\S)|([^ \t]+)')
 
 
 class Row(NamedTuple):
+    """One row of a table's file. `line` is where it starts, counted from 1, and `text` is that line."""
+
     line: int
     text: str
     cells: list[str]
 
     @property
     def width(self) -> int:
-        """The number of cells, without those that trailing delimiters make."""
-        return next((i for i in range(len(self.cells), 0, -1) if self.cells[i - 1]), 0)
+        """The number of cells, without the empty ones that trailing delimiters make."""
+        width = len(self.cells)
+        while width and not self.cells[width - 1]:
+            width -= 1
+        return width
 
 
 class Sheet(NamedTuple):
+    """A table's name in messages, and the delimiter of its cells. A space stands for any run of spaces and tabs."""
+
     name: str
     delimiter: str
 
+    @property
+    def is_spaced(self) -> bool:
+        return self.delimiter == " "
+
     def error(self, row: Row, column: int, cause: str) -> SymsvdError:
+        """Make the error for a fault in one cell. `column` counts from 0."""
         return SymsvdError(printable(f"{self.name}: row {row.line}, column {column + 1}: {cause}"))
 
     def rows(self, lines: list[str], start: int = 0) -> Iterator[Row]:
-        """Those that are not empty, from the line at `start` on."""
-        first, in_data = start, False
+        """Yield the rows that are not empty, after skipping `start` lines."""
         reader = csv.reader((line + "\n" for line in lines[start:]), delimiter=self.delimiter, skipinitialspace=True)
-        while start < len(lines):
-            row = Row(start + 1, lines[start].rstrip(), [])
+        lines_read = start
+        is_in_data = False
+        while lines_read < len(lines):
+            row = Row(lines_read + 1, lines[lines_read].rstrip(), [])
             try:
-                cells = words(row.text) if self.delimiter == " " else next(reader)
+                cells = split_at_spaces(row.text) if self.is_spaced else next(reader)
             except csv.Error:
                 raise self.error(row, 0, "a cell is too long, or a quote is not closed") from None
-            start = max(row.line, first + reader.line_num)
-            # A cell may span lines, but an open quote must not swallow rows.
-            for column, cell in enumerate(cells if start > row.line else ()):
-                inside = [own.split(self.delimiter) for own in cell.split("\n")[1:]]
-                if any(has_number(own) and (len(own) >= len(cells) or cell.endswith("\n")) for own in inside):
-                    raise self.error(row, column, "a quote is not closed")
+            lines_read = max(row.line, start + reader.line_num)
+            if lines_read > row.line:
+                self._refuse_open_quote(row, cells)
             row.cells.extend(map(str.strip, cells))
-            in_data = in_data or has_number(row.cells)
-            if row.text == '""' and (in_data or has_number(lines[start : start + 1])):
-                # How pandas writes NaN in a single column.
+            is_in_data = is_in_data or has_number(row.cells)
+            if row.text == '""' and (is_in_data or has_number(lines[lines_read : lines_read + 1])):
+                # This is how pandas writes NaN in a single column.
                 yield row._replace(cells=["NaN"])
             elif row.width:
                 yield row
 
-
-class Aside(NamedTuple):
-    """A part of the file that is no data."""
-
-    words: str
-    is_names: bool = False
-
-
-ROW_NAMES = Aside("row names", is_names=True)
+    def _refuse_open_quote(self, row: Row, cells: list[str]) -> None:
+        """Refuse a cell that has swallowed rows of numbers. A cell of text may span several lines."""
+        for column, cell in enumerate(cells):
+            for later_line in cell.split("\n")[1:]:
+                swallowed = later_line.split(self.delimiter)
+                if has_number(swallowed) and (len(swallowed) >= len(cells) or cell.endswith("\n")):
+                    raise self.error(row, column, "a quote is not closed")
 
 
-class Layout(NamedTuple):
-    """Where a table is. Its values are in the columns from `first` to `width`, and any row names just before them."""
-
-    sheet: Sheet
-    # The first rows of its data.
-    rows: list[Row]
-    first: int
-    width: int
-    has_row_names: bool
-    # One for each column up to `width`, or none.
-    headings: list[str]
-    aside: list[Aside]
-    notes: list[str]
-
-
-def words(line: str) -> list[str]:
-    return [quoted or bare for quoted, bare in _WORD.findall(line)]
+def split_at_spaces(line: str) -> list[str]:
+    """Split a line at spaces and tabs, except inside double quotes."""
+    return [quoted or bare for quoted, bare in _QUOTED_OR_BARE_WORD.findall(line)]

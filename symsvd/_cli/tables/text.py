@@ -1,4 +1,8 @@
-"""A table's file as clean text: its first lines for the finders, and the rest for pandas."""
+"""A table's file as clean text: its first lines for finding the layout, and the rest for pandas.
+
+Cleaning decodes the bytes, drops comments and invisible characters, and turns dashes before numbers into minus signs.
+It is slow, so only the start of a file is cleaned when the rest has nothing to clean.
+"""
 
 from __future__ import annotations
 
@@ -12,115 +16,161 @@ import numpy as np
 
 from symsvd._files import decode
 
-_LINES_LOOKED_AT = 200
-# Not Excel's #N/A or #DIV/0!, nor "#" as the heading of a column of row numbers.
+# The head of a file has this many lines, not counting blank ones and comments.
+_HEAD_LINES = 200
+# Excel's #N/A and #DIV/0! are not comments, and nor is "#" as the heading of a column of row numbers.
 _COMMENT = re.compile(r"^\s*#(?![,;]|N/A|[A-Z/0]+[!?]).*|(?<=\d)\s+# [^\"]*$")
+# Excel's way to state the delimiter, in a first line such as sep=;
+_DELIMITER_LINE = re.compile(r'"?sep=([^\w"])"?[,;\s]*', re.IGNORECASE)
+_UNDECODABLE = "\ufffd"
+_CTRL_Z = b"\x1a"
 
 
 class _Cleaning(NamedTuple):
+    """A replacement in the text, which can only apply where one of `characters` occurs."""
+
     # A search for these is a hundred times quicker than one for the pattern.
     characters: str
     pattern: str
     replacement: str
 
-    def applied_to(self, text: str) -> str:
+    def apply(self, text: str) -> str:
         if any(character in text for character in self.characters):
             return re.sub(self.pattern, self.replacement, text)
         return text
 
 
-# Not a dash inside a word, as in 1–5.
+# A dash inside a word, as in 1–5, stays.
 _MINUS_SIGNS = _Cleaning("−–", r"(?:(?<!\w)|(?<=[\d.][eEdD]))[−–]", "-")
 _INVISIBLE_CHARACTERS = (
     _Cleaning("\u200b\ufeff", "[\u200b\ufeff]", ""),
     _Cleaning("\u2009", "\u2009", "\u202f"),
-    # Not a space that groups the digits of a number.
+    # A space that groups the digits of a number stays.
     _Cleaning("\xa0\u202f", r"(?<!\d)[\xa0\u202f]|[\xa0\u202f](?!\d{3}(?!\d))", " "),
 )
-
-
-def _is_clean_from(data: bytes, start: int) -> bool:
-    """Whether the file is UTF-8 with nothing to clean from `start` on, as most long ones are."""
-    if b"\0" in data or data.find(b"#", start) >= 0 or data.endswith(b"\x1a"):
-        return False
-    if data.isascii():
-        return True
-    first, rest = (str(own, errors="replace") for own in (data[:start], memoryview(data)[start:]))
-    marks = "\ufffd" + "".join(cleaning.characters for cleaning in (*_INVISIBLE_CHARACTERS, _MINUS_SIGNS))
-    return rest.isascii() or not ("\ufffd" in first or any(mark in rest for mark in marks))
-
-
-def _first_lines(data: bytes) -> list[bytes]:
-    """Those that the finders look at. The last is not inside a quoted cell."""
-    lines, filled, quotes = list[bytes](), 0, 0
-    for line in io.BytesIO(data):
-        if filled >= _LINES_LOOKED_AT * (1 + quotes % 2):
-            break
-        lines += line.splitlines(keepends=True)
-        filled, quotes = filled + (line.strip()[:1] not in b"#"), quotes + line.count(b'"')
-    return lines
+_CHARACTERS_TO_CLEAN = "".join(cleaning.characters for cleaning in (*_INVISIBLE_CHARACTERS, _MINUS_SIGNS))
 
 
 class TableText:
-    def __init__(self, name: str, data: bytes, source: Path | None = None, delimiter: str | None = None) -> None:
+    """The text of a table, as a start that was cleaned and a rest that needs no cleaning.
+
+    `head` has the lines in which the layout is looked for.
+    """
+
+    def __init__(self, name: str, data: bytes, path: Path | None = None, delimiter: str | None = None) -> None:
         """Take a table's bytes, with the file that holds just those, and their delimiter if it is known."""
         self.name = name
-        self.comments = 0
-        self._typed_start: bytes | None = None
         self.stated_delimiter = delimiter
-        start = b"".join(_first_lines(data))
-        is_rest_plain = _is_clean_from(data, len(start))
-        self._start = start if is_rest_plain else data
-        self._path = source.resolve() if is_rest_plain and source and source.is_file() else None
-        self._rest = self._plain_end = memoryview(data)[len(self._start) :]
-        self._cleaned_start = self._cleaned(self._start)
-        self._look_at(_first_lines(self._cleaned_start))
+        first_lines = b"".join(_head_of(data))
+        is_rest_clean = _is_clean_from(data, len(first_lines))
+        self._raw_start = first_lines if is_rest_clean else data
+        self._raw_rest = memoryview(data)[len(self._raw_start) :]
+        self._path = path.resolve() if is_rest_clean and path and path.is_file() else None
 
-    def look_at_all_lines(self) -> None:
-        self._cleaned_start, self._rest = self._cleaned_start + self._rest, memoryview(b"")
-        self._look_at(self._cleaned_start.splitlines(keepends=True))
+        cleaned = _clean(decode(self._raw_start, name))
+        self.comment_count = cleaned.comment_count
+        self._start_with_typed_dashes = cleaned.with_typed_dashes
+        self._start = cleaned.data
+        self._rest = self._raw_rest
+        self._set_head(_head_of(self._start))
 
-    def _look_at(self, head: list[bytes]) -> None:
-        self._ends = np.cumsum([0, *map(len, head)])
-        self.head = [own.decode().rstrip("\r\n") for own in head] or [""]
-        stated = re.fullmatch(r'"?sep=([^\w"])"?[,;\s]*', self.head[0], re.I)
-        if stated:
-            self.stated_delimiter = self.stated_delimiter or stated[1]
+    def extend_head_to_all_lines(self) -> None:
+        """Put every line in `head`, for a table whose first lines do not settle its layout."""
+        self._start += self._rest
+        self._rest = memoryview(b"")
+        self._set_head(self._start.splitlines(keepends=True))
+
+    def _set_head(self, lines: list[bytes]) -> None:
+        """Make these lines the head, and take the delimiter from the first if it states one."""
+        self._line_offsets = np.cumsum([0, *map(len, lines)])
+        self.head = [line.decode().rstrip("\r\n") for line in lines] or [""]
+        statement = _DELIMITER_LINE.fullmatch(self.head[0])
+        if statement:
+            self.stated_delimiter = self.stated_delimiter or statement[1]
             self.head[0] = ""
-
-    def _cleaned(self, data: bytes) -> bytes:
-        text = decode(data, self.name)
-        for cleaning in _INVISIBLE_CHARACTERS:
-            text = cleaning.applied_to(text)
-        lines = text.split("\n")
-        self.comments = sum(1 for line in lines if "#" in line and _COMMENT.search(line))
-        typed = "\n".join(_COMMENT.sub("", line) if "#" in line else line for line in lines)
-        cleaned = _MINUS_SIGNS.applied_to(typed)
-        if cleaned != typed:
-            self._typed_start = typed.encode()
-        return cleaned.encode()
-
-    @cached_property
-    def lines_with_typed_dashes(self) -> list[str] | None:
-        """Give the lines that labels are read from, if cleaning turned a dash into a minus sign."""
-        if self._typed_start is None:
-            return None
-        return [line.decode() for line in (self._typed_start + self._plain_end).splitlines()]
 
     @cached_property
     def lines(self) -> list[str]:
-        return [own.decode() for own in (self._cleaned_start + self._rest).splitlines()]
+        """All the lines, cleaned."""
+        return _decoded_lines(self._start + self._rest)
 
-    def for_pandas(self, line: int) -> dict[str, Any]:
-        """From that line on. pandas reads a file by its path in parallel, which serves if nothing there was cleaned."""
-        data = self._cleaned_start[self._ends[line] :]
-        has_open_quote = any(own.count('"') % 2 for own in self.head[:line])
-        is_unchanged = self._start.replace(b"\r\n", b"\n").endswith(data)
-        if self._path and self._rest and is_unchanged and not has_open_quote:
+    @cached_property
+    def lines_with_typed_dashes(self) -> list[str] | None:
+        """The lines that labels are read from, if cleaning turned a dash into a minus sign."""
+        if self._start_with_typed_dashes is None:
+            return None
+        return _decoded_lines(self._start_with_typed_dashes + self._raw_rest)
+
+    def source_for_pandas(self, skipped_lines: int) -> dict[str, Any]:
+        """Give the arguments with which `read_csv` reads the text after the skipped lines.
+
+        pandas reads a file in parallel if it is given the path, which serves if nothing in that part was cleaned.
+        """
+        start_of_data = self._start[self._line_offsets[skipped_lines] :]
+        skips_open_quote = any(line.count('"') % 2 == 1 for line in self.head[:skipped_lines])
+        is_as_in_file = self._raw_start.replace(b"\r\n", b"\n").endswith(start_of_data)
+        if self._path and self._rest and is_as_in_file and not skips_open_quote:
             return {
                 "filepath_or_buffer": self._path,
-                "skiprows": line,
+                "skiprows": skipped_lines,
                 "compression": None,
                 "encoding_errors": "replace",
             }
-        return {"filepath_or_buffer": io.BytesIO(data + self._rest)}
+        return {"filepath_or_buffer": io.BytesIO(start_of_data + self._rest)}
+
+
+class _Cleaned(NamedTuple):
+    """Cleaned text in UTF-8."""
+
+    data: bytes
+    # The same with its dashes as they were typed, if that differs.
+    with_typed_dashes: bytes | None
+    comment_count: int
+
+
+def _clean(text: str) -> _Cleaned:
+    for cleaning in _INVISIBLE_CHARACTERS:
+        text = cleaning.apply(text)
+    lines = text.split("\n")
+    comment_count = sum(1 for line in lines if "#" in line and _COMMENT.search(line))
+    without_comments = "\n".join(_COMMENT.sub("", line) if "#" in line else line for line in lines)
+    with_minus_signs = _MINUS_SIGNS.apply(without_comments)
+    with_typed_dashes = None if with_minus_signs == without_comments else without_comments.encode()
+    return _Cleaned(with_minus_signs.encode(), with_typed_dashes, comment_count)
+
+
+def _decoded_lines(data: bytes) -> list[str]:
+    return [line.decode() for line in data.splitlines()]
+
+
+def _is_clean_from(data: bytes, offset: int) -> bool:
+    """Tell whether the file is UTF-8 with nothing to clean from `offset` on, as most long ones are."""
+    may_have_comments = data.find(b"#", offset) >= 0
+    if b"\0" in data or may_have_comments or data.endswith(_CTRL_Z):
+        return False
+    if data.isascii():
+        return True
+    rest = str(memoryview(data)[offset:], errors="replace")
+    if rest.isascii():
+        return True
+    start = str(data[:offset], errors="replace")
+    is_utf8 = _UNDECODABLE not in start and _UNDECODABLE not in rest
+    return is_utf8 and not any(character in rest for character in _CHARACTERS_TO_CLEAN)
+
+
+def _head_of(data: bytes) -> list[bytes]:
+    """Split off the first lines. Take up to twice as many if the last would end inside a quoted cell."""
+    lines: list[bytes] = []
+    filled_count = 0
+    quote_count = 0
+    for line in io.BytesIO(data):
+        is_inside_quotes = quote_count % 2 == 1
+        limit = 2 * _HEAD_LINES if is_inside_quotes else _HEAD_LINES
+        if filled_count >= limit:
+            break
+        lines += line.splitlines(keepends=True)
+        content = line.strip()
+        if content and not content.startswith(b"#"):
+            filled_count += 1
+        quote_count += line.count(b'"')
+    return lines
