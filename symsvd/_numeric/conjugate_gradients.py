@@ -1,113 +1,159 @@
-"""Definite systems that do not fit in memory, by conjugate gradients with a Nyström preconditioner."""
+"""Definite systems that do not fit in memory, by conjugate gradients with a Nyström preconditioner.
+
+The matrix is a positive diagonal D plus a kernel. The preconditioner is D + L L', where L L' approximates the kernel
+from a sample of its columns, the landmarks.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
 
-from symsvd._numeric.arrays import EVERYTHING, Array, block_spans, magnitude, spans
+from symsvd._numeric.arrays import EVERYTHING, Array, LinearMap, block_spans, column_lengths_or_one, spans
+from symsvd._numeric.borders import BorderedSystem
 from symsvd._numeric.factors import gram_half
-from symsvd._numeric.landmarks import LandmarkFeatures, divided_by, pivoted_root, sampled
-from symsvd._numeric.memory import available_memory
+from symsvd._numeric.landmarks import LandmarkFeatures, divided_by_triangle, pivoted_root, sampled_positions
+from symsvd._numeric.memory import BYTES_PER_ENTRY, available_memory
 from symsvd._numeric.operators import matrix
 from symsvd._numeric.products import Operator, chain_operator
 from symsvd._numeric.progress import Progress
-from symsvd._numeric.structure import Grid, grid_dense, grid_sizes, grid_times
+from symsvd._numeric.structure import Grid, grid_sizes, grid_times
 
-_MOST_LANDMARKS, _MOST_ITERATIONS = 2000, 1000
-_ROWS_OF_A_PIECE = 1024
-
-
-def landmark_root(rest: Grid) -> Operator | None:
-    """L, where the grid is one block L L' of landmarks' features."""
-    match rest:
-        case [[Operator(terms=[(weight, factors)])]] if weight > 0:
-            if (left := gram_half(factors)) and isinstance(left[-1], LandmarkFeatures):
-                return chain_operator(*left) * math.sqrt(weight)
-    return None
+_MOST_LANDMARKS = 2000
+_FEWEST_POINTS_PER_LANDMARK = 8
+_MOST_CONJUGATE_STEPS = 1000
+_PRECONDITIONER_PANEL_ROWS = 1024
+# Each column is solved this many times more accurately than asked, since eliminating the borders combines them.
+_COLUMN_TOLERANCE_MARGIN = 4
+# A border is too near to singular if its scaled Schur complement has a singular value below this.
+_SMALLEST_ITERATED_COMPLEMENT = 1e-10
 
 
-def _sampled_root(rest: Grid, progress: Progress) -> Operator:
-    """L, with L L' below the grid. It takes at most a third of the free memory."""
-    sizes, random = grid_sizes(rest), np.random.default_rng(0)
-    count = min(_MOST_LANDMARKS, sum(sizes) / 8, available_memory() / (24 * sum(sizes)))
-    chosen = [sampled(size, int(count * size / sum(sizes)) + 1, random) for size in sizes]
+class IteratedSolution(NamedTuple):
+    """A solution, and the number of iterations that it took."""
 
-    def columns(row: list[Operator], rows: Array) -> Array:
-        return np.hstack([block.entries(rows, own) for block, own in zip(row, chosen, strict=True)])
-
-    kept, triangle = pivoted_root(np.vstack([columns(*pair) for pair in zip(rest, chosen, strict=True)]))
-    root = np.zeros((sum(sizes), max(1, len(kept))))
-    for row, part in zip(rest, block_spans(sizes), strict=True) if len(kept) else ():
-        for rows in spans(part.stop - part.start, _ROWS_OF_A_PIECE):
-            root[part][rows] = divided_by(triangle, columns(row, np.arange(rows.start, rows.stop))[:, kept])
-            progress.report(f"preconditioner, row {part.start + rows.stop} of {len(root)}")
-    return matrix(root, "the preconditioner")
+    solution: Array
+    iterations: int
 
 
-def _inverse_of(diagonal: Array, root: Operator, progress: Progress) -> Callable[[Array], Array]:
-    """Of the diagonal plus L L', by Woodbury's identity."""
-    inner = np.eye(root.shape[1], order="F")
-    for rows in spans(len(diagonal), _ROWS_OF_A_PIECE):
-        piece = root.entries(rows, EVERYTHING) / np.sqrt(diagonal[rows])
-        inner = scipy.linalg.blas.dsyrk(1.0, piece.T, 1.0, inner, overwrite_c=True)
-        progress.report(f"Gram matrix of {len(inner)} landmarks, row {rows.stop} of {len(diagonal)}")
-    factor = scipy.linalg.cho_factor(inner, overwrite_a=True)
-    return lambda r: (r - root @ scipy.linalg.cho_solve(factor, root.T @ (r / diagonal))) / diagonal
+def conjugate_gradients(system: BorderedSystem, tolerance: float) -> IteratedSolution | None:
+    """Solve a system whose main blocks are symmetric, to a relative residual of `tolerance`.
 
-
-def conjugate_gradients(grid: Grid, count: int, right: Array, tolerance: float) -> tuple[Array, int] | None:
-    """The solution and the iterations, where the first `count` blocks are definite and the others are borders.
-
-    None if those have no positive diagonal term, are not definite, or take too many iterations.
+    Return None if they have no positive diagonal term, are not definite, or take too many iterations.
     """
-    main = [row[:count] for row in grid[:count]]
-    rest = [[b.split_diagonal()[1] if i == j else b for j, b in enumerate(row)] for i, row in enumerate(main)]
+    main = system.main_grid
     diagonal = np.vstack([row[i].ridge_column() for i, row in enumerate(main)])
     if not diagonal.min() > 0:
         return None
-    n, width, progress = len(diagonal), right.shape[1], Progress()
-    columns = grid_dense([row[count:] for row in grid[:count]]) if count < len(grid) else np.empty((n, 0))
+    progress = Progress()
+    right = np.vstack(system.right)
+    # The border's columns are solved for beside the right side.
+    columns = np.hstack([right[: len(diagonal)], system.border_columns()])
+    kernels = _without_diagonal_terms(main)
     try:
-        precondition = _inverse_of(diagonal, landmark_root(rest) or _sampled_root(rest, progress), progress)
-        found = _iterated(main, precondition, np.hstack([right[:n], columns]), tolerance / 4, progress)
-        if found is None or count == len(grid):
-            return found
-        free, images = np.hsplit(found[0], [width])
-        rows = grid_dense([row[:count] for row in grid[count:]])
-        sizes = np.array([magnitude(own) or 1.0 for own in images.T])
-        complement = (rows / np.array([[magnitude(own) or 1.0] for own in rows])) @ (images / sizes)
-        if scipy.linalg.svdvals(complement)[-1] < 1e-10:
+        root = _landmark_root(kernels) or _sampled_root(kernels, progress)
+        precondition = _woodbury_inverse(diagonal, root, progress)
+        iterated = _conjugate_steps(main, precondition, columns, tolerance / _COLUMN_TOLERANCE_MARGIN, progress)
+        if iterated is None or not system.has_borders:
+            return iterated
+        unconstrained, border_images = np.hsplit(iterated.solution, [right.shape[1]])
+        rows = system.border_rows()
+        row_lengths = column_lengths_or_one(rows.T)[:, None]
+        complement = (rows / row_lengths) @ (border_images / column_lengths_or_one(border_images))
+        if scipy.linalg.svdvals(complement)[-1] < _SMALLEST_ITERATED_COMPLEMENT:
             return None
-        multipliers = np.linalg.solve(rows @ images, rows @ free - right[n:])
+        multipliers = np.linalg.solve(rows @ border_images, rows @ unconstrained - right[len(diagonal) :])
     except np.linalg.LinAlgError:
         return None
-    return np.vstack([free - images @ multipliers, multipliers]), found[1]
+    solution = np.vstack([unconstrained - border_images @ multipliers, multipliers])
+    return IteratedSolution(solution, iterated.iterations)
 
 
-def _iterated(
-    grid: Grid, precondition: Callable[[Array], Array], right: Array, tolerance: float, progress: Progress
-) -> tuple[Array, int] | None:
-    """Each column has its own iteration, and they share the passes over the kernel."""
-    sizes = np.array([magnitude(own) or 1.0 for own in right.T])
-    residual, x, direction = right / sizes, np.zeros(right.shape), np.zeros(right.shape)
-    before = np.ones(len(sizes))
-    for step in range(_MOST_ITERATIONS):
+def _without_diagonal_terms(grid: Grid) -> Grid:
+    kernels = [list(row) for row in grid]
+    for i, row in enumerate(kernels):
+        row[i] = row[i].split_diagonal().rest
+    return kernels
+
+
+def _landmark_root(kernels: Grid) -> Operator | None:
+    """Return L, if the grid is already one block L L' of landmarks' features."""
+    match kernels:
+        case [[Operator(terms=[(weight, factors)])]] if weight > 0:
+            half = gram_half(factors)
+            if half and isinstance(half[-1], LandmarkFeatures):
+                return chain_operator(*half) * math.sqrt(weight)
+    return None
+
+
+def _sampled_root(kernels: Grid, progress: Progress) -> Operator:
+    """Compute Nyström's L, with L L' below the grid. It takes at most a third of the free memory."""
+    sizes = grid_sizes(kernels)
+    n = sum(sizes)
+    affordable = available_memory() / (3 * BYTES_PER_ENTRY * n)
+    count = min(_MOST_LANDMARKS, n / _FEWEST_POINTS_PER_LANDMARK, affordable)
+    random = np.random.default_rng(0)
+    landmarks = [sampled_positions(size, int(count * size / n) + 1, random) for size in sizes]
+
+    def at_landmarks(block_row: list[Operator], rows: Array) -> Array:
+        return np.hstack([block.entries(rows, columns) for block, columns in zip(block_row, landmarks, strict=True)])
+
+    kept, triangle = pivoted_root(
+        np.vstack([at_landmarks(block_row, rows) for block_row, rows in zip(kernels, landmarks, strict=True)])
+    )
+    root = np.zeros((n, max(1, len(kept))))
+    if len(kept):
+        for block_row, part in zip(kernels, block_spans(sizes), strict=True):
+            for rows in spans(part.stop - part.start, _PRECONDITIONER_PANEL_ROWS):
+                positions = np.arange(rows.start, rows.stop)
+                root[part][rows] = divided_by_triangle(triangle, at_landmarks(block_row, positions)[:, kept])
+                progress.report(f"preconditioner, row {part.start + rows.stop} of {n}")
+    return matrix(root, "the preconditioner")
+
+
+def _woodbury_inverse(diagonal: Array, root: Operator, progress: Progress) -> LinearMap:
+    """Invert the diagonal plus L L' by Woodbury's identity, where L is the root."""
+    capacitance = np.eye(root.shape[1], order="F")
+    for rows in spans(len(diagonal), _PRECONDITIONER_PANEL_ROWS):
+        piece = root.entries(rows, EVERYTHING) / np.sqrt(diagonal[rows])
+        capacitance = scipy.linalg.blas.dsyrk(1.0, piece.T, 1.0, capacitance, overwrite_c=True)
+        progress.report(f"Gram matrix of {len(capacitance)} landmarks, row {rows.stop} of {len(diagonal)}")
+    factor = scipy.linalg.cho_factor(capacitance, overwrite_a=True)
+
+    def solve(residual: Array) -> Array:
+        weights = scipy.linalg.cho_solve(factor, root.T @ (residual / diagonal))
+        return np.asarray((residual - root @ weights) / diagonal)
+
+    return solve
+
+
+def _conjugate_steps(
+    grid: Grid, precondition: LinearMap, right: Array, tolerance: float, progress: Progress
+) -> IteratedSolution | None:
+    """Run a separate iteration for each column of the right side. They share the passes over the kernel."""
+    lengths = column_lengths_or_one(right)
+    residual = right / lengths
+    x = np.zeros(right.shape)
+    direction = np.zeros(right.shape)
+    last_overlap = np.ones(len(lengths))
+    for step in range(_MOST_CONJUGATE_STEPS):
         errors = np.linalg.norm(residual, axis=0)
-        if not (active := np.flatnonzero(errors > tolerance)).size:
-            return x * sizes, step
+        active = np.flatnonzero(errors > tolerance)
+        if not active.size:
+            return IteratedSolution(x * lengths, step)
         progress.report(f"conjugate gradients, iteration {step + 1}, relative residual {errors.max():.0e}")
-        guess = precondition(residual[:, active])
-        overlap = (guess * residual[:, active]).sum(axis=0)
-        direction[:, active] = guess + direction[:, active] * (overlap / before[active])
+        preconditioned = precondition(residual[:, active])
+        overlap = (preconditioned * residual[:, active]).sum(axis=0)
+        direction[:, active] = preconditioned + direction[:, active] * (overlap / last_overlap[active])
         image = grid_times(grid, direction[:, active])
         curvature = (direction[:, active] * image).sum(axis=0)
         if not (curvature > 0).all():
             return None
-        x[:, active] += direction[:, active] * (overlap / curvature)
-        residual[:, active] -= image * (overlap / curvature)
-        before[active] = overlap
+        step_length = overlap / curvature
+        x[:, active] += direction[:, active] * step_length
+        residual[:, active] -= image * step_length
+        last_overlap[active] = overlap
     return None

@@ -2,6 +2,8 @@
 
 
 def free_memory() -> float:
+    """Ask the system how many bytes are available."""
+    # Imported here to save start-up time: small problems never ask.
     import psutil
 
     return float(psutil.virtual_memory().available)

@@ -1,4 +1,4 @@
-"""The constructors of operators."""
+"""The constructors of operators: from arrays, diagonals, constants and kernels."""
 
 from __future__ import annotations
 
@@ -18,29 +18,32 @@ from symsvd._numeric.products import FactorProduct, Operator, chain_operator
 
 __all__ = ["Operator", "diagonal", "identity", "kernel_matrix", "matrix", "ones", "zeros"]
 
-_SHARED_ONE = np.ones(1)  # Every column of ones is a view of it, so they are known to be the same.
+# Every column of ones is a view of this array, so they are known to be the same.
+_SHARED_ONE = np.ones(1)
 
 
-def matrix(a: Any, name: str = "K") -> Operator:
-    """An array, memory map, sparse matrix or LinearOperator, uncopied. Messages call it `name`."""
-    if isinstance(a, Operator):
-        return a
-    if isinstance(a, scipy.sparse.linalg.LinearOperator):
-        return chain_operator(ImplicitFactor(a, name))
-    is_sparse = bool(scipy.sparse.issparse(a))
-    a = a if is_sparse else real_array(a, name)
-    if len(a.shape) != 2:
-        raise SolverError(f"{name} must be a matrix, but has shape {a.shape}")
-    return chain_operator(SparseFactor(a, name) if is_sparse else ArrayFactor(a, name))
+def matrix(source: Any, name: str = "K") -> Operator:
+    """Wrap an array, memory map, sparse matrix or LinearOperator, without a copy. Messages call it `name`."""
+    if isinstance(source, Operator):
+        return source
+    if isinstance(source, scipy.sparse.linalg.LinearOperator):
+        return chain_operator(ImplicitFactor(source, name))
+    is_sparse = bool(scipy.sparse.issparse(source))
+    values = source if is_sparse else real_array(source, name)
+    if len(values.shape) != 2:
+        raise SolverError(f"{name} must be a matrix, but has shape {values.shape}")
+    factor = SparseFactor(values, name) if is_sparse else ArrayFactor(values, name)
+    return chain_operator(factor)
 
 
-def diagonal(v: Any) -> Operator:
-    """The diagonal matrix of a vector, or of a single row or column."""
-    values = real_array(v, "a diagonal")
+def diagonal(vector: Any) -> Operator:
+    """Make the diagonal matrix of a vector, or of a single row or column."""
+    values = real_array(vector, "a diagonal")
     if values.ndim > 2 or (values.ndim == 2 and 1 not in values.shape):
         raise SolverError(f"a diagonal must be a vector, but has shape {values.shape}")
     entries = require_finite(values.astype(float).ravel(), "a diagonal")
-    return chain_operator(DiagonalFactor(entries, v if has_images(v) else None))
+    column = vector if has_images(vector) else None
+    return chain_operator(DiagonalFactor(entries, column))
 
 
 def identity(n: int) -> Operator:
@@ -48,13 +51,14 @@ def identity(n: int) -> Operator:
 
 
 def ones(n: int) -> Operator:
+    """Make a column of ones."""
     return matrix(np.broadcast_to(_SHARED_ONE, (n, 1)))
 
 
-def zeros(r: int, c: int) -> Operator:
-    return Operator((r, c))
+def zeros(rows: int, columns: int) -> Operator:
+    return Operator((rows, columns))
 
 
 def kernel_matrix(kernel: Callable[..., Any], x: Any, z: Any = None) -> Operator:
-    """The matrix k(x_i, z_j) of points given as rows, built when first needed. Without z, k(x_i, x_j)."""
+    """Make the matrix k(x_i, z_j) of points given as rows, to be built when first needed. Without z, k(x_i, x_j)."""
     return new_rows(kernel, x, x, z)

@@ -1,4 +1,4 @@
-"""Progress of a long solve."""
+"""Reports on the progress of a long solve."""
 
 from __future__ import annotations
 
@@ -8,33 +8,40 @@ import threading
 import time
 from collections.abc import Iterator
 
-_PATIENCE, _LONGEST_WAIT = 5.0, 30.0
+# The seconds before the first report. The wait then doubles each time, up to the longest.
+_PATIENCE = 5.0
+_LONGEST_WAIT = 30.0
+_SECONDS_BETWEEN_LOOKS = 1.0
 
 
 class Progress:
-    """Says nothing for the first seconds, and then a line now and then on standard error."""
+    """A reporter that says nothing for the first seconds, and then a line now and then on standard error."""
 
     def __init__(self) -> None:
-        self._start, self._wait = time.monotonic(), _PATIENCE
-        self._next = self._start + self._wait
+        self._start = time.monotonic()
+        self._wait = _PATIENCE
+        self._next_report = self._start + self._wait
 
     def report(self, state: str) -> None:
-        if (now := time.monotonic()) >= self._next:
+        """Print the state if a report is due."""
+        now = time.monotonic()
+        if now >= self._next_report:
             print(f"solving, {now - self._start:.0f} s: {state}", file=sys.stderr, flush=True)
             self._wait = min(2 * self._wait, _LONGEST_WAIT)
-            self._next = now + self._wait
+            self._next_report = now + self._wait
 
 
 @contextlib.contextmanager
 def reporting(state: str) -> Iterator[None]:
-    """For work that cannot say how far it is."""
-    done, progress = threading.Event(), Progress()
+    """Report one state from a thread while the block runs, for work that cannot say how far it is."""
+    done = threading.Event()
+    progress = Progress()
 
-    def report() -> None:
-        while not done.wait(1.0):
+    def report_until_done() -> None:
+        while not done.wait(_SECONDS_BETWEEN_LOOKS):
             progress.report(state)
 
-    threading.Thread(target=report, daemon=True).start()
+    threading.Thread(target=report_until_done, daemon=True).start()
     try:
         yield
     finally:

@@ -1,13 +1,15 @@
-"""Dense pencils with no structure.
+"""Dense pencils with no structure, by the QZ algorithm.
 
 Rounding scatters a defective zero or infinite eigenvalue to about the square root of the precision, where
 no threshold could tell it from a true one. So those are deflated by rank decisions before QZ sees them.
+
+The matrices have norms near 1 here, and a singular value of at most `noise` counts as 0.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
@@ -15,129 +17,189 @@ import scipy.linalg
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import EPSILON, LARGEST_OUTPUT_ERROR, Array, probes
 
-_WayBack = Callable[[Array, Array], Array]
-# How far rounding may move the copies of a defective eigenvalue, relative to the largest eigenvalue.
-_SCATTER = 1e-3
-_WIDE_GAP = 1e3
+# How far rounding may move the copies of a defective eigenvalue, and those of any other, relative to its size.
+_DEFECTIVE_SCATTER = 1e-3
+_SEMISIMPLE_SCATTER = 1e-6
+# Once copies are merged, an eigenvalue is real if its imaginary part is at most this share of it.
+_IMAGINARY_ROUNDING = 1e-10
+# Two unit vectors are parallel if their inner product is above this.
+_PARALLEL_OVERLAP = 1 - 1e-6
+# Unit vectors with a singular value below this depend on each other.
+DEPENDENT_EIGENVECTORS = 1e-4
+# If B's condition number is below this, the much faster QR algorithm on inv(B) A is as accurate as QZ.
+_WORST_INVERTED_CONDITION = 1e3
+# Eigenvalues are confirmed in groups, which end where the next value is this many times smaller.
+_WIDE_SPECTRAL_GAP = 1e3
+# A value of up to this many times a group's largest is comparable to the group.
+_COMPARABLE_EIGENVALUE = 10
 
 
 class TooSensitive(SolverError):
     """Rounding errors decide an eigenvalue that was asked for."""
 
 
-def _row_and_null_space(values: Array, noise: float) -> tuple[Array, Array]:
-    _, singular_values, vt = scipy.linalg.svd(values, full_matrices=len(values) < values.shape[1])
-    rank = int((singular_values > noise).sum())
-    return vt[:rank].T, vt[rank:].T
+class _DeflationStep(NamedTuple):
+    """What is needed to undo the removal of B's null space from a pencil."""
 
-
-def _singular_pencil() -> SolverError:
-    return SolverError("the eigenvalue problem is singular: every lambda solves it")
-
-
-def _deflate_infinite(a: Array, b: Array, noise: float) -> tuple[Array, Array, _WayBack]:
-    """The pencil without its infinite eigenvalues, and the map from its eigenpairs to the old vectors."""
-    steps = []
-    while len(b):
-        kept, null = _row_and_null_space(b, noise)
-        if not null.shape[1]:
-            break
-        u, singular_values, vt = scipy.linalg.svd(a @ null)
-        if singular_values[-1] <= noise:
-            raise _singular_pencil()
-        count = null.shape[1]
-        a, b = u.T @ a @ kept, u.T @ b @ kept
-        steps.append((kept, null @ vt.T / singular_values, a[:count].copy(), b[:count].copy()))
-        a, b = a[count:], b[count:]
-
-    def way_back(values: Array, y: Array) -> Array:
-        for kept, inverse, top_a, top_b in reversed(steps):
-            y = kept @ y - inverse @ (top_a @ y - top_b @ y * values)
-        return y
-
-    return a, b, way_back
-
-
-def _real_pairs(a: Array, b: Array, noise: float) -> tuple[Array, Array]:
-    """The real eigenpairs of a pencil whose matrices are regular and have norms near 1."""
-    if np.linalg.cond(b) < 1e3:  # Then the much faster QR algorithm is as accurate.
-        values, vectors = np.linalg.eig(np.linalg.solve(b, a))
-    else:
-        values, vectors = scipy.linalg.eig(a, b)
-    near_real = np.flatnonzero(np.isfinite(values) & (np.abs(values.imag) <= 1e-3 * np.abs(values)))
-    order = near_real[np.argsort(-values.real[near_real], kind="stable")]
-    vectors = vectors / np.linalg.norm(vectors, axis=0)
-    # The copies of a defective value lie further apart, and give themselves away by parallel vectors.
-    parallel = np.abs((vectors[:, order[1:]].conj() * vectors[:, order[:-1]]).sum(axis=0)) > 1 - 1e-6
-    gaps = -np.diff(values.real[order]) > np.where(parallel, 1e-3, 1e-6) * np.abs(values.real[order[1:]])
-    found_values, found_vectors = [np.empty(0)], [np.empty((len(a), 0))]
-    for cluster in np.split(order, np.flatnonzero(gaps) + 1) if len(order) else []:
-        own, z = values[cluster], vectors[:, cluster]
-        centre = float(own.real.mean())
-        if len(cluster) > 1:
-            # A repeated value: rounding splits it, perhaps into complex pairs, and may align its vectors.
-            dependent = len(cluster) > len(a) or scipy.linalg.svdvals(z)[-1] < 1e-4
-            span = np.linalg.svd(np.hstack([z.real, z.imag]), full_matrices=False)[0][:, : len(cluster)]
-            span = np.eye(len(a)) if dependent else span
-            null = span @ _row_and_null_space(a @ span - centre * (b @ span), noise * (1 + abs(centre)))[1]
-            if null.shape[1] >= (1 if dependent else len(cluster)):
-                z = null[:, -len(cluster) :]
-                own = np.full(z.shape[1], centre)
-        real = np.abs(own.imag) <= 1e-10 * np.abs(own)
-        found_values.append(own.real[real])
-        found_vectors.append(np.where(own.imag < 0, z.imag, z.real)[:, real])
-    return np.concatenate(found_values), np.hstack(found_vectors)
-
-
-def _require_determined(a: Array, b: Array, values: Array, rank: int | None) -> None:
-    """Require that the pencil has these eigenvalues also without any deflation, and with other rounding errors.
-
-    An eigenvalue can be all rounding error and yet have no residual, and a wrong rank decision can lose true ones.
-    """
-    errors = EPSILON / math.sqrt(len(a)) * probes(len(a), 2 * len(a))
-    others = scipy.linalg.eigvals(a + errors[:, : len(a)], b + errors[:, len(a) :])
-    others = others[np.isfinite(others)]
-    # A solution in which only the biases are not 0 can have by far the largest value, and is dropped later. So the
-    # values after a wide gap are judged by themselves.
-    by_size = values[np.argsort(-np.abs(values))]
-    gaps = np.flatnonzero(np.abs(by_size[:-1]) > _WIDE_GAP * np.abs(by_size[1:])) + 1
-    for group in np.split(by_size, gaps):
-        if np.isin(group, values[:rank]).any() and not _is_confirmed(group, values, others):
-            raise TooSensitive("the eigenvalues are too sensitive for double precision; centre and scale the data")
-
-
-def _is_confirmed(group: Array, values: Array, others: Array) -> bool:
-    """Tell whether `others` has each value of the group, and no real value of their size that `values` lacks."""
-    largest = np.abs(group).max()
-    for value in group:
-        near = others[np.abs(others - value) <= _SCATTER * largest]
-        # Rounding scatters the copies of a defective value, but not their mean.
-        candidates = np.append(near, near.mean()) if len(near) else near
-        if not (np.abs(candidates - value) <= LARGEST_OUTPUT_ERROR * largest).any():
-            return False
-    sizes = np.abs(others) / largest
-    comparable = others[(others.imag == 0) & (sizes > _SCATTER) & (sizes < 10)]
-    return bool((np.abs(comparable[:, None] - values).min(axis=1) <= _SCATTER * largest).all())
+    # A basis of the directions that were kept.
+    kept: Array
+    # Solves the removed equations for the part of a vector that lies in the null space.
+    solve_null: Array
+    # The removed equations, on the directions that were kept.
+    removed_a: Array
+    removed_b: Array
 
 
 def general_pairs(a: Array, b: Array, noise: float, rank: int | None) -> tuple[Array, Array]:
-    """The real, finite, nonzero eigenpairs, in descending order, of a pencil scaled to norms near 1."""
+    """Find the real, finite, nonzero eigenvalues in descending order, and their vectors.
+
+    The first `rank` of them are refused if rounding errors decide them.
+    """
     # Directions that both matrices annihilate, on both sides, are indeterminate and decouple from the rest.
     columns, _ = _row_and_null_space(np.vstack([a, b]), noise)
     rows, _ = _row_and_null_space(np.hstack([a, b]).T, noise)
     if rows.shape != columns.shape or not rows.size:
-        raise _singular_pencil()
+        raise _singular_pencil_error()
     if columns.shape[1] < len(a):
         a, b = rows.T @ a @ columns, rows.T @ b @ columns
     else:
         columns = np.eye(len(a))
-    whole = a, b
-    a, b, from_finite = _deflate_infinite(a, b, noise)
-    b, a, from_nonzero = _deflate_infinite(b, a, noise)
-    if not len(a):
+    small_a, small_b, infinite_steps = _deflate_infinite(a, b, noise)
+    # The zero eigenvalues are the infinite ones of the reversed pencil.
+    small_b, small_a, zero_steps = _deflate_infinite(small_b, small_a, noise)
+    if not len(small_a):
         return np.empty(0), np.empty((len(columns), 0))
-    values, vectors = _real_pairs(a, b, noise)
-    vectors = from_finite(values, from_nonzero(1 / values, vectors))
+    values, vectors = _real_eigenpairs(small_a, small_b, noise)
+    vectors = _undo_deflation(zero_steps, 1 / values, vectors)
+    vectors = _undo_deflation(infinite_steps, values, vectors)
     if len(values):
-        _require_determined(*whole, values, rank)
+        _require_determined_values(a, b, values, rank)
     return values, columns @ vectors
+
+
+def _row_and_null_space(values: Array, noise: float) -> tuple[Array, Array]:
+    """Find orthonormal columns that span the row space, and others that span the null space."""
+    is_wide = len(values) < values.shape[1]
+    _, singular_values, vt = scipy.linalg.svd(values, full_matrices=is_wide)
+    rank = np.count_nonzero(singular_values > noise)
+    return vt[:rank].T, vt[rank:].T
+
+
+def _singular_pencil_error() -> SolverError:
+    return SolverError("the eigenvalue problem is singular: every lambda solves it")
+
+
+def _deflate_infinite(a: Array, b: Array, noise: float) -> tuple[Array, Array, list[_DeflationStep]]:
+    """Remove the infinite eigenvalues by the staircase method. Return the smaller A and B, and the steps taken."""
+    steps = []
+    while len(b):
+        kept, null = _row_and_null_space(b, noise)
+        count = null.shape[1]
+        if not count:
+            break
+        u, singular_values, vt = scipy.linalg.svd(a @ null)
+        if singular_values[-1] <= noise:
+            raise _singular_pencil_error()
+        # After this rotation, only the first `count` equations involve the null space.
+        a, b = u.T @ a @ kept, u.T @ b @ kept
+        steps.append(_DeflationStep(kept, null @ vt.T / singular_values, a[:count].copy(), b[:count].copy()))
+        a, b = a[count:], b[count:]
+    return a, b, steps
+
+
+def _undo_deflation(steps: list[_DeflationStep], values: Array, vectors: Array) -> Array:
+    """Turn eigenvectors of the deflated pencil into those of the pencil before."""
+    for step in reversed(steps):
+        residuals = step.removed_a @ vectors - step.removed_b @ vectors * values
+        vectors = step.kept @ vectors - step.solve_null @ residuals
+    return vectors
+
+
+def _real_eigenpairs(a: Array, b: Array, noise: float) -> tuple[Array, Array]:
+    """Find the real eigenvalues in descending order, and their vectors. Both matrices are regular."""
+    if np.linalg.cond(b) < _WORST_INVERTED_CONDITION:
+        values, vectors = np.linalg.eig(np.linalg.solve(b, a))
+    else:
+        values, vectors = scipy.linalg.eig(a, b)
+    vectors = vectors / np.linalg.norm(vectors, axis=0)
+    real_values = [np.empty(0)]
+    real_vectors = [np.empty((len(a), 0))]
+    for cluster in _nearly_real_clusters(values, vectors):
+        copies, z = _merged_copies(a, b, noise, values[cluster], vectors[:, cluster])
+        is_real = np.abs(copies.imag) <= _IMAGINARY_ROUNDING * np.abs(copies)
+        real_values.append(copies.real[is_real])
+        # The real and imaginary parts of a pair that rounding has split span its eigenvectors.
+        real_vectors.append(np.where(copies.imag < 0, z.imag, z.real)[:, is_real])
+    return np.concatenate(real_values), np.hstack(real_vectors)
+
+
+def _nearly_real_clusters(values: Array, unit_vectors: Array) -> list[Array]:
+    """Group the positions of the nearly real values, from the largest down, into those that may be copies."""
+    is_nearly_real = np.isfinite(values) & (np.abs(values.imag) <= _DEFECTIVE_SCATTER * np.abs(values))
+    positions = np.flatnonzero(is_nearly_real)
+    if not len(positions):
+        return []
+    order = positions[np.argsort(-values.real[positions], kind="stable")]
+    # The copies of a defective value lie further apart, and give themselves away by parallel vectors.
+    overlaps = np.abs((unit_vectors[:, order[1:]].conj() * unit_vectors[:, order[:-1]]).sum(axis=0))
+    scatter = np.where(overlaps > _PARALLEL_OVERLAP, _DEFECTIVE_SCATTER, _SEMISIMPLE_SCATTER)
+    is_gap = -np.diff(values.real[order]) > scatter * np.abs(values.real[order[1:]])
+    return np.split(order, np.flatnonzero(is_gap) + 1)
+
+
+def _merged_copies(a: Array, b: Array, noise: float, values: Array, vectors: Array) -> tuple[Array, Array]:
+    """Replace a cluster by its mean and the null vectors of A - mean B. It stays as it is if those are too few.
+
+    Rounding splits a repeated value, perhaps into complex pairs, and may align its vectors.
+    """
+    count = len(values)
+    if count == 1:
+        return values, vectors
+    mean = float(values.real.mean())
+    are_dependent = count > len(a) or scipy.linalg.svdvals(vectors)[-1] < DEPENDENT_EIGENVECTORS
+    if are_dependent:
+        span = np.eye(len(a))
+    else:
+        span = np.linalg.svd(np.hstack([vectors.real, vectors.imag]), full_matrices=False)[0][:, :count]
+    null_in_span = _row_and_null_space(a @ span - mean * (b @ span), noise * (1 + abs(mean)))[1]
+    # A defective value has fewer vectors than copies.
+    fewest_vectors = 1 if are_dependent else count
+    if null_in_span.shape[1] < fewest_vectors:
+        return values, vectors
+    null = (span @ null_in_span)[:, -count:]
+    return np.full(null.shape[1], mean), null
+
+
+def _require_determined_values(a: Array, b: Array, values: Array, rank: int | None) -> None:
+    """Require that the pencil has these eigenvalues also without any deflation, and with other rounding errors.
+
+    An eigenvalue can be all rounding error and yet have no residual, and a wrong rank decision can lose true ones.
+    """
+    n = len(a)
+    errors = EPSILON / math.sqrt(n) * probes(n, 2 * n)
+    perturbed = scipy.linalg.eigvals(a + errors[:, :n], b + errors[:, n:])
+    perturbed = perturbed[np.isfinite(perturbed)]
+    # A solution in which only the biases are not 0 can have by far the largest value, and is dropped later. So the
+    # values after a wide gap are judged by themselves.
+    by_size = values[np.argsort(-np.abs(values))]
+    gaps = np.flatnonzero(np.abs(by_size[:-1]) > _WIDE_SPECTRAL_GAP * np.abs(by_size[1:])) + 1
+    for group in np.split(by_size, gaps):
+        is_wanted = np.isin(group, values[:rank]).any()
+        if is_wanted and not _is_confirmed_group(group, values, perturbed):
+            raise TooSensitive("the eigenvalues are too sensitive for double precision; centre and scale the data")
+
+
+def _is_confirmed_group(group: Array, values: Array, perturbed: Array) -> bool:
+    """Tell whether `perturbed` has each value of the group, and no real value of their size that `values` lacks."""
+    largest = np.abs(group).max()
+    scatter = _DEFECTIVE_SCATTER * largest
+    for value in group:
+        near = perturbed[np.abs(perturbed - value) <= scatter]
+        # Rounding scatters the copies of a defective value, but not their mean.
+        candidates = np.append(near, near.mean()) if len(near) else near
+        if not (np.abs(candidates - value) <= LARGEST_OUTPUT_ERROR * largest).any():
+            return False
+    shares = np.abs(perturbed) / largest
+    comparable = perturbed[(perturbed.imag == 0) & (shares > _DEFECTIVE_SCATTER) & (shares < _COMPARABLE_EIGENVALUE)]
+    distances = np.abs(comparable[:, None] - values).min(axis=1)
+    return bool((distances <= scatter).all())

@@ -10,18 +10,21 @@ import itertools
 import numpy as np
 
 from symsvd._errors import SolverError
-from symsvd._numeric.arrays import EPSILON, LARGEST_OUTPUT_ERROR, Array, magnitude, probes
+from symsvd._numeric.arrays import EPSILON, LARGEST_OUTPUT_ERROR, Array, count_leading, magnitude, probes
 from symsvd._numeric.pencil import NumericPencil
 
 # What is dropped as a rounding error may be at most this share of the centred matrix.
 _LARGEST_DROPPED = 1e-6
+# A ridge must be this many times the rounding errors of its block.
+_RIDGE_OVER_ROUNDING = 100
 
 
 def require_ridge(pencil: NumericPencil) -> None:
     """Refuse a B whose diagonal term, which alone keeps it regular, is lost beside its kernel."""
-    for at, row in enumerate(pencil.b):
-        ridge = np.abs(row[at].ridge_column()).min()
-        if 0 < ridge < max(EPSILON / LARGEST_OUTPUT_ERROR, 100 * pencil.precision) * row[at].scale:
+    least_share = max(EPSILON / LARGEST_OUTPUT_ERROR, _RIDGE_OVER_ROUNDING * pencil.precision)
+    for i, row in enumerate(pencil.b):
+        ridge = np.abs(row[i].ridge_column()).min()
+        if 0 < ridge < least_share * row[i].scale:
             raise SolverError("the regularisation is lost in the rounding errors of the kernel; scale the data")
 
 
@@ -30,24 +33,26 @@ def require_resolved(pencil: NumericPencil, vectors: list[Array], is_complete: b
 
     `vectors` are the solutions that are wanted, and `is_complete` says whether those are all that were asked for.
     """
-    for row, column in itertools.product(range(len(pencil.a)), repeat=2):
-        block = pencil.a[row][column]
-        if not block.terms or not _has_lost_its_digits(pencil, row, column):
+    for i, j in itertools.product(range(len(pencil.a)), repeat=2):
+        block = pencil.a[i][j]
+        if not block.terms or not _has_lost_its_digits(pencil, i, j):
             continue
-        outputs = pencil.spaces[row].reduce(block @ pencil.spaces[column].lift(vectors[column]))
-        errors = EPSILON * block.scale * np.linalg.norm(vectors[column], axis=0)
-        accurate = int(np.cumprod(errors <= LARGEST_OUTPUT_ERROR * np.linalg.norm(outputs, axis=0)).sum())
-        if accurate < len(errors) or not is_complete:
-            advice = f", or ask for rank={accurate}" if accurate else ""
+        output_sizes = np.linalg.norm(pencil.block_times(block, i, j, vectors[j]), axis=0)
+        errors = EPSILON * block.scale * np.linalg.norm(vectors[j], axis=0)
+        accurate_count = count_leading(errors <= LARGEST_OUTPUT_ERROR * output_sizes)
+        if accurate_count < len(errors) or not is_complete:
+            advice = f", or ask for rank={accurate_count}" if accurate_count else ""
             raise SolverError(
                 "the kernel matrix is nearly constant, so eigenvalues are lost in its rounding errors: "
                 f"centre the data before the kernel is formed, or pass the features{advice}"
             )
 
 
-def _has_lost_its_digits(pencil: NumericPencil, row: int, column: int) -> bool:
-    block, rows, columns = pencil.a[row][column], pencil.spaces[row], pencil.spaces[column]
+def _has_lost_its_digits(pencil: NumericPencil, i: int, j: int) -> bool:
+    """Tell whether the borders leave so little of A's block (i, j) that its rounding errors matter."""
+    rows, columns = pencil.spaces[i], pencil.spaces[j]
     if not rows.size or not columns.size or (rows.border is None and columns.border is None):
         return False
-    image = rows.reduce(block @ columns.lift(probes(columns.size, 1)))
+    block = pencil.a[i][j]
+    image = pencil.block_times(block, i, j, probes(columns.size, 1))
     return bool(pencil.longest * EPSILON * block.scale > _LARGEST_DROPPED * magnitude(image))

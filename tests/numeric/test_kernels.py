@@ -25,6 +25,7 @@ FORMULAS = [
 
 
 def table(formula, first, second):
+    """Evaluate the formula on each pair of points."""
     return np.array([[formula(x, z) for z in second] for x in first])
 
 
@@ -145,9 +146,10 @@ def test_a_feature_map_has_one_width_for_all_its_points():
     assert np.allclose(solvers.multi_task(**tasks, kernel="rbf").evaluate("f", x=first), expected)
 
 
-def test_each_feature_map_has_a_width_of_its_own():
+def test_each_feature_map_has_a_separate_width():
     random = np.random.default_rng(0)
-    views, y = [random.normal(size=(7, 2)), 30 * random.normal(size=(7, 3))], random.normal(size=7)
+    views = [random.normal(size=(7, 2)), 30 * random.normal(size=(7, 3))]
+    y = random.normal(size=7)
     widths = [RBF(1 / (view.shape[1] * view.var())) for view in views]
     known = {"x": views, "y": y, "gamma": 5, "eta": [1, 1]}
     assert np.allclose(solvers.multi_view(**known, kernel="rbf")["e"], solvers.multi_view(**known, kernel=widths)["e"])

@@ -26,12 +26,14 @@ def gauss(x, z, gamma=0.2):
 
 
 def bordered(k, y, ridge):
+    """Solve ridge regression with a bias by NumPy. Return the multipliers and the bias."""
     ones = np.ones((len(y), 1))
     *alpha, b = np.linalg.solve(np.block([[k + np.diag(ridge * ones[:, 0]), ones], [ones.T, 0]]), np.r_[y, 0])
     return np.array(alpha), b
 
 
 def peak_of(work):
+    """Call the function. Return its value, and the most bytes that it held at once."""
     tracemalloc.start()
     try:
         return work(), tracemalloc.get_traced_memory()[1]
@@ -41,14 +43,17 @@ def peak_of(work):
 
 @pytest.mark.parametrize("name", ["regression", "classifier", "weighted_regression"])
 def test_conjugate_gradients_where_the_kernel_does_not_fit(name, monkeypatch):
-    y, weights = np.sign(Y - 2) if name == "classifier" else Y, 1 + X[:, 1] ** 2 * (name == "weighted_regression")
+    y = np.sign(Y - 2) if name == "classifier" else Y
+    is_weighted = name == "weighted_regression"
+    weights = 1 + X[:, 1] ** 2 if is_weighted else np.ones(len(X))
     alpha, b = bordered(gauss(X, X), y, 0.1 / weights)
-    solve, more = getattr(solvers, name), {"c": weights} if name == "weighted_regression" else {}
+    solve = getattr(solvers, name)
+    weighting = {"c": weights} if is_weighted else {}
     monkeypatch.setenv("SYMSVD_MEMORY_GIB", "0.012")
-    s = solve(x=X, y=y, gamma=10, kernel=RBF(0.2), **more)
-    assert "conjugate gradients" in s.method and s.residual < 1e-8
-    assert s.evaluate("f", x=NEW) == pytest.approx(gauss(NEW, X) @ alpha + b, abs=1e-7)
-    assert 1e-8 < solve(x=X, y=y, gamma=10, kernel=RBF(0.2), tol=1e-2, **more).residual < 1e-2
+    solution = solve(x=X, y=y, gamma=10, kernel=RBF(0.2), **weighting)
+    assert "conjugate gradients" in solution.method and solution.residual < 1e-8
+    assert solution.evaluate("f", x=NEW) == pytest.approx(gauss(NEW, X) @ alpha + b, abs=1e-7)
+    assert 1e-8 < solve(x=X, y=y, gamma=10, kernel=RBF(0.2), tol=1e-2, **weighting).residual < 1e-2
 
 
 def test_an_indefinite_kernel_that_does_not_fit_is_refused(monkeypatch):
@@ -60,24 +65,31 @@ def test_an_indefinite_kernel_that_does_not_fit_is_refused(monkeypatch):
 def test_past_the_largest_packed_triangle(monkeypatch):
     for module in ("linear", "cholesky"):
         monkeypatch.setattr(f"symsvd._numeric.{module}.LARGEST_PACKED", 100)
-    s = solvers.regression(K=gauss(X, X), y=Y, gamma=10)
-    assert "conjugate" in s.method and s["alpha"] == pytest.approx(bordered(gauss(X, X), Y, 0.1)[0], abs=1e-6)
+    solution = solvers.regression(K=gauss(X, X), y=Y, gamma=10)
+    assert "conjugate" in solution.method and solution["alpha"] == pytest.approx(
+        bordered(gauss(X, X), Y, 0.1)[0], abs=1e-6
+    )
 
 
 @pytest.mark.parametrize("samples", [30, 400])
 def test_nystrom_solves_the_problem_of_its_landmarks_and_reports_the_true_residual(samples):
-    s = solvers.regression(x=X, y=Y, gamma=10, kernel=RBF(1), nystrom=samples)
-    marks = s._kernels["K"].landmarks
-    features = lambda own: scipy.linalg.solve_triangular(root, gauss(marks, own, 1), lower=True).T  # noqa: E731
-    root = np.linalg.cholesky(gauss(marks, marks, 1))
+    solution = solvers.regression(x=X, y=Y, gamma=10, kernel=RBF(1), nystrom=samples)
+    landmarks = solution._kernels["K"].landmarks
+    root = np.linalg.cholesky(gauss(landmarks, landmarks, 1))
+
+    def features(points):
+        return scipy.linalg.solve_triangular(root, gauss(landmarks, points, 1), lower=True).T
+
     alpha, b = bordered(features(X) @ features(X).T, Y, 0.1)
-    assert s["b"] == pytest.approx(b) and len(marks) <= samples
-    assert s.evaluate("f", x=NEW) == pytest.approx(features(NEW) @ features(X).T @ alpha + b, abs=1e-6)
-    true = np.linalg.norm(gauss(X, X, 1) @ s["alpha"] + s["alpha"] / 10 + s["b"] - Y) / np.linalg.norm(Y)
-    assert true / 3 < s.residual < 3 * true
+    assert solution["b"] == pytest.approx(b) and len(landmarks) <= samples
+    assert solution.evaluate("f", x=NEW) == pytest.approx(features(NEW) @ features(X).T @ alpha + b, abs=1e-6)
+    true = np.linalg.norm(
+        gauss(X, X, 1) @ solution["alpha"] + solution["alpha"] / 10 + solution["b"] - Y
+    ) / np.linalg.norm(Y)
+    assert true / 3 < solution.residual < 3 * true
     for exactly in ({"x": NEW, "kernel": RBF(1)}, {"K": gauss(NEW, X, 1)}):
         with pytest.raises(SolverError, match="its own approximation"):
-            s.evaluate("f", **exactly)
+            solution.evaluate("f", **exactly)
 
 
 def test_nystrom_recovers_the_biases_of_eigenproblems():
@@ -95,26 +107,28 @@ def test_nystrom_does_not_overlook_a_small_far_cluster():
     k = gauss(x, x, 0.02)
     k = k - k.mean(axis=0) - k.mean(axis=1)[:, None] + k.mean()
     try:
-        s = solvers.kpca(x=x, kernel=RBF(0.02), rank=2, nystrom=50)
+        solution = solvers.kpca(x=x, kernel=RBF(0.02), rank=2, nystrom=50)
     except SolverError as error:
         assert "too few" in str(error)
     else:
-        alpha, value = s["alpha"][:, 0], s["lambda"][0]
-        assert s.residual > np.linalg.norm(k @ alpha - value * alpha) / value / 10
+        alpha, value = solution["alpha"][:, 0], solution["lambda"][0]
+        assert solution.residual > np.linalg.norm(k @ alpha - value * alpha) / value / 10
 
 
 def test_new_points_are_streamed():
-    s, new = solvers.regression(x=X, y=Y, gamma=1, kernel=RBF(0.2)), RANDOM.normal(size=(20_000, 3))
-    values, peak = peak_of(lambda: s.evaluate("f", x=new))
-    assert values[:5] == pytest.approx(gauss(new[:5], X) @ s["alpha"] + s["b"]) and peak < 8 * 20_000 * 1500 / 10
+    solution = solvers.regression(x=X, y=Y, gamma=1, kernel=RBF(0.2))
+    new = RANDOM.normal(size=(20_000, 3))
+    values, peak = peak_of(lambda: solution.evaluate("f", x=new))
+    assert (
+        values[:5] == pytest.approx(gauss(new[:5], X) @ solution["alpha"] + solution["b"])
+        and peak < 8 * 20_000 * 1500 / 10
+    )
 
 
 @pytest.mark.parametrize("kernel", [Linear(), RBF(0.2)])
 def test_sparse_points_stay_sparse(kernel):
-    x, solve = (
-        scipy.sparse.random_array((300, 200_000), density=2e-5, random_state=np.random.default_rng(0), format="csr"),
-        solvers.regression,
-    )
+    x = scipy.sparse.random_array((300, 200_000), density=2e-5, random_state=np.random.default_rng(0), format="csr")
+    solve = solvers.regression
     values, peak = peak_of(lambda: solve(x=x, y=Y[:300], gamma=1, kernel=kernel).evaluate("f", x=x[:4]))
     used = x[:, np.unique(x.indices)].toarray()
     k = used @ used.T if kernel == Linear() else gauss(used, used)
@@ -133,9 +147,10 @@ def test_a_sparse_system_that_minres_cannot_solve(n):
 @pytest.mark.parametrize(("n", "copies"), [(1000, 10), (5200, 3)])
 def test_every_copy_of_a_repeated_singular_value(n, copies):
     values = np.linspace(0, 0.8, n)
-    values[:copies], values[copies : copies + 25] = 0.9, np.linspace(0.85, 0.89, 25)
-    s = solvers.svd(K=scipy.sparse.diags_array(values).tocsr(), rank=copies + 1)
-    assert s["lambda"] == pytest.approx([0.9] * copies + [0.89])
+    values[:copies] = 0.9
+    values[copies : copies + 25] = np.linspace(0.85, 0.89, 25)
+    solution = solvers.svd(K=scipy.sparse.diags_array(values).tocsr(), rank=copies + 1)
+    assert solution["lambda"] == pytest.approx([0.9] * copies + [0.89])
 
 
 def test_a_laplacian_has_its_zero_first_and_stays_sparse():
@@ -149,26 +164,28 @@ def test_a_laplacian_has_its_zero_first_and_stays_sparse():
 @pytest.mark.parametrize("make", [np.array, scipy.sparse.csr_array])
 def test_a_solution_does_not_follow_its_inputs(make):
     x, y = make(X[:30]), np.sign(Y[:30] - 2)
-    s = solvers.classifier(x=x, y=y, gamma=1, kernel=RBF(0.2))
-    before = s.evaluate("f", x=NEW)
+    solution = solvers.classifier(x=x, y=y, gamma=1, kernel=RBF(0.2))
+    before = solution.evaluate("f", x=NEW)
     x *= 3
     y *= -1
-    assert (s.evaluate("f", x=NEW) == before).all()
+    assert (solution.evaluate("f", x=NEW) == before).all()
 
 
 def test_landmarks_and_sparse_points_are_saved(tmp_path):
-    s = solvers.regression(x=FEW, y=Y[:40], gamma=5, kernel=RBF(0.2), nystrom=10)
-    s.save(tmp_path / "s.npz")
+    solution = solvers.regression(x=FEW, y=Y[:40], gamma=5, kernel=RBF(0.2), nystrom=10)
+    solution.save(tmp_path / "s.npz")
     stored = Solution.load(STORED / "solution-3.npz")
-    for other in (Solution.load(tmp_path / "s.npz"), pickle.loads(pickle.dumps(s))):
-        assert other.evaluate("f", x=FEW[:3]) == pytest.approx(s.evaluate("f", x=FEW[:3]))
+    for copy in (Solution.load(tmp_path / "s.npz"), pickle.loads(pickle.dumps(solution))):
+        assert copy.evaluate("f", x=FEW[:3]) == pytest.approx(solution.evaluate("f", x=FEW[:3]))
     # The file holds a fit of y = 0, 1, …, 39, whose errors are its multipliers over gamma = 5.
     assert stored.evaluate("f", x=stored._inputs["x"]) == pytest.approx(np.arange(40) - stored["alpha"] / 5)
 
 
 def test_any_damaged_byte_is_an_error_or_harmless(tmp_path):
-    solvers.regression(Phi=np.eye(3), y=[1, 2, 3], gamma=1).save(path := tmp_path / "s.npz")
-    whole, refused = path.read_bytes(), 0
+    path = tmp_path / "s.npz"
+    solvers.regression(Phi=np.eye(3), y=[1, 2, 3], gamma=1).save(path)
+    whole = path.read_bytes()
+    refused = 0
     for at in range(whole.index(b"PK\x01\x02"), len(whole), 3):
         path.write_bytes(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
         try:

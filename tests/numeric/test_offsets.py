@@ -38,7 +38,7 @@ def many_digits():
 
 
 def shifted_points(seed, shape, shift):
-    """Training points and new ones. Each column has its own unit, and lies 0 or `shift` times its spread from 0."""
+    """Draw training points and new ones. Each column has a unit, and lies 0 or `shift` times its spread from 0."""
     random = np.random.default_rng(seed)
     count, width = shape
     units = 10.0 ** random.integers(-3, 4, width) if seed % 2 else 1.0
@@ -47,7 +47,7 @@ def shifted_points(seed, shape, shift):
 
 
 def passed(way, x, new, names=("Phi", "x", "K")):
-    """The inputs of a solver, and the arguments of its model."""
+    """Pass the points in one of WAYS. Return the inputs of a solver, and the arguments of its model."""
     stack, points, kernel = names
     return {
         "features": ({stack: x}, {stack: new}),
@@ -58,11 +58,12 @@ def passed(way, x, new, names=("Phi", "x", "K")):
 
 
 def refusable(is_allowed):
+    """Make a context in which a SolverError passes the test, if that is allowed."""
     return suppress(SolverError) if is_allowed else nullcontext()
 
 
-def assert_close(found, expected, least_spread=0.0):
-    assert np.abs(found - expected).max() <= 1e-4 * max(np.ptp(expected), least_spread)
+def assert_close(computed, expected, least_spread=0.0):
+    assert np.abs(computed - expected).max() <= 1e-4 * max(np.ptp(expected), least_spread)
 
 
 @given(SEEDS, SHAPES, SHIFTS, SHIFTS, WAYS)
@@ -71,8 +72,8 @@ def test_regression(seed, shape, shift, target_shift, way):
     y = np.random.default_rng(seed).normal(size=len(x)) + target_shift
     inputs, arguments = passed(way, x, new)
     with refusable(way == "matrix"):
-        found = solvers.regression(**inputs, y=y, gamma=10).evaluate("f", **arguments)
-        assert_close(found, ridge_predictions(exact(x), y, 10, exact(new)), 1)
+        computed = solvers.regression(**inputs, y=y, gamma=10).evaluate("f", **arguments)
+        assert_close(computed, ridge_predictions(exact(x), y, 10, exact(new)), 1)
 
 
 @FEWER
@@ -82,8 +83,8 @@ def test_leave_one_out(seed, shape, shift, way):
     y = np.random.default_rng(seed).normal(size=len(x))
     expected = [ridge_predictions(exact(np.delete(x, i, 0)), np.delete(y, i), 2, exact(x[[i]]))[0] for i in range(2)]
     with refusable(way == "matrix"):
-        found = solvers.regression.leave_one_out(**passed(way, x, x)[0], y=y, gamma=[2, 20])
-        assert_close(found[0, :2], expected, 1)
+        computed = solvers.regression.leave_one_out(**passed(way, x, x)[0], y=y, gamma=[2, 20])
+        assert_close(computed[0, :2], expected, 1)
 
 
 @given(SEEDS, SHIFTS, WAYS)
@@ -94,10 +95,11 @@ def test_a_product_of_kernels(seed, shift, way):
     def products(first, second):
         return mp.matrix([[mp.mpf(p) * q for p in a for q in b] for a, b in zip(first, second, strict=True)])
 
-    first, second = passed(way, x, new_x), passed(way, z, new_z, ("Psi", "z", "G"))
+    x_inputs, x_arguments = passed(way, x, new_x)
+    z_inputs, z_arguments = passed(way, z, new_z, ("Psi", "z", "G"))
     with refusable(way == "matrix" or shift > 1e3):
-        found = solvers.tensor(**first[0] | second[0], y=y, gamma=3).evaluate("f", **first[1] | second[1])
-        assert_close(found, ridge_predictions(products(x, z), y, 3, products(new_x, new_z)), 1)
+        computed = solvers.tensor(**x_inputs | z_inputs, y=y, gamma=3).evaluate("f", **x_arguments | z_arguments)
+        assert_close(computed, ridge_predictions(products(x, z), y, 3, products(new_x, new_z)), 1)
 
 
 @FEWER
@@ -111,8 +113,8 @@ def test_principal_components(seed, shape, shift, way):
     with refusable(way == "matrix"):
         solution = solvers.kpca(**inputs, rank=1 if way == "matrix" else None)
         assert solution["lambda"] == pytest.approx(rounded(values).ravel()[:count] ** 2, rel=1e-4, abs=0)
-        for found, expected in zip(solution.evaluate("score", **arguments).T, scores.T, strict=False):
-            assert_close(np.abs(found), np.abs(expected), np.abs(expected).max())
+        for computed, expected in zip(solution.evaluate("score", **arguments).T, scores.T, strict=False):
+            assert_close(np.abs(computed), np.abs(expected), np.abs(expected).max())
 
 
 @FEWER
@@ -127,8 +129,8 @@ def test_every_singular_triplet(seed, shape, shift, has_biases):
     solution = (solvers.centred_svd if has_biases else solvers.svd)(Phi=x, Psi=z)
     assert solution["lambda"] == pytest.approx(rounded(values).ravel()[:count], rel=1e-4, abs=0)
     scores = rounded(new_rows * columns.T * right.T)
-    for found, expected in zip(solution.evaluate("score", Phi=new).T, scores.T, strict=False):
-        assert_close(np.abs(found), np.abs(expected), np.abs(expected).max())
+    for computed, expected in zip(solution.evaluate("score", Phi=new).T, scores.T, strict=False):
+        assert_close(np.abs(computed), np.abs(expected), np.abs(expected).max())
 
 
 @FEWER
@@ -139,8 +141,8 @@ def test_the_first_canonical_correlation(seed, shape, shift, way):
     first, second = (view * mp.inverse(mp.cholesky(mp.eye(view.cols) + view.T * view)).T for view in views)
     inputs = passed(way, x, x, ("Phi", "x", "K1"))[0] | passed(way, z, z, ("Psi", "z", "K2"))[0]
     with refusable(way == "matrix"):
-        found = solvers.cca(**inputs, nu1=1, nu2=1, rank=1)["lambda"]
-        assert found == pytest.approx([float(mp.svd_r(first.T * second, compute_uv=False)[0])], rel=1e-4)
+        computed = solvers.cca(**inputs, nu1=1, nu2=1, rank=1)["lambda"]
+        assert computed == pytest.approx([float(mp.svd_r(first.T * second, compute_uv=False)[0])], rel=1e-4)
 
 
 @FEWER
@@ -152,11 +154,11 @@ def test_an_svm(seed, shape, shift, way):
     signed = exact(y[:, None] * x)
     with refusable(way == "matrix"):
         solution = solvers.svm(**inputs, y=y, C=3)
-        found = solution.evaluate("f", **arguments)
+        computed = solution.evaluate("f", **arguments)
         # Without a free multiplier, the bias can be any number of an interval.
         if "interval" not in solution.method and ((solution["alpha"] > 0) & (solution["alpha"] < 3)).any():
             alpha, bias = box_program(signed * signed.T, -mp.ones(len(x), 1), y, 0, 3, solution["alpha"])
-            assert_close(found, rounded(exact(new) * signed.T * alpha).ravel() + float(bias), 1)
+            assert_close(computed, rounded(exact(new) * signed.T * alpha).ravel() + float(bias), 1)
 
 
 @FEWER
@@ -169,11 +171,11 @@ def test_the_smallest_ball(seed, shape, shift, way):
     lengths = mp.matrix([gram[i, i] for i in range(len(x))])
     with refusable(way == "matrix"):
         solution = solvers.svdd(**inputs, C=0.3)
-        found = solution.evaluate("excess", **arguments)
+        computed = solution.evaluate("excess", **arguments)
         alpha, level = box_program(2 * gram, -lengths, np.ones(len(x)), 1, 0.3, solution["alpha"])
         centre = exact(x).T * alpha
         expected = [mp.norm(exact(point) - centre) ** 2 - level - mp.norm(centre) ** 2 for point in new]
-        assert_close(found, np.array(expected, dtype=float))
+        assert_close(computed, np.array(expected, dtype=float))
 
 
 @FEWER
@@ -186,8 +188,8 @@ def test_a_shared_bias_goes_to_qz(seed, shift):
     symmetric = centred(centred(cross + cross.T).T)
     expected = np.sort(rounded(mp.eigsy(symmetric, eigvals_only=True)).ravel())[::-1]
     with refusable(shift > 10):
-        found = SHARED_BIAS(Phi=x, Psi=z)["lambda"]
-        assert found == pytest.approx(expected[expected > 1e-30], abs=1e-4 * expected[0])
+        computed = SHARED_BIAS(Phi=x, Psi=z)["lambda"]
+        assert computed == pytest.approx(expected[expected > 1e-30], abs=1e-4 * expected[0])
 
 
 SHARED_BIAS = derive(
@@ -225,7 +227,12 @@ FEATURES = "index i in 1..N; feature phi(x_i) in R^d; data y_i; variable w in R^
 def test_a_free_bias_takes_up_any_offset(problem, inputs, tmp_path):
     derivation = derive(problem) if ";" in problem else None
     solve = derivation.solver() if derivation else getattr(solvers, problem)
-    model = "g" if "g(x)" in problem else "score" if problem in ("pls", "spectral_clustering") else "f"
+    if "g(x)" in problem:
+        model = "g"
+    elif problem in ("pls", "spectral_clustering"):
+        model = "score"
+    else:
+        model = "f"
     [name] = inputs(NEAR).keys() & {"x", "Phi"}
     expected = solve(**inputs(NEAR)).evaluate(model, **{name: NEAR[:5] + 0.25})
     solution = solve(**inputs(FAR))
@@ -315,8 +322,8 @@ def test_a_fraction_that_the_classes_cannot_give_is_named_without_a_second_routi
 
 def test_an_operator_serves_for_new_columns():
     solution = solvers.svd(K=NEAR, rank=2)
-    found = solution.evaluate("column_score", K=aslinearoperator(NEAR[:, :2]))
-    assert found == pytest.approx(NEAR[:, :2].T @ solution["alpha"])
+    computed = solution.evaluate("column_score", K=aslinearoperator(NEAR[:, :2]))
+    assert computed == pytest.approx(NEAR[:, :2].T @ solution["alpha"])
 
 
 TIMES = 1.7e9 + np.random.default_rng(1).integers(0, 3 * 10**7, 30)
@@ -336,7 +343,8 @@ def test_a_loss_whose_multiplier_is_not_0_at_zero_weights(column):
 
 
 def test_a_squared_hinge_beside_milliseconds_is_not_called_infeasible():
-    x, y = np.c_[NEAR, 1e3 * TIMES], LABELS * np.resize([1, 1, 1, 1, -1], 30)
+    x = np.c_[NEAR, 1e3 * TIMES]
+    y = LABELS * np.resize([1, 1, 1, 1, -1], 30)
     solution = derive(FEATURES + "min J = w'w/2 + sum_i max(0, 1 - y_i (w'phi(x_i) + b))^2").solver()(Phi=x, y=y)
     pulls = 2 * y * np.maximum(0, 1 - y * (x @ solution["w"] + solution["b"]))
     assert [*solution["w"][:3], 0] == pytest.approx([*(pulls @ NEAR), pulls.sum()], abs=1e-5)

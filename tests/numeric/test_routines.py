@@ -14,7 +14,7 @@ from scipy.spatial.distance import cdist
 
 from symsvd import solvers
 from symsvd._errors import SolverError
-from symsvd._numeric import arrays, linear, routes
+from symsvd._numeric import arrays, definite_systems, routes
 from symsvd._numeric.eigen import solve_eigen
 from symsvd._numeric.linear import solve_linear
 from symsvd._numeric.memory import available_memory
@@ -25,6 +25,7 @@ from tests.helpers.derivations import derived
 
 
 def normal(*shape, seed=0):
+    """Draw a read-only Gaussian array, the same for the same shape and seed."""
     values = np.random.default_rng([seed, *shape]).standard_normal(shape)
     values.flags.writeable = False  # So that a routine which writes to its input fails.
     return values
@@ -45,11 +46,15 @@ def with_eigenvalues(values, n):
 
 
 def assemble(grid):
+    """Write a grid of operators out, by their products with the identity."""
     return np.block([[block @ np.eye(block.shape[1]) for block in row] for row in grid])
 
 
 def block_diagonal(*blocks):
-    return [[p if p is q else zeros(p.shape[0], q.shape[0]) for q in blocks] for p in blocks]
+    grid = [[zeros(left.shape[0], right.shape[0]) for right in blocks] for left in blocks]
+    for i, block in enumerate(blocks):
+        grid[i][i] = block
+    return grid
 
 
 def cyclic(upper, lower):
@@ -72,6 +77,7 @@ def bordered(h, border):
 
 
 def check_linear(blocks, method, columns=2):
+    """Require that the system gets this method, and the solution that NumPy finds."""
     right = [normal(row[0].shape[0], columns, seed=i) for i, row in enumerate(blocks)]
     unknowns, used = solve_linear(blocks, right)
     expected = np.linalg.solve(assemble(blocks), np.vstack(right))
@@ -80,16 +86,22 @@ def check_linear(blocks, method, columns=2):
 
 
 def check_eigen(a, b, borders, rank, method, positive=True):
+    """Require that the pencil gets this method, NumPy's eigenvalues, and independent vectors off the borders."""
     values, vectors, used = solve_eigen(a, b, borders, rank, positive)
     sizes = [row[0].shape[0] for row in a]
-    q = scipy.linalg.block_diag(
-        *(np.eye(n) if e is None else scipy.linalg.null_space(e.T) for n, e in zip(sizes, borders, strict=True))
-    )
-    left, right, z = q.T @ assemble(a) @ q, q.T @ assemble(b) @ q, np.vstack(vectors)
+    complements = [
+        np.eye(size) if border is None else scipy.linalg.null_space(border.T)
+        for size, border in zip(sizes, borders, strict=True)
+    ]
+    q = scipy.linalg.block_diag(*complements)
+    left, right = q.T @ assemble(a) @ q, q.T @ assemble(b) @ q
+    z = np.vstack(vectors)
     expected = np.linalg.eigvals(np.linalg.solve(right, left))
     size = np.abs(expected).max()
     expected = np.sort(expected.real[(np.abs(expected.imag) < 1e-9 * size) & (np.abs(expected) > 1e-6 * size)])
-    assert_allclose(values, expected[expected > 0 if positive else ...][::-1][:rank], atol=1e-9 * size)
+    if positive:
+        expected = expected[expected > 0]
+    assert_allclose(values, expected[::-1][:rank], atol=1e-9 * size)
     z = z / np.linalg.norm(z, axis=0)
     assert_allclose(q @ (q.T @ z), z, atol=1e-10)
     assert np.abs(left @ q.T @ z - right @ q.T @ z * values).max() < 1e-8 * np.linalg.norm(left)
@@ -137,7 +149,8 @@ def test_too_large_is_refused_before_allocation(monkeypatch):
 
 @pytest.mark.parametrize("n", [1, 2, 7, 128, 257, 300])
 def test_bordered_definite_system(n):
-    k, y = kernel_matrix(RBF(0.2), normal(n, 3)), diagonal(np.sign(normal(n)))
+    k = kernel_matrix(RBF(0.2), normal(n, 3))
+    y = diagonal(np.sign(normal(n)))
     check_linear(bordered(y @ k @ y + identity(n) / 10, y @ ones(n)), "Cholesky")
     assert_allclose(k.dense(), rbf(normal(n, 3), normal(n, 3)), atol=1e-13)
 
@@ -145,8 +158,9 @@ def test_bordered_definite_system(n):
 @pytest.mark.parametrize("size", [1e-60, 1.0, 1e60])
 @pytest.mark.parametrize("gamma", [0.01, 10.0, 1e3, 1e5])
 def test_single_precision_factors_give_double_precision_solutions(gamma, size, monkeypatch):
-    monkeypatch.setattr(linear, "_SMALLEST_MIXED_PRECISION", 0)
-    h, y = kernel_matrix(RBF(0.2), normal(201, 3)) + identity(201) / gamma, normal(201, 1)
+    monkeypatch.setattr(definite_systems, "_SMALLEST_MIXED_PRECISION", 0)
+    h = kernel_matrix(RBF(0.2), normal(201, 3)) + identity(201) / gamma
+    y = normal(201, 1)
     (alpha, bias), method = solve_linear(bordered(size * h, ones(201)), [y, np.zeros((1, 1))])
     expected = np.linalg.solve(assemble(bordered(h, ones(201))), np.vstack([y, [0]]))
     assert_allclose(np.vstack([size * alpha, bias]), expected, atol=1e-12 * gamma * (1 + gamma) + 1e-14)
@@ -155,7 +169,7 @@ def test_single_precision_factors_give_double_precision_solutions(gamma, size, m
 
 @pytest.mark.parametrize("n", range(40, 50))
 def test_single_precision_does_not_hide_a_singular_system(n, monkeypatch):
-    monkeypatch.setattr(linear, "_SMALLEST_MIXED_PRECISION", 0)
+    monkeypatch.setattr(definite_systems, "_SMALLEST_MIXED_PRECISION", 0)
     h = matrix(with_eigenvalues([100, 5, -1], n)) + identity(n)
     with pytest.raises(SolverError, match="singular"):
         solve_linear([[h]], [h @ normal(n, 1)])
@@ -207,7 +221,9 @@ def test_systems_on_explicit_features():
 
 def test_features_of_very_different_sizes():
     x, y = normal(300, 3) * [1e4, 1, 1e-3] + [1e5, 2000, 0], normal(300, 1)
-    k, centred, right = kernel_matrix(Linear(), x), x - x.mean(axis=0), [y, np.zeros((1, 1))]
+    k = kernel_matrix(Linear(), x)
+    centred = x - x.mean(axis=0)
+    right = [y, np.zeros((1, 1))]
     w = np.linalg.solve(centred.T @ centred + np.eye(3), centred.T @ y)
     (alpha, _), _ = solve_linear(bordered(k + identity(300), ones(300)), right)
     assert_allclose(alpha, y - y.mean() - centred @ w, atol=1e-11)
@@ -271,8 +287,8 @@ def test_leading_values_by_krylov(name, monkeypatch):
     spectrum = SPECTRA[name]
     m, k = with_singular_values(spectrum, 500, 450), with_eigenvalues(spectrum, 450)
     values, (u, v), method = svd(matrix(m), 16)
-    eigenvalues, (z,), other_method = eigh(matrix(k), 16)
-    assert "Lanczos" in method and "Lanczos" in other_method
+    eigenvalues, (z,), symmetric_method = eigh(matrix(k), 16)
+    assert "Lanczos" in method and "Lanczos" in symmetric_method
     assert_allclose([values, eigenvalues], [spectrum[:16]] * 2, atol=1e-10)
     for residual in m @ v - u * values, m.T @ u - v * values, k @ z - z * eigenvalues:
         assert np.abs(residual).max() < 1e-9
@@ -282,7 +298,7 @@ def test_leading_values_by_krylov(name, monkeypatch):
 
 def test_no_convergence_is_an_error(monkeypatch):
     monkeypatch.setattr(routes, "_LARGEST_DENSE_RETRY", 0)
-    monkeypatch.setattr(routes, "_product_budget", lambda size: 20)
+    monkeypatch.setattr(routes, "product_budget", lambda size: 20)
     with pytest.raises(SolverError, match="did not converge"):
         svd(matrix(normal(500, 450)), 3)
 
@@ -408,9 +424,9 @@ def test_singular_pencil():
 @pytest.mark.parametrize("kernel", [RBF(0.1), SNE(3.0)])
 def test_nystrom_singular_values(kernel):
     x, z = normal(500, 3), normal(400, 3)
-    s = solvers.svd(x=x, z=z, kernel=kernel, rank=4, nystrom=100)
-    assert_allclose(s["lambda"], np.linalg.svd(kernel(x, z), compute_uv=False)[:4], rtol=2e-3)
-    assert "Nyström" in s.method
+    solution = solvers.svd(x=x, z=z, kernel=kernel, rank=4, nystrom=100)
+    assert_allclose(solution["lambda"], np.linalg.svd(kernel(x, z), compute_uv=False)[:4], rtol=2e-3)
+    assert "Nyström" in solution.method
 
 
 def test_nystrom_refuses_a_useless_approximation():
@@ -419,30 +435,40 @@ def test_nystrom_refuses_a_useless_approximation():
 
 
 def test_nystrom_samples_only():
-    x, sizes = normal(500, 3), []
+    x = normal(500, 3)
+    sizes = []
 
     def kernel(first, second):
         sizes.append(len(first) * len(second))
         return rbf(first, second)
 
-    values, centring = solvers.kpca(x=x, kernel=kernel, rank=3, nystrom=80)["lambda"], np.eye(500) - 1 / 500
+    values = solvers.kpca(x=x, kernel=kernel, rank=3, nystrom=80)["lambda"]
+    centring = np.eye(500) - 1 / 500
     assert_allclose(values, np.linalg.eigvalsh(centring @ rbf(x, x) @ centring)[::-1][:3], rtol=2e-3)
     assert max(sizes) <= 500 * 96
     with pytest.raises(SolverError, match="nystrom= serves only"):
         nystrom_grid([[matrix(normal(50, 50))]], 10, 3)
 
 
+def names_defined_by(statement):
+    """List the names that a top-level definition or assignment binds."""
+    if isinstance(statement, ast.FunctionDef | ast.ClassDef):
+        return [statement.name]
+    targets = [statement.target] if isinstance(statement, ast.AnnAssign) else getattr(statement, "targets", [])
+    nodes = [node for target in targets for node in ast.walk(target)]
+    return [node.id for node in nodes if isinstance(node, ast.Name)]
+
+
 def test_the_files_can_be_concatenated():
-    owners, imports = {}, {}
+    module_by_name = {}
+    imports = {}
     for path in pathlib.Path(arrays.__file__).parent.rglob("*.py"):
         imports[path.stem] = set()
         for node in ast.parse(path.read_text(encoding="utf-8")).body:
             if isinstance(node, ast.ImportFrom) and node.module.startswith("symsvd._numeric."):
                 imports[path.stem].add(node.module.rpartition(".")[2])
-            targets = [own for target in getattr(node, "targets", []) for own in ast.walk(target)]
-            names = [getattr(own, "id", None) for own in targets] + [getattr(node, "name", None)]
-            for name in filter(None, names):
-                assert owners.setdefault(name, path.stem) == path.stem, name
+            for name in names_defined_by(node):
+                assert module_by_name.setdefault(name, path.stem) == path.stem, name
     graphlib.TopologicalSorter(imports).prepare()
 
 

@@ -22,7 +22,7 @@ from tests.helpers import exact_solutions
 from tests.helpers.derivations import derive
 from tests.helpers.exact_solutions import exact, rounded
 
-DECADES = st.integers(-8, 8).map(lambda own: 10.0**own)
+DECADES = st.integers(-8, 8).map(lambda decade: 10.0**decade)
 UNITS = st.lists(DECADES, min_size=3, max_size=3).map(np.array)
 SEEDS = st.integers(0, 2**31)
 ON_A_PLANE = "data A in R^(N x N) symmetric; variable u in R^N; max J = u'A u s.t. lambda: u'u = 1, mu: ones(N)'u = 0"
@@ -47,19 +47,25 @@ def singular_values(matrix):
 
 
 def fitted_ridge(x, y, gamma):
-    own = centred(x)
-    w = mp.lu_solve(own.T * own + mp.eye(own.cols) / gamma, own.T * centred(y))
-    return rounded(w).ravel(), rounded(own * w).ravel() + y.mean()
+    """Solve ridge regression with a bias. Return the weights and the fitted values."""
+    features = centred(x)
+    w = mp.lu_solve(features.T * features + mp.eye(features.cols) / gamma, features.T * centred(y))
+    return rounded(w).ravel(), rounded(features * w).ravel() + y.mean()
 
 
 @given(SEEDS, UNITS, DECADES, DECADES, st.sampled_from(["features", "points", "sparse"]))
 def test_regression_on_features_in_any_units(seed, units, gamma, size, way):
     x, y = (normal(seed, 20, 3) + 1) * units, normal(seed + 1, 20) * size
-    given = {"points": {"x": x, "kernel": Linear()}, "sparse": {"Phi": scipy.sparse.csr_array(x)}}.get(way, {"Phi": x})
-    s, (w, fit) = solvers.regression(**given, y=y, gamma=gamma), fitted_ridge(x, y, gamma)
-    new = {name: own for name, own in given.items() if name != "kernel"}
-    assert s.evaluate("f", **new) == pytest.approx(fit, abs=1e-7 * size)
-    assert s["w"] * units == pytest.approx(w * units, abs=1e-7 * size)
+    inputs = {
+        "features": {"Phi": x},
+        "points": {"x": x, "kernel": Linear()},
+        "sparse": {"Phi": scipy.sparse.csr_array(x)},
+    }[way]
+    solution = solvers.regression(**inputs, y=y, gamma=gamma)
+    w, fit = fitted_ridge(x, y, gamma)
+    new = {name: value for name, value in inputs.items() if name != "kernel"}
+    assert solution.evaluate("f", **new) == pytest.approx(fit, abs=1e-7 * size)
+    assert solution["w"] * units == pytest.approx(w * units, abs=1e-7 * size)
 
 
 @given(SEEDS, DECADES, DECADES, st.sampled_from([np.asarray, scipy.sparse.csr_array, aslinearoperator]), st.booleans())
@@ -68,9 +74,9 @@ def test_a_linear_dual_scaled_as_a_whole(seed, scale, size, wrapped, is_definite
     k = (root @ root.T if is_definite else root + root.T) * scale
     system = exact(np.block([[k + np.eye(12) * scale, np.ones((12, 1))], [np.ones(12), 0]]))
     *alpha, b = rounded(mp.lu_solve(system, exact([*y, 0]))).ravel()
-    s = solvers.regression(K=wrapped(k), y=y, gamma=1 / scale)
-    assert s["alpha"] == pytest.approx(np.array(alpha), abs=1e-9 * np.abs(alpha).max())
-    assert s["b"] == pytest.approx(b, rel=1e-8, abs=1e-9 * size)
+    solution = solvers.regression(K=wrapped(k), y=y, gamma=1 / scale)
+    assert solution["alpha"] == pytest.approx(np.array(alpha), abs=1e-9 * np.abs(alpha).max())
+    assert solution["b"] == pytest.approx(b, rel=1e-8, abs=1e-9 * size)
 
 
 @given(SEEDS, UNITS, DECADES)
@@ -84,28 +90,29 @@ def test_every_singular_value_of_features_in_any_units(seed, units, scale):
 @given(SEEDS, UNITS)
 def test_every_principal_component_in_any_units(seed, units):
     x = (normal(seed, 20, 3) + 1) * units**0.5
-    s = solvers.kpca(Phi=x)
-    assert s["lambda"] == pytest.approx(singular_values(centred(x)) ** 2, rel=1e-6, abs=0)
-    assert s.evaluate("score", Phi=x) / s["lambda"] == pytest.approx(s["alpha"], abs=1e-6)
+    solution = solvers.kpca(Phi=x)
+    assert solution["lambda"] == pytest.approx(singular_values(centred(x)) ** 2, rel=1e-6, abs=0)
+    assert solution.evaluate("score", Phi=x) / solution["lambda"] == pytest.approx(solution["alpha"], abs=1e-6)
 
 
 @given(SEEDS, UNITS, UNITS, st.sampled_from([1e-2, 1.0, 1e2]))
 def test_canonical_correlations_in_any_units(seed, first, second, nu):
     x = normal(seed, 25, 3)
     x, z = x * np.maximum(first, 0.1), (x + normal(seed + 1, 25, 3)) * np.maximum(second, 0.1)
-    p, q = (own * mp.inverse(mp.cholesky(mp.eye(3) + nu * own.T * own)).T for own in map(centred, (x, z)))
-    s = solvers.cca(Phi=x, Psi=z, nu1=nu, nu2=nu)
-    assert (np.abs(s.evaluate("score", Phi=x).mean(axis=0)) <= 1e-6 * s["e"].std(axis=0)).all()
-    assert s["lambda"] == pytest.approx(singular_values(p.T * q), rel=1e-6, abs=0)
+    p, q = (view * mp.inverse(mp.cholesky(mp.eye(3) + nu * view.T * view)).T for view in map(centred, (x, z)))
+    solution = solvers.cca(Phi=x, Psi=z, nu1=nu, nu2=nu)
+    assert (np.abs(solution.evaluate("score", Phi=x).mean(axis=0)) <= 1e-6 * solution["e"].std(axis=0)).all()
+    assert solution["lambda"] == pytest.approx(singular_values(p.T * q), rel=1e-6, abs=0)
 
 
 @given(SEEDS, DECADES)
 def test_a_scaled_matrix_has_no_other_eigenvalues(seed, scale):
-    root, plane = normal(seed, 5, 5), exact(scipy.linalg.null_space(np.ones((1, 5))))
+    root = normal(seed, 5, 5)
+    plane = exact(scipy.linalg.null_space(np.ones((1, 5))))
     a = -(root @ root.T + np.eye(5)) * scale
-    s = on_a_plane()(A=a)
-    assert s["lambda"] == pytest.approx(-singular_values(plane.T * exact(a) * plane)[::-1], rel=1e-8, abs=0)
-    assert np.abs(s["u"].sum(axis=0)).max() < 1e-8
+    solution = on_a_plane()(A=a)
+    assert solution["lambda"] == pytest.approx(-singular_values(plane.T * exact(a) * plane)[::-1], rel=1e-8, abs=0)
+    assert np.abs(solution["u"].sum(axis=0)).max() < 1e-8
 
 
 @cache
@@ -118,7 +125,8 @@ K, G, CROSS = RBF(0.2)(X, X), RBF(0.2)(X + Z, X + Z), RBF(0.2)(X, Z)
 SPARSE = scipy.sparse.random_array((5200, 5200), density=1e-3, random_state=np.random.default_rng(0), format="csr")
 BANDED = scipy.sparse.diags_array([-1.0, 3.0, -1.0], offsets=[-1, 0, 1], shape=(2100, 2100), format="csr")
 TALL = normal(2, 12_000, 4) * [1, 1e3, 1, 1e-2]
-# The inputs at a scale c, and the result that must not depend on it. tests/test_numeric.py has their references.
+# For a scale c: the solver, its inputs, the name of a result, and the unit in which that does not depend on c.
+# test_routines.py compares these routes with references.
 LARGE_ROUTES = {
     "block Lanczos SVD": lambda c: (solvers.svd, {"K": CROSS * c, "rank": 3}, "lambda", c),
     "ARPACK": lambda c: (solvers.svd, {"K": SPARSE * c, "rank": 2}, "lambda", c),
@@ -138,13 +146,15 @@ LARGE_ROUTES = {
 
 @pytest.mark.parametrize("route", LARGE_ROUTES)
 def test_large_routes_scale_with_their_problem(route):
-    found = []
+    in_units = []
     for c in (1.0, 1e-8, 1e8):
         solve, inputs, name, unit = LARGE_ROUTES[route](c)
-        s = solve(**inputs)
-        assert route in s.method
-        found.append(s[name] / unit)
-    assert np.array(found[1:]) == pytest.approx(np.array(found[:1] * 2), rel=1e-6, abs=1e-6 * (name == "alpha"))
+        solution = solve(**inputs)
+        assert route in solution.method
+        in_units.append(solution[name] / unit)
+    unscaled, *rescaled = in_units
+    allowed_error = 1e-6 if name == "alpha" else 0
+    assert np.array(rescaled) == pytest.approx(np.array([unscaled, unscaled]), rel=1e-6, abs=allowed_error)
 
 
 def test_raw_tables():
@@ -168,15 +178,18 @@ def test_a_single_precision_gram_matrix_is_symmetric_and_has_its_rank():
     x = (load_digits().data[:300, 18:23] / 7).astype(np.float32)
     gram = x @ x.T
     gram[0, 1] = np.nextafter(gram[0, 1], np.float32(np.inf))
-    s = solvers.kpca(K=gram)
-    assert s["lambda"] == pytest.approx(singular_values(centred(x)) ** 2, rel=1e-5) and "symmetric" in s.method
+    solution = solvers.kpca(K=gram)
+    assert (
+        solution["lambda"] == pytest.approx(singular_values(centred(x)) ** 2, rel=1e-5)
+        and "symmetric" in solution.method
+    )
 
 
 def test_views_and_scatter_matrices_keep_their_small_values():
     x = normal(0, 40, 3) * [1, 1, 1e6] + [0, 0, 1.7e9]
-    s = solvers.multi_view_kpca(Phi=[x[:, :2], x[:, 2:]], eta=[1, 4])
-    assert s["lambda"] == pytest.approx(singular_values(centred(x * [1, 1, 0.5])) ** 2)
-    assert s.evaluate("score", Phi=[x[:, :2], x[:, 2:]]) == pytest.approx(s["e"], rel=1e-5)
+    solution = solvers.multi_view_kpca(Phi=[x[:, :2], x[:, 2:]], eta=[1, 4])
+    assert solution["lambda"] == pytest.approx(singular_values(centred(x * [1, 1, 0.5])) ** 2)
+    assert solution.evaluate("score", Phi=[x[:, :2], x[:, 2:]]) == pytest.approx(solution["e"], rel=1e-5)
     assert np.diag(solvers.subspace(X=x)["Lambda"]) == pytest.approx(singular_values(exact(x)) ** 2)
     assert np.diag(solvers.subspace(X=np.c_[x, x[:, 0]])["Lambda"]).tolist().index(0) == 3
 
@@ -193,11 +206,12 @@ def test_what_rounding_would_decide_is_refused():
 @pytest.mark.parametrize("assumed", ["sum_i y_i = 0", "sum_i y_i + a + b = 0"])
 def test_an_assumed_equation_is_judged_beside_its_terms(assumed, unit):
     text = f"index i in 1..N; data y_i; data a, b; assume {assumed}; variable w; min J = sum_i (w - y_i)^2 + (a - b) w"
-    solve, y = derive(text).solver(), unit * np.random.default_rng(0).normal(size=30)
-    others = {"a": unit * (0.1 + 0.2), "b": -unit * 0.3}
-    assert solve(y=y - y.mean(), **others)["w"] == pytest.approx(-0.01 * unit)
+    solve = derive(text).solver()
+    y = unit * np.random.default_rng(0).normal(size=30)
+    scalars = {"a": unit * (0.1 + 0.2), "b": -unit * 0.3}
+    assert solve(y=y - y.mean(), **scalars)["w"] == pytest.approx(-0.01 * unit)
     with pytest.raises(SolverError, match="breaks the assumption"):
-        solve(y=y - y.mean() + 0.03 * unit, **others)
+        solve(y=y - y.mean() + 0.03 * unit, **scalars)
 
 
 @pytest.mark.parametrize(
