@@ -17,7 +17,8 @@ from symsvd._model import polynomials as polys
 from symsvd._model.matching import core
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import UNKNOWN_ROLES
-from symsvd._search.proofs.prover import Premises, Prover
+from symsvd._search.proofs.premises import Premises
+from symsvd._search.proofs.prover import Prover
 
 
 def one_column(bench: Workbench, poly: Poly) -> Poly:

@@ -27,8 +27,9 @@ from symsvd._model.symbols import Role
 from symsvd._printing.checked_printer import Raising
 from symsvd._record import Derived
 from symsvd._search.proofs.field import factorised
-from symsvd._search.proofs.premises import gather
-from symsvd._search.proofs.prover import Premises, Prover
+from symsvd._search.proofs.gathering import gather
+from symsvd._search.proofs.premises import Premises
+from symsvd._search.proofs.prover import Prover
 from symsvd._syntax.tree import Relation, Sense
 
 

@@ -20,7 +20,8 @@ from symsvd._model.problem import Question
 from symsvd._record import Stationarity
 from symsvd._search.proofs.bounds import gather_bounds, order_of
 from symsvd._search.proofs.inequalities import Effort, OrderProver
-from symsvd._search.proofs.prover import Premises, Prover
+from symsvd._search.proofs.premises import Premises
+from symsvd._search.proofs.prover import Prover
 from symsvd._syntax.tree import INEQUALITIES, NEW_INDEX, Relation, Sense
 
 _SHORT_PROOF = 16

@@ -14,7 +14,8 @@ from symsvd._errors import ProblemError, Span
 from symsvd._model import polynomials as polys
 from symsvd._model.functions.roots import SQRT
 from symsvd._model.indices import Lowered
-from symsvd._search.proofs.prover import Premises, Prover
+from symsvd._search.proofs.premises import Premises
+from symsvd._search.proofs.prover import Prover
 from symsvd._syntax.printer import text
 
 

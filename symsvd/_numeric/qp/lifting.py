@@ -1,7 +1,7 @@
 """The route for a dual whose kernel comes from explicit features of very different sizes.
 
 The Hessian B B' has lost the small features. With the weights u = B'z as further unknowns, no such product is formed,
-and each feature can be given its own units.
+and each feature can be given units that suit it.
 """
 
 from __future__ import annotations

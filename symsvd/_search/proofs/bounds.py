@@ -1,10 +1,9 @@
-"""Gathers what a proof of an inequality may use: beside the equations, everything that has a known sign."""
+"""Gathers the premises for an inequality: beside the equations, everything that has a known sign."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 
 from symsvd._checker.algebra import Poly, number
 from symsvd._checker.certificate import Fact
@@ -19,11 +18,11 @@ from symsvd._model.functions.roots import LENGTH, SQRT
 from symsvd._model.indices import Lowered
 from symsvd._model.polynomials import atoms_of
 from symsvd._model.scope import Scope
-from symsvd._search.proofs.premises import TAKING_AN_ENTRY, Gathering, Supposition
-from symsvd._search.proofs.prover import Premises
-from symsvd._syntax.printer import text
+from symsvd._search.proofs.gathering import Gathering, hypothesis_name
+from symsvd._search.proofs.premises import TAKING_AN_ENTRY, Premises, Supposition
 from symsvd._syntax.tree import Sense
 
+# What each sign of a relation says of the larger side less the smaller.
 _ORDERS = {
     Sense.EQUAL: Order.EQUAL,
     Sense.AT_LEAST: Order.AT_LEAST,
@@ -33,15 +32,19 @@ _ORDERS = {
     Sense.SEMIDEFINITE: Order.SEMIDEFINITE,
     Sense.DEFINITE: Order.DEFINITE,
 }
+_ORDERS_FOR_SCALARS = {Order.SEMIDEFINITE: Order.AT_LEAST, Order.DEFINITE: Order.GREATER}
 
 
 def order_of(lowered: Lowered) -> Order:
-    """What the relation says of its larger side less its smaller, at its free indices."""
-    order, slack = _ORDERS[lowered.relation.operator], lowered.slack
+    """Tell what the relation says of its larger side less its smaller, at its free indices."""
+    order = _ORDERS[lowered.relation.operator]
+    slack = lowered.slack
     if slack.is_scalar:
-        return {Order.SEMIDEFINITE: Order.AT_LEAST, Order.DEFINITE: Order.GREATER}.get(order, order)
-    is_of_diagonals = order is Order.GREATER and slack.is_diagonal and not lowered.relation.has_every_entry
-    return Order.DEFINITE if is_of_diagonals else order
+        return _ORDERS_FOR_SCALARS.get(order, order)
+    is_about_the_diagonal = slack.is_diagonal and not lowered.relation.has_every_entry
+    if order is Order.GREATER and is_about_the_diagonal:
+        return Order.DEFINITE
+    return order
 
 
 def gather_bounds(
@@ -52,13 +55,15 @@ def gather_bounds(
     substitutions: Sequence[Fact] = (),
     facts: Sequence[Fact] = (),
 ) -> Premises:
-    """As `gather`, but hypotheses and facts may be inequalities."""
+    """Collect what proofs of the goals may use, as `gather` does. Here hypotheses and facts may be inequalities."""
     gathering = _BoundGathering(scope.trial(), goals, substitutions, facts)
     gathering.add_hypotheses(assumed, given)
-    return gathering.finished()
+    return gathering.finish()
 
 
 class _BoundGathering(Gathering):
+    """Premises while they are being collected, with the inequalities among them."""
+
     def __init__(
         self, scope: Scope, goals: Sequence[Poly], substitutions: Sequence[Fact], facts: Sequence[Fact]
     ) -> None:
@@ -66,44 +71,65 @@ class _BoundGathering(Gathering):
         equations = [fact for fact in facts if fact.order is Order.EQUAL]
         super().__init__(scope, [*goals, *(fact.poly for fact in self._bounds)], substitutions, equations)
 
+    def finish(self) -> Premises:
+        """Add the bounds that functions, stacks and sizes obey, and then all that equations need."""
+        letters = closure(self._letters)
+        laws = [law for function in FUNCTIONS.values() for law in function.bounds(self._scope, letters)]
+        laws += stack_bounds(self._scope, letters)
+        laws += self._counting_laws()
+        for law in laws:
+            fact = Fact(law.name, law.left, law.right, order=law.order)
+            if law.order is Order.EQUAL:
+                self._add(fact)
+            else:
+                self._add_bound(fact)
+        premises = super().finish()
+        # Squares are read off inner products, so a squared norm or root is always written out.
+        squared_roots = [fact for fact in premises.facts if LENGTH.gave(fact.defines) or SQRT.gave(fact.defines)]
+        return replace(
+            premises,
+            substitutions=[*premises.substitutions, *squared_roots],
+            facts=[fact for fact in premises.facts if fact not in squared_roots],
+            bounds=self._bounds,
+        )
+
     def _add_bound(self, fact: Fact) -> None:
+        """Add an inequality, unless the signs of its letters show it already."""
         if not shows(fact.order, [(Known(fact.poly),)], self._scope.signs):
             self._letters |= fact.poly.letters()
             self._bounds.append(fact)
 
-    def add_hypothesis(self, hypothesis: Lowered, is_assumed: bool) -> None:
-        order, indices = order_of(hypothesis), self._scope.axes(hypothesis.indices)
-        if order is Order.EQUAL:
-            super().add_hypothesis(hypothesis, is_assumed)
+    def _add_hypothesis(self, hypothesis: Lowered, is_assumed: bool) -> None:
+        """Add an inequality in matrix form, if it has one, and at the free indices of the goals."""
+        if order_of(hypothesis) is Order.EQUAL:
+            super()._add_hypothesis(hypothesis, is_assumed)
             return
-        name = ("the assumption " if is_assumed else "the hypothesis ") + text(hypothesis.relation)
-        supposed = partial(Supposition, name, relation=hypothesis.relation, is_assumed=is_assumed)
+        indices = self._scope.axes(hypothesis.indices)
         larger, smaller = (self._indices.stacked(side, indices, exactly=False) for side in hypothesis.ordered)
         if larger is not None and smaller is not None:
-            self._add_bound(supposed(larger, smaller, order=_possible(order, larger)))
-        for names in self._instances(indices) if indices else ():
-            larger, smaller = (self._indices.renamed(side, names) for side in hypothesis.ordered)
-            self._add_bound(supposed(larger, smaller, order=_possible(order, larger)))
-
-    def finished(self) -> Premises:
-        scope, letters = self._scope, closure(self._letters)
-        laws = [law for function in FUNCTIONS.values() for law in function.bounds(scope, letters)]
-        for law in (*laws, *stack_bounds(scope, letters), *self._counting_laws()):
-            fact = Fact(law.name, law.left, law.right, order=law.order)
-            self._add(fact) if law.order is Order.EQUAL else self._add_bound(fact)
-        premises = super().finished()
-        # Squares are read off inner products, so a squared norm or root is always written out.
-        squared = [own for own in premises.facts if LENGTH.gave(own.defines) or SQRT.gave(own.defines)]
-        facts = [own for own in premises.facts if own not in squared]
-        return replace(premises, substitutions=[*premises.substitutions, *squared], facts=facts, bounds=self._bounds)
+            self._add_bound(_stated_bound(hypothesis, is_assumed, larger, smaller))
+        if not indices:
+            return
+        for renaming in self._renamings_to_free_indices(indices):
+            larger, smaller = (self._indices.renamed(side, renaming) for side in hypothesis.ordered)
+            self._add_bound(_stated_bound(hypothesis, is_assumed, larger, smaller))
 
     def _counting_laws(self) -> Iterator[Law]:
-        for unit in map(self._indices.unit, self._free):
-            yield from (bound(TAKING_AN_ENTRY, unit), bound(TAKING_AN_ENTRY, polys.ones(unit.rows), unit))
-        for atom in filter(polys.is_size, sorted(atoms_of(*self._goals))):
-            yield bound(f"{atom[1].rows} >= 1", polys.atom_power(atom), number(1))
+        """Yield that the entries of each basis vector lie between 0 and 1, and that each size is at least 1."""
+        for index in self._free_indices:
+            unit = self._indices.unit(index)
+            yield bound(TAKING_AN_ENTRY, unit)
+            yield bound(TAKING_AN_ENTRY, polys.ones(unit.rows), unit)
+        for atom in sorted(atoms_of(*self._goals)):
+            if polys.is_size(atom):
+                yield bound(f"{atom[1].rows} >= 1", polys.atom_power(atom), number(1))
 
 
-def _possible(order: Order, value: Poly) -> Order:
-    """The checker has no strict order for the entries of a matrix, so a hypothesis loses that."""
-    return Order.AT_LEAST if order is Order.GREATER and ONE not in value.shape else order
+def _stated_bound(hypothesis: Lowered, is_assumed: bool, larger: Poly, smaller: Poly) -> Supposition:
+    """Make the fact for one of the author's inequalities, with these sides."""
+    order = order_of(hypothesis)
+    if order is Order.GREATER and ONE not in larger.shape:
+        # The checker has no strict order for the entries of a matrix.
+        order = Order.AT_LEAST
+    name = hypothesis_name(hypothesis, is_assumed)
+    return Supposition(name, larger, smaller, order=order, relation=hypothesis.relation, is_assumed=is_assumed)

@@ -1,9 +1,13 @@
-"""The textbook arguments about pseudoinverses, as certificates."""
+"""The textbook arguments about pseudoinverses, as certificates.
+
+Throughout, X is the pseudoinverse of A, which is the only matrix that meets Penrose's four equations.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from itertools import permutations
+from typing import NamedTuple
 
 from symsvd._checker.algebra import Letter, Poly, identity, product
 from symsvd._checker.certificate import Fact, Term, definition_facts
@@ -11,71 +15,111 @@ from symsvd._checker.definitions import PSEUDOINVERSE
 from symsvd._model import polynomials as polys
 from symsvd._model.functions.inverses import PINV
 
-_MOST_LETTERS = 6
+_MOST_PSEUDOINVERSES = 6
+
+# It takes the two sides of an equation, and returns a proof or None.
+LemmaProver = Callable[[Poly, Poly], Fact | None]
 
 
-def by_penrose(name: str, left: Poly, right: Poly, prove: Callable[[Poly, Poly], Fact | None]) -> Fact | None:
-    """Where one side is a pseudoinverse and nothing else: the other side meets Penrose's equations too."""
-    for side, other, sign in ((left, right, 1), (right, left, -1)):
-        x = polys.as_letter(side)
-        if x is None or not PINV.gave(x):
+class _PenroseEquations(NamedTuple):
+    """The four facts that make X the pseudoinverse of A."""
+
+    # A X A = A
+    gives_a: Fact
+    # X A X = X
+    gives_x: Fact
+    # (A X)' = A X
+    ax_is_symmetric: Fact
+    # (X A)' = X A
+    xa_is_symmetric: Fact
+
+
+def by_penrose(name: str, left: Poly, right: Poly, prove: LemmaProver) -> Fact | None:
+    """Prove an equation with a pseudoinverse alone on one side: the other side meets Penrose's equations too."""
+    for side, other_side, sign in ((left, right, 1), (right, left, -1)):
+        letter = polys.as_letter(side)
+        if letter is None or not PINV.gave(letter):
             continue
-        candidate, lemmas = other.T if x.transposed else other, []
-        for equation in PSEUDOINVERSE.equations(candidate, x.arguments[0]):
-            if (lemma := prove(*equation)) is None:
-                break
-            lemmas.append(lemma)
-        else:
-            step = Fact("", product(x.base), candidate, _uniqueness(x.base, candidate, lemmas))
-            return Fact(
-                name, left, right, (Term(identity(left.rows).scaled(sign), step, x.transposed, identity(left.cols)),)
-            )
+        candidate = other_side.T if letter.transposed else other_side
+        of_candidate = _prove_equations(candidate, letter.arguments[0], prove)
+        if of_candidate:
+            is_unique = Fact("", product(letter.base), candidate, _uniqueness(letter.base, candidate, of_candidate))
+            term = Term(identity(left.rows).scaled(sign), is_unique, letter.transposed, identity(left.cols))
+            return Fact(name, left, right, (term,))
     return None
 
 
-def _uniqueness(letter: Letter, y: Poly, shown: list[Fact]) -> tuple[Term, ...]:
-    """Terms that add up to X - Y: both are X A Y."""
-    x, [a] = product(letter), letter.arguments
-    known = _equations(letter)
-    rows, cols = identity(x.rows), identity(x.cols)
-    after, before = y.T * a.T - cols, rows - a.T * x.T
-    terms = [
-        Term(x, shown[2], False, cols),
-        Term(x, known[2], False, after),
-        Term(rows, known[1], False, after),
-        Term(-x * x.T, shown[0], True, cols),
-        Term(-rows, known[3], False, y),
-        Term(before, shown[3], False, y),
-        Term(before, shown[1], False, cols),
-        Term(rows, known[0], True, y.T * y),
-    ]
+def _prove_equations(candidate: Poly, a: Poly, prove: LemmaProver) -> _PenroseEquations | None:
+    lemmas = []
+    for left, right in PSEUDOINVERSE.equations(candidate, a):
+        lemma = prove(left, right)
+        if lemma is None:
+            return None
+        lemmas.append(lemma)
+    return _PenroseEquations(*lemmas)
+
+
+def _uniqueness(pseudoinverse: Letter, y: Poly, of_y: _PenroseEquations) -> tuple[Term, ...]:
+    """Give terms that add up to X - Y, where Y meets Penrose's equations too. Both are X A Y."""
+    x = product(pseudoinverse)
+    [a] = pseudoinverse.arguments
+    of_x = _defining_equations(pseudoinverse)
+    row_identity = identity(x.rows)
+    column_identity = identity(x.cols)
+    after = y.T * a.T - column_identity
+    before = row_identity - a.T * x.T
+    return _without_empty_terms(
+        # X - X A Y
+        Term(x, of_y.ax_is_symmetric, False, column_identity),
+        Term(x, of_x.ax_is_symmetric, False, after),
+        Term(row_identity, of_x.gives_x, False, after),
+        Term(-x * x.T, of_y.gives_a, True, column_identity),
+        # X A Y - Y
+        Term(-row_identity, of_x.xa_is_symmetric, False, y),
+        Term(before, of_y.xa_is_symmetric, False, y),
+        Term(before, of_y.gives_x, False, column_identity),
+        Term(row_identity, of_x.gives_a, True, y.T * y),
+    )
+
+
+def absorption_lemmas(pseudoinverses: list[Letter], prove: LemmaProver) -> Iterator[Fact]:
+    """Yield lemmas that X absorbs a projection E which another of the pseudoinverses makes."""
+    for pseudoinverse, projecting in permutations(pseudoinverses[:_MOST_PSEUDOINVERSES], 2):
+        [inverted] = projecting.arguments
+        for projection in (product(projecting) * inverted, inverted * product(projecting)):
+            yield from _absorptions(pseudoinverse, projection, prove)
+
+
+def _absorptions(pseudoinverse: Letter, projection: Poly, prove: LemmaProver) -> Iterator[Fact]:
+    """Yield X E = X if A' E = A' can be proved, and E X = X if E A' = A' can."""
+    x = product(pseudoinverse)
+    [a] = pseudoinverse.arguments
+    of_x = _defining_equations(pseudoinverse)
+    row_identity = identity(x.rows)
+    column_identity = identity(x.cols)
+    if projection.rows == x.cols and (a_absorbs := prove(a.T * projection, a.T)):
+        terms = _without_empty_terms(
+            Term(x * x.T, a_absorbs, False, column_identity),
+            Term(x, of_x.ax_is_symmetric, False, column_identity - projection),
+            Term(row_identity, of_x.gives_x, False, column_identity - projection),
+        )
+        yield Fact("", x * projection, x, terms)
+    if projection.rows == x.rows and (a_absorbs := prove(projection * a.T, a.T)):
+        terms = _without_empty_terms(
+            Term(row_identity, a_absorbs, False, x.T * x),
+            Term(row_identity - projection, of_x.xa_is_symmetric, False, x),
+            Term(row_identity - projection, of_x.gives_x, False, column_identity),
+        )
+        yield Fact("", projection * x, x, terms)
+
+
+def _defining_equations(pseudoinverse: Letter) -> _PenroseEquations:
+    """Look up all four equations. One that says nothing for these shapes becomes a step without terms."""
+    by_sides = {(fact.left, fact.right): fact for fact in definition_facts(pseudoinverse)}
+    equations = PSEUDOINVERSE.equations(product(pseudoinverse), pseudoinverse.arguments[0])
+    return _PenroseEquations(*(by_sides.get((left, right)) or Fact("", left, right, ()) for left, right in equations))
+
+
+def _without_empty_terms(*terms: Term) -> tuple[Term, ...]:
+    """Drop the terms whose fact says nothing."""
     return tuple(term for term in terms if term.fact.poly)
-
-
-def absorptions(letters: list[Letter], prove: Callable[[Poly, Poly], Fact | None]) -> Iterator[Fact]:
-    """For X = pinv(A) and a projection E from another pseudoinverse: X E = X if A' E = A', and E X = X if E A' = A'."""
-    for letter, other in permutations(letters[:_MOST_LETTERS], 2):
-        x, [a], known = product(letter), letter.arguments, _equations(letter)
-        rows, cols = identity(x.rows), identity(x.cols)
-        for e in (product(other) * other.arguments[0], other.arguments[0] * product(other)):
-            if e.rows == x.cols and (step := prove(a.T * e, a.T)):
-                terms = (
-                    Term(x * x.T, step, False, cols),
-                    Term(x, known[2], False, cols - e),
-                    Term(rows, known[1], False, cols - e),
-                )
-                yield Fact("", x * e, x, tuple(term for term in terms if term.fact.poly))
-            if e.rows == x.rows and (step := prove(e * a.T, a.T)):
-                terms = (
-                    Term(rows, step, False, x.T * x),
-                    Term(rows - e, known[3], False, x),
-                    Term(rows - e, known[1], False, cols),
-                )
-                yield Fact("", e * x, x, tuple(term for term in terms if term.fact.poly))
-
-
-def _equations(letter: Letter) -> list[Fact]:
-    """All four, also those that say nothing for these shapes."""
-    own = {(fact.left, fact.right): fact for fact in definition_facts(letter)}
-    sides = PSEUDOINVERSE.equations(product(letter), letter.arguments[0])
-    return [own.get(pair) or Fact("", *pair, ()) for pair in sides]

@@ -1,10 +1,14 @@
-"""The products of what is known not to be negative, looked up by the monomials that they hold."""
+"""The products of what is known not to be negative, looked up by the monomials that they hold.
+
+From a >= 0 and b >= 0, entry by entry, follow a'b >= 0, a b' >= 0, and so on. Each such product is a part: a tuple of
+factors whose signs the checker can confirm.
+"""
 
 from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
-from typing import cast
+from typing import NamedTuple
 
 from symsvd._budget import Budget
 from symsvd._checker.algebra import Atoms, Monomial, Poly, Word, identity, is_diagonal, merged, product, scalars
@@ -13,12 +17,19 @@ from symsvd._checker.signs import Sign
 from symsvd._checker.spaces import ONE, Shape
 from symsvd._model import polynomials as polys
 from symsvd._model.polynomials import atoms_of
-from symsvd._search.proofs.prover import Premises
+from symsvd._search.proofs.premises import Premises
 from symsvd._search.proofs.rewriting import Rewriter
 
 
-def known_values(premises: Premises) -> Iterator[Known]:
-    """Each inequality; and one on known values per point also as their diagonal matrix."""
+class _Entry(NamedTuple):
+    """A product that is not negative, with the atoms of the monomial under which it is filed."""
+
+    part: Summand
+    atoms: Atoms
+
+
+def bounded_values(premises: Premises) -> Iterator[Known]:
+    """Yield the value of each inequality; and for one on known values per point, also their diagonal matrix."""
     for fact in premises.bounds:
         yield Known(fact.poly, fact)
         if not fact.poly.is_scalar and (diagonal := polys.as_diagonal(fact.poly)):
@@ -26,90 +37,139 @@ def known_values(premises: Premises) -> Iterator[Known]:
 
 
 class Products:
+    """An index of the short products of inequalities that are scalars or have the goal's shape."""
+
     def __init__(self, premises: Premises, goal: Poly, rewriter: Rewriter, budget: Budget) -> None:
-        self._signs, self._units, self._shape = premises.signs, rewriter.units, goal.shape
-        entrywise = [own for own in known_values(premises) if own.positivity(self._signs).entries >= Sign.NOT_NEGATIVE]
-        self._scalars: dict[Word | None, list[tuple[Summand, Atoms]]] = {}
-        self._matrices: dict[Word, list[tuple[Summand, Atoms]]] = {}
-        for part in _generators(entrywise, self._evident_diagonals(premises, goal), goal.shape):
+        self._signs = premises.signs
+        self._units = rewriter.units
+        self._shape = goal.shape
+        # A product is filed once for each of its monomials: a scalar under one atom of that, a matrix under the word.
+        self._scalars_by_atom: dict[Word, list[_Entry]] = {}
+        self._matrices_by_word: dict[Word, list[_Entry]] = {}
+        values = bounded_values(premises)
+        entrywise = [known for known in values if known.positivity(self._signs).entries >= Sign.NOT_NEGATIVE]
+        for part in _short_products(entrywise, self._positive_diagonals(premises, goal), goal.shape):
             value = value_of(part)
-            for atoms, word in rewriter.reduced(dict(value.terms), value.shape, budget):
+            for atoms, word in rewriter.reduce_terms(dict(value.terms), value.shape, budget):
                 if not value.is_scalar:
-                    self._matrices.setdefault(word, []).append((part, atoms))
-                elif key := self._key(atoms, value):
-                    self._scalars.setdefault(key, []).append((part, atoms))
+                    self._matrices_by_word.setdefault(word, []).append(_Entry(part, atoms))
+                elif key := self._filing_atom(atoms, value):
+                    self._scalars_by_atom.setdefault(key, []).append(_Entry(part, atoms))
 
-    def _evident_diagonals(self, premises: Premises, goal: Poly) -> list[Known]:
-        letters = goal.letters().union(*(fact.poly.letters() for fact in (*premises.facts, *premises.bounds)))
-        diagonals = polys.of_letters(x for x in sorted(letters) if x.is_diagonal)
-        return [Known(own) for own in diagonals if self._signs.is_positive(own)]
+    def without_factors(self) -> list[Summand]:
+        """List the products of the goal's shape, as they are."""
+        index = self._scalars_by_atom if self._shape == (ONE, ONE) else self._matrices_by_word
+        return list(dict.fromkeys(entry.part for entries in index.values() for entry in entries))
 
-    def _key(self, atoms: Atoms, value: Poly) -> Word | None:
-        """A term in parameters alone would match everything, so it counts only where all terms are such."""
-        own = [atom for atom, _ in atoms if atom not in self._units]
-        is_all_units = atoms_of(value) <= set(self._units)
-        return own[0] if own else atoms[0][0] if atoms and is_all_units else None
-
-    def plain(self) -> list[Summand]:
-        """Those of the goal's shape, with no factor beside them."""
-        tables = self._scalars.values() if self._shape == (ONE, ONE) else self._matrices.values()
-        return list(dict.fromkeys(part for table in tables for part, _ in table))
-
-    def with_term(self, monomial: Monomial, most: int) -> Iterator[Summand]:
-        """Those of the goal's shape that have the monomial, and at most so many scalar facts."""
+    def with_monomial(self, monomial: Monomial, most_facts: int) -> Iterator[Summand]:
+        """Yield the products of the goal's shape that hold the monomial, and have at most so many indexed factors."""
         atoms, word = monomial
         if self._shape == (ONE, ONE):
-            yield from self.scalars_with(atoms, most)
+            yield from self.scalars_with(atoms, most_facts)
             return
-        matrices = list(self._matrices.get(word, ()))
-        if evident := self._evident(word):
-            matrices.insert(0, (evident, ()))
-        for part, own in matrices:
-            rest = merged(atoms, polys.inverted(own))
-            yield from ((*front, *part) for front in self.scalars_with(rest, most - 1))
+        entries = list(self._matrices_by_word.get(word, ()))
+        evident = self._as_evident_product(word)
+        if evident:
+            entries.insert(0, _Entry(evident, ()))
+        for entry in entries:
+            other_atoms = merged(atoms, polys.inverted(entry.atoms))
+            for scalar_factors in self.scalars_with(other_atoms, most_facts - 1):
+                yield (*scalar_factors, *entry.part)
 
-    def _evident(self, word: Word) -> Summand:
-        pieces = tuple(Known(product(x)) for x in word) or (Known(identity(self._shape[0])),)
-        if is_diagonal(word):
-            pieces = (Known(value_of(pieces)),)
-        elif is_diagonal(word[:-1]) and word[1:]:
-            pieces = Known(product(*word[:-1])), pieces[-1]
-        return pieces if shows(Order.AT_LEAST, [pieces], self._signs) else ()
+    def scalars_with(self, atoms: Atoms, most_facts: int, first_atom: Word = ()) -> Iterator[Summand]:
+        """Yield the scalar products that have a term with these atoms, and at most so many indexed factors.
 
-    def scalars_with(self, atoms: Atoms, most: int, start: Word = ()) -> Iterator[Summand]:
-        if any(n < 0 and not self._signs.is_nonzero(polys.atom_power(atom)) for atom, n in atoms):
+        Scalars commute, so they are taken in one order: no factor is filed under an atom before `first_atom`.
+        """
+        if any(power < 0 and not self._signs.is_nonzero(polys.atom_power(atom)) for atom, power in atoms):
             return
         if self._signs.sign(scalars(atoms)) >= Sign.NOT_NEGATIVE:
             yield (Known(scalars(atoms)),) if atoms else ()
-        # Scalars commute, so they are taken in one order.
-        for atom in (atom for atom, _ in atoms if most > 0 and atom >= start):
-            for part, own in self._scalars.get(atom, ()):
-                rest = merged(atoms, polys.inverted(own))
-                yield from ((*front, *part) for front in self.scalars_with(rest, most - 1, atom))
+        if most_facts <= 0:
+            return
+        for atom, _ in atoms:
+            if atom < first_atom:
+                continue
+            for entry in self._scalars_by_atom.get(atom, ()):
+                other_atoms = merged(atoms, polys.inverted(entry.atoms))
+                for other_factors in self.scalars_with(other_atoms, most_facts - 1, atom):
+                    yield (*other_factors, *entry.part)
+
+    def _positive_diagonals(self, premises: Premises, goal: Poly) -> list[Known]:
+        """List the diagonal letters in play that the signs show to be positive."""
+        letters = goal.letters().union(*(fact.poly.letters() for fact in (*premises.facts, *premises.bounds)))
+        diagonals = [product(letter) for letter in sorted(letters) if letter.is_diagonal]
+        return [Known(diagonal) for diagonal in diagonals if self._signs.is_positive(diagonal)]
+
+    def _filing_atom(self, atoms: Atoms, value: Poly) -> Word | None:
+        """Pick the atom under which one term of a scalar is filed.
+
+        A term in units alone would match everything, so it is filed only where all the scalar's terms are such.
+        """
+        for atom, _ in atoms:
+            if atom not in self._units:
+                return atom
+        if atoms and atoms_of(value).issubset(self._units):
+            first_atom, _ = atoms[0]
+            return first_atom
+        return None
+
+    def _as_evident_product(self, word: Word) -> Summand | None:
+        """Split a word into factors whose signs show, without any fact, that its entries are not negative."""
+        factors: Summand
+        if not word:
+            factors = (Known(identity(self._shape[0])),)
+        elif is_diagonal(word):
+            factors = (Known(product(*word)),)
+        elif len(word) > 1 and is_diagonal(word[:-1]):
+            factors = Known(product(*word[:-1])), Known(product(word[-1]))
+        else:
+            factors = tuple(Known(product(letter)) for letter in word)
+        return factors if shows(Order.AT_LEAST, [factors], self._signs) else None
 
 
-def _generators(known: list[Known], diagonals: list[Known], shape: Shape) -> Iterator[Summand]:
-    """The facts and their short products that are scalars, or have the goal's shape."""
-    flipped = [Known(own.poly.T, own.fact) for own in known]
-    every = list(dict.fromkeys([*known, *flipped]))
-    matrices = [own for own in every if ONE not in own.poly.shape]
-    spaces = dict.fromkeys(space for own in every for space in own.poly.shape if space != ONE)
-    vectors = [own for own in every if own.poly.cols == ONE != own.poly.rows]
-    vectors += [Known(polys.ones(space)) for space in spaces]
-    columns: list[Summand] = [(v,) for v in vectors]
-    columns += [(m, v) for m in (*matrices, *diagonals) for v in vectors if m.poly.cols == v.poly.rows]
-    yield from ((own,) for own in known if own.poly.is_scalar)
-    for column in columns:
-        space = value_of(column).rows
-        others = vectors if column[1:] else vectors[: vectors.index(cast(Known, column[0])) + 1]
-        yield from ((Known(u.poly.T, u.fact), *column) for u in others if u.poly.rows == space)
-        if shape == (space, ONE):
-            yield column
-        elif shape[0] == space:
-            yield from ((*column, Known(u.poly.T, u.fact)) for u in vectors if u.poly.rows == shape[1])
+def _transposed(known: Known) -> Known:
+    return Known(known.poly.T, known.fact)
+
+
+def _short_products(values: list[Known], diagonals: list[Known], shape: Shape) -> Iterator[Summand]:
+    """Yield those of the values and their short products that are scalars or have the shape."""
+    both_ways = list(dict.fromkeys([*values, *map(_transposed, values)]))
+    matrices = [known for known in both_ways if ONE not in known.poly.shape]
+    vectors = [known for known in both_ways if known.poly.cols == ONE and known.poly.rows != ONE]
+    spaces = dict.fromkeys(space for known in both_ways for space in known.poly.shape)
+    vectors += [Known(polys.ones(space)) for space in spaces if space != ONE]
+
+    yield from ((known,) for known in values if known.poly.is_scalar)
+    for vector in vectors:
+        # An inner product is symmetric, so each pair is taken once.
+        partners = vectors[: vectors.index(vector) + 1]
+        yield from _products_with_column((vector,), partners, vectors, shape)
+    for matrix, vector in itertools.product([*matrices, *diagonals], vectors):
+        if matrix.poly.cols == vector.poly.rows:
+            yield from _products_with_column((matrix, vector), vectors, vectors, shape)
     for first, second in itertools.product(matrices, repeat=2):
         if first.poly.shape == second.poly.shape:
             yield (Pairing(first, second),)
         if (first.poly.rows, second.poly.cols) == shape and first.poly.cols == second.poly.rows:
             yield first, second
-    yield from ((own,) for own in matrices if own.poly.shape == shape)
+    yield from ((matrix,) for matrix in matrices if matrix.poly.shape == shape)
+
+
+def _products_with_column(
+    column: Summand, partners: list[Known], vectors: list[Known], shape: Shape
+) -> Iterator[Summand]:
+    """Yield a column's inner products with the partners; then itself or its outer products, if they have the shape."""
+    space = value_of(column).rows
+    rows, cols = shape
+    for partner in partners:
+        if partner.poly.rows == space:
+            yield (_transposed(partner), *column)
+    if rows != space:
+        return
+    if cols == ONE:
+        yield column
+        return
+    for vector in vectors:
+        if vector.poly.rows == cols:
+            yield (*column, _transposed(vector))

@@ -1,338 +1,336 @@
-"""Finds a certificate for an equation: by rewriting, then in a linear span, then by completion."""
+"""Finds a certificate for an equation, by trying one search after another, each within a budget of steps.
+
+The goal is the left side less the right, and each search tries to write it as a sum of multiples of the premises.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from dataclasses import replace
 from itertools import islice
-from typing import NamedTuple
 
 from symsvd._budget import Budget, OutOfSteps
-from symsvd._checker.algebra import Letter, Poly, identity, letters_in, number, scalars
-from symsvd._checker.certificate import Fact, Factor, Term
+from symsvd._checker.algebra import Poly, Word, identity, letters_in, number, scalars
+from symsvd._checker.certificate import Fact, Term
 from symsvd._checker.definitions import NORM, ROOT, closure
 from symsvd._checker.members import TooManySums, opened
-from symsvd._checker.signs import Sign, Signs
-from symsvd._checker.spaces import Member
+from symsvd._checker.signs import Sign
 from symsvd._model import polynomials as polys
 from symsvd._model.functions.inverses import PINV
 from symsvd._model.polynomials import atoms_of
-from symsvd._search.proofs.coefficients import parameters
-from symsvd._search.proofs.completion import complete, lemma
-from symsvd._search.proofs.penrose import absorptions, by_penrose
-from symsvd._search.proofs.rewriting import Rewriter, itself, scaled, terms_of
-from symsvd._search.proofs.span import Combination, SpanSearch, cofactor
+from symsvd._search.proofs.combination import Combination, by_rewriting, clear_and_rewrite
+from symsvd._search.proofs.completion import complete, reduced_lemma
+from symsvd._search.proofs.inverses import InverseRemoval, by_diagonal_multiple
+from symsvd._search.proofs.parameters import Parameters, choose_parameters
+from symsvd._search.proofs.penrose import absorption_lemmas, by_penrose
+from symsvd._search.proofs.premises import Premises
+from symsvd._search.proofs.rewriting import Rewriter, itself, orientations, scaled
+from symsvd._search.proofs.span import SpanSearch
 
-# Steps for one attempt: a quick one, before any counterexample is sought, and a thorough one after.
-QUICK, THOROUGH = 30_000, 300_000
+# The steps for one search: a quick one, before any counterexample is sought, and a thorough one after.
+QUICK_STEPS = 30_000
+_THOROUGH_STEPS = 300_000
+# Each search gets this many more for each term of the goals and the premises.
+_STEPS_PER_TERM = 200
 _STEPS_FOR_A_LEMMA = 100_000
+
+_MOST_TERMS_OF_A_SHORT_FACT = 2
 _MOST_EARLY_LEMMAS = 16
+# When completion has found this many lemmas, the span search is tried with them.
+_LEMMA_COUNTS_FOR_A_SPAN = (4, 16)
 _MOST_TERMS_TO_SQUARE = 6
 
 
-class InversePair(NamedTuple):
-    """An inverse X of M, with the facts X M = I and M X = I."""
-
-    x: Poly
-    m: Poly
-    on_the_left: Fact
-    on_the_right: Fact
-
-
-@dataclass(frozen=True)
-class Premises:
-    """What a proof may use."""
-
-    signs: Signs
-    unknowns: frozenset[Letter]
-    # Facts whose left side is always replaced by their right side.
-    substitutions: list[Fact] = field(default_factory=list)
-    facts: list[Fact] = field(default_factory=list)
-    # Facts that are cited where the goal is just a multiple of one.
-    results: list[Fact] = field(default_factory=list)
-    inverses: list[InversePair] = field(default_factory=list)
-    # Inequalities. Only a proof of an inequality has any.
-    bounds: list[Fact] = field(default_factory=list)
-    # For each family, the member that facts are stated for.
-    members: tuple[Member, ...] = ()
-
-    @cached_property
-    def hypotheses(self) -> set[Fact]:
-        """All that these facts rest on in the end."""
-        facts = [*self.substitutions, *self.facts, *self.results, *self.bounds]
-        return {own for own in Fact("", number(0), number(0), tuple(map(itself, facts))).support() if own.terms is None}
-
-
 class Prover:
+    """Proves equations from fixed premises.
+
+    It sorts the premises once. Substitutions and short facts on known values become the rules of `rewriter`, and apply
+    everywhere. The others are the `linear_facts`, whose multiples are combined linearly.
+    """
+
     def __init__(self, premises: Premises, *goals: Poly) -> None:
-        """`goals` are the equations that it may be asked for; it needs to know their scalars."""
-        self.premises, self.signs = premises, premises.signs
-        everything = [*goals, *(fact.poly for fact in (*premises.substitutions, *premises.facts))]
-        everything += [body for poly in everything for over, body in opened(poly) if over]
-        self._size = sum(len(poly.terms) for poly in everything)
-        known = {
-            atom
-            for atom in atoms_of(*everything)
-            if polys.is_size(atom) or (atom[0].is_scalar and not polys.is_one_of(atom[0], premises.unknowns))
-        }
-        known -= atoms_of(*(fact.left for fact in premises.substitutions if fact.left.is_scalar))
-        named = {atom for atom in known if not atom[0].definition}
-        divisors = {atom for fact in premises.substitutions for atom, _ in polys.denominators(fact.right)}
-        units = {atom for atom in named if self.signs.is_nonzero(polys.atom_power(atom))}
-        units |= {atom for atom in divisors if atom[0].is_scalar and not atom[0].definition}
-        self.rewriter, self._doubtful = Rewriter(units), named - units
+        """Prepare the premises. `goals` are the equations that may be asked for; their scalars must be known now."""
+        self.premises = premises
+        self._signs = premises.signs
+        in_play = [*goals, *(fact.poly for fact in (*premises.substitutions, *premises.facts))]
+        in_play += [summed for poly in in_play for summed in _summed_over_members(poly)]
+        self._term_count = sum(len(poly.terms) for poly in in_play)
+
+        known_atoms = self._known_atoms(in_play)
+        units = self._units_among(known_atoms)
+        self._possibly_zero = known_atoms - units
+        self.rewriter = Rewriter(units)
         for fact in premises.substitutions:
             self.rewriter.add_substitution(fact)
-        # Short facts on known values rewrite everywhere; the others are combined linearly.
         self.linear_facts: list[Fact] = []
         for fact in sorted(premises.facts, key=lambda fact: not self._is_short(fact)):
-            simple = self._as_lemma(fact)
-            if simple and not (self._is_short(simple) and self.rewriter.add(simple)):
-                self.linear_facts.append(simple)
+            self._add_as_rule_or_linear_fact(fact)
         if any(fact.right == fact.left.T for fact in premises.facts):
             self._complete_short_facts()
-        self._full = self.rewriter.copy()
+
+        # This one also has the linear facts as rules.
+        self._full_rewriter = self.rewriter.copy()
         for fact in self.linear_facts:
-            self._full.add(fact)
-        inverses = {atom for x, _, _, _ in premises.inverses if x.is_scalar for atom in atoms_of(x)}
-        self._free, self._ties = parameters(named | inverses, self.linear_facts)
-        self._free -= inverses - {tie.atom for tie in self._ties}
+            self._full_rewriter.add_simplification(fact)
+        self._parameters = self._parameters_among(known_atoms)
 
-    def _complete_short_facts(self) -> None:
-        """That a product is symmetric says little as a rule until it is combined with the others."""
-        with suppress(OutOfSteps):
-            for _ in islice(complete(self.rewriter, Budget(QUICK)), _MOST_EARLY_LEMMAS):
-                pass
-
-    def _is_short(self, fact: Fact) -> bool:
-        defines_diagonal = polys.as_diagonal(fact.left) is not None and polys.as_diagonal(fact.right) is None
-        # A factor that may be zero is cancelled only in the span, where that becomes a condition.
-        may_cancel = not fact.poly.is_scalar and atoms_of(fact.poly) & self._doubtful
-        return (
-            len(fact.poly.terms) <= 2
-            and not (defines_diagonal or may_cancel)
-            and not polys.holds(fact.poly, self.premises.unknowns)
-        )
-
-    def _as_lemma(self, fact: Fact) -> Fact | None:
-        try:
-            budget = Budget(THOROUGH)
-            rest, _ = self.rewriter.reduce(fact.poly, budget)
-            return fact if rest == fact.poly else lemma(self.rewriter, fact.poly, [itself(fact)], budget)
-        except OutOfSteps:
+    def prove(self, name: str, left: Poly, right: Poly, thoroughly: bool = False) -> Fact | None:
+        """Find a certificate for `left = right`, or return None. A thorough try takes more searches and more steps."""
+        goal = left - right
+        if thoroughly and (fact := self._prove_with_pseudoinverses(name, left, right)):
             return fact
+        combination = self._by_citing_a_result(goal) or self._search(left, right, thoroughly)
+        if combination:
+            return combination.as_fact(name, left, right, self._signs)
+        if self._is_worth_squaring(left, right):
+            combination = self._search(left * left, right * right, thoroughly)
+            if combination:
+                return replace(combination.as_fact(name, left, right, self._signs), of_squares=True)
+        if thoroughly and len(goal.terms) <= _MOST_TERMS_TO_SQUARE:
+            squared_norm = (goal.T * goal).trace()
+            combination = self._search(squared_norm, number(0), thoroughly=False)
+            if combination:
+                return replace(combination.as_fact(name, left, right, self._signs), squared=True)
+        return None
 
     def simplified(self, poly: Poly) -> Poly:
-        """What rewriting makes of the polynomial."""
+        """Rewrite the polynomial by all the premises. If the steps run out, return it as it is."""
         try:
-            return self._full.reduce(poly, Budget(THOROUGH))[0]
+            return self._full_rewriter.reduce(poly, Budget(_THOROUGH_STEPS)).remainder
         except OutOfSteps:
             return poly
 
     def consequences(self) -> Iterator[Fact]:
-        """The facts, and then what completion draws from them within a quick budget."""
+        """Yield the facts, and then what completion draws from them within a quick budget."""
         yield from (*self.premises.substitutions, *self.premises.facts, *self.linear_facts)
-        try:
-            yield from complete(self._full.copy(), Budget(QUICK))
-        except OutOfSteps:
+        with suppress(OutOfSteps):
+            yield from complete(self._full_rewriter.copy(), Budget(QUICK_STEPS))
+
+    # Preparing the premises
+
+    def _known_atoms(self, in_play: list[Poly]) -> set[Word]:
+        """Find the sizes and known scalars that are no function's value, and that no substitution replaces."""
+        substituted = atoms_of(*(fact.left for fact in self.premises.substitutions if fact.left.is_scalar))
+        known = set()
+        for atom in atoms_of(*in_play) - substituted:
+            letter = atom[0]
+            is_known_scalar = letter.is_scalar and not polys.is_one_of(letter, self.premises.unknowns)
+            if (polys.is_size(atom) or is_known_scalar) and not letter.definition:
+                known.add(atom)
+        return known
+
+    def _units_among(self, known_atoms: set[Word]) -> set[Word]:
+        """Find the atoms that rules may divide by: those known to be nonzero, and the divisors in substitutions."""
+        units = {atom for atom in known_atoms if self._signs.is_nonzero(polys.atom_power(atom))}
+        divisors = {atom for fact in self.premises.substitutions for atom, _ in polys.denominators(fact.right)}
+        return units | {atom for atom in divisors if atom[0].is_scalar and not atom[0].definition}
+
+    def _parameters_among(self, known_atoms: set[Word]) -> Parameters:
+        """Choose the coefficients of the span search. The inverse of a scalar is one only if a tie fixes it."""
+        reciprocals = atoms_of(*(pair.inverse for pair in self.premises.inverses if pair.inverse.is_scalar))
+        atoms, ties = choose_parameters(known_atoms | reciprocals, self.linear_facts)
+        untied_reciprocals = reciprocals - {tie.atom for tie in ties}
+        return Parameters(atoms - untied_reciprocals, ties)
+
+    def _is_short(self, fact: Fact) -> bool:
+        """Tell whether the fact should rewrite everywhere: it has few terms, and holds only known values."""
+        if len(fact.poly.terms) > _MOST_TERMS_OF_A_SHORT_FACT:
+            return False
+        defines_a_diagonal = polys.as_diagonal(fact.left) is not None and polys.as_diagonal(fact.right) is None
+        # A factor that may be zero is cancelled only in the span, where that becomes a condition.
+        may_cancel_zero = not fact.poly.is_scalar and not self._possibly_zero.isdisjoint(atoms_of(fact.poly))
+        return not (defines_a_diagonal or may_cancel_zero or polys.holds(fact.poly, self.premises.unknowns))
+
+    def _add_as_rule_or_linear_fact(self, fact: Fact) -> None:
+        reduced = self._reduced_fact(fact)
+        if reduced is None:
             return
+        new_rules = self.rewriter.add_simplification(reduced) if self._is_short(reduced) else []
+        if not new_rules:
+            self.linear_facts.append(reduced)
 
-    def prove(self, name: str, left: Poly, right: Poly, thoroughly: bool = False) -> Fact | None:
-        goal = left - right
-        if thoroughly and (fact := self._with_pseudoinverses(name, left, right)):
+    def _reduced_fact(self, fact: Fact) -> Fact | None:
+        """Rewrite the fact by the rules so far. Return None if it follows from them."""
+        budget = Budget(_THOROUGH_STEPS)
+        try:
+            if self.rewriter.reduce(fact.poly, budget).remainder == fact.poly:
+                return fact
+            return reduced_lemma(self.rewriter, fact.poly, [itself(fact)], budget)
+        except OutOfSteps:
             return fact
-        found = self._cited(goal) or self._search(left, right, thoroughly)
-        if found is not None:
-            return self._fact(name, left, right, found)
-        are_not_negative = goal.is_scalar and min(map(self.signs.sign, (left, right))) >= Sign.NOT_NEGATIVE
-        has_root = any(x.definition and x.definition.function in (ROOT.name, NORM.name) for x in goal.letters())
-        if are_not_negative and has_root and (found := self._search(left * left, right * right, thoroughly)):
-            return replace(self._fact(name, left, right, found), of_squares=True)
-        if not thoroughly:
-            return None
-        if len(goal.terms) <= _MOST_TERMS_TO_SQUARE and (
-            found := self._search((goal.T * goal).trace(), number(0), False)
-        ):
-            return replace(self._fact(name, left, right, found), squared=True)
-        return None
 
-    def _with_pseudoinverses(self, name: str, left: Poly, right: Poly) -> Fact | None:
-        """Two arguments that the general search is slow to find, or never does."""
+    def _complete_short_facts(self) -> None:
+        """Add a few lemmas as rules. That a product is symmetric says little until it is combined with other rules."""
+        with suppress(OutOfSteps):
+            for _ in islice(complete(self.rewriter, Budget(QUICK_STEPS)), _MOST_EARLY_LEMMAS):
+                pass
+
+    # The general searches
+
+    def _is_worth_squaring(self, left: Poly, right: Poly) -> bool:
+        """Tell whether the sides are scalars that are not negative, with a root or a norm that squaring may remove."""
         goal = left - right
-        letters = PINV.among(closure(goal.letters()))
-        if not letters:
+        if not goal.is_scalar or min(self._signs.sign(left), self._signs.sign(right)) < Sign.NOT_NEGATIVE:
+            return False
+        functions = {letter.definition.function for letter in goal.letters() if letter.definition}
+        return ROOT.name in functions or NORM.name in functions
+
+    def _by_citing_a_result(self, goal: Poly) -> Combination | None:
+        """Find one of the premises' results of which the goal is a scalar multiple."""
+        if not goal:
             return None
-        lemmas = list(absorptions(letters, self._lemma))
-        helped = self._with_lemmas(lemmas, goal) if lemmas else self
-        if fact := by_penrose(name, left, right, partial(helped._lemma, steps=_STEPS_FOR_A_LEMMA)):
-            return fact
-        found = helped._by_gram(goal) if len(goal.terms) <= _MOST_TERMS_TO_SQUARE else None
-        return None if found is None else replace(self._fact(name, left, right, found), squared=True)
-
-    def _with_lemmas(self, lemmas: list[Fact], goal: Poly) -> Prover:
-        """Also with what follows from the facts that have no transpose, among which completion gets much further."""
-        facts = [*self.premises.facts, *lemmas]
-        plain = [f for f in facts if not any(x.transposed for monomial in f.poly.terms for x in letters_in(monomial))]
-        rewriter = Prover(replace(self.premises, facts=plain), goal)._full
-        with suppress(OutOfSteps):
-            for found in complete(rewriter, Budget(QUICK)):
-                facts.append(found)
-        return Prover(replace(self.premises, facts=facts), goal)
-
-    def _fact(self, name: str, left: Poly, right: Poly, found: Combination) -> Fact:
-        factors = tuple(Factor(factor, cofactor(factor, self.signs) or number(1)) for factor in found.factors)
-        return Fact(name, left, right, tuple(found.terms), factors)
-
-    def _lemma(self, left: Poly, right: Poly, steps: int = 0) -> Fact | None:
-        """By rewriting; with `steps`, also by the quick search and by completion."""
-        with suppress(OutOfSteps):
-            found = self._by_rewriting(left - right, self._full, Budget(QUICK))
-            if found is None and steps:
-                found = self._by_completion(left - right, Budget(steps)) or self._search(left, right, thoroughly=False)
-            return None if found is None else self._fact("", left, right, found)
+        for fact in self.premises.results:
+            for flipped, poly in orientations(fact.poly):
+                ratio = self._ratio(goal, poly)
+                if ratio is not None:
+                    return Combination([], [Term(ratio * identity(poly.rows), fact, flipped, identity(poly.cols))])
         return None
 
-    def _by_gram(self, goal: Poly) -> Combination | None:
-        """The squared norm of E is the trace of E'E, and of E E'. Completion can show one of those to be 0."""
-        for gram in () if goal.is_scalar else (goal.T * goal, goal * goal.T):
-            if step := self._lemma(gram, polys.zero_like(gram), _STEPS_FOR_A_LEMMA):
-                return Combination([], [Term(identity(gram.rows), step, False, identity(gram.rows), number(1))])
-        return None
-
-    def _cited(self, goal: Poly) -> Combination | None:
-        for fact in self.premises.results if goal else ():
-            for flipped, poly in ((False, fact.poly), (True, fact.poly.T)):
-                if poly.shape != goal.shape or len(poly.terms) != len(goal.terms):
-                    continue
-                first = next(polys.monomials(poly))
-                for own in polys.monomials(goal):
-                    [((atoms, _), c)] = own.terms.items()
-                    ratio = scalars(atoms, c) * polys.reciprocal(first)
-                    divisor = scalars(polys.denominators(ratio))
-                    if self.signs.is_nonzero(divisor) and ratio * poly == goal:
-                        return Combination([], [Term(ratio * identity(poly.rows), fact, flipped, identity(poly.cols))])
+    def _ratio(self, goal: Poly, poly: Poly) -> Poly | None:
+        """Find the scalar monomial that takes `poly` to the goal, and that divides by nothing which may be 0."""
+        if poly.shape != goal.shape or len(poly.terms) != len(goal.terms):
+            return None
+        first_term = next(polys.monomials(poly))
+        for (atoms, _), coefficient in goal.terms.items():
+            ratio = scalars(atoms, coefficient) * polys.reciprocal(first_term)
+            if self._signs.is_nonzero(scalars(polys.denominators(ratio))) and ratio * poly == goal:
+                return ratio
         return None
 
     def _search(self, left: Poly, right: Poly, thoroughly: bool) -> Combination | None:
-        goal, steps = left - right, (THOROUGH if thoroughly else QUICK) + 200 * self._size
-        attempts: list[Callable[[Budget], Combination | None]] = [
-            lambda budget: self._by_rewriting(goal, self._full, budget),
-            lambda budget: self._through_inverses(left, right, 3, budget),
-            lambda budget: self._in_span(goal, self.rewriter, budget),
-            lambda budget: self._times_a_diagonal(goal, budget),
-        ]
-        if thoroughly:
-            attempts.insert(2, lambda budget: self._by_completion(goal, budget))
-            attempts.append(lambda budget: self._by_cancelling(goal, budget))
-        for attempt in attempts:
+        """Try each search in turn, with a fresh budget."""
+        steps = _THOROUGH_STEPS if thoroughly else QUICK_STEPS
+        steps += _STEPS_PER_TERM * self._term_count
+        for search in self._searches(left, right, thoroughly):
             try:
-                if (found := attempt(Budget(steps))) is not None:
-                    return found
+                combination = search(Budget(steps))
             except (OutOfSteps, TooManySums):
-                # A goal that exhausts one long attempt tends to exhaust them all.
-                steps = steps * 2 // 3 if thoroughly else steps
+                if thoroughly:
+                    # A goal that exhausts one long search tends to exhaust them all.
+                    steps = steps * 2 // 3
+                continue
+            if combination:
+                return combination
         return None
 
-    def _cleared(self, goal: Poly, rewriter: Rewriter, budget: Budget) -> tuple[Poly, Combination]:
-        """What is left of the goal once it is multiplied by its denominators and rewritten."""
-        factors: list[Poly] = []
-        for _ in range(4):
-            rest, uses = rewriter.reduce(goal, budget)
-            below = [(atom, n) for atom, n in polys.denominators(rest) if atom not in rewriter.units]
-            if not below or len(factors) == 3:
-                break
-            factors.append(scalars(tuple(below)))
-            goal = factors[-1] * goal
-        return rest, Combination(factors, terms_of(uses, goal.rows))
-
-    def _by_rewriting(self, goal: Poly, rewriter: Rewriter, budget: Budget) -> Combination | None:
-        rest, found = self._cleared(goal, rewriter, budget)
-        return None if rest else found
-
-    def _in_span(
-        self, goal: Poly, rewriter: Rewriter, budget: Budget, more: tuple[Fact, ...] = ()
-    ) -> Combination | None:
-        rest, first = self._cleared(goal, rewriter, budget)
-        tied = {tie.fact for tie in self._ties}
-        facts = [fact for fact in (*self.linear_facts, *more) if fact not in tied]
-        second = SpanSearch(facts, rewriter, self._free, self._ties, self.signs).find(rest, budget)
-        if second is None:
-            return None
-        terms = first.terms
-        for factor in second.factors:
-            terms = [scaled(term, factor) for term in terms]
-        return Combination(first.factors + second.factors, terms + second.terms)
-
-    def _through_inverses(self, left: Poly, right: Poly, depth: int, budget: Budget) -> Combination | None:
-        """To show X a = b for X = inv(M), show a = M b."""
+    def _searches(self, left: Poly, right: Poly, thoroughly: bool) -> Iterator[Callable[[Budget], Combination | None]]:
         goal = left - right
-        longest_first = sorted(self.premises.inverses, key=lambda inverse: -len(inverse.m.terms))
-        for x, m, undone, redone in longest_first if depth else ():
-            for flipped in (False, True) if not x.is_scalar else ():
-                inverse, matrix = (x.T, m.T) if flipped else (x, m)
-                letter = polys.as_letter(inverse)
-                rows = identity(goal.rows)
-                cols = identity(goal.cols)
-                budget.spend(4 * len(goal.terms) * len(m.terms))
-                if any(word[:1] == (letter,) for _, word in goal.terms):
-                    step = self._step(matrix * left, matrix * right, depth, budget)
-                    if step:
-                        cancel = Term(-rows, redone if flipped else undone, flipped, goal)
-                        return Combination([], [cancel, Term(inverse, step, False, cols)])
-                elif any(word[-1:] == (letter,) for _, word in goal.terms):
-                    step = self._step(left * matrix, right * matrix, depth, budget)
-                    if step:
-                        cancel = Term(-goal, undone if flipped else redone, flipped, cols)
-                        return Combination([], [cancel, Term(rows, step, False, inverse)])
-                if x == x.T:
-                    break
-        return None
+        inverses = self.premises.inverses
+        yield lambda budget: by_rewriting(goal, self._full_rewriter, budget)
+        yield lambda budget: InverseRemoval(inverses, self._full_rewriter, budget).find(left, right)
+        if thoroughly:
+            yield lambda budget: self._by_completion(goal, budget)
+        yield lambda budget: self._in_span(goal, budget)
+        yield lambda budget: by_diagonal_multiple(goal, inverses, lambda multiple: self._in_span(multiple, budget))
+        if thoroughly:
+            yield lambda budget: self._by_nonzero_multiple(goal, budget)
 
-    def _step(self, left: Poly, right: Poly, depth: int, budget: Budget) -> Fact | None:
-        (first, before) = self._full.reduce(left, budget)
-        (second, after) = self._full.reduce(right, budget)
-        found = self._by_rewriting(first - second, self._full, budget)
-        if found is None and (inner := self._through_inverses(first, second, depth - 1, budget)):
-            found = Combination([], [itself(Fact("", first, second, tuple(inner.terms)))])
-        if found is None or found.factors:
+    def _in_span(self, goal: Poly, budget: Budget, lemmas: tuple[Fact, ...] = ()) -> Combination | None:
+        """Rewrite the goal, and seek what is left in the span of the linear facts and the lemmas."""
+        remainder, rewritten = clear_and_rewrite(goal, self.rewriter, budget)
+        ties = {tie.fact for tie in self._parameters.ties}
+        facts = [fact for fact in (*self.linear_facts, *lemmas) if fact not in ties]
+        spanned = SpanSearch(facts, self.rewriter, self._parameters, self._signs).find(remainder, budget)
+        if spanned is None:
             return None
-        back = [scaled(term, number(-1)) for term in terms_of(after, left.rows)]
-        return Fact("", left, right, (*terms_of(before, left.rows), *found.terms, *back))
-
-    def _times_a_diagonal(self, goal: Poly, budget: Budget) -> Combination | None:
-        """Shows that the goal times an invertible diagonal matrix is 0."""
-        rows, cols = identity(goal.rows), identity(goal.cols)
-        diagonals = [own for own in self.premises.inverses if own.x.is_diagonal and not own.x.is_scalar]
-        for first, second, fact in ((a, b, fact) for x, m, fact, _ in diagonals for a, b in ((x, m), (m, x))):
-            for on_left in (side for side in (True, False) if first.rows == goal.shape[not side]):
-                scaled_goal = first * goal if on_left else goal * first
-                found = self._in_span(scaled_goal, self.rewriter, budget)
-                if found and not found.factors:
-                    step = Fact("", scaled_goal, polys.zero_like(goal), tuple(found.terms))
-                    if on_left:
-                        return Combination([], [Term(-rows, fact, False, goal), Term(second, step, False, cols)])
-                    return Combination([], [Term(-goal, fact, False, cols), Term(rows, step, False, second)])
-        return None
+        rewriting_terms = rewritten.terms
+        for factor in spanned.factors:
+            rewriting_terms = [scaled(term, factor) for term in rewriting_terms]
+        return Combination(rewritten.factors + spanned.factors, rewriting_terms + spanned.terms)
 
     def _by_completion(self, goal: Poly, budget: Budget) -> Combination | None:
-        rewriter, lemmas = self._full.copy(), []
-        for found in complete(rewriter, budget):
-            lemmas.append(found)
-            if (result := self._by_rewriting(goal, rewriter, budget)) is not None:
-                return result
-            if len(lemmas) in (4, 16):
-                try:
-                    if (result := self._in_span(goal, self.rewriter, Budget(QUICK), tuple(lemmas))) is not None:
-                        return result
-                except OutOfSteps:
-                    continue
+        """Complete the rules, and try the goal again after each new lemma."""
+        rewriter = self._full_rewriter.copy()
+        lemmas = []
+        for lemma in complete(rewriter, budget):
+            lemmas.append(lemma)
+            combination = by_rewriting(goal, rewriter, budget)
+            if combination is None and len(lemmas) in _LEMMA_COUNTS_FOR_A_SPAN:
+                with suppress(OutOfSteps):
+                    combination = self._in_span(goal, Budget(QUICK_STEPS), tuple(lemmas))
+            if combination:
+                return combination
         return None
 
-    def _by_cancelling(self, goal: Poly, budget: Budget) -> Combination | None:
-        """Shows that the goal times something assumed nonzero is 0."""
-        for known in self.signs.nonzero:
-            if not atoms_of(known) <= self._free and (found := self._in_span(known * goal, self.rewriter, budget)):
-                return Combination([known, *found.factors], found.terms)
+    def _by_nonzero_multiple(self, goal: Poly, budget: Budget) -> Combination | None:
+        """Show that the goal times a scalar which is assumed nonzero is 0. The span has tried the parameters."""
+        for nonzero in self._signs.nonzero:
+            if atoms_of(nonzero).issubset(self._parameters.atoms):
+                continue
+            combination = self._in_span(nonzero * goal, budget)
+            if combination:
+                return Combination([nonzero, *combination.factors], combination.terms)
         return None
+
+    # Goals with pseudoinverses
+
+    def _prove_with_pseudoinverses(self, name: str, left: Poly, right: Poly) -> Fact | None:
+        """Try Penrose's equations, and then a Gram matrix. The general searches find these slowly, or never."""
+        goal = left - right
+        pseudoinverses = PINV.among(closure(goal.letters()))
+        if not pseudoinverses:
+            return None
+        lemmas = list(absorption_lemmas(pseudoinverses, self._easy_lemma))
+        prover = self._with_lemmas(lemmas, goal) if lemmas else self
+        fact = by_penrose(name, left, right, prover._hard_lemma)
+        if fact or len(goal.terms) > _MOST_TERMS_TO_SQUARE:
+            return fact
+        combination = prover._by_gram_matrix(goal)
+        if combination is None:
+            return None
+        return replace(combination.as_fact(name, left, right, self._signs), squared=True)
+
+    def _with_lemmas(self, lemmas: list[Fact], goal: Poly) -> Prover:
+        """Make a prover that also has the lemmas, and what follows from the facts that have no transpose.
+
+        Among those facts alone, completion gets much further.
+        """
+        facts = [*self.premises.facts, *lemmas]
+        untransposed = [fact for fact in facts if not _has_a_transpose(fact.poly)]
+        rewriter = Prover(replace(self.premises, facts=untransposed), goal)._full_rewriter
+        with suppress(OutOfSteps):
+            for lemma in complete(rewriter, Budget(QUICK_STEPS)):
+                facts.append(lemma)
+        return Prover(replace(self.premises, facts=facts), goal)
+
+    def _easy_lemma(self, left: Poly, right: Poly) -> Fact | None:
+        """Prove an equation by rewriting alone."""
+        try:
+            combination = by_rewriting(left - right, self._full_rewriter, Budget(QUICK_STEPS))
+        except OutOfSteps:
+            return None
+        return combination.as_fact("", left, right, self._signs) if combination else None
+
+    def _hard_lemma(self, left: Poly, right: Poly) -> Fact | None:
+        """Prove an equation by rewriting, by completion or by the quick searches. Give up once steps run out."""
+        goal = left - right
+        try:
+            combination = (
+                by_rewriting(goal, self._full_rewriter, Budget(QUICK_STEPS))
+                or self._by_completion(goal, Budget(_STEPS_FOR_A_LEMMA))
+                or self._search(left, right, thoroughly=False)
+            )
+        except OutOfSteps:
+            return None
+        return combination.as_fact("", left, right, self._signs) if combination else None
+
+    def _by_gram_matrix(self, goal: Poly) -> Combination | None:
+        """Show that the squared norm of a matrix E is 0. It is the trace of E'E and of E E', so show one to be 0."""
+        if goal.is_scalar:
+            return None
+        for gram in (goal.T * goal, goal * goal.T):
+            lemma = self._hard_lemma(gram, polys.zero_like(gram))
+            if lemma:
+                trace = Term(identity(gram.rows), lemma, False, identity(gram.rows), outer=number(1))
+                return Combination([], [trace])
+        return None
+
+
+def _summed_over_members(poly: Poly) -> list[Poly]:
+    """List what stands inside the polynomial's sums over members."""
+    return [summed for members, summed in opened(poly) if members]
+
+
+def _has_a_transpose(poly: Poly) -> bool:
+    return any(letter.transposed for monomial in poly.terms for letter in letters_in(monomial))

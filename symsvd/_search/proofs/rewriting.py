@@ -1,8 +1,8 @@
-"""Rewriting by facts, with a record of each use."""
+"""Rewrites polynomials by facts, and records each use of a fact so that a certificate can cite it."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -11,144 +11,241 @@ from symsvd._checker.algebra import Atoms, Monomial, Poly, Terms, Word, letters_
 from symsvd._checker.certificate import Fact, Term
 from symsvd._checker.spaces import Shape, Space
 from symsvd._model.matching import Context, add_into, contexts, core, joints, search_key, search_keys, summand
+from symsvd._model.polynomials import atoms_of
+
+# How much of each kind of work costs one further step of a budget.
+_ATOMS_PER_STEP = 4
+_BITS_PER_STEP = 64
+_LOOKUPS_PER_STEP = 8
+
+# What monomials are ordered by: the numbers of matrices and of atoms, and then the word and the atoms themselves.
+Complexity = tuple[int, int, Word, Atoms]
 
 
 class Rule(NamedTuple):
-    """Replaces `lead` by the rest of `poly`. A substitution always may; another rule only to simplify."""
+    """A fact that is used in one direction: it replaces the monomial `lead` by the rest of `poly`.
+
+    A substitution always may. Any other rule applies only where it makes the monomial simpler.
+    """
 
     fact: Fact
+    # Whether `poly` is the transpose of the fact's polynomial, and not that polynomial itself.
     flipped: bool
     poly: Poly
     lead: Monomial
     is_substitution: bool
 
 
-Uses = dict[tuple[Fact, bool, Context], Fraction]
-_Rewrite = tuple[Rule, Context, Fraction, Terms]
-Weight = tuple[int, int, Word, Atoms]
+class Use(NamedTuple):
+    """A multiple of a fact, or of its transpose: the fact as it stands in a context."""
+
+    fact: Fact
+    flipped: bool
+    context: Context
+
+    def term(self, scale: Poly, rows: Space) -> Term:
+        """Write the multiple, times a scalar, as a term of a certificate for an equation with these rows."""
+        return self.context.term(self.fact, self.flipped, scale, rows)
+
+
+# The coefficient of each use.
+Uses = dict[Use, Fraction]
+
+
+class Reduction(NamedTuple):
+    """What rewriting leaves of a polynomial, and the uses of facts that make up the difference."""
+
+    remainder: Poly
+    uses: Uses
+
+
+class _Rewrite(NamedTuple):
+    """One step on a monomial m, which rests on `scale * use = m + scale * rest`."""
+
+    use: Use
+    scale: Fraction
+    rest: Terms
 
 
 def terms_of(uses: Uses, rows: Space) -> list[Term]:
-    return [context.term(fact, flipped, number(c), rows) for (fact, flipped, context), c in uses.items() if c]
+    """Write the uses as the terms of a certificate for an equation with these rows."""
+    return [use.term(number(coefficient), rows) for use, coefficient in uses.items() if coefficient]
 
 
 def scaled(term: Term, scalar: Poly) -> Term:
+    """Multiply a term of a certificate by a scalar."""
     if term.outer is None:
         return term._replace(left=scalar * term.left)
     return term._replace(outer=scalar * term.outer)
 
 
 def itself(fact: Fact) -> Term:
+    """Make the term that cites the fact as it is."""
     return Context().term(fact, False, number(1), fact.poly.rows)
 
 
+def orientations(poly: Poly) -> list[tuple[bool, Poly]]:
+    """List the polynomial and, if that differs, its transpose, each after whether it is the transpose."""
+    transpose = poly.T
+    if transpose == poly:
+        return [(False, poly)]
+    return [(False, poly), (True, transpose)]
+
+
 class Rewriter:
-    """`units` are the scalars that may be divided by. Rules take them as coefficients."""
+    """A growing list of rules, which it applies to a polynomial until none applies.
+
+    `units` are the atoms that may be divided by. Rules take those as coefficients, and do not look into them.
+    """
 
     def __init__(self, units: Collection[Word], rules: Iterable[Rule] = ()) -> None:
         self.units = units
         self.rules: list[Rule] = []
-        self._by_letter: dict[str | None, list[Rule]] = {}
-        self._steps: dict[tuple[Monomial, tuple[str, str]], _Rewrite | None] = {}
+        # Each rule is filed under one letter of its lead; under None if the lead is an identity matrix.
+        self._rules_by_letter: dict[Hashable, list[Rule]] = {}
+        # The step for each monomial that was met so far; None if no rule applied.
+        self._known_rewrites: dict[tuple[Monomial, Shape], _Rewrite | None] = {}
         for rule in rules:
-            self.add_rule(rule)
+            self._add_rule(rule)
 
     def copy(self) -> Rewriter:
         return Rewriter(self.units, self.rules)
 
-    def weight(self, monomial: Monomial) -> Weight:
-        """Shorter is simpler, and a scalar is simpler than a matrix."""
-        atoms, word = core(summand(monomial)[1], self.units)
-        matrices = len(word) + sum(n * len(atom) for atom, n in atoms if n > 0 and not atom[0].is_scalar)
-        return matrices, sum(abs(n) for _, n in atoms), word, atoms
+    def complexity(self, monomial: Monomial) -> Complexity:
+        """Compute the key by which rules simplify. Shorter is simpler, and a scalar is simpler than a matrix."""
+        _, summed = summand(monomial)
+        atoms, word = core(summed, self.units)
+        matrices_in_atoms = sum(power * len(atom) for atom, power in atoms if power > 0 and not atom[0].is_scalar)
+        atom_count = sum(abs(power) for _, power in atoms)
+        return len(word) + matrices_in_atoms, atom_count, word, atoms
 
     def add_substitution(self, fact: Fact) -> None:
-        """The fact's left side, one monomial, is always replaced by its right side."""
-        for flipped, left, poly in ((False, fact.left, fact.poly), (True, fact.left.T, fact.poly.T)):
-            if not (flipped and left == fact.left):
-                self.add_rule(Rule(fact, flipped, poly, next(iter(left.terms)), True))
+        """Always replace the fact's left side, which is one monomial, by its right side."""
+        for flipped, left in orientations(fact.left):
+            poly = fact.poly.T if flipped else fact.poly
+            self._add_rule(Rule(fact, flipped, poly, lead=next(iter(left.terms)), is_substitution=True))
 
-    def add(self, fact: Fact) -> list[Rule]:
-        """The fact as rules that simplify. It gives none where they would need a division."""
+    def add_simplification(self, fact: Fact) -> list[Rule]:
+        """Replace the fact's most complex monomial by the others, and likewise for its transpose.
+
+        Return the new rules. There are none where they would need a division.
+        """
         added = []
-        for flipped, poly in ((False, fact.poly), (True, fact.poly.T)):
-            if not poly or (flipped and poly in (fact.poly, -fact.poly)):
+        for flipped, poly in orientations(fact.poly):
+            if not poly or (flipped and poly == -fact.poly):
                 continue
-            lead = max(poly.terms, key=self.weight)
-            atoms, word = own = core(lead, self.units)
-            is_alone = sum(core(monomial, self.units) == own for monomial in poly.terms) == 1
-            if is_alone and (word or (atoms and poly.is_scalar)) and all(n > 0 for _, n in atoms):
-                added.append(Rule(fact, flipped, poly, lead, False))
-                self.add_rule(added[-1])
+            lead = max(poly.terms, key=self.complexity)
+            if self._can_solve_for(lead, poly):
+                rule = Rule(fact, flipped, poly, lead, is_substitution=False)
+                self._add_rule(rule)
+                added.append(rule)
         return added
 
-    def add_rule(self, rule: Rule) -> None:
-        letters = letters_in(summand(core(rule.lead, self.units))[1]) or letters_in(rule.lead)
-        key = search_key(next((x for x in letters if not x.is_ones), letters[0])) if letters else None
-        self.rules.append(rule)
-        self._by_letter.setdefault(key, []).append(rule)
-        self._steps = {place: step for place, step in self._steps.items() if step}
-
-    def reduce(self, poly: Poly, budget: Budget) -> tuple[Poly, Uses]:
-        """What is left of the polynomial, and the uses of facts that make up the difference."""
+    def reduce(self, poly: Poly, budget: Budget) -> Reduction:
+        """Rewrite the polynomial until no rule applies."""
         uses: Uses = {}
-        return Poly(*poly.shape, self.reduced(dict(poly.terms), poly.shape, budget, uses).items()), uses
+        remainder = self.reduce_terms(dict(poly.terms), poly.shape, budget, uses)
+        return Reduction(Poly(*poly.shape, remainder.items()), uses)
 
-    def reduced(self, waiting: Terms, shape: Shape, budget: Budget, uses: Uses | None = None) -> Terms:
-        done: Terms = {}
-        while waiting:
-            current, waiting = waiting, {}
-            for monomial, coefficient in current.items():
-                step = self._step(monomial, shape, budget)
-                if step is None:
-                    add_into(done, {monomial: coefficient}, Fraction(1))
+    def reduce_terms(self, terms: Terms, shape: Shape, budget: Budget, uses: Uses | None = None) -> Terms:
+        """Rewrite the terms of a polynomial of this shape until no rule applies. Add to `uses` if that is given."""
+        remainder: Terms = {}
+        while terms:
+            rewritten: Terms = {}
+            for monomial, coefficient in terms.items():
+                rewrite = self._rewrite_of(monomial, shape, budget)
+                if rewrite is None:
+                    add_into(remainder, {monomial: coefficient}, Fraction(1))
                     continue
-                rule, context, scale, rest = step
-                digits = coefficient.numerator.bit_length() + coefficient.denominator.bit_length()
-                budget.spend((1 + len(rest)) * (1 + len(monomial[0]) // 4 + digits // 64))
-                add_into(waiting, rest, -coefficient * scale)
+                use, scale, rest = rewrite
+                atoms, _ = monomial
+                bits = coefficient.numerator.bit_length() + coefficient.denominator.bit_length()
+                budget.spend((1 + len(rest)) * (1 + len(atoms) // _ATOMS_PER_STEP + bits // _BITS_PER_STEP))
+                add_into(rewritten, rest, -coefficient * scale)
                 if uses is not None:
-                    key = rule.fact, rule.flipped, context
-                    uses[key] = uses.get(key, 0) + coefficient * scale
-        return done
+                    uses[use] = uses.get(use, 0) + coefficient * scale
+            terms = rewritten
+        return remainder
 
-    def _step(self, monomial: Monomial, shape: Shape, budget: Budget) -> _Rewrite | None:
-        if (monomial, shape) in self._steps:
-            return self._steps[monomial, shape]
-        found = None
+    def _can_solve_for(self, lead: Monomial, poly: Poly) -> bool:
+        """Tell whether `poly = 0` gives the lead's value with no division but by units."""
+        lead_core = core(lead, self.units)
+        atoms, word = lead_core
+        like_terms = [monomial for monomial in poly.terms if core(monomial, self.units) == lead_core]
+        can_be_matched = bool(word or (atoms and poly.is_scalar))
+        return len(like_terms) == 1 and can_be_matched and all(power > 0 for _, power in atoms)
+
+    def _add_rule(self, rule: Rule) -> None:
+        self.rules.append(rule)
+        self._rules_by_letter.setdefault(self._filing_key(rule.lead), []).append(rule)
+        # The new rule may apply where none did.
+        self._known_rewrites = {place: rewrite for place, rewrite in self._known_rewrites.items() if rewrite}
+
+    def _filing_key(self, lead: Monomial) -> Hashable:
+        """Pick a letter that any monomial must hold for the lead to occur in it. Ones are too common to be useful."""
+        _, summed = summand(core(lead, self.units))
+        letters = letters_in(summed) or letters_in(lead)
+        if not letters:
+            return None
+        return search_key(next((letter for letter in letters if not letter.is_ones), letters[0]))
+
+    def _rewrite_of(self, monomial: Monomial, shape: Shape, budget: Budget) -> _Rewrite | None:
+        place = monomial, shape
+        if place not in self._known_rewrites:
+            self._known_rewrites[place] = self._find_rewrite(monomial, shape, budget)
+        return self._known_rewrites[place]
+
+    def _find_rewrite(self, monomial: Monomial, shape: Shape, budget: Budget) -> _Rewrite | None:
+        """Find the first match of a rule that is a substitution, or that leaves only simpler monomials."""
+        atoms, _ = monomial
         for rule, context in self._matches(monomial, shape, budget):
-            budget.spend(len(rule.poly.terms) * (1 + len(monomial[0]) // 4))
+            budget.spend(len(rule.poly.terms) * (1 + len(atoms) // _ATOMS_PER_STEP))
             rest = context.around(rule.poly)
-            own = rest.pop(monomial, 0)
-            if own and (rule.is_substitution or all(self.weight(m) < self.weight(monomial) for m in rest)):
-                found = rule, context, 1 / Fraction(own), rest
-                break
-        self._steps[monomial, shape] = found
-        return found
+            coefficient = rest.pop(monomial, 0)
+            if coefficient and (rule.is_substitution or self._are_simpler(rest, monomial)):
+                return _Rewrite(Use(rule.fact, rule.flipped, context), 1 / Fraction(coefficient), rest)
+        return None
+
+    def _are_simpler(self, replacements: Terms, monomial: Monomial) -> bool:
+        limit = self.complexity(monomial)
+        return all(self.complexity(replacement) < limit for replacement in replacements)
 
     def _matches(self, monomial: Monomial, shape: Shape, budget: Budget) -> Iterator[tuple[Rule, Context]]:
-        rules = [rule for key in search_keys(monomial) for rule in self._by_letter.get(key, ())]
+        """Yield each rule whose lead occurs in the monomial, with the place. Substitutions come first."""
+        atoms, _ = monomial
+        rules = [rule for key in search_keys(monomial) for rule in self._rules_by_letter.get(key, ())]
         # Each rule is looked for in every inner product too.
-        budget.spend(1 + len(rules) * max(1, sum(len(atom) > 1 for atom, _ in monomial[0])) // 8)
+        inner_products = [atom for atom, _ in atoms if len(atom) > 1]
+        budget.spend(1 + len(rules) * max(1, len(inner_products)) // _LOOKUPS_PER_STEP)
         for rule in sorted(rules, key=lambda rule: not rule.is_substitution):
-            free = () if rule.is_substitution and not rule.lead[1] else self.units
-            for context in contexts(rule.lead, monomial, free, rule.fact.members):
-                if not (rule.is_substitution and _brings_back(rule, context)):
+            _, lead_word = rule.lead
+            substitutes_a_scalar = rule.is_substitution and not lead_word
+            coefficients = () if substitutes_a_scalar else self.units
+            for context in contexts(rule.lead, monomial, coefficients, rule.fact.members):
+                if not (rule.is_substitution and _would_loop(rule, context)):
                     yield rule, context
-        for rule in self._by_letter.get(None, ()):
-            basis = rule.poly.letters()
+        # An identity matrix occurs between any two letters. Beside the rule's letters, replacing it would not end.
+        for rule in self._rules_by_letter.get(None, ()):
+            rule_letters = rule.poly.letters()
             for context in joints(rule.poly.rows, monomial, shape, self.units):
-                around = context.left + context.right if context.outer is not None else ()
-                neighbours = (context.left or around)[-1:] + context.right[:1]
-                if not any(x.base in basis for x in neighbours):
+                if not any(letter.base in rule_letters for letter in _neighbours(context)):
                     yield rule, context
 
 
-def _brings_back(rule: Rule, context: Context) -> bool:
-    """Whether the substitution would put back the very scalar that it is applied in."""
-    if context.outer is None or not rule.lead[1] or context.renaming:
+def _neighbours(context: Context) -> Word:
+    """Give the letters just before and just after the place. Inside a trace, the last letter comes before the first."""
+    is_traced = context.outer is not None
+    before = context.right if is_traced and not context.left else context.left
+    return before[-1:] + context.right[:1]
+
+
+def _would_loop(substitution: Rule, context: Context) -> bool:
+    """Tell whether the substitution would put back the very scalar that it is applied in."""
+    _, lead_word = substitution.lead
+    if context.outer is None or not lead_word or context.renaming:
         return False
-    [(closed, _)] = Context((), context.left, context.right, ()).around(
-        rule.fact.left.T if rule.flipped else rule.fact.left
-    )
-    return any(atom in dict(atoms) for atom, _ in closed for atoms, _ in rule.fact.right.terms)
+    fact = substitution.fact
+    left_side = fact.left.T if substitution.flipped else fact.left
+    [(enclosing_atoms, _)] = Context((), context.left, context.right, outer=()).around(left_side)
+    new_atoms = atoms_of(fact.right)
+    return any(atom in new_atoms for atom, _ in enclosing_atoms)

@@ -6,243 +6,283 @@ so on. Elimination modulo a prime finds which multiples are needed, and only tho
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 from symsvd._budget import Budget
-from symsvd._checker.algebra import Atoms, Kind, Monomial, Poly, Terms, Word, letters_in, number, total
+from symsvd._checker.algebra import Atoms, Kind, Monomial, Poly, Terms, letters_in, number, total
 from symsvd._checker.certificate import Fact, Term
 from symsvd._checker.signs import Signs
-from symsvd._checker.spaces import Shape
+from symsvd._checker.spaces import Shape, Space
 from symsvd._model import polynomials as polys
 from symsvd._model.matching import Context, contexts, core, joints, search_key, search_keys, summand
 from symsvd._model.polynomials import atoms_of
-from symsvd._search.proofs.coefficients import PRIME, ModularPoint, Tie
-from symsvd._search.proofs.field import ScalarField, exact_quotient
-from symsvd._search.proofs.rewriting import Rewriter, scaled, terms_of
+from symsvd._search.proofs.combination import Combination, cofactor
+from symsvd._search.proofs.elimination import Echelon, SparseRow
+from symsvd._search.proofs.field import Element, ScalarField
+from symsvd._search.proofs.parameters import PRIME, ModularPoint, Parameters
+from symsvd._search.proofs.rewriting import Rewriter, Use, orientations, scaled, terms_of
 
 _MOST_ROUNDS = 6
-_Row = dict[int, Any]
+# What the work costs in steps of a budget.
+_PATTERNS_PER_STEP = 4
+_STEPS_PER_TERM_OF_A_MULTIPLE = 3
 
 
-class Combination(NamedTuple):
-    """The product of `factors` and the goal is the sum of `terms`."""
+class _Pattern(NamedTuple):
+    """One monomial, without its coefficient, of a fact or of its transpose."""
 
-    factors: list[Poly]
-    terms: list[Term]
-
-
-class _Candidate(NamedTuple):
     fact: Fact
     flipped: bool
-    context: Context
+    poly: Poly
+    monomial: Monomial
+
+
+class _Multiple(NamedTuple):
+    """A fact in a context, and what the rewriter makes of that."""
+
+    use: Use
     value: Terms
 
 
-class Echelon:
-    """Rows added one by one, over the integers modulo a prime or over an exact field."""
-
-    def __init__(self, budget: Budget, prime: int | None) -> None:
-        self._budget, self._prime = budget, prime
-        # By pivot: the row scaled to 1 there, its source, its scale, and the rows taken from it.
-        self._rows: dict[int, tuple[_Row, int, Any, _Row]] = {}
-
-    def _tidy(self, value: Any) -> Any:
-        return value % self._prime if self._prime else value
-
-    def _reduced(self, row: _Row) -> tuple[_Row, _Row]:
-        row, taken = dict(row), {}
-        while row and (pivot := max(row)) in self._rows:
-            taken[pivot] = scale = row[pivot]
-            self._budget.spend(1 + len(self._rows[pivot][0]) // (8 if self._prime else 1))
-            for column, value in self._rows[pivot][0].items():
-                row[column] = self._tidy(row.get(column, 0) - scale * value)
-                if not row[column]:
-                    del row[column]
-        return row, taken
-
-    def add(self, row: _Row, source: int) -> None:
-        row, taken = self._reduced(row)
-        if row:
-            pivot = max(row)
-            scale = pow(row[pivot], -1, self._prime) if self._prime else 1 / row[pivot]
-            self._rows[pivot] = {c: self._tidy(v * scale) for c, v in row.items()}, source, scale, taken
-
-    def solve(self, row: _Row) -> _Row | None:
-        """The row as a combination of the sources."""
-        row, wanted = self._reduced(row)
-        if row:
-            return None
-        solution = {}
-        for pivot, (_, source, scale, taken) in reversed(self._rows.items()):
-            if weight := self._tidy(wanted.get(pivot, 0) * scale):
-                solution[source] = weight
-                for other, value in taken.items():
-                    wanted[other] = self._tidy(wanted.get(other, 0) - weight * value)
-        return solution
-
-
 class SpanSearch:
-    def __init__(
-        self, facts: Sequence[Fact], rewriter: Rewriter, free: Collection[Word], ties: Sequence[Tie], signs: Signs
-    ) -> None:
-        self._rewriter, self._free, self._ties, self._signs = rewriter, free, ties, signs
-        self._patterns: dict[str | None, list[tuple[Fact, bool, Poly, Monomial]]] = {}
+    """A search for one goal among the linear combinations of multiples of the facts.
+
+    The coefficients are rational functions of the parameters. Each multiple is first reduced by the rewriter.
+    """
+
+    def __init__(self, facts: Sequence[Fact], rewriter: Rewriter, parameters: Parameters, signs: Signs) -> None:
+        self._rewriter = rewriter
+        self._parameters = parameters
+        self._signs = signs
+        # Each pattern is filed under one of its letters, or under None if it has none.
+        self._patterns_by_letter: dict[Hashable, list[_Pattern]] = {}
         for fact in facts:
-            for flipped, poly in ((False, fact.poly), (True, fact.poly.T)):
-                # Inside a sum, a member's parameter is no coefficient.
-                shared = {atom for atom in free if not atom[0].free}
-                for pattern in dict.fromkeys(core(monomial, own) for own in (free, shared) for monomial in poly.terms):
-                    letters = letters_in(summand(core(pattern, free))[1])
-                    letters.sort(key=lambda x: x.kind is not Kind.GENERAL)
-                    if not (flipped and poly == fact.poly):
-                        entry = fact, flipped, poly, pattern
-                        self._patterns.setdefault(search_key(letters[0]) if letters else None, []).append(entry)
-        self._columns: dict[Monomial, int] = {}
+            for pattern in self._patterns_of(fact):
+                self._patterns_by_letter.setdefault(self._filing_key(pattern), []).append(pattern)
+        # The position in a row of each monomial that was met so far.
+        self._positions: dict[Monomial, int] = {}
 
     def find(self, goal: Poly, budget: Budget) -> Combination | None:
-        """`goal` must be reduced by the rewriter already."""
-        self._columns = {}
+        """Write the goal as a combination of the facts. The rewriter must have reduced it already."""
+        self._positions = {}
         try:
-            point = ModularPoint(self._free, self._ties)
-            echelon = Echelon(budget, PRIME)
-            target = self._row(dict(goal.terms), point.monomial, PRIME)
-            candidates: list[_Candidate] = []
-            solution = echelon.solve(target)
-            for batch in self._rounds(goal, budget) if solution is None else ():
-                for candidate in batch:
-                    echelon.add(self._row(candidate.value, point.monomial, PRIME), len(candidates))
-                    candidates.append(candidate)
-                if (solution := echelon.solve(target)) is not None:
-                    break
+            multiples, weights = self._search_modulo_prime(goal, budget)
         except ValueError:
+            # A coefficient divides by something that the ties make 0.
             return None
-        if solution is None:
+        if weights is None:
             return None
-        best = self._exactly(goal, [candidates[n] for n in sorted(solution)], budget)
-        return best and self._with_fewer_conditions(best, goal, candidates, budget)
+        combination = self._solve_exactly(goal, [multiples[source] for source in sorted(weights)], budget)
+        if combination is None:
+            return None
+        return self._with_fewer_conditions(combination, goal, multiples, budget)
 
-    def _rounds(self, goal: Poly, budget: Budget) -> Iterator[list[_Candidate]]:
-        frontier = list(dict.fromkeys(core(monomial, self._free) for monomial in goal.terms))
-        seen, tried = set(frontier), set()
+    def _patterns_of(self, fact: Fact) -> Iterator[_Pattern]:
+        parameters = self._parameters.atoms
+        # Inside a sum, a member's parameter is no coefficient.
+        shared_parameters = {atom for atom in parameters if not atom[0].free}
+        for flipped, poly in orientations(fact.poly):
+            monomials = [core(monomial, parameters) for monomial in poly.terms]
+            monomials += [core(monomial, shared_parameters) for monomial in poly.terms]
+            for monomial in dict.fromkeys(monomials):
+                yield _Pattern(fact, flipped, poly, monomial)
+
+    def _filing_key(self, pattern: _Pattern) -> Hashable:
+        """Pick a letter that any monomial must hold for the pattern to occur in it; a general one if there is any."""
+        _, summed = summand(core(pattern.monomial, self._parameters.atoms))
+        letters = letters_in(summed)
+        if not letters:
+            return None
+        return search_key(next((letter for letter in letters if letter.kind is Kind.GENERAL), letters[0]))
+
+    def _search_modulo_prime(self, goal: Poly, budget: Budget) -> tuple[list[_Multiple], SparseRow | None]:
+        """Collect multiples until they span the goal. Return them all, and the weights of those that it needs."""
+        point = ModularPoint(self._parameters)
+        echelon = Echelon(budget, PRIME)
+        target = self._modular_row(goal.terms, point)
+        multiples: list[_Multiple] = []
+        weights = echelon.solve(target)
+        if weights is not None:
+            return multiples, weights
+        for new_multiples in self._rounds(goal, budget):
+            echelon.add_rows(self._modular_row(multiple.value, point) for multiple in new_multiples)
+            multiples += new_multiples
+            weights = echelon.solve(target)
+            if weights is not None:
+                break
+        return multiples, weights
+
+    def _rounds(self, goal: Poly, budget: Budget) -> Iterator[list[_Multiple]]:
+        """Yield the multiples that hold a monomial of the goal, then those that hold one of theirs, and so on."""
+        frontier = self._distinct_cores(goal.terms)
+        seen = set(frontier)
+        tried: set[Use] = set()
         for _ in range(_MOST_ROUNDS):
-            batch = []
+            multiples = []
             for monomial in frontier:
-                for fact, flipped, poly, context in self._matches(monomial, goal.shape, budget):
-                    if (fact, flipped, context) not in tried:
-                        tried.add((fact, flipped, context))
-                        budget.spend(3 * len(poly.terms))
-                        value = self._rewriter.reduced(context.around(poly), goal.shape, budget)
-                        batch.append(_Candidate(fact, flipped, context, value))
-            yield batch
-            found = dict.fromkeys(core(m, self._free) for candidate in batch for m in candidate.value)
-            frontier = [monomial for monomial in found if monomial not in seen]
+                for pattern, context in self._matches(monomial, goal.shape, budget):
+                    use = Use(pattern.fact, pattern.flipped, context)
+                    if use in tried:
+                        continue
+                    tried.add(use)
+                    budget.spend(_STEPS_PER_TERM_OF_A_MULTIPLE * len(pattern.poly.terms))
+                    value = self._rewriter.reduce_terms(context.around(pattern.poly), goal.shape, budget)
+                    multiples.append(_Multiple(use, value))
+            yield multiples
+            reached = self._distinct_cores(monomial for multiple in multiples for monomial in multiple.value)
+            frontier = [monomial for monomial in reached if monomial not in seen]
             seen.update(frontier)
 
-    def _matches(self, monomial: Monomial, shape: Shape, budget: Budget) -> Iterator[tuple[Fact, bool, Poly, Context]]:
-        for key in [*search_keys(monomial), None]:
-            budget.spend(len(self._patterns.get(key, ())) // 4)
-            for fact, flipped, poly, pattern in self._patterns.get(key, ()):
-                if pattern[1] or poly.is_scalar:
-                    units = [atom for atom in self._rewriter.units if atom[0].free]
-                    yield from ((fact, flipped, poly, c) for c in contexts(pattern, monomial, units, fact.members))
-                else:
-                    for rest in (own for own in contexts(pattern, monomial) if not own.over):
-                        places = joints(poly.rows, (rest.atoms, monomial[1]), shape, ())
-                        yield from ((fact, flipped, poly, c) for c in places)
+    def _distinct_cores(self, monomials: Iterable[Monomial]) -> list[Monomial]:
+        """List the monomials without their parameters, each once."""
+        return list(dict.fromkeys(core(monomial, self._parameters.atoms) for monomial in monomials))
 
-    def _row(self, terms: Terms, value: Callable[[Atoms, Fraction], Any], prime: int | None) -> _Row:
-        row: _Row = {}
+    def _matches(self, monomial: Monomial, shape: Shape, budget: Budget) -> Iterator[tuple[_Pattern, Context]]:
+        """Yield each pattern that occurs in the monomial, with the place."""
+        for key in [*search_keys(monomial), None]:
+            patterns = self._patterns_by_letter.get(key, ())
+            budget.spend(len(patterns) // _PATTERNS_PER_STEP)
+            for pattern in patterns:
+                for context in self._places_of(pattern, monomial, shape):
+                    yield pattern, context
+
+    def _places_of(self, pattern: _Pattern, monomial: Monomial, shape: Shape) -> Iterator[Context]:
+        _, pattern_word = pattern.monomial
+        if pattern_word or pattern.poly.is_scalar:
+            units_of_members = [atom for atom in self._rewriter.units if atom[0].free]
+            yield from contexts(pattern.monomial, monomial, units_of_members, pattern.fact.members)
+            return
+        # The pattern is a scalar times an identity matrix. Take the scalar out, and put the identity in anywhere.
+        _, word = monomial
+        for around_scalar in contexts(pattern.monomial, monomial):
+            if not around_scalar.over:
+                yield from joints(pattern.poly.rows, (around_scalar.atoms, word), shape, ())
+
+    def _row(self, terms: Mapping[Monomial, Fraction], evaluate: Callable[[Atoms, Fraction], Any]) -> SparseRow:
+        """Collect like terms. `evaluate` turns a term's parameters and number into an entry, which may sum to 0."""
+        parameters = self._parameters.atoms
+        row: SparseRow = {}
         for monomial, coefficient in terms.items():
-            column = self._columns.setdefault(core(monomial, self._free), len(self._columns))
-            own = tuple(item for item in monomial[0] if item[0] in self._free)
-            row[column] = row.get(column, 0) + value(own, coefficient)
-        return {column: own for column, v in row.items() if (own := v % prime if prime else v)}
+            atoms, _ = monomial
+            position = self._positions.setdefault(core(monomial, parameters), len(self._positions))
+            parameter_powers = tuple((atom, power) for atom, power in atoms if atom in parameters)
+            row[position] = row.get(position, 0) + evaluate(parameter_powers, coefficient)
+        return row
+
+    def _modular_row(self, terms: Mapping[Monomial, Fraction], point: ModularPoint) -> SparseRow:
+        row = self._row(terms, point.monomial)
+        return {position: entry % PRIME for position, entry in row.items() if entry % PRIME}
+
+    def _exact_row(self, terms: Mapping[Monomial, Fraction], field: ScalarField) -> SparseRow:
+        row = self._row(terms, field.monomial)
+        return {position: entry for position, entry in row.items() if entry}
 
     def _with_fewer_conditions(
-        self, best: Combination, goal: Poly, candidates: list[_Candidate], budget: Budget
+        self, best: Combination, goal: Poly, multiples: list[_Multiple], budget: Budget
     ) -> Combination:
-        """A factor may come from the choice of multiples alone. Those that work where it is 0 avoid it."""
+        """Try to avoid each factor that may be 0, since it would make the result conditional.
 
-        def doubtful(combination: Combination) -> list[Poly]:
-            return [factor for factor in combination.factors if cofactor(factor, self._signs) is None]
-
-        for factor in doubtful(best):
+        A factor may come from the choice of multiples alone. Those that work where it is 0 avoid it.
+        """
+        for factor in self._doubtful_factors(best):
             try:
-                support = self._support(goal, candidates, ModularPoint(self._free, self._ties, factor), budget)
-                ordered = [*(support or []), *candidates]
-                support = support and self._support(goal, ordered, ModularPoint(self._free, self._ties), budget)
+                needed = self._needed_at(ModularPoint(self._parameters, vanishing=factor), goal, multiples, budget)
+                if needed:
+                    # Elimination prefers the rows that come first.
+                    needed = self._needed_at(ModularPoint(self._parameters), goal, [*needed, *multiples], budget)
             except ValueError:
                 continue
-            other = self._exactly(goal, support, budget) if support else None
-            if other and len(doubtful(other)) < len(doubtful(best)):
-                best = other
+            alternative = self._solve_exactly(goal, needed, budget) if needed else None
+            if alternative and len(self._doubtful_factors(alternative)) < len(self._doubtful_factors(best)):
+                best = alternative
         return best
 
-    def _support(
-        self, goal: Poly, candidates: list[_Candidate], point: ModularPoint, budget: Budget
-    ) -> list[_Candidate]:
-        echelon = Echelon(budget, PRIME)
-        for n, candidate in enumerate(candidates):
-            echelon.add(self._row(candidate.value, point.monomial, PRIME), n)
-        solution = echelon.solve(self._row(dict(goal.terms), point.monomial, PRIME))
-        return [candidates[n] for n in sorted(solution or ())]
+    def _doubtful_factors(self, combination: Combination) -> list[Poly]:
+        return [factor for factor in combination.factors if cofactor(factor, self._signs) is None]
 
-    def _exactly(self, goal: Poly, support: list[_Candidate], budget: Budget) -> Combination | None:
-        used = {atom for candidate in support for atoms, _ in candidate.value for atom, _ in atoms}
-        field = ScalarField((used | atoms_of(goal, *(tie.fact.poly for tie in self._ties))) & set(self._free))
-        for tie in self._ties:
-            field.generators[tie.atom] = -field.element(tie.offset) / field.element(tie.slope)
-        echelon = Echelon(budget, None)
-        for n, candidate in enumerate(support):
-            echelon.add(self._row(candidate.value, field.monomial, None), n)
-        solution = echelon.solve(self._row(dict(goal.terms), field.monomial, None))
-        if solution is None:
+    def _needed_at(
+        self, point: ModularPoint, goal: Poly, multiples: list[_Multiple], budget: Budget
+    ) -> list[_Multiple]:
+        """Pick multiples that span the goal at the point. The list is empty if all of them together do not."""
+        echelon = Echelon(budget, PRIME)
+        echelon.add_rows(self._modular_row(multiple.value, point) for multiple in multiples)
+        weights = echelon.solve(self._modular_row(goal.terms, point))
+        return [multiples[source] for source in sorted(weights or ())]
+
+    def _solve_exactly(self, goal: Poly, multiples: list[_Multiple], budget: Budget) -> Combination | None:
+        """Find the weights of the multiples as rational functions of the parameters, and complete the proof."""
+        field = self._field_for(goal, multiples)
+        echelon = Echelon(budget)
+        echelon.add_rows(self._exact_row(multiple.value, field) for multiple in multiples)
+        weights = echelon.solve(self._exact_row(goal.terms, field))
+        if weights is None:
             return None
-        common = field.field.ring.one
-        for value in solution.values():
-            common = common.lcm(value.denom)
-        constant, factors = field.factors(common)
+        weighted_uses = [(multiples[source].use, weights[source]) for source in sorted(weights)]
+        combination = self._without_denominators(weighted_uses, field, goal.rows)
+        return self._with_implicit_uses(goal, combination, budget)
+
+    def _field_for(self, goal: Poly, multiples: list[_Multiple]) -> ScalarField:
+        """Build the field of the parameters in play, in which each tied one stands for its value."""
+        ties = self._parameters.ties
+        in_play = atoms_of(goal, *(tie.fact.poly for tie in ties))
+        for multiple in multiples:
+            in_play.update(atom for atoms, _ in multiple.value for atom, _ in atoms)
+        field = ScalarField(in_play.intersection(self._parameters.atoms))
+        for tie in ties:
+            field.define(tie.atom, -field.element(tie.offset) / field.element(tie.slope))
+        return field
+
+    def _without_denominators(
+        self, weighted_uses: list[tuple[Use, Element]], field: ScalarField, rows: Space
+    ) -> Combination:
+        """Bring the weights over one denominator. Divide by its units, and make its other factors those of the goal."""
+        denominator = field.field.ring.one
+        for _, weight in reversed(weighted_uses):
+            denominator = denominator.lcm(weight.denom)
+        constant, factors = field.factors(denominator)
         divisor = number(constant)
+        factors_of_goal = []
         for factor in factors:
-            divisor = divisor * factor if self._is_unit(factor) else divisor
+            if self._is_unit(factor):
+                divisor = divisor * factor
+            else:
+                factors_of_goal.append(factor)
         terms = []
-        for n, value in sorted(solution.items()):
-            scale = field.poly(value.numer * common.exquo(value.denom)) * polys.reciprocal(divisor)
-            terms.append(support[n].context.term(support[n].fact, support[n].flipped, scale, goal.rows))
-        return self._closed(goal, Combination([f for f in factors if not self._is_unit(f)], terms), budget)
+        for use, weight in weighted_uses:
+            numerator = field.poly(weight.numer * denominator.exquo(weight.denom))
+            terms.append(use.term(numerator * polys.reciprocal(divisor), rows))
+        return Combination(factors_of_goal, terms)
 
     def _is_unit(self, scalar: Poly) -> bool:
+        """Tell whether a polynomial can be divided by the scalar: it is one monomial, and known not to be 0."""
         return len(scalar.terms) == 1 and self._signs.is_nonzero(scalar)
 
-    def _closed(self, goal: Poly, found: Combination, budget: Budget) -> Combination | None:
-        """Adds the uses of the rewriter and of the ties, which the elimination took for granted."""
-        factors, terms = found
+    def _with_implicit_uses(self, goal: Poly, combination: Combination, budget: Budget) -> Combination | None:
+        """Add the uses of the rewriter and of the ties, which the elimination took for granted."""
+        factors, terms = combination
         for factor in factors:
             goal = factor * goal
-        rest, uses = self._rewriter.reduce(goal - total(goal.shape, (term.value() for term in terms)), budget)
+        explained = total(goal.shape, (term.value() for term in terms))
+        remainder, uses = self._rewriter.reduce(goal - explained, budget)
         terms = terms + terms_of(uses, goal.rows)
-        for tie in reversed(self._ties):
-            while rest and (top := max(parts := polys.by_power(rest, tie.atom))) > min(0, *parts):
-                budget.spend(len(rest.terms) + len(terms))
-                outer = parts[top] * polys.atom_power(tie.atom, top - 1 - tie.shift)
+        # Divide the remainder by each tie, as a polynomial in the tie's atom.
+        for tie in reversed(self._parameters.ties):
+            while remainder:
+                coefficients = polys.by_power(remainder, tie.atom)
+                highest = max(coefficients)
+                if highest <= min(0, *coefficients):
+                    break
+                budget.spend(len(remainder.terms) + len(terms))
+                quotient = coefficients[highest] * polys.atom_power(tie.atom, highest - 1 - tie.shift)
                 if self._is_unit(tie.slope):
-                    outer = polys.reciprocal(tie.slope) * outer
+                    quotient = polys.reciprocal(tie.slope) * quotient
                 else:
-                    factors, rest = [*factors, tie.slope], tie.slope * rest
+                    factors = [*factors, tie.slope]
+                    remainder = tie.slope * remainder
                     terms = [scaled(term, tie.slope) for term in terms]
-                terms.append(Term(number(1), tie.fact, False, number(1), outer))
-                rest = rest - terms[-1].value()
-        return None if rest else Combination(factors, terms)
-
-
-def cofactor(factor: Poly, signs: Signs) -> Poly | None:
-    """What the factor must be multiplied by to be evidently nonzero, if the assumptions make it so."""
-    if signs.is_nonzero(factor):
-        return number(1)
-    quotients = (exact_quotient(known, factor) for known in signs.nonzero if atoms_of(factor) <= atoms_of(known))
-    cleared = (q for q in quotients if q is not None)
-    return next(
-        (q for q in cleared if all(signs.is_nonzero(polys.atom_power(a, 1)) for a, _ in polys.denominators(q))), None
-    )
+                use_of_tie = Term(number(1), tie.fact, False, number(1), outer=quotient)
+                terms.append(use_of_tie)
+                remainder = remainder - use_of_tie.value()
+        return None if remainder else Combination(factors, terms)
