@@ -14,10 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symsvd._api.columns import Label, is_flat, plain_labels
-from symsvd._checker.spaces import name_in
 from symsvd._errors import SolverError, printable
 from symsvd._numeric.runtime.members import count_of, members_among
-from symsvd._numeric.runtime.plan import NEW_POINTS, Form, Known, Output, Plan
+from symsvd._numeric.runtime.plan import NEW_POINTS, Form, Known, Output, Plan, name_in
 
 # For each size, the labels that a fit had along it.
 AxisLabels = Mapping[str, tuple[Label, ...]]

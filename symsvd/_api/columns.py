@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from symsvd._checker.spaces import name_in
 from symsvd._errors import SolverError, printable
-from symsvd._numeric.runtime.plan import Form, Plan
+from symsvd._numeric.runtime.plan import Form, Plan, name_in
 
 # As JSON can hold it: text, a number, or a tuple of those.
 Label = Any

@@ -12,10 +12,9 @@ import numpy as np
 from symsvd._api.alignment import Layout, aligned_arguments, in_order_of_the_fit, layout_of
 from symsvd._api.labels import as_tables
 from symsvd._checker.algebra import Letter
-from symsvd._checker.spaces import name_in
 from symsvd._errors import SolverError, SymsvdError
 from symsvd._model.symbols import Role
-from symsvd._numeric.runtime.plan import NEW_POINTS
+from symsvd._numeric.runtime.plan import NEW_POINTS, name_in
 
 try:
     from matplotlib.figure import Figure
@@ -42,7 +41,7 @@ class Picture(Figure):
 
 def picture_of_the_fit(solution: Solution, labels: Any) -> Picture:
     if labels is not None:
-        size = _per_point_unknowns(solution)[0].rows
+        size = _per_point_unknowns(solution)[0].rows.code
         labels = in_order_of_the_fit("labels", labels, size, solution._saved.axes)
     return picture(solution, solution._inputs | solution._targets, labels)
 

@@ -19,13 +19,12 @@ from symsvd._api.columns import Columns, columns_among, matched
 from symsvd._api.engine import Engine
 from symsvd._api.labels import Labels, Score, accuracy, decoded, root_mean_square_error
 from symsvd._api.saved import SAVED_FORMAT, Saved, read_saved, write_saved
-from symsvd._checker.spaces import name_in
 from symsvd._codegen.solver.interface import description, parameter_names
 from symsvd._codegen.solver.run import run_plan
 from symsvd._model.symbols import Role
 from symsvd._numeric.arrays import Array
 from symsvd._numeric.landmarks import NystromKernel
-from symsvd._numeric.runtime.plan import Plan
+from symsvd._numeric.runtime.plan import Plan, name_in
 from symsvd._numeric.runtime.result import Result
 from symsvd._solving import _restored, _solver_for
 

@@ -12,11 +12,11 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from fractions import Fraction
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import groupby, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from symsvd._checker.spaces import ONE, Member, Shape, Space, key_with, members_in
+from symsvd._checker.spaces import ONE, Key, Member, Shape, Space, key_with
 
 
 class Kind(StrEnum):
@@ -30,34 +30,46 @@ class ShapeError(ValueError):
     """Two operands whose spaces do not match by name."""
 
 
+# An argument of a function that is no value: an index, a position, a size, or a member that is summed over.
+Label = str | int | Space | Member
+
+
 class Definition(NamedTuple):
-    """What a letter stands for. `labels` are the arguments that are no values: indices, positions and sizes."""
+    """What a letter stands for: a function of polynomials, and of labels."""
 
     function: str
     arguments: tuple[Poly, ...]
-    labels: tuple[str, ...] = ()
+    labels: tuple[Label, ...] = ()
 
 
 # The function of a letter that is a sum over members. Its labels are those members.
 MEMBER_SUM = "sum"
 
 
-class Letter(str):
-    """A matrix symbol. It is a string that spells out its fields, so words hash and sort quickly."""
+class _Identity(NamedTuple):
+    """What tells one letter from another, in the order by which letters are sorted."""
 
     name: str
+    transposed: bool
     rows: Space
     cols: Space
     kind: Kind
-    transposed: bool
+    # A hash of its definition; empty without one.
+    digest: str
+    # The members that it belongs to, as v in w_v.
+    members: tuple[Member, ...]
+
+
+class Letter(_Identity):
+    """A matrix symbol, or its transpose. Make one with `letter` or `new_letter`."""
+
     T: Letter
     is_scalar: bool
     is_diagonal: bool
     is_ones: bool
     is_sum: bool
     definition: Definition | None
-    # Its own members, as in w_v; and all that it depends on, also through its sizes and its definition.
-    members: tuple[Member, ...]
+    # All the members that it depends on, also through its sizes and its definition.
     free: frozenset[Member]
     # How many definitions stand inside each other, and how many letters they have when they are written out.
     depth: int
@@ -65,6 +77,7 @@ class Letter(str):
 
     @property
     def base(self) -> Letter:
+        """Return the letter without its transpose."""
         return self.T if self.transposed else self
 
     @property
@@ -72,58 +85,94 @@ class Letter(str):
         return self.rows, self.cols
 
     @property
-    def key(self) -> str:
-        """Its name, with which member it is."""
+    def key(self) -> Key:
         return key_with(self.name, self.members)
 
     @property
     def arguments(self) -> tuple[Poly, ...]:
         return self.definition.arguments if self.definition else ()
 
+    @cached_property
+    def code(self) -> str:
+        """Spell out its identity, for hashing. Stored certificates depend on this spelling, so it must never change."""
+        members = " ".join(member.code for member in self.members)
+        return f"{self.name} {self.transposed:d} {self.rows.code} {self.cols.code} {self.kind} {self.digest}{members}"
+
+    def __repr__(self) -> str:
+        return f"<letter {spelled(self)}>"
+
 
 def new_letter(
     name: str, rows: Space, cols: Space, kind: Kind, definition: Definition | None, members: tuple[Member, ...] = ()
 ) -> Letter:
+    """Make a letter and its transpose. Letters with different definitions are different, whatever their names."""
     is_scalar = rows == cols == ONE
     kind = Kind.GENERAL if is_scalar else kind
-    is_own_transpose = is_scalar or kind in (Kind.SYMMETRIC, Kind.DIAGONAL)
-    if (is_own_transpose and rows != cols) or (kind is Kind.ONES and cols != ONE):
+    equals_its_transpose = is_scalar or kind in (Kind.SYMMETRIC, Kind.DIAGONAL)
+    if (equals_its_transpose and rows != cols) or (kind is Kind.ONES and cols != ONE):
         raise ShapeError(f"{name} cannot be {kind} with the shape {rows} x {cols}")
     arguments = definition.arguments if definition else ()
-    inside = [letters_in(monomial) for poly in arguments for monomial in poly.terms]
-    # Letters are equal when their strings are, so a definition must be part of the string.
-    content = definition and definition._replace(arguments=()), [(a.shape, sorted(a.terms.items())) for a in arguments]
-    digest = hashlib.blake2b(repr(content).encode(), digest_size=16).hexdigest() if definition else ""
-
-    own_length = 1 + (len(name) + (len(definition.function + "".join(definition.labels)) if definition else 0)) // 16
-
-    spelled_members = " ".join(members)
-    is_sum = definition is not None and definition.function == MEMBER_SUM
     labels = definition.labels if definition else ()
-    sizes = (rows, cols, *labels, *(space for poly in arguments for space in poly.shape))
-    free = frozenset(members).union(*map(members_in, sizes), *(x.free for letters in inside for x in letters))
-    free -= frozenset(labels if is_sum else ())
+    terms_inside = [letters_in(monomial) for poly in arguments for monomial in poly.terms]
+    inside = [inner for letters in terms_inside for inner in letters]
+    is_sum = definition is not None and definition.function == MEMBER_SUM
+
+    sizes = [rows, cols, *(label for label in labels if isinstance(label, Space))]
+    sizes += [space for poly in arguments for space in poly.shape]
+    free = frozenset(members).union(*(space.members for space in sizes), *(inner.free for inner in inside))
+    free = free.difference(labels) if is_sum else free
+
+    spelling = name + (definition.function + "".join(map(label_code, labels)) if definition else "")
+    length = 1 + len(spelling) // 16 + len(terms_inside) + sum(inner.length for inner in inside)
+    depth = 1 + max((inner.depth for inner in inside), default=0) if definition else 0
+    digest = _digest_of(definition) if definition else ""
 
     def make(rows: Space, cols: Space, transposed: bool) -> Letter:
-        new = Letter(f"{name} {transposed:d} {rows} {cols} {kind} {digest}{spelled_members}")
-        new.name, new.rows, new.cols, new.kind, new.transposed = name, rows, cols, kind, transposed
-        new.is_scalar, new.is_diagonal, new.is_ones = is_scalar, kind is Kind.DIAGONAL, kind is Kind.ONES
-        new.definition, new.is_sum, new.members, new.free = definition, is_sum, members, free
-        new.depth = 1 + max((x.depth for letters in inside for x in letters), default=0) if definition else 0
-        new.length = own_length + len(inside) + sum(x.length for letters in inside for x in letters)
-        return new
+        made = Letter(name, transposed, rows, cols, kind, digest, members)
+        made.is_scalar = is_scalar
+        made.is_diagonal = kind is Kind.DIAGONAL
+        made.is_ones = kind is Kind.ONES
+        made.is_sum = is_sum
+        made.definition = definition
+        made.free = free
+        made.depth = depth
+        made.length = length
+        return made
 
     plain = make(rows, cols, False)
-    plain.T = plain if is_own_transpose else make(cols, rows, True)
+    plain.T = plain if equals_its_transpose else make(cols, rows, True)
     plain.T.T = plain
     return plain
+
+
+def label_code(label: Label) -> str:
+    """Spell a label as stored files do."""
+    return label.code if isinstance(label, Space | Member) else str(label)
+
+
+def _digest_of(definition: Definition) -> str:
+    """Hash a definition. The hash orders letters, and stored certificates depend on that, so it must never change."""
+
+    def codes(word: Word) -> tuple[str, ...]:
+        return tuple(factor.code for factor in word)
+
+    def plain_terms(poly: Poly) -> list[Any]:
+        return [
+            ((tuple((codes(atom), power) for atom, power in atoms), codes(word)), coefficient)
+            for (atoms, word), coefficient in sorted(poly.terms.items())
+        ]
+
+    labels = tuple(map(label_code, definition.labels))
+    arguments = [((poly.rows.code, poly.cols.code), plain_terms(poly)) for poly in definition.arguments]
+    content = f"(Definition(function={definition.function!r}, arguments=(), labels={labels!r}), {arguments!r})"
+    return hashlib.blake2b(content.encode(), digest_size=16).hexdigest()
 
 
 @cache
 def letter(
     name: str, rows: Space = ONE, cols: Space = ONE, kind: Kind = Kind.GENERAL, members: tuple[Member, ...] = ()
 ) -> Letter:
-    """A letter that stands for any matrix of its shape and kind."""
+    """Make a letter that stands for any matrix of its shape and kind."""
     return new_letter(name, rows, cols, kind, None, members)
 
 
@@ -181,7 +230,7 @@ def normal_word(word: Word) -> tuple[int, Atoms, Word]:
         piece, start = _diagonals_sorted(word[start:end]), end
         if piece[0].rows != ONE or x.cols != ONE:
             rest += piece
-        elif x.rows.isdigit() and len(piece) == 2 and piece[0].is_ones and x.is_ones:
+        elif x.rows.is_number and len(piece) == 2 and piece[0].is_ones and x.is_ones:
             number *= int(x.rows)
         else:
             atoms.append((min(piece, _diagonals_sorted(transposed(piece))), 1))
@@ -340,14 +389,14 @@ def word_poly(word: Word, space: Space) -> Poly:
 def spelled(x: Letter) -> str:
     """A letter's name, or the function that it stands for."""
     if x.definition:
-        labels = f"[{', '.join(x.definition.labels)}]" if x.definition.labels else ""
+        labels = f"[{', '.join(map(label_code, x.definition.labels))}]" if x.definition.labels else ""
         name = (
             x.definition.function
             + labels
             + (f"({', '.join(map(str, x.arguments))})" if x.arguments or not labels else "")
         )
     else:
-        name = f"ones({x.base.rows})" if x.is_ones else key_with(x.name, (own.name for own in x.members))
+        name = f"ones({x.base.rows.code})" if x.is_ones else "@".join([x.name, *(member.name for member in x.members)])
     return name + "'" * x.transposed
 
 
@@ -363,7 +412,7 @@ def _spelled_term(monomial: Monomial, coefficient: Fraction, rows: Space) -> str
     atoms, word = monomial
     factors = [closed(atom) + f"^{power}" * (power != 1) for atom, power in atoms]
     if word or rows != ONE:
-        factors.append(letters(word) or f"eye({rows})")
+        factors.append(letters(word) or f"eye({rows.code})")
     if abs(coefficient) != 1 or not factors:
         factors.insert(0, str(abs(coefficient)))
     return ("+ " if coefficient > 0 else "- ") + " ".join(factors)

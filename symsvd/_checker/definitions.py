@@ -25,7 +25,7 @@ from symsvd._checker.algebra import (
     total,
     word_poly,
 )
-from symsvd._checker.members import bound_by, renamed_letter, sum_letter, summed_over
+from symsvd._checker.members import bound_by, members_among, renamed_letter, sum_letter, summed_over
 from symsvd._checker.spaces import ONE, Member, Shape
 
 
@@ -142,7 +142,7 @@ def defined_letter(
     """The letter for a function's value. `form` is for a function that the checker knows nothing of."""
     if definition.function == MEMBER_SUM:
         [argument] = definition.arguments
-        return sum_letter(argument, tuple(map(Member, definition.labels)))
+        return sum_letter(argument, members_among(definition.labels))
     if meaning := MEANINGS.get(definition.function):
         [argument] = definition.arguments
         form = meaning.form(argument)

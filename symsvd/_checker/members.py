@@ -17,6 +17,7 @@ from symsvd._checker.algebra import (
     MEMBER_SUM,
     Definition,
     Kind,
+    Label,
     Letter,
     Monomial,
     Poly,
@@ -31,7 +32,7 @@ from symsvd._checker.algebra import (
     total,
     word_poly,
 )
-from symsvd._checker.spaces import Member, Renaming, Shape, Space, members_in, with_members
+from symsvd._checker.spaces import Member, Renaming, Shape, Space
 
 _MOST_MEMBERS = 6
 
@@ -49,18 +50,22 @@ class Opened(NamedTuple):
 
 
 def members_of(poly: Poly) -> frozenset[Member]:
-    return members_in(poly.rows).union(members_in(poly.cols), *(x.free for x in poly.letters()))
+    return poly.rows.members.union(poly.cols.members, *(x.free for x in poly.letters()))
 
 
 def bound_by(x: Letter) -> tuple[Member, ...]:
-    return tuple(map(Member, x.definition.labels)) if x.definition and x.is_sum else ()
+    return members_among(x.definition.labels) if x.definition and x.is_sum else ()
+
+
+def members_among(labels: Iterable[Label]) -> tuple[Member, ...]:
+    return tuple(label for label in labels if isinstance(label, Member))
 
 
 def renamed(poly: Poly, renaming: Renaming) -> Poly:
     """The value at other members."""
     if not renaming:
         return poly
-    rows, cols = (Space(with_members(space, renaming)) for space in poly.shape)
+    rows, cols = (space.renamed(renaming) for space in poly.shape)
     parts = []
     for (atoms, word), coefficient in poly.terms.items():
         powers = [(_renamed_atom(atom, renaming), n) for atom, n in atoms]
@@ -94,9 +99,9 @@ def _renamed_letter(x: Letter, pairs: tuple[tuple[Member, Member], ...]) -> Lett
     renaming, definition = dict(pairs), x.definition
     if definition:
         arguments = tuple(renamed(own, renaming) for own in definition.arguments)
-        labels = tuple(with_members(label, renaming) for label in definition.labels)
-        definition = Definition(definition.function, arguments, tuple(map(str, labels)))
-    rows, cols = (Space(with_members(space, renaming)) for space in x.shape)
+        labels = tuple(label.renamed(renaming) if isinstance(label, Space) else label for label in definition.labels)
+        definition = Definition(definition.function, arguments, labels)
+    rows, cols = (space.renamed(renaming) for space in x.shape)
     return new_letter(x.name, rows, cols, x.kind, definition, tuple(renaming.get(own, own) for own in x.members))
 
 
@@ -125,7 +130,7 @@ def opened(poly: Poly, taken: Collection[Member] = ()) -> Iterator[Opened]:
 def _written_out(factors: Sequence[Letter], space: Space, taken: Collection[Member]) -> Opened:
     names, over, body = _fresh(taken), list[Member](), identity(space)
     for x in factors:
-        renaming = {own: Member.of(next(names), own.last) for own in bound_by(x)}
+        renaming = {own: Member(next(names), own.last) for own in bound_by(x)}
         value = renamed(x.arguments[0], renaming) if x.is_sum else product(x.base)
         over += renaming.values()
         body = body * (value.T if x.transposed else value)
@@ -146,7 +151,7 @@ def multiplied_into_sums(word: Word, is_traced: bool) -> Poly:
 def summed_over(poly: Poly, over: Collection[Member]) -> Poly:
     if not over:
         return poly
-    if len(set(over)) < len(over) or any(own in members_in(space) for own in over for space in poly.shape):
+    if len(set(over)) < len(over) or any(own in space.members for own in over for space in poly.shape):
         raise ShapeError("a sum over members takes each once, and values of one size")
     parts = (
         _closed(monomial, poly.shape, (*over, *inner)).scaled(coefficient)
@@ -185,7 +190,7 @@ def _first_named(body: Poly, over: set[Member]) -> Letter:
     others = {own.name.partition("_")[0] for own in members_of(body) - over}
     depth = next(n for n in count(max(x.depth for x in body.letters())) if f"~{n}" not in others)
     renamings = (
-        {own: Member.of(f"~{depth}_{n}", own.last) for n, own in enumerate(order)} for order in permutations(over)
+        {own: Member(f"~{depth}_{n}", own.last) for n, own in enumerate(order)} for order in permutations(over)
     )
     return min(sum_letter(renamed(body, own), tuple(own.values())) for own in renamings)
 
@@ -193,15 +198,15 @@ def _first_named(body: Poly, over: set[Member]) -> Letter:
 def sum_letter(body: Poly, over: tuple[Member, ...]) -> Letter:
     if list(body.terms.values()) != [1] or has_sum(next(iter(body.terms))) or not 0 < len(over) == len(set(over)):
         raise ShapeError("a sum over members is of one product, and takes each member once")
-    if any(own in members_in(space) for own in over for space in body.shape):
+    if any(own in space.members for own in over for space in body.shape):
         raise ShapeError("a sum over members is of values of one size")
     kind = Kind.DIAGONAL if body.is_diagonal else Kind.GENERAL
-    return new_letter(MEMBER_SUM, *body.shape, kind, Definition(MEMBER_SUM, (body,), tuple(map(str, over))))
+    return new_letter(MEMBER_SUM, *body.shape, kind, Definition(MEMBER_SUM, (body,), over))
 
 
 def _generic_renamings(members: frozenset[Member]) -> Iterator[Renaming]:
     for order in permutations(sorted(members)) if len(members) <= _MOST_MEMBERS else [tuple(sorted(members))]:
-        yield {own: Member.of(f"?{n}", own.last) for n, own in enumerate(order)}
+        yield {own: Member(f"?{n}", own.last) for n, own in enumerate(order)}
 
 
 def first_naming(x: Letter) -> Renaming:

@@ -12,10 +12,12 @@ from symsvd._checker.algebra import (
     MEMBER_SUM,
     Definition,
     Kind,
+    Label,
     Letter,
     Poly,
     Word,
     identity,
+    label_code,
     letter,
     ones_letter,
     product,
@@ -24,6 +26,7 @@ from symsvd._checker.algebra import (
     total,
 )
 from symsvd._checker.certificate import MOST_PRODUCTS, Fact, Factor, Rejected, Term, Theorem, TooLarge, check, cost
+from symsvd._checker.codes import not_allowed, read_member, read_name, read_space
 from symsvd._checker.definitions import MEANINGS, defined_letter
 from symsvd._checker.members import generic_letter
 from symsvd._checker.order import Known, Order, Pairing, Signed, Square, Total
@@ -42,13 +45,7 @@ _LONGEST_DEFINITION = 50_000
 _LARGEST_NUMBER = 10**400
 _MOST_WORK = 2 * MOST_PRODUCTS
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*(#[A-Za-z0-9_#]+)?")
-_LABEL = re.compile(r"[A-Za-z0-9_#*+@:?~]{1,200}")
-_COUNT = "(?:[1-9][0-9]{0,8}|[A-Za-z][A-Za-z0-9_#]*)"
-# Never a number: a fact holds for every member, whatever that is called.
-_MEMBER = re.compile(rf"[A-Za-z?~][A-Za-z0-9_#?~]{{0,39}}:{_COUNT}")
-# A size is positive because each of its factors is.
-_FACTOR = f"(?:[1-9][0-9]{{0,8}}|[A-Za-z][A-Za-z0-9_#]*(?:@{_MEMBER.pattern})?)"
-_SPACE = re.compile(rf"(?=.{{1,200}}$){_FACTOR}(?:[*+]{_FACTOR})*")
+_LABEL = re.compile(r"[A-Za-z0-9_#*+:?~]{1,200}")
 # A letter with one of these names would print as a function.
 _FUNCTIONS = {*MEANINGS, "tr", "eye", "ones", "exp", "sin", "cos", "tanh", "relu", "elu", "kron"}
 _RATIONAL = re.compile(r"-?[0-9]{1,400}(/[1-9][0-9]{0,400})?")
@@ -127,7 +124,11 @@ class _Writer:
                 "right": self._poly(term.right),
                 "outer": None if term.outer is None else self._poly(term.outer),
             }
-            | ({"renaming": dict(term.renaming), "over": term.over} if term.renaming or term.over else {})
+            | (
+                {"renaming": {old.code: new.code for old, new in term.renaming}, "over": _codes(term.over)}
+                if term.renaming or term.over
+                else {}
+            )
             for term in fact.terms
         ]
         if fact.order is not Order.EQUAL:
@@ -142,7 +143,7 @@ class _Writer:
             case Square(root, weight):
                 return {"root": self._poly(root), "weight": self._piece(weight, numbers)}
             case Total(summand, over):
-                return {"summand": self._piece(summand, numbers), "over": over}
+                return {"summand": self._piece(summand, numbers), "over": _codes(over)}
             case Pairing(left, right):
                 return {"left": self._piece(left, numbers), "right": self._piece(right, numbers)}
 
@@ -151,7 +152,7 @@ class _Writer:
             [str(c), [[self._word(atom), power] for atom, power in atoms], self._word(word)]
             for (atoms, word), c in poly.terms.items()
         ]
-        return {"shape": list(poly.shape), "monomials": monomials}
+        return {"shape": _codes(poly.shape), "monomials": monomials}
 
     def _word(self, word: Word) -> list[str]:
         return [self._letter(x.base) + "'" * x.transposed for x in word]
@@ -160,29 +161,61 @@ class _Writer:
         """Its name in the file. A letter is listed after those that define it."""
         if x not in self._names:
             arguments = [self._poly(argument) for argument in x.arguments]
-            name = f"ones({x.rows})" if x.is_ones else x.name
+            name = f"ones({x.rows.code})" if x.is_ones else x.name
             name += f"#{len(self._names)}" * (name in self._letters)
             self._names[x], self._letters[name] = (
                 name,
-                [x.rows, x.cols, x.kind, *([x.name, *x.members] if x.free else [])],
+                [x.rows.code, x.cols.code, x.kind, *([x.name, *_codes(x.members)] if x.free else [])],
             )
             if x.definition:
-                self._definitions[name] = x.definition._asdict() | {"arguments": arguments}
+                self._definitions[name] = {
+                    "function": x.definition.function,
+                    "arguments": arguments,
+                    "labels": [label_code(label) for label in x.definition.labels],
+                }
         return self._names[x]
+
+
+def _codes(parts: Iterable[Space | Member]) -> list[str]:
+    return [part.code for part in parts]
 
 
 def _matching(pattern: re.Pattern[str], text: str) -> str:
     if not pattern.fullmatch(text):
-        raise ValueError(f"{text[:40]!r} is not allowed here")
+        raise not_allowed(text)
     return text
 
 
-def _space(text: str) -> Space:
-    return Space(_matching(_SPACE, text))
+def _name(code: str) -> str:
+    return read_name(_matching(_NAME, code))
 
 
-def _members(written: Iterable[str]) -> tuple[Member, ...]:
-    return tuple(Member(_matching(_MEMBER, own)) for own in written)
+def _label(code: str) -> Label:
+    """Read a label of a function. To the checker it is mere text, unless it is a size that depends on a member."""
+    return _space(code) if "@" in code else _matching(_LABEL, code)
+
+
+def _space(code: str) -> Space:
+    space = read_space(code)
+    _refuse_numbered(space.members)
+    return space
+
+
+def _member(code: str) -> Member:
+    member = read_member(code)
+    _refuse_numbered([member])
+    return member
+
+
+def _refuse_numbered(members: Iterable[Member]) -> None:
+    """Refuse a member such as the second. The checker takes a fact about one member to hold for every member."""
+    for member in members:
+        if isinstance(member.label, int):
+            raise not_allowed(member.code)
+
+
+def _members(codes: Iterable[str]) -> tuple[Member, ...]:
+    return tuple(map(_member, codes))
 
 
 def _exactly(kind: type, value: Any) -> Any:
@@ -200,25 +233,24 @@ class _Reader:
             own, *members = family or [name]
             shape = _space(rows), _space(cols)
             if kind == Kind.ONES:
-                if name != f"ones({rows})" or cols != ONE or rows == ONE:
+                if name != f"ones({rows})" or shape[1] != ONE or shape[0] == ONE:
                     raise ValueError(f"{name[:40]!r} is no vector of ones")
                 x = ones_letter(shape[0])
             elif name in definitions:
-                x = self._defined(_matching(_NAME, own), definitions[name], (shape, Kind(kind)))
+                x = self._defined(_name(own), definitions[name], (shape, Kind(kind)))
             elif own in _FUNCTIONS:
                 raise ValueError(f"a letter cannot be called {own}")
             else:
-                x = letter(_matching(_NAME, own), *shape, Kind(kind), _members(members))
+                x = letter(_name(own), *shape, Kind(kind), _members(members))
             self._letters |= {name: x, name + "'": x.T}
 
     def _defined(self, name: str, saved: Any, form: tuple[Shape, Kind]) -> Letter:
         arguments = tuple(map(self._poly, _exactly(list, saved["arguments"])))
-        labels = tuple(_matching(_LABEL, label) for label in _exactly(list, saved["labels"]))
-        if saved["function"] == MEMBER_SUM:
-            labels = _members(labels)
+        read_label = _member if saved["function"] == MEMBER_SUM else _label
+        labels: tuple[Label, ...] = tuple(map(read_label, _exactly(list, saved["labels"])))
         if saved["function"] in ("tr", "eye", "ones") or (labels and saved["function"] in _FUNCTIONS):
             raise ValueError(f"{name[:40]} is not defined as {saved['function']} is")
-        x = defined_letter(name, Definition(_matching(_NAME, saved["function"]), arguments, labels), form)
+        x = defined_letter(name, Definition(_name(saved["function"]), arguments, labels), form)
         if x.depth > _DEEPEST_DEFINITION or x.length > _LONGEST_DEFINITION:
             raise TooLarge(f"written out, the definition of {name} passes the limit on length or depth")
         # Its equations are at most quadratic in its argument.

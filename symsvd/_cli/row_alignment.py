@@ -6,10 +6,9 @@ import sys
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from symsvd._checker.spaces import name_in
 from symsvd._cli.loaded import Loaded
 from symsvd._errors import SymsvdError, printable
-from symsvd._numeric.runtime.plan import Form, Plan
+from symsvd._numeric.runtime.plan import Form, Plan, name_in
 
 
 class RowSpace(NamedTuple):

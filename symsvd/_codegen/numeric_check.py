@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
-from symsvd._checker.spaces import Space, difference, name_in
+from symsvd._checker.codes import read_key, read_space
+from symsvd._checker.spaces import Space, name_in
 from symsvd._codegen.recipe.recipe import Recipe
 from symsvd._codegen.solver.plan import Planner
 from symsvd._codegen.solver.run import run_plan
@@ -18,7 +19,7 @@ from symsvd._model.scope import Scope
 from symsvd._numeric.arrays import Array
 from symsvd._numeric.runtime.algebra import as_array
 from symsvd._numeric.runtime.members import Counts, each_member, formula_at, written_for
-from symsvd._numeric.runtime.plan import Form, Formula, Plan
+from symsvd._numeric.runtime.plan import Form, Formula, Plan, whole_and_less
 from symsvd._numeric.runtime.result import Result, as_columns
 from symsvd._numeric.runtime.workspace import Workspace
 from symsvd._record import DualKind, Record
@@ -70,7 +71,7 @@ def numeric_check(recipe: Recipe) -> NumericCheck:
             measures["the objective's difference from its derived value"] = gaps[-1]
         if stationarity.dual.kind is DualKind.SVD and len(plan.unknowns) == 2:
             measures["the difference from numpy.linalg.svd"] = _difference_from_svd(space, plan, result)
-        used = {size: n for size, n in sizes.items() if not _counts_solutions(plan, size)}
+        used = {size: n for size, n in sizes.items() if not _counts_solutions(plan, size.code)}
         return NumericCheck(used, measures)
     return NumericCheck({}, {}, f"the solver refuses random data: {failure}" if failure else "the sizes are large")
 
@@ -84,7 +85,7 @@ def _sizes(scope: Scope) -> Iterator[dict[Space, int]]:
 
 
 def _counts_solutions(plan: Plan, size: str) -> bool:
-    return plan.eigenvalue is not None and size == difference(plan.eigenvalue.space)[0]
+    return plan.eigenvalue is not None and size == whole_and_less(plan.eigenvalue.space)[0]
 
 
 def _for_each_member(groups: list[list[Formula]], counts: Counts) -> list[list[Formula]]:
@@ -111,9 +112,13 @@ def _random_inputs(plan: Plan, sizes: dict[Space, int], record: Record) -> Itera
     assumed = {x.name for h in record.problem.hypotheses for x in polys.factors_in((h.left - h.right).terms)}
     for attempt in range(_ATTEMPTS):
         wanted = (key for key, own in plan.known.items() if own.form is Form.SIZE and not _counts_solutions(plan, key))
-        inputs: dict[str, Any] = {key: Space(key).dimension(sizes) for key in wanted}
+        inputs: dict[str, Any] = {key: read_space(key).dimension(sizes) for key in wanted}
         for key in names:
-            name, form, (rows, cols) = name_in(key), plan.known[key].form, map(Space, plan.known[key][1:3])
+            name, form, (rows, cols) = (
+                name_in(read_key(key)),
+                plan.known[key].form,
+                map(read_space, plan.known[key][1:3]),
+            )
             shape = rows.dimension(sizes), 1 if form is Form.DIAGONAL else cols.dimension(sizes)
             if max(shape) > _LARGEST_SIZE:
                 return

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from symsvd._checker.algebra import Letter, Poly, Word, product
 from symsvd._checker.members import bound_by
+from symsvd._checker.names import typed
 from symsvd._checker.spaces import ONE, Member, Shape, Space
 from symsvd._coq.formulas import (
     UNITY,
@@ -31,7 +32,6 @@ from symsvd._model.functions.products import DIAGONAL_OF, HADAMARD
 from symsvd._model.functions.roots import LENGTH, SQRT
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import Role, Symbol
-from symsvd._syntax.tree import typed
 
 
 class Matrix(NamedTuple):

@@ -6,9 +6,9 @@ import re
 from functools import cache
 from importlib import resources
 
-from symsvd._checker.spaces import Space, difference
+from symsvd._checker.names import Variant, typed
+from symsvd._checker.spaces import SizeSymbol, Space
 from symsvd._coq.formulas import NotExported
-from symsvd._syntax.tree import depth_of_variant, typed
 
 LIBRARY = ("Words.v", "Sums.v", "Steps.v", "Entries.v")
 _KEYWORDS = """as at by cofix else end exists exists2 fix for forall fun if in is let lib match mod nosimpl of
@@ -34,17 +34,17 @@ def identifier(name: str) -> str:
     plain = typed(name)
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", plain):
         raise NotExported(f"Coq has no name like {plain}")
-    if depth_of_variant(name):
-        return plain + "__" + re.sub(r"\W", "_", name.partition("#")[2], flags=re.ASCII) + "_"
+    if isinstance(name, Variant):
+        return plain + "__" + re.sub(r"\W", "_", name.mark, flags=re.ASCII) + "_"
     return plain + "_" * (plain in _reserved())
 
 
 def size_text(space: Space) -> str:
     """As a natural number that needs no brackets."""
 
-    def symbol(written: str) -> str:
-        whole, less = difference(written)
-        return written if written.isdigit() else f"({identifier(whole)} - {less})" if less else identifier(whole)
+    def symbol_text(symbol: SizeSymbol) -> str:
+        name = identifier(symbol.name)
+        return f"({name} - {symbol.less})" if symbol.less else name
 
-    text = " + ".join(" * ".join(map(symbol, term.split("*"))) for term in space.split("+"))
+    text = space.spelled(symbol_text, " + ", " * ")
     return text if text.isidentifier() else f"{text}%N" if space.is_simple else f"({text})%N"

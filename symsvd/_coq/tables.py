@@ -47,7 +47,7 @@ class Tables:
         self._waiting: list[Callable[[], None]] = []
 
     def index(self, space: Space) -> Index:
-        if "@" in space:
+        if space.members:
             raise NotExported("the members of a family differ in size")
         if space not in self.sizes:
             self.sizes.append(space)

@@ -9,7 +9,8 @@ from functools import partial
 from typing import NamedTuple
 
 from symsvd._checker.certificate import Fact
-from symsvd._checker.spaces import ONE, difference
+from symsvd._checker.names import variant
+from symsvd._checker.spaces import ONE
 from symsvd._coq import terms
 from symsvd._coq.bridge import UNFOLD, Comparison, for_all
 from symsvd._coq.expressions import Expressions
@@ -123,7 +124,7 @@ class _Section:
     def _know_the_sizes(self) -> None:
         for n, space in enumerate(list(self._tables.sizes)):
             size, one = self._expressions.of(tree.Size(space)), terms.whole_number(1)
-            if space.isdigit():
+            if space.is_number:
                 is_a_number = Comparison(Sign.ZERO, size, terms.whole_number(int(space)))
                 self._script.rewrite_by(self._bridge.fact(is_a_number, lambda _: "erefl"))
             else:
@@ -182,7 +183,7 @@ class _Section:
         row = self._tables.axis(matrix.shape[0])
         formula = vector(row)
         free = [index for index in free_in(formula) if index != row]
-        binders = tuple((f"i#{n}", self._tables.sizes[index.sort]) for n, index in enumerate(free))
+        binders = tuple((variant("i", str(n)), self._tables.sizes[index.sort]) for n, index in enumerate(free))
 
         def entry(place: terms.Place, axis: Axis, _: Axis) -> Formula:
             names = {old: place[binder] for old, binder in zip(free, binders, strict=True)}
@@ -217,7 +218,7 @@ class _Section:
 
     def _declarations(self) -> Iterator[str]:
         yield f"Variable R : {'rcfType' if self._tables.has_roots else 'realFieldType'}."
-        symbols = {difference(own)[0] for space in self._tables.sizes for factors in space.terms for own in factors}
+        symbols = {symbol.name for space in self._tables.sizes for symbol in space.factors}
         if symbols:
             yield f"Variables {' '.join(map(identifier, sorted(symbols)))} : nat."
         sizes = [size_text(space).removesuffix("%N") for space in self._tables.sizes]

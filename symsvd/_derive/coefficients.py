@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from symsvd._checker.algebra import Letter, Poly, letter, number, product, scalars, total, word_poly
 from symsvd._checker.certificate import Fact
 from symsvd._checker.members import members_of, opened, summed_over
-from symsvd._checker.spaces import Member, family_of
+from symsvd._checker.spaces import Member
 from symsvd._derive.eigenvalue import possible_eigenvalues
 from symsvd._derive.system import Passed, System, keyed
 from symsvd._derive.workbench import Goal, Workbench
@@ -26,8 +26,8 @@ def name_coefficients(system: System) -> Passed:
     spaces = {
         x.cols for fact in system.rows.values() for x in polys.factors_in(fact.poly.terms) if bench.scope.map_behind(x)
     }
-    spaces = set(map(family_of, spaces))
-    weights = [x for x in bench.scope.letters(Role.VARIABLE) if spaces & set(map(family_of, x.shape))]
+    spaces = {space.family for space in spaces}
+    weights = [x for x in bench.scope.letters(Role.VARIABLE) if any(space.family in spaces for space in x.shape)]
     rows = {x: bench.tidy(fact.poly) for x, fact in system.rows.items() if polys.holds(fact.poly, weights)}
     definitions: dict[Letter, Fact] = {}
     for x in (x for x in weights if x in rows):

@@ -10,7 +10,7 @@ from symsvd._checker.certificate import Fact
 from symsvd._checker.definitions import INVERSE, closure
 from symsvd._checker.members import bound_by
 from symsvd._checker.signs import Signs
-from symsvd._checker.spaces import ONE, Space, members_in
+from symsvd._checker.spaces import ONE, Space
 from symsvd._derive.workbench import Workbench, certified
 from symsvd._errors import SolverError
 from symsvd._model import polynomials as polys
@@ -46,7 +46,7 @@ def _one_member(poly: Poly, eigenvalue: Letter, unknowns: Collection[Letter]) ->
     counts = {own.last for own in eigenvalue.members}
     marked = [x for x in closure(poly.letters()) if counts & {own.last for own in (*x.free, *bound_by(x))}]
     for x in marked:
-        if x not in unknowns or x.members != eigenvalue.members[:1] or members_in(x.rows) or x.cols != ONE:
+        if x not in unknowns or x.members != eigenvalue.members[:1] or x.rows.members or x.cols != ONE:
             raise SolverError(
                 f"there is no solver: the members are no solutions of one eigenproblem, because of {x.name}"
             )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from symsvd._checker.algebra import Letter, Monomial, Poly, merged, product, scalars, total, word_poly
 from symsvd._checker.members import has_sum, members_of, summed_over
-from symsvd._checker.spaces import ONE, members_in
+from symsvd._checker.spaces import ONE
 from symsvd._derive.workbench import Workbench
 from symsvd._model import polynomials as polys
 from symsvd._model.matching import core
@@ -66,7 +66,7 @@ def solve_across_members(bench: Workbench, row: Poly, x: Letter) -> tuple[Poly, 
         return None
     [member], whole = x.members, polys.with_letters(row, {x})
     sums = polys.part(whole, has_sum)
-    if not sums or members_in(x.rows) or members_in(x.cols):
+    if not sums or x.rows.members or x.cols.members:
         return None
     own, shared = _coefficient(whole - sums, x), _ratio(sums, summed_over(product(x), [member]))
     if not (own and shared) or members_of(own + shared):

@@ -7,6 +7,7 @@ from functools import partial
 from symsvd._checker.algebra import Letter, Poly, letter, product, scalars
 from symsvd._checker.definitions import closure
 from symsvd._checker.members import members_of, renamed_letter
+from symsvd._checker.names import variant
 from symsvd._derive.workbench import Workbench, confirm
 from symsvd._model import polynomials as polys
 from symsvd._model.abbreviations import Use, folded
@@ -19,7 +20,7 @@ from symsvd._model.indices import Indices
 from symsvd._model.problem import Model
 from symsvd._model.symbols import NEW_SPACE
 from symsvd._record import DualModel, NewKernel, Reduction
-from symsvd._syntax.tree import NEW_INDEX, variant
+from symsvd._syntax.tree import NEW_INDEX
 
 
 def dual_model(bench: Workbench, reduction: Reduction, model: Model) -> DualModel:

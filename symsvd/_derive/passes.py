@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from symsvd._checker.algebra import Letter, Poly, number
 from symsvd._checker.members import TooManySums, bound_by
-from symsvd._checker.spaces import Space, members_in, with_members
 from symsvd._derive import kkt
 from symsvd._derive.arrange import arrange
 from symsvd._derive.basis import choose_basis
@@ -55,7 +54,7 @@ def derived_record(problem: Problem, prefers_symmetry: bool = True) -> Record:
         scope.spare_index(space)
     for space in dict.fromkeys(scope.indices.values()):
         # The points of another member need an index too.
-        other = Space(with_members(space, scope.naming(members_in(space), members_in(space))))
+        other = space.renamed(scope.naming(space.members, space.members))
         if not scope.indices_on(other):
             scope.spare_index(other)
     for space in sorted(scope.families) * 2 if _sums_beside_a_member(problem) else ():

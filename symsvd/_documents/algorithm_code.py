@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import sympy
 
 from symsvd._checker.algebra import Poly
-from symsvd._checker.spaces import Space
+from symsvd._checker.codes import read_space
 from symsvd._codegen.recipe.order import solution_order
 from symsvd._codegen.recipe.recipe import Recipe
 from symsvd._codegen.solver.printer import CodePrinter
@@ -108,9 +108,10 @@ class _Box(CodePrinter):
     def source(self, is_whole: bool) -> str:
         """A paper leaves out the sizes, and the lines that go without saying."""
         kernels = [own.letter.name for own in self._writing.folding.used_as(Use.KERNEL)]
-        order = list(map(self.name, (*kernels, *self._scope.symbols, *self._scope.sizes)))
+        sizes = [size.code for size in self._scope.sizes]
+        order = list(map(self.name, (*kernels, *self._scope.symbols, *sizes)))
         inputs = sorted(self._inputs, key=lambda name: order.index(name) if name in order else len(order))
-        shown = [name for name in inputs if is_whole or name not in map(self.name, self._scope.sizes)]
+        shown = [name for name in inputs if is_whole or name not in map(self.name, sizes)]
         lines = (line for line in self._lines if is_whole or line not in self._obvious)
         return f"def solver({', '.join(shown)}):\n" + "".join(f"    {line}\n" for line in lines)
 
@@ -197,7 +198,7 @@ class _Box(CodePrinter):
         if not sizes[0].is_Atom:
             raise NoFunction
         constant, size = ONES if function == ONES.name else EYE, self.code(sizes[0])
-        node = constant.call(Space(self.needs.get(size, size)))
+        node = constant.call(read_space(self.needs.get(size, size)))
         return self._assign(f"{constant.name}_{size}", f"{constant.name}({size})", node)
 
     def leaf(self, name: str) -> str:

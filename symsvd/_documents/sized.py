@@ -144,7 +144,7 @@ def sized_summary(
     sense = str(dual_aim) if dual_aim else None
     return {
         "format": JSON_FORMAT,
-        "sizes": dict(found.sizes),
+        "sizes": {size.written: number for size, number in found.sizes.items()},
         "definitions": [text(own) for own in (*formulas.definitions, *formulas.eigenvalues)],
         "lagrangian": both(formulas.lagrangian.right),
         "kkt": [{"wrt": z.name, **both(own)} for z, own in formulas.conditions.items()],

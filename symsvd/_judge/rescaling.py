@@ -9,7 +9,7 @@ from functools import partial
 
 from symsvd._budget import OutOfSteps
 from symsvd._checker.algebra import Letter, Poly, number, product
-from symsvd._checker.spaces import members_in, name_in
+from symsvd._checker.spaces import name_in
 from symsvd._judge.findings import Rescaling
 from symsvd._model import polynomials as polys
 from symsvd._model.functions import rebuilt
@@ -57,7 +57,7 @@ def _scales(scope: Scope) -> Iterator[Poly]:
     parameters = [product(x) for x in scope.letters(Role.PARAMETER) if x.is_scalar and not x.members]
     symbols = [
         *filter(scope.signs.is_nonzero, parameters),
-        *(polys.size(own) for own in dict.fromkeys(scope.indices.values()) if not members_in(own)),
+        *(polys.size(own) for own in dict.fromkeys(scope.indices.values()) if not own.members),
     ]
     for unit in (number(1), *symbols[:_MOST_SYMBOLS], *map(polys.reciprocal, symbols[:_MOST_SYMBOLS])):
         yield from (scale for c in _NUMBERS if (scale := unit.scaled(c)) != number(1))

@@ -8,7 +8,8 @@ from dataclasses import replace
 from itertools import count, pairwise
 
 from symsvd._checker.algebra import letter, product
-from symsvd._checker.spaces import ONE, members_in
+from symsvd._checker.names import typed
+from symsvd._checker.spaces import ONE
 from symsvd._errors import ProblemError
 from symsvd._model.comparisons import compared, hypotheses
 from symsvd._model.lowering import Lowering
@@ -19,7 +20,7 @@ from symsvd._model.scope import Scope
 from symsvd._model.symbols import NEW_SPACE, Role, Symbol, UserFunction, new_point
 from symsvd._syntax import tree
 from symsvd._syntax.raw import ClaimLine, Enclosed, Expression, Letters, Operand, Statement
-from symsvd._syntax.tree import NEW_INDEX, Name, Node, Sense, typed
+from symsvd._syntax.tree import NEW_INDEX, Name, Node, Sense
 
 _LAGRANGIAN = "L"
 _WITH_EQUATIONS = (Sense.EQUAL, *tree.DEFINITENESS)
@@ -105,7 +106,7 @@ def new_points(scope: Scope, name: str, maps: Sequence[UserFunction]) -> Symbol:
     new_name = new_point(name).name
     x = (
         letter(new_name, NEW_SPACE, like.value.cols)
-        if like and like.value is not None and not members_in(like.value.cols)
+        if like and like.value is not None and not like.value.cols.members
         else None
     )
     return Symbol(new_name, Role.POINTS, product(x) if x else None, (NEW_INDEX,), x)

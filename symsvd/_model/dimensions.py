@@ -67,4 +67,4 @@ def _less(whole: Space, part: Space) -> Space | None:
     rest.subtract(part.terms)
     if min(rest.values()) < 0 or not any(rest.values()):
         return None
-    return Space("+".join("*".join([str(count), *symbols]) for symbols, count in rest.items() if count))
+    return Space.of_terms((symbols, count) for symbols, count in rest.items() if count)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, cast
 
-from symsvd._checker.spaces import ONE, Member, Shape, Space, family_of, members_in, with_members
+from symsvd._checker.spaces import ONE, Member, Shape, Space
 from symsvd._errors import ProblemError, Span
 from symsvd._model import polynomials as polys
 from symsvd._model.symbols import NEW_SPACE, Role, Symbol
@@ -38,7 +38,7 @@ def _possible_counts(scope: Scope, indices: Iterable[str]) -> list[Space]:
     points = {scope.space_of(symbol.indices[0]) for symbol in scope.symbols.values() if symbol.stacks}
     ordered = sorted(scope.axes(indices), key=lambda index: index in _USUAL_FOR_POINTS)
     spaces = dict.fromkeys(map(scope.space_of, ordered))
-    return [space for space in spaces if space not in (*points, NEW_SPACE) and not members_in(space)]
+    return [space for space in spaces if space not in (*points, NEW_SPACE) and not space.members]
 
 
 def better_as_families(problem: Problem) -> list[Space]:
@@ -63,27 +63,27 @@ def check_ranges_are_given(scope: Scope, name: Name) -> None:
     """A name that has an index also has the member on which that index's range depends."""
     for index in name.indices:
         space = scope.space_of(index)
-        if carried := [own for own in scope.split(space)[1] if own in name.indices]:
+        if carried := [own for own in scope.split(space.code)[1] if own in name.indices]:
             raise too_many_axes(scope, carried, f"the size {space} cannot depend on {carried[0]}", name.span)
-        if missing := [own.name for own in members_in(space) if own.name not in name.indices]:
+        if missing := [own.name for own in space.members if own.name not in name.indices]:
             cause = f"{index} runs to {space.written}, so a name that has it needs {missing[0]} too"
             raise ProblemError(cause, name.span)
 
 
 def has_dependent_index(scope: Scope, member: Member) -> bool:
-    return any(member in members_in(space) for space in scope.indices.values())
+    return any(member in space.members for space in scope.indices.values())
 
 
 def at_first_members(scope: Scope, name: Name, entry: Shape) -> tuple[Name, Shape]:
     """A declaration in the first index of each family, so that all conditions speak of the same member."""
     members = scope.members(name.indices)
-    if stray := [own for space in entry for own in members_in(space) if own not in members]:
+    if stray := [own for space in entry for own in space.members if own not in members]:
         raise ProblemError(f"the size of {name.name} depends on {stray[0].name}, so it needs that index", name.span)
     if any(has_dependent_index(scope, own) for own in members):
         return name, entry
     naming = scope.naming(members)
     first = tree.substituted(name, {}, {old.name: new.name for old, new in naming.items()})
-    return cast(Name, first), (Space(with_members(entry[0], naming)), Space(with_members(entry[1], naming)))
+    return cast(Name, first), (entry[0].renamed(naming), entry[1].renamed(naming))
 
 
 def members_for(scope: Scope, symbol: Symbol, indices: Iterable[str]) -> tuple[Member, ...] | None:
@@ -100,5 +100,5 @@ def members_for(scope: Scope, symbol: Symbol, indices: Iterable[str]) -> tuple[M
 
 def is_column(scope: Scope, table: Symbol, indices: Sequence[str]) -> bool:
     """Whether a table is given its second index alone, as alpha_il is in alpha_l."""
-    ranges = [family_of(scope.space_of(index)) for index in (*table.indices, *indices)]
+    ranges = [scope.space_of(index).family for index in (*table.indices, *indices)]
     return len(table.indices) == 2 and len(indices) == 1 and ranges[0] != ranges[1] == ranges[2]

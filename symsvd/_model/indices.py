@@ -21,6 +21,7 @@ from symsvd._checker.algebra import (
     word_poly,
 )
 from symsvd._checker.members import members_of, renamed
+from symsvd._checker.names import variant
 from symsvd._checker.spaces import ONE
 from symsvd._model import polynomials as polys
 from symsvd._model.bounded_expansion import Refusal
@@ -31,7 +32,7 @@ from symsvd._model.functions.matrices import DIAG
 from symsvd._model.functions.products import DIAGONAL_OF, HADAMARD
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import NEW_SPACE, UNKNOWN_ROLES, MapAt, Role, Symbol
-from symsvd._syntax.tree import Call, Node, Relation, free_indices, other_index, variant
+from symsvd._syntax.tree import Call, Node, Relation, free_indices, other_index
 
 _ROW, _COL = "(row)", "(col)"
 

@@ -9,8 +9,9 @@ from functools import reduce
 from symsvd import _limits
 from symsvd._checker.algebra import Poly, identity, letter, number, product, total
 from symsvd._checker.members import TooManySums, summed_over
+from symsvd._checker.names import typed, variant
 from symsvd._checker.signs import Signs
-from symsvd._checker.spaces import ONE, Member, members_in
+from symsvd._checker.spaces import ONE, Member
 from symsvd._errors import PastLimit, ProblemError
 from symsvd._model import polynomials as polys
 from symsvd._model.bounded_expansion import LimitRefusal, Refusal, bounded
@@ -28,7 +29,7 @@ from symsvd._model.scope import Scope
 from symsvd._model.symbols import NEW_SPACE, UNKNOWN_ROLES, MapAt, Role, Symbol
 from symsvd._syntax import tree
 from symsvd._syntax.printer import described, text
-from symsvd._syntax.tree import NEW_INDEX, Call, Name, Node, Relation, Sense, free_indices, typed, variant
+from symsvd._syntax.tree import NEW_INDEX, Call, Name, Node, Relation, Sense, free_indices
 
 
 class Lowering:
@@ -271,9 +272,9 @@ class Lowering:
 
     def _sum_over_members(self, value: Poly, members: tuple[Member, ...]) -> Poly:
         for member in members:
-            if any(member in members_in(space) for space in value.shape):
+            if any(member in space.members for space in value.shape):
                 raise Refusal(f"the terms of this sum differ in size: each is {described(value.shape)}")
-            for index in (i for i in indices_of(value.letters()) if member in members_in(self.scope.space_of(i))):
+            for index in (i for i in indices_of(value.letters()) if member in self.scope.space_of(i).members):
                 raise Refusal(f"the range of {index} depends on {member.name}, so sum_{index} goes inside this sum")
         self.scope.work.spend(20 * len(value.terms) * len(members) ** 2)
         return summed_over(value, members)

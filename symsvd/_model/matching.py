@@ -25,7 +25,7 @@ from symsvd._checker.algebra import (
 )
 from symsvd._checker.certificate import Fact, Term
 from symsvd._checker.members import free_members, generic_atom, has_sum, opened, renamed, summed_over
-from symsvd._checker.spaces import ONE, Member, Shape, Space, with_members
+from symsvd._checker.spaces import ONE, Member, Shape, Space
 from symsvd._model import polynomials as polys
 
 
@@ -63,7 +63,7 @@ class Context(NamedTuple):
 
     def term(self, fact: Fact, flipped: bool, scale: Poly, rows: Space) -> Term:
         """The certificate's term for `scale` times the fact in this context, in an equation with `rows`."""
-        shape = [Space(with_members(space, dict(self.renaming))) for space in fact.poly.shape]
+        shape = [space.renamed(dict(self.renaming)) for space in fact.poly.shape]
         inner_rows, inner_cols = shape[::-1] if flipped else shape
         left = word_poly(self.left, inner_rows)
         right = word_poly(self.right, inner_cols)
@@ -110,12 +110,16 @@ def _summand(monomial: Monomial, taken: frozenset[Member]) -> tuple[tuple[Member
     return over, next(iter(body.terms))
 
 
-def search_key(x: Letter) -> str:
+# A letter, or the name of a family of letters.
+SearchKey = Letter | str
+
+
+def search_key(x: Letter) -> SearchKey:
     """The same for all members of a family."""
     return x.name if x.free else x.base
 
 
-def search_keys(monomial: Monomial) -> list[str]:
+def search_keys(monomial: Monomial) -> list[SearchKey]:
     return list(dict.fromkeys(map(search_key, letters_in(summand(monomial)[1]))))
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 
+from symsvd._checker.names import typed
 from symsvd._errors import ProblemError, Span, Undeclared
 from symsvd._model.functions import BUILTINS
 from symsvd._model.scope import Scope
@@ -12,7 +13,7 @@ from symsvd._model.symbols import UserFunction
 from symsvd._syntax import alphabet
 from symsvd._syntax.raw import Letters
 from symsvd._syntax.suggestions import did_you_mean
-from symsvd._syntax.tree import giving_way, typed
+from symsvd._syntax.tree import giving_way
 
 IDENTITY = "I"
 _OTHER_SPELLINGS = {"Tr": "tr", "trace": "tr", "Trace": "tr", "normalise": "normalize"}
@@ -101,7 +102,13 @@ class Names:
             return f"the index {written} has no value of its own: it stands in a subscript, as in e_{written}"
         if written == "sum":
             return "a sum names its index, as in sum_i"
-        known = [*scope.symbols, *scope.functions, *scope.sizes, *self.local, *BUILTINS]
+        known = [
+            *scope.symbols,
+            *scope.functions,
+            *(size.written for size in scope.sizes if not size.members),
+            *self.local,
+            *BUILTINS,
+        ]
         stem, _, subscript = name.rpartition("_")
         if stem in scope.symbols and subscript.startswith((alphabet.LABEL, alphabet.STAR, *alphabet.ACCENTS.values())):
             return f"{written} is not declared (with its mark, it is another name than {stem})"

@@ -28,8 +28,8 @@ from symsvd._checker.algebra import (
 )
 from symsvd._checker.definitions import DIAGONAL, closure
 from symsvd._checker.members import has_sum, members_of, opened, renamed, summed_over
+from symsvd._checker.names import variant
 from symsvd._checker.spaces import ONE, Member, Space
-from symsvd._syntax.tree import variant
 
 DIAGONAL_OF_A_MATRIX: str = variant(DIAGONAL.name, "of")
 
@@ -218,7 +218,7 @@ def inside_sums(poly: Poly, change: Callable[[Poly], Poly]) -> Poly:
 def every_member(members: Iterable[Member], sizes: Mapping[Space, int]) -> Iterator[dict[Member, Member]]:
     """Each way to give the members numbers."""
     ordered = sorted(members)
-    choices = ([Member.of(n + 1, own.last) for n in range(own.last.dimension(sizes))] for own in ordered)
+    choices = ([Member(n + 1, own.last) for n in range(own.last.dimension(sizes))] for own in ordered)
     return (dict(zip(ordered, choice, strict=True)) for choice in itertools.product(*choices))
 
 

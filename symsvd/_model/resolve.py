@@ -10,7 +10,8 @@ from functools import reduce
 from itertools import pairwise
 
 from symsvd import _limits
-from symsvd._checker.spaces import ONE, Shape, Space, difference, direct_sum, family_of, members_in
+from symsvd._checker.names import typed
+from symsvd._checker.spaces import ONE, Shape, Space, direct_sum
 from symsvd._errors import PastLimit, ProblemError, Span, Undeclared
 from symsvd._model.families import too_many_axes
 from symsvd._model.functions import BUILTINS
@@ -45,7 +46,7 @@ from symsvd._syntax.raw import (
     Statement,
     SumSign,
 )
-from symsvd._syntax.tree import Call, Doubt, Name, Node, Relation, Sense, Unsettled, free_indices, typed
+from symsvd._syntax.tree import Call, Doubt, Name, Node, Relation, Sense, Unsettled, free_indices
 
 _CALL_BRACKETS = (Enclosure.ROUND, Enclosure.SQUARE, Enclosure.BRACES, Enclosure.KRONECKER)
 _TRANSPOSES = (Mark.PRIME, Mark.LETTER_T)
@@ -85,13 +86,13 @@ class Resolver:
     def size(self, raw: Extent, carried: Collection[str] = ()) -> Space:
         """A size such as `d_v` is one for each member, if it is the size of something that has that index."""
         symbols = {own.written: self._size_symbol(own, carried) for own in raw.symbols}
-        return self._noted(Space(re.sub(r"(?<![#\w])\w+", lambda found: symbols.get(found[0], found[0]), raw.space)))
+        return self._noted(raw.space.substituted(symbols))
 
     def _noted(self, space: Space) -> Space:
         """Where k - 1 is a size, k is at least 2."""
-        for whole, amount in (difference(symbol) for factors in space.terms for symbol in factors):
-            if amount:
-                self._scope.sizes[Space(whole)] = max(self._scope.sizes[Space(whole)], amount + 1)
+        for symbol in space.factors:
+            if symbol.less:
+                self._scope.sizes[symbol.whole] = max(self._scope.sizes[symbol.whole], symbol.less + 1)
         return space
 
     def _size_symbol(self, symbol: Letters, carried: Collection[str]) -> Space:
@@ -103,12 +104,12 @@ class Resolver:
             raise ProblemError(f"{written} cannot be a size: it is {use.replace('declared', 'a value')}", symbol.span)
         stem, indices = scope.split(written)
         if not set(indices) & set(carried):
-            space = Space(written)
+            space = Space.named(written)
         elif indices[1:] or not scope.members(indices):
             raise too_many_axes(scope, indices[:1], f"the size {written} can depend on one family only", symbol.span)
         else:
-            space = Space(f"{stem}@{scope.members(indices)[0]}")
-        scope.sizes.setdefault(family_of(space), 1)
+            space = Space.named(stem, scope.members(indices)[0])
+        scope.sizes.setdefault(space.family, 1)
         return space
 
     def _deeper(self, levels: int, span: Span) -> None:
@@ -269,10 +270,10 @@ class Resolver:
             elif twice := set(indices) & set(pairs.bound):
                 raise ProblemError(f"a sum over ordered pairs runs over both: leave out sum_{twice.pop()}", span)
         # An index whose range depends on a member goes inside that member's sum.
-        outermost_first = sorted(indices, key=lambda own: bool(members_in(scope.space_of(own))))
+        outermost_first = sorted(indices, key=lambda own: bool(scope.space_of(own).members))
         for index in reversed(outermost_first):
             body = tree.Sum(index, body, span=span)
-            if missing := [own for own in members_in(scope.space_of(index)) if own.name not in free_indices(body)]:
+            if missing := [own for own in scope.space_of(index).members if own.name not in free_indices(body)]:
                 raise ProblemError(f"the range of {index} depends on {missing[0].name}, and this sum does not", span)
         return body
 
@@ -419,10 +420,10 @@ class Resolver:
     def _space(self, written: str, span: Span) -> Space:
         if written[0].isalpha():
             name = self.names.declared(written)
-            return self.size(Extent(Space(name), (Letters(name, span=span),), span=span))
+            return self.size(Extent(Space.named(name), (Letters(name, span=span),), span=span))
         if not written.isdigit() or not int(written):
             raise ProblemError("a size is a symbol or a whole number from 1 up", span)
-        return bounded_size(Space(written), span)
+        return bounded_size(Space.of_number(int(written)), span)
 
     def _position(self, raw: Expression) -> Node:
         atom = raw.only_atom

@@ -12,8 +12,9 @@ from typing import Any, TypeVar, cast
 
 from symsvd._checker.algebra import Definition, Kind, Letter, Poly
 from symsvd._checker.definitions import INVERSE
+from symsvd._checker.names import typed
 from symsvd._checker.signs import Signs
-from symsvd._checker.spaces import Member, Shape, Space, family_of
+from symsvd._checker.spaces import Member, Shape, Space
 from symsvd._model.abbreviations import Folding
 from symsvd._model.bounded_expansion import Work
 from symsvd._model.functions import BUILTINS
@@ -31,7 +32,6 @@ from symsvd._syntax.tree import (
     Sum,
     other_index,
     substituted,
-    typed,
     walk,
 )
 
@@ -136,11 +136,11 @@ class Scope:
     def has_points(self, space: Space) -> bool:
         """Whether an index runs over the space, or over that of another member."""
         ranges = (self.space_of(index) for index in self.axes([*self.indices, NEW_INDEX]))
-        return family_of(space) in map(family_of, ranges)
+        return any(space.family == index_range.family for index_range in ranges)
 
     def members(self, indices: Iterable[str]) -> tuple[Member, ...]:
         """Those of the indices that pick a member of a family."""
-        return tuple(Member.of(i, self.space_of(i)) for i in indices if self.space_of(i) in self.families)
+        return tuple(Member(i, self.space_of(i)) for i in indices if self.space_of(i) in self.families)
 
     def axes(self, indices: Iterable[str]) -> tuple[str, ...]:
         """The other ones."""
@@ -149,7 +149,7 @@ class Scope:
     def unused_member(self, count: Space, taken: Collection[Member]) -> Member:
         declared = self.indices_on(count)
         more = itertools.accumulate(itertools.repeat(declared[0]), lambda index, _: other_index(index))
-        return next(own for index in itertools.chain(declared, more) if (own := Member.of(index, count)) not in taken)
+        return next(own for index in itertools.chain(declared, more) if (own := Member(index, count)) not in taken)
 
     def naming(self, members: Iterable[Member], taken: Collection[Member] = ()) -> dict[Member, Member]:
         """The first indices that are not taken, for these members."""
@@ -162,9 +162,9 @@ class Scope:
         """The size that has been declared under the name, as N has, or N_t for each member."""
         stem, indices = self.split(written)
         members = self.members(indices)
-        if len(members) == len(indices) == 1 and family_of(own := Space(f"{stem}@{members[0]}")) in self.sizes:
-            return own
-        return Space(written) if written in self.sizes else None
+        if len(members) == len(indices) == 1 and Space.named(stem, members[0]).family in self.sizes:
+            return Space.named(stem, members[0])
+        return Space.named(written) if Space.named(written) in self.sizes else None
 
     def add(self, symbol: Symbol) -> Symbol:
         if not symbol.subscripts:
@@ -212,7 +212,7 @@ class Scope:
         """How the name is in use, in words."""
         if name in BUILTINS or name == "sum":
             return "a built-in function"
-        if name in self.indices or name in self.sizes:
+        if name in self.indices or Space.named(name) in self.sizes:
             return "an index" if name in self.indices else "a size"
         if name in self.symbols and self.symbols[name].stacks:
             return "the stack of a feature map"
@@ -233,9 +233,9 @@ class Scope:
             indices[:0] = found
         return "_".join(parts), tuple(indices)
 
-    def mentioned(self, nodes: list[Node]) -> set[str]:
+    def mentioned(self, nodes: list[Node]) -> set[str | Space]:
         """The names and sizes in the trees, and in the definitions of those."""
-        found: set[str] = set()
+        found: set[str | Space] = set()
         waiting = list(nodes)
         while waiting:
             for node in walk(waiting.pop()):

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 from symsvd._checker.algebra import Letter, Poly
 from symsvd._checker.members import renamed
+from symsvd._checker.names import variant
 from symsvd._checker.spaces import ONE, Member, Space
-from symsvd._syntax.tree import NEW_INDEX, Call, Name, Node, Relation, substituted, variant
+from symsvd._syntax.tree import NEW_INDEX, Call, Name, Node, Relation, substituted
 
 # The points at which a model is evaluated form one more index set. The runtime's NEW_POINTS is this name.
-NEW_SPACE = Space("n#new")
+NEW_SPACE = Space.named(variant("n", "new"))
 
 
 class Role(Enum):

@@ -9,13 +9,14 @@ from fractions import Fraction
 from itertools import count
 from typing import NamedTuple, cast
 
+from symsvd._checker.names import variant
 from symsvd._checker.spaces import Space
 from symsvd._paper.notation.phrases import ACROSS, DOWN, GRAD, HADAMARD, ONE, TWO_NORM, Over, OverSome, Sized
 from symsvd._paper.notation.symbols import SIGN_FUNCTION
 from symsvd._paper.trees import transposed, values_in
 from symsvd._paper.unreadable import Unreadable
 from symsvd._syntax import tree
-from symsvd._syntax.tree import Add, Call, Doubt, Name, Node, Product, Transpose, Unsettled, free_indices, variant
+from symsvd._syntax.tree import Add, Call, Doubt, Name, Node, Product, Transpose, Unsettled, free_indices
 
 # A size by its name, or a number for one that is not known yet.
 Dimension = str | int
@@ -136,7 +137,7 @@ class Fitting:
             case Sized(doubt):
                 size = self._size_below(node.size)
                 name, shape = ("ones", (size, UNIT)) if doubt is Doubt.ONES else ("eye", (size, size))
-                return Call(name, (Place(Space(UNIT), size),)), shape
+                return Call(name, (Place(Space.of_word(UNIT), size),)), shape
             case Unsettled(Doubt.INNER_PRODUCT, (left, right)):
                 return self._inner(self.fit(left), self.fit(right))
             case Unsettled(Doubt.BARS, (inside,)):
@@ -190,7 +191,7 @@ class Fitting:
                 is_plain = not any(isinstance(part, tree.Sum | Transpose | Call) for part in tree.walk(node))
                 if shape[1] != UNIT or free_indices(node) or not is_plain:
                     raise Misfit
-                ones = Call("ones", (Place(Space(UNIT), shape[0]),))
+                ones = Call("ones", (Place(Space.of_word(UNIT), shape[0]),))
                 # Beside two or more terms a scalar is a bias. Beside one, it is more likely a vector too.
                 self.cost += 0 if isinstance(node, tree.Number) else 1 if parts[2:] else 3
                 node = node if may_spread else ones if node == ONE else tree.times(node, ones)

@@ -146,7 +146,9 @@ class Sheet:
                 case Call(function, (Place() as place, *_)):
                     limit = size(place.dimension)
                     return (
-                        Call(function, (tree.Size(Space(limit)),)) if limit else Name("I" if function == "eye" else "𝟏")
+                        Call(function, (tree.Size(Space.of_word(limit)),))
+                        if limit
+                        else Name("I" if function == "eye" else "𝟏")
                     )
                 case tree.Index(index):
                     return tree.Index(letters[id(index)])

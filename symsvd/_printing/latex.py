@@ -7,7 +7,8 @@ import re
 from fractions import Fraction
 from itertools import takewhile
 
-from symsvd._checker.spaces import ONE, Space, difference, members_in, name_in
+from symsvd._checker.names import typed
+from symsvd._checker.spaces import ONE, SizeSymbol, Space
 from symsvd._model.functions import BUILTINS
 from symsvd._model.functions.elementwise import Elementwise
 from symsvd._model.functions.matrices import ROW
@@ -74,12 +75,11 @@ class TexPrinter(Printer):
         return decimal(value) or f"\\frac{{{value.numerator}}}{{{value.denominator}}}", ATOM
 
     def size(self, space: Space) -> str:
-        return " + ".join(" ".join(map(self._size_symbol, term.split("*"))) for term in space.split("+"))
+        return space.spelled(self._size_symbol, " + ", " ")
 
-    def _size_symbol(self, symbol: str) -> str:
-        whole, less = difference(symbol)
-        stem, indices = name_in(whole), tuple(member.name for member in members_in(whole))
-        return (stem if stem.isdigit() else _PLAIN.name(stem, indices)) + (f" - {less}" if less else "")
+    def _size_symbol(self, symbol: SizeSymbol) -> str:
+        name = _PLAIN.name(symbol.name, (symbol.member.name,) if symbol.member else ())
+        return f"{name} - {symbol.less}" if symbol.less else name
 
     def index(self, name: str) -> str:
         return _PLAIN.name(super().index(name), ())
@@ -128,7 +128,7 @@ class TexPrinter(Printer):
         is_a_matrix_too = node.function in self._symbols and node.function in self._functions
         is_a_model = node.function in self._functions and self._functions[node.function].role is Role.MODEL
         printer = _PLAIN if is_a_matrix_too or is_a_model or node.function in BUILTINS else self
-        return printer.name(tree.typed(node.function), node.indices) + self.bracketed(arguments, "()"), ATOM
+        return printer.name(typed(node.function), node.indices) + self.bracketed(arguments, "()"), ATOM
 
     def _is_small(self, node: Node) -> bool:
         """Whether it is a scalar that reads well above a fraction line."""
@@ -177,8 +177,8 @@ class TexPrinter(Printer):
         return f"\\frac{{\\partial {name}}}{{\\partial {variable}}}" if variable else name
 
     def sum_sign(self, index: str) -> str:
-        space = self._ranges.get(tree.typed(index))
-        if space in self._with_limits and space and not members_in(space):
+        space = self._ranges.get(typed(index))
+        if space in self._with_limits and space and not space.members:
             return f"\\sum_{{{self.index(index)}=1}}^{{{self.size(space)}}}"
         return f"\\sum_{{{self.index(index)}}}"
 

@@ -9,7 +9,8 @@ from functools import lru_cache, reduce
 from symsvd._checker.algebra import Letter, Poly, Word, number, product, total, transposed, word_poly
 from symsvd._checker.definitions import NORM
 from symsvd._checker.members import TooManySums
-from symsvd._checker.spaces import ONE, Space, difference
+from symsvd._checker.names import typed
+from symsvd._checker.spaces import ONE, Space
 from symsvd._errors import ProblemError, Source, Span
 from symsvd._model import polynomials as polys
 from symsvd._model.abbreviations import Use
@@ -30,7 +31,7 @@ from symsvd._syntax.cursor import Vocabulary
 from symsvd._syntax.grammar import parse_formula
 from symsvd._syntax.printer import Printer
 from symsvd._syntax.raw import Compared, Expression, Statement
-from symsvd._syntax.tree import NEW_INDEX, Name, Node, typed
+from symsvd._syntax.tree import NEW_INDEX, Name, Node
 
 _MOST_ROUNDS = 40
 
@@ -109,8 +110,8 @@ class _Canonical:
             part = self._word(word, poly.rows).scaled(coefficient)
             for atom, n in atoms:
                 value = self._word(atom, atom[0].rows).trace()
-                if polys.is_size(atom) and atom[1].rows.is_simple and (parts_of_size := difference(atom[1].rows))[1]:
-                    value = polys.size(Space(parts_of_size[0])) - number(parts_of_size[1])
+                if polys.is_size(atom) and (symbol := atom[1].rows.symbol) and symbol.less:
+                    value = polys.size(symbol.whole) - number(symbol.less)
                 if (inside := NORM.argument(atom[0])) is not None and n % 2 == 0:
                     value, n = self._at_joints(self._scope.work.multiply(inside.T, inside).trace()), n // 2
                 part = self._scope.work.multiply(part, polys.power(value if n > 0 else self._inverse(value), abs(n)))

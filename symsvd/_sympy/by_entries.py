@@ -17,7 +17,7 @@ from sympy.polys.rings import PolyRing
 
 from symsvd._budget import Budget
 from symsvd._checker.algebra import Kind, Letter, Poly, Word
-from symsvd._checker.spaces import ONE, Space
+from symsvd._checker.spaces import ONE, Key, Space
 from symsvd._model.functions import function_of
 from symsvd._model.functions.base import Expr, labels_of
 from symsvd._model.functions.entries import STACK, UNIT
@@ -38,7 +38,7 @@ class ByEntries:
     """A row is a mapping from unknowns to their coefficients, and says that the sum is zero."""
 
     sizes: Sizes
-    symbols: Mapping[str, Matrix]
+    symbols: Mapping[Key, Matrix]
     lagrangian: Expr
     # The derivative in each entry of each variable and multiplier, and the definitions of named coefficients.
     gradients: Mapping[Expr, Expr]
@@ -92,7 +92,7 @@ def entries_of(point: Evaluation, letters: Iterable[Letter]) -> list[Expr]:
 
 
 def differentiated(
-    record: Record, sizes: Sizes, known: Mapping[str, Matrix], arithmetic: Symbolic
+    record: Record, sizes: Sizes, known: Mapping[Key, Matrix], arithmetic: Symbolic
 ) -> tuple[Evaluation, Expr, dict[Expr, Expr]]:
     """A point of symbols, the Lagrangian there, and its derivative in each entry of each variable and multiplier."""
     scope = record.scope
@@ -106,7 +106,7 @@ def differentiated(
     return point, lagrangian, {z: polynomial.diff(own).as_expr() for z, own in zip(unknowns, ring.gens, strict=True)}
 
 
-def by_entries(record: Record, sizes: Sizes, known: Mapping[str, Matrix], arithmetic: Symbolic) -> ByEntries:
+def by_entries(record: Record, sizes: Sizes, known: Mapping[Key, Matrix], arithmetic: Symbolic) -> ByEntries:
     """Whatever `known` has no value for is symbolic."""
     problem, scope, stationarity = record.problem, record.scope, record.stationarity
     assert stationarity

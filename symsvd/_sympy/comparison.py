@@ -22,7 +22,7 @@ from symsvd import _limits
 from symsvd._budget import Budget, OutOfSteps
 from symsvd._checker.algebra import Letter, Poly, scalars
 from symsvd._checker.definitions import closure
-from symsvd._checker.spaces import ONE, Space
+from symsvd._checker.spaces import ONE, Key, Space
 from symsvd._errors import Disagreement, SymsvdError
 from symsvd._model import polynomials as polys
 from symsvd._model.functions.base import Expr
@@ -92,7 +92,7 @@ def _obstacle(record: Record) -> str:
 
 
 def _derived(
-    record: Record, sizes: Sizes, known: dict[str, Matrix], arithmetic: Symbolic
+    record: Record, sizes: Sizes, known: dict[Key, Matrix], arithmetic: Symbolic
 ) -> ByEntries | ProgramEntries:
     return (program_entries if record.problem.inequalities else by_entries)(record, sizes, known, arithmetic)
 
@@ -120,16 +120,17 @@ def _checked_sizes(record: Record, wanted: Mapping[str, int]) -> Sizes:
         raise SymsvdError("the file has no objective, so there is nothing to derive entry by entry")
     if reason := _obstacle(record):
         raise SymsvdError(f"there is no derivation entry by entry: {reason}")
-    names = _used_sizes(record)
-    if stray := [name for name in wanted if name not in record.scope.sizes]:
+    names = [size.written for size in _used_sizes(record)]
+    least = {size.written: number for size, number in record.scope.sizes.items()}
+    if stray := [name for name in wanted if name not in least]:
         raise SymsvdError(f"{stray[0]} is no size of the problem, which has {', '.join(names) or 'none'}")
     if missing := [name for name in names if name not in wanted]:
         raise SymsvdError(f"every size needs a value, and {missing[0]} has none: the problem has {', '.join(names)}")
     if wrong := [name for name in names if not isinstance(wanted[name], int | np.integer) or wanted[name] < 1]:
         raise SymsvdError(f"the size {wrong[0]} must be a whole number from 1 up")
-    if small := [name for name in names if wanted[name] < record.scope.sizes[name]]:
-        raise SymsvdError(f"the size {small[0]} must be at least {record.scope.sizes[small[0]]}")
-    sizes = {name: int(wanted[name]) for name in names}
+    if small := [name for name in names if wanted[name] < least[name]]:
+        raise SymsvdError(f"the size {small[0]} must be at least {least[small[0]]}")
+    sizes = {size: int(wanted[size.written]) for size in _used_sizes(record)}
     if not _is_within(record, sizes, _limits.WRITTEN_UNKNOWNS):
         limits = f"{_limits.WRITTEN_UNKNOWNS} unknown and {_limits.WRITTEN_KNOWNS} known entries"
         raise SymsvdError(f"these sizes pass the limit of {limits}")
@@ -164,7 +165,7 @@ def _eigenvalues(record: Record) -> list[Letter]:
     return list(dict.fromkeys([*record.problem.norm_multipliers, *([spectral.parameter] if spectral else [])]))
 
 
-def _exact_points(record: Record, sizes: Sizes) -> Iterator[dict[str, Matrix]]:
+def _exact_points(record: Record, sizes: Sizes) -> Iterator[dict[Key, Matrix]]:
     problem, scope, chance, budget = record.problem, record.scope.child(), random.Random(0), Budget(_STEPS)
     letters, free = [x for x in scope.letters(*KNOWN_ROLES) if x.rows != NEW_SPACE], _eigenvalues(record)
     sides = [Indices(scope).stacked_sides(own) or (own.left, own.right) for own in problem.hypotheses]
@@ -185,7 +186,7 @@ def _exact_points(record: Record, sizes: Sizes) -> Iterator[dict[str, Matrix]]:
 class _Meeting:
     """Both routes at one point."""
 
-    def __init__(self, record: Record, found: ByEntries, known: dict[str, Matrix], arithmetic: Symbolic) -> None:
+    def __init__(self, record: Record, found: ByEntries, known: dict[Key, Matrix], arithmetic: Symbolic) -> None:
         assert record.stationarity
         self._record, self._stationarity, self._found, self._arithmetic = record, record.stationarity, found, arithmetic
         self._reduction, self._norms = record.stationarity.reduction, record.problem.norm_multipliers
@@ -212,7 +213,7 @@ class _Meeting:
             raise Inexact
         return value
 
-    def _entries(self, poly: Poly, values: Mapping[str, Matrix] | None = None) -> list[Expr]:
+    def _entries(self, poly: Poly, values: Mapping[Key, Matrix] | None = None) -> list[Expr]:
         record, sizes = self._record, self._found.sizes
         point = Evaluation(record.problem, record.scope, sizes, {**self._values, **(values or {})}, Budget(0))
         return list(map(sympy.S, poly_value(poly, point, self._arithmetic).flat))
@@ -310,7 +311,7 @@ class _Meeting:
 
     def _norms_differ(self) -> str:
         """Each normalisation must be a multiple of its constraint, with the eliminated variables put in."""
-        values: dict[str, Matrix] = {}
+        values: dict[Key, Matrix] = {}
         for fact in reversed(self._stationarity.substitutions):
             [x] = fact.left.letters()
             values[x.name] = np.array(self._entries(fact.right, values), dtype=object).reshape(

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import sympy
 
 from symsvd._checker.algebra import Letter, Poly, Word, product
-from symsvd._checker.spaces import Space, difference
+from symsvd._checker.spaces import Key, SizeSymbol, Space
 from symsvd._model import polynomials as polys
 from symsvd._model.functions import function_of
 from symsvd._model.functions.base import Expr
@@ -17,10 +17,9 @@ from symsvd._syntax.printer import text
 from symsvd._syntax.tree import Sense
 
 
-def dimension(space: Space, name_of: Callable[[str], str] = lambda size: Space(size).written) -> Expr:
-    def size(symbol: str) -> Expr:
-        whole, less = difference(symbol)
-        return sympy.Symbol(name_of(whole), integer=True, positive=True) - less
+def dimension(space: Space, name_of: Callable[[Key], str] = str) -> Expr:
+    def size(symbol: SizeSymbol) -> Expr:
+        return sympy.Symbol(name_of(symbol.key), integer=True, positive=True) - symbol.less
 
     return sympy.Add(*(n * sympy.Mul(*map(size, factors)) for factors, n in space.terms.items()))
 
@@ -84,7 +83,7 @@ class UserExpressions(Expressions):
 
     def symbol(self, x: Letter) -> Expr:
         named = self._scope.symbols.get(x.name)
-        name = Space(x.key).written if x.members else x.name
+        name = str(x.key)
         if named and named.is_per_point:
             return sympy.DiagMatrix(sympy.MatrixSymbol(name, dimension(x.rows), 1))
         if named or not x.definition:

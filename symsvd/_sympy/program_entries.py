@@ -12,6 +12,7 @@ import sympy
 from symsvd._budget import Budget
 from symsvd._checker.algebra import Poly
 from symsvd._checker.order import Order
+from symsvd._checker.spaces import Key
 from symsvd._derive.kkt import scale_of
 from symsvd._model.functions.base import Expr
 from symsvd._model.symbols import Role
@@ -35,7 +36,7 @@ from symsvd._sympy.rational import Fractions, Inexact, Symbolic
 @dataclass(frozen=True)
 class ProgramEntries:
     sizes: Sizes
-    symbols: Mapping[str, Matrix]
+    symbols: Mapping[Key, Matrix]
     lagrangian: Expr
     # The derivative in each entry of each variable and multiplier.
     gradients: Mapping[Expr, Expr]
@@ -47,7 +48,7 @@ class ProgramEntries:
     objective: Expr
 
 
-def program_entries(record: Record, sizes: Sizes, known: Mapping[str, Matrix], arithmetic: Symbolic) -> ProgramEntries:
+def program_entries(record: Record, sizes: Sizes, known: Mapping[Key, Matrix], arithmetic: Symbolic) -> ProgramEntries:
     """Of the derivation for all sizes it takes only the choice of which unknowns stay."""
     problem, scope, stationarity = record.problem, record.scope, record.stationarity
     assert stationarity and problem.objective and isinstance(stationarity.dual, QP)
@@ -87,7 +88,7 @@ def _tidy(value: Expr, budget: Budget) -> Expr:
     return sympy.expand(tidy.as_expr()) if len(tidy.denom) == 1 else tidy.as_expr()
 
 
-def programs_differ(record: Record, found: ProgramEntries, known: Mapping[str, Matrix], arithmetic: Symbolic) -> str:
+def programs_differ(record: Record, found: ProgramEntries, known: Mapping[Key, Matrix], arithmetic: Symbolic) -> str:
     """Both routes at an arbitrary point that meets the dual's equations."""
     stationarity, chance = record.stationarity, random.Random(0)
     assert stationarity and isinstance(stationarity.dual, QP)

@@ -12,7 +12,7 @@ import sympy
 
 from symsvd._budget import Budget, OutOfSteps
 from symsvd._checker.algebra import Kind, Letter, Poly, number
-from symsvd._checker.spaces import ONE, Space
+from symsvd._checker.spaces import ONE, Key, Space
 from symsvd._errors import SymsvdError
 from symsvd._model.polynomials import reciprocal
 from symsvd._model.symbols import KNOWN_ROLES, NEW_SPACE, UNKNOWN_ROLES, Role
@@ -114,7 +114,8 @@ class _Working:
         return matrix
 
     def _at(self, values: dict[str, Matrix]) -> Evaluation:
-        return Evaluation(self._problem, self._scope, self._sizes, self._inputs | values, self._budget)
+        by_key: dict[Key, Matrix] = dict((self._inputs | values).items())
+        return Evaluation(self._problem, self._scope, self._sizes, by_key, self._budget)
 
     def _value(self, poly: Poly, values: dict[str, Matrix]) -> Matrix:
         point = self._at(values)

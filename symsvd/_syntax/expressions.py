@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from symsvd import _limits
-from symsvd._checker.spaces import LESS, Space, direct_sum
+from symsvd._checker.spaces import Space, direct_sum
 from symsvd._errors import PastLimit, ProblemError, Span
 from symsvd._syntax import alphabet
 from symsvd._syntax.cursor import Cursor
@@ -505,14 +505,14 @@ class ExpressionGrammar(Cursor):
         if self.token.lexeme is not Lexeme.WORD:
             return self._size_of(self.take()) if self.token.lexeme is Lexeme.NUMBER else self.fail("a size")
         name = self.letters()
-        return Extent(Space(name.written), (name,), span=name.span)
+        return Extent(Space.named(name.written), (name,), span=name.span)
 
     def _size_of(self, token: Token) -> Extent:
         if token.lexeme is Lexeme.WORD and token.text[0].isalpha():
-            return Extent(Space(token.text), (Letters(token.text, span=token.span),), span=token.span)
+            return Extent(Space.named(token.text), (Letters(token.text, span=token.span),), span=token.span)
         if not token.text.isdigit() or not int(token.text):
             raise ProblemError("a size is a symbol or a whole number from 1 up", token.span)
-        return self._bounded(Space(token.text), self.at - 1)
+        return self._bounded(Space.of_number(int(token.text)), self.at - 1)
 
     def _bounded(self, space: Space, start: int) -> Extent:
         return Extent(bounded_size(space, self.since(start)), span=self.since(start))
@@ -522,7 +522,7 @@ _Part = TypeVar("_Part")
 
 
 def is_too_large(space: Space) -> bool:
-    return len(space) > _limits.DIGITS or max(space.terms.values()) > _limits.SIZE
+    return len(space.code) > _limits.DIGITS or max(space.terms.values()) > _limits.SIZE
 
 
 def bounded_size(space: Space, span: Span) -> Space:
@@ -532,8 +532,9 @@ def bounded_size(space: Space, span: Span) -> Space:
 
 
 def less(whole: Space, amount: str, span: Span) -> Space:
-    if not whole.isalnum() or len(amount) > 2 or (whole.isdigit() and int(whole) <= int(amount)):
+    is_one_word = whole.is_plain and whole.written.isalnum()
+    if not is_one_word or len(amount) > 2 or (whole.is_number and int(whole) <= int(amount)):
         raise ProblemError("a size that is a difference is a plain symbol less a small whole number, as in k - 1", span)
-    if whole.isdigit():
-        return Space(str(int(whole) - int(amount)))
-    return Space(f"{whole}{LESS}{int(amount)}") if int(amount) else whole
+    if whole.symbol is None:
+        return Space.of_number(int(whole) - int(amount))
+    return Space.named(whole.symbol.name, less=int(amount))

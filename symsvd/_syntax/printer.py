@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from fractions import Fraction
 
+from symsvd._checker.names import depth_of_variant, typed
 from symsvd._checker.spaces import ONE, Shape, Space
 from symsvd._syntax import tree
-from symsvd._syntax.tree import NEW_INDEX, Node, Sense, depth_of_variant, typed
+from symsvd._syntax.tree import NEW_INDEX, Node, Sense
 
 # How tightly a printed piece holds together. OPEN is a product that ends in a sum, which would take in
 # whatever followed it.
@@ -25,7 +26,9 @@ class Printer:
             case tree.Number(value):
                 return self.number(value)
             case tree.Size(space):
-                return self.size(space), SUM if " " in space.written else PRODUCT if "*" in space else ATOM
+                if len(space.terms) > 1 or any(symbol.less for symbol in space.factors):
+                    return self.size(space), SUM
+                return self.size(space), ATOM if space.is_simple else PRODUCT
             case tree.Index(name):
                 return self.index(name), ATOM
             case tree.Name(name, indices):
@@ -174,7 +177,7 @@ def described(shape: Shape) -> str:
     if rows == cols:
         return "a scalar"
     space = rows if cols == ONE else cols
-    reals = f"R^{space}" if space.isalnum() else f"R^({space.written})"
+    reals = f"R^{space}" if space.is_plain and space.written.isalnum() else f"R^({space.written})"
     return f"a vector in {reals}" if cols == ONE else f"a row, the transpose of a vector in {reals}"
 
 

@@ -7,28 +7,16 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum, auto
 from fractions import Fraction
 
-from symsvd._checker.spaces import Member, Shape, Space, members_in, with_members
+from symsvd._checker.names import variant
+from symsvd._checker.spaces import Member, Shape, Space
 from symsvd._errors import Source, Span
 
 NOWHERE = Span(Source("<derived>", ""), 0, 0)
 
 
-def variant(name: str, mark: str) -> str:
-    """A name that the engine makes from one that was typed, such as the new points of `x`. No author can type it."""
-    return f"{name}#{mark}"
-
-
 def giving_way(name: str) -> str:
     """The name of a built-in function that a file may also declare for something of its own."""
     return variant(name, "builtin")
-
-
-def typed(name: str) -> str:
-    return name.partition("#")[0]
-
-
-def depth_of_variant(name: str) -> int:
-    return name.count("#")
 
 
 def other_index(index: str) -> str:
@@ -298,7 +286,7 @@ def free_indices(node: Node) -> tuple[str, ...]:
         case RestrictedSum(_, body, other):
             return tuple(i for i in dict.fromkeys((other, *free_indices(body))) if i not in node.bound)
         case Size(space):
-            return tuple(sorted(member.name for member in members_in(space)))
+            return tuple(sorted(member.name for member in space.members))
         case Call(_, arguments, indices):
             return tuple(dict.fromkeys((*indices, *(i for own in arguments for i in free_indices(own)))))
     return tuple(dict.fromkeys(i for child in children(node) for i in free_indices(child)))
@@ -325,8 +313,8 @@ def substituted(node: Node, names: dict[Name, Node], indices: dict[str, str]) ->
 
 
 def _renamed_size(space: Space, indices: Mapping[str, str]) -> Space:
-    renaming = {own: Member.of(indices.get(own.name, own.name), own.last) for own in members_in(space)}
-    return Space(with_members(space, renaming))
+    renaming = {own: Member(indices.get(own.name, own.name), own.last) for own in space.members}
+    return space.renamed(renaming)
 
 
 def _substituted_in_sum(node: Sum | RestrictedSum, names: dict[Name, Node], indices: dict[str, str]) -> Node:

@@ -18,7 +18,7 @@ from symsvd._model.lowering import Lowering
 from symsvd._search.proofs.prover import Prover
 from tests.helpers.derivations import derive, derived
 
-N = Space("n")
+N = Space.named("n")
 s, t, a = product(letter("s")), product(letter("t")), product(letter("a", N))
 
 

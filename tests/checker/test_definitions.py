@@ -12,7 +12,7 @@ from symsvd._checker.signs import Signs
 from symsvd._checker.spaces import Space
 from tests.helpers.derivations import derive
 
-N = Space("n")
+N = Space.named("n")
 X, A, U, S = letter("X", N, N), letter("A", N, N), letter("u", N), letter("s")
 x, a, u, s = map(product, (X, A, U, S))
 

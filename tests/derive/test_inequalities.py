@@ -68,7 +68,7 @@ def test_a_proof_names_its_square():
 
 
 def test_the_checker_takes_no_wrong_sign():
-    n = Space("n")
+    n = Space.named("n")
     a, m, c = product(letter("a", n)), product(letter("M", n, n, Kind.SYMMETRIC)), product(letter("c"))
     zero, eye = number(0), Known(identity(n))
     entries, form, scalar = (

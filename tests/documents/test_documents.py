@@ -18,6 +18,7 @@ import scipy.linalg
 import symsvd
 from symsvd import _catalogue, solvers
 from symsvd._api.derivation import engine_of
+from symsvd._checker.spaces import Space
 from symsvd._codegen.numeric_check import _random_inputs
 from symsvd._documents import document as doc
 from symsvd._documents.algorithm_latex import typeset_function
@@ -330,7 +331,9 @@ def test_the_algorithm_box_computes_what_the_solver_does(name):
     exec(box.source, namespace)
     sizes = {"N": 9, "M": 8, "d": 4, "p": 3, "n": 5}
     inputs = list(
-        _random_inputs(engine_of(d).plan, {n: sizes[n] for n in sizes if n in engine_of(d).plan.known}, record(d))
+        _random_inputs(
+            engine_of(d).plan, {Space.named(n): sizes[n] for n in sizes if n in engine_of(d).plan.known}, record(d)
+        )
     )[1]
     inputs = {
         n: value.item() if np.size(value) == 1 and not isinstance(value, int) else value for n, value in inputs.items()

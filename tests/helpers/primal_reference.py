@@ -59,7 +59,7 @@ class Reference:
 
     @classmethod
     def at_random(cls, record, chance, sizes=None):
-        sizes = sizes or {name: chance.randint(2, 3) for name in record.scope.sizes}
+        sizes = sizes or {str(size): chance.randint(2, 3) for size in record.scope.sizes}
         point = cls(record, sizes, {})
         for name, symbol in record.scope.symbols.items():
             if (
@@ -76,7 +76,7 @@ class Reference:
         return point
 
     def size(self, space):
-        return int(self.sizes.get(space, space))
+        return int(self.sizes.get(str(space), space))
 
     def places(self, indices):
         ranges = [range(self.size(self.scope.indices[index])) for index in indices]

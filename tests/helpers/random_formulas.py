@@ -36,7 +36,7 @@ parameter s, alpha
 parameter g > 0
 """
 SCALAR, VECTOR, MATRIX, ENTRY = KINDS = "scalar", "vector", "matrix", "entry"
-N, TWO = Size(Space("n")), Number(Fraction(2))
+N, TWO = Size(Space.named("n")), Number(Fraction(2))
 
 
 def call(name, *arguments):
@@ -215,7 +215,7 @@ def written(node, spelling):
         case Number(number), _:
             return [str(number)]
         case Size(name) | Index(name), _:
-            return [name]
+            return [str(name)]
         case Name("alpha"), "latex" | "unicode":
             return [r"\alpha" if spelling == LATEX else "α"]
         case Name(name, (_, *_) as indices), _:

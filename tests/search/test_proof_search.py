@@ -15,7 +15,7 @@ from symsvd._search.proofs.parameters import Parameters
 from symsvd._search.proofs.rewriting import Rewriter
 from symsvd._search.proofs.span import SpanSearch
 
-N = Space("n")
+N = Space.named("n")
 A, B, C = (letter(name, N, N) for name in "ABC")
 D, E, P = (letter(name, N, N, Kind.DIAGONAL) for name in "DEP")
 U = letter("u", N)

@@ -52,7 +52,7 @@ def test_the_routes_agree(name):
 @pytest.mark.parametrize("name", ["kpca", "classifier", "pls", "matrix_svd", "primal_attention", "classical_svd"])
 def test_the_routes_agree_with_symbolic_entries(name):
     d = derived(name)
-    found = d.at_sizes(**dict.fromkeys(record(d).scope.sizes, 2)).json()
+    found = d.at_sizes(**{str(size): 2 for size in record(d).scope.sizes}).json()
     assert (found["comparison"]["passed"], found["comparison"]["skipped"]) == (True, None)
 
 

@@ -16,7 +16,7 @@ from symsvd._api.maps.kernel_formulas import of_two_points
 from symsvd._api.maps.mercer import AGREEMENT, evidence_on_gram, is_borne_out, verdicts_on_formula
 from symsvd._api.maps.tracing import Constants, NeedsSize, Traced, Untraceable
 from symsvd._api.maps.typesetting import source_of, typeset
-from symsvd._checker.spaces import Space
+from symsvd._checker.spaces import ONE, Space
 from symsvd._errors import ProblemError, SymsvdError
 from symsvd._numeric.arrays import Array
 from symsvd._numeric.kernels import Kernel
@@ -233,9 +233,9 @@ class _Maps:
     def traced(self, report: MapReport, points: tuple[str, str]) -> MapReport:
         constants = {n: np.asarray(v) for n, v in self._values.items() if n not in self._axes and np.ndim(v) == 2}
         met = Constants(constants, taken={*self._values, *self._sizes})
-        symbolic = {name: Traced(Name(name), axes, met) for name, axes in self._axes.items()}
-        x = Traced(Name("x", ("i",)), points[:1], met)
-        z = Traced(Name("z", ("j",)), points[1:], met)
+        symbolic = {name: Traced(Name(name), tuple(map(Space.of_word, axes)), met) for name, axes in self._axes.items()}
+        x = Traced(Name("x", ("i",)), (Space.of_word(points[0]),), met)
+        z = Traced(Name("z", ("j",)), (Space.of_word(points[1]),), met)
         results = {}
         for name, arguments in (("phi", (x,)), ("psi", (z,)), ("kernel", (x, z)))[: len(self._functions)]:
             try:
@@ -247,7 +247,7 @@ class _Maps:
                 raise (
                     cause if isinstance(cause, Untraceable) else NeedsSize(f"{type(error).__name__} in {name}")
                 ) from None
-        first, second = (Space((*results[name].axes, "1")[0]).written for name in ("phi", "psi"))
+        first, second = ((*results[name].axes, ONE)[0].written for name in ("phi", "psi"))
         if first != second and report.same_space:
             raise NeedsSize("sizes that agree only in some dimensions")
         report = replace(report, traced=True, points=points, spaces=(first, second))

@@ -47,11 +47,11 @@ class Constants(NamedTuple):
 class Traced(NDArrayOperatorsMixin):
     """A scalar, vector or matrix. `axes` names its spaces, and `constants` collects the arrays that it meets."""
 
-    def __init__(self, node: Node, axes: tuple[str, ...], constants: Constants) -> None:
+    def __init__(self, node: Node, axes: tuple[Space, ...], constants: Constants) -> None:
         self.node, self.axes, self.constants = node, axes, constants
         self._outer_of: tuple[Node, Node] | None = None
 
-    def _like(self, node: Node, *axes: str) -> Traced:
+    def _like(self, node: Node, *axes: Space) -> Traced:
         return Traced(node, axes, self.constants)
 
     def lift(self, value: Any) -> Traced:
@@ -70,7 +70,7 @@ class Traced(NDArrayOperatorsMixin):
         if array.ndim == 1 and len(array) <= 4:
             return self.lift(list(array))
         # A fixed array is read as any matrix of its shape, so what is proved holds for it too.
-        return self._like(self.constants.node_for(array), *map(str, array.shape))
+        return self._like(self.constants.node_for(array), *map(Space.of_number, array.shape))
 
     @property
     def ndim(self) -> int:
@@ -78,7 +78,7 @@ class Traced(NDArrayOperatorsMixin):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        if not all(axis.isdigit() for axis in self.axes):
+        if not all(axis.is_number for axis in self.axes):
             raise NeedsSize("the size of a point")
         return tuple(map(int, self.axes))
 
@@ -155,7 +155,7 @@ class Traced(NDArrayOperatorsMixin):
             case ("dot", 1 | 2, [1 | 2]) | ("inner", 1, [1]):
                 return a._dot(others[0])
             case "kron", 1, [1]:
-                return a._like(Call("kron", (a.node, others[0].node)), Space(*a.axes).times(Space(*others[0].axes)))
+                return a._like(Call("kron", (a.node, others[0].node)), a.axes[0].times(others[0].axes[0]))
             case "outer", 1, [1]:
                 outer = a._like(tree.Product((a.node, tree.Transpose(others[0].node))), *a.axes, *others[0].axes)
                 outer._outer_of = a.node, others[0].node
@@ -172,16 +172,16 @@ class Traced(NDArrayOperatorsMixin):
 
     def _flattened(self) -> Traced:
         if self.ndim < 2:
-            return self._like(self.node, *(self.axes or ("1",)))
+            return self._like(self.node, *(self.axes or (ONE,)))
         if self._outer_of:
-            return self._like(Call("kron", self._outer_of), Space.times(*map(Space, self.axes)))
+            return self._like(Call("kron", self._outer_of), Space.times(*self.axes))
         raise Untraceable("flattening a matrix")
 
     def _concatenate(self, parts: list[Traced]) -> Traced:
         if any(part.ndim > 1 for part in parts):
             raise Untraceable("joining matrices")
         nodes = tuple(part.node for part in parts)
-        space = direct_sum(*(Space((*part.axes, ONE)[0]) for part in parts))
+        space = direct_sum(*((*part.axes, ONE)[0] for part in parts))
         return self._like(
             nodes[0]
             if len(nodes) == 1
@@ -225,8 +225,8 @@ class Traced(NDArrayOperatorsMixin):
         return self if power == 1 else self._multiply(self._power(int(power) - 1))
 
 
-def _ones(space: str) -> Node:
-    return ONES.call(Space(space))
+def _ones(space: Space) -> Node:
+    return ONES.call(space)
 
 
 def _number(value: float) -> Node:

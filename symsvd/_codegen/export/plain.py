@@ -10,8 +10,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from symsvd._checker.algebra import Letter
+from symsvd._checker.codes import read_key
 from symsvd._checker.members import members_of
-from symsvd._checker.spaces import ONE, Space, members_of_key, name_in
+from symsvd._checker.spaces import ONE, direct_sum, members_of_key
 from symsvd._codegen.export import plain_helpers
 from symsvd._codegen.export.plain_inputs import PlainInputs
 from symsvd._codegen.export.plain_printer import PlainPrinter, identifier, refusal, subscripted
@@ -19,7 +20,7 @@ from symsvd._codegen.recipe.member_rows import has_member_rows, member_rows, ori
 from symsvd._codegen.recipe.recipe import Precondition, Recipe
 from symsvd._codegen.solver.interface import as_docstring, equations_solved
 from symsvd._model.indices import Indices
-from symsvd._numeric.runtime.plan import Plan
+from symsvd._numeric.runtime.plan import Plan, name_in
 from symsvd._record import Blocks, LinearBlocks, PencilBlocks
 from symsvd._syntax.printer import text
 from symsvd._syntax.tree import ENTRYWISE, Sense
@@ -163,7 +164,7 @@ class _Solve:
                 for x in unknowns
             )
             return [f"{identifier(x.name)} = {part}" for x, part in zip(unknowns, parts, strict=True)]
-        ends = ["", *(printer.size(Space("+".join(x.rows for x in unknowns[:n]))) for n in range(1, len(unknowns))), ""]
+        ends = ["", *(printer.size(direct_sum(*(x.rows for x in unknowns[:n]))) for n in range(1, len(unknowns))), ""]
         parts = (finished(x, f"{vector}[{ends[n]}:{ends[n + 1]}]".removesuffix("[:]")) for n, x in enumerate(unknowns))
         return [f"{identifier(x.name)} = {part}" for x, part in zip(unknowns, parts, strict=True)]
 
@@ -262,7 +263,7 @@ class _Solve:
         groups: dict[tuple[str, ...], list[str]] = {(): []}
         for name, value in self._recipe.way_back.items():
             printer.used = []
-            code = printer.for_each(members_of_key(self._results[name]), printer.value(value))
+            code = printer.for_each(members_of_key(read_key(self._results[name])), printer.value(value))
             read = list(dict.fromkeys(map(name_in, printer.used)))
             inputs.take(printer.used, is_needed=False)
             optional = [own for own in read if own in inputs.parameters and not inputs.is_at_hand(own)]
@@ -281,9 +282,9 @@ class _Solve:
     def _reported(self, name: str) -> str:
         """Vectors are 1-D, and a family has its axes as they are declared."""
         key, eigenvalue = self._results[name], self._plan.eigenvalue
-        shape = [ONE if eigenvalue and own == eigenvalue.space else own for own in self._plan.results[key]]
-        code = subscripted(key) + ".ravel()" * (shape.count(ONE) == 1)
-        members = members_of_key(key)
+        shape = [ONE.code if eigenvalue and own == eigenvalue.space else own for own in self._plan.results[key]]
+        code = subscripted(key) + ".ravel()" * (shape.count(ONE.code) == 1)
+        members = members_of_key(read_key(key))
         for loop in reversed(self._printer.loops(members)):
             code = f"_gathered([{code} {loop}])"
         axes = self._plan.families[name].member_axes if members else ()
@@ -291,7 +292,7 @@ class _Solve:
 
     def _checks(self, of_solutions: bool) -> Iterator[_Check]:
         """The assumptions on the inputs of `solve`: those that take the eigenvalue, or the others."""
-        inputs, all_sizes = self._inputs, self._recipe.scope.sizes
+        inputs, all_sizes = self._inputs, {size.code for size in self._recipe.scope.sizes}
         for own in self._recipe.preconditions:
             self._printer.used = []
             code = self._condition(own)

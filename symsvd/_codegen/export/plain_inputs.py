@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from symsvd._checker.spaces import difference, members_of_key, name_in
+from symsvd._checker.codes import read_key
+from symsvd._checker.spaces import members_of_key
 from symsvd._codegen.export.plain_printer import PlainPrinter, identifier, refusal, subscripted
 from symsvd._codegen.recipe.recipe import Recipe
 from symsvd._model.abbreviations import Use
-from symsvd._numeric.runtime.plan import Form, Plan
+from symsvd._numeric.runtime.plan import Form, Plan, name_in, whole_and_less
 
 _COLUMNS = (Form.VECTOR, Form.DIAGONAL)
 
@@ -44,7 +45,10 @@ class PlainInputs:
             return
         key, printer, own = self._known[name][0], self._printer, identifier(name)
         self.parameters[name], printer.used = False, []
-        code, parts = printer.for_each(members_of_key(key), printer.value(self._fallbacks[name])), list(printer.used)
+        code, parts = (
+            printer.for_each(members_of_key(read_key(key)), printer.value(self._fallbacks[name])),
+            list(printer.used),
+        )
         self.take((part for part in parts if self._known[name_in(part)][1].form is not Form.SIZE), is_needed=False)
         self.take(part for part in parts if name_in(part) in self._fallbacks)
         use = self._plan.kernels.get(key)
@@ -61,7 +65,7 @@ class PlainInputs:
             return
         counted = [own for own in self.parameters if own in self._known and self._known[own][1].form is not Form.SCALAR]
         firsts = {
-            own: difference(members_of_key(self._known[own][0])[0].last)
+            own: whole_and_less(members_of_key(read_key(self._known[own][0]))[0].last.code)
             for own in counted
             if "@" in self._known[own][0]
         }
@@ -88,10 +92,12 @@ class PlainInputs:
         for other in arrays:
             whole, known = self._known[other]
             for axis in (n for n, size in enumerate((known.rows, known.cols)) if name_in(size) == name):
-                members = members_of_key((known.rows, known.cols)[axis])
-                at = "".join(f"[{identifier(own.name) if own in members else 0}]" for own in members_of_key(whole))
+                members = members_of_key(read_key((known.rows, known.cols)[axis]))
+                at = "".join(
+                    f"[{identifier(own.name) if own in members else 0}]" for own in members_of_key(read_key(whole))
+                )
                 code = self._printer.for_each(members, f"{identifier(other)}{at}.shape[{axis}]")
-                self.take(own.last for own in members)
+                self.take(own.last.code for own in members)
                 return [f"{identifier(name)} = {code}"]
         return []
 
@@ -115,13 +121,17 @@ class PlainInputs:
                 Form.DIAGONAL: (f"{own}.shape[1] == 1", "is passed as a vector"),
             }
             if test := tests.get(known.form):
-                holds = self._printer.for_each(members_of_key(key), test[0])
+                holds = self._printer.for_each(members_of_key(read_key(key)), test[0])
                 holds = holds if self.is_at_hand(name) else f"{identifier(name)} is None or {holds}"
                 found.append(f'_require({holds}, "that {identifier(name)} {test[1]}")')
         return found
 
     def _shape(self, name: str) -> str:
-        return "[" + ", ".join(self._printer.size(own.last) for own in members_of_key(self._known[name][0])) + "]"
+        return (
+            "["
+            + ", ".join(self._printer.size(own.last) for own in members_of_key(read_key(self._known[name][0])))
+            + "]"
+        )
 
     def _converted(self, name: str) -> str:
         (key, known), own = self._known[name], identifier(name)
@@ -134,4 +144,4 @@ class PlainInputs:
             own = f"np.moveaxis({own}, {family.member_axes}, {tuple(range(len(family.member_axes)))})"
         if known.form in _COLUMNS and known.rows == "1":
             raise refusal(f"{name} is a row")
-        return f"_array({own}{f', {len(members_of_key(key))}' if family else ''})"
+        return f"_array({own}{f', {len(members_of_key(read_key(key)))}' if family else ''})"

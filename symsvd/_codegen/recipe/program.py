@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from symsvd._checker.algebra import Letter, Poly, identity, letter, product
 from symsvd._checker.members import opened
+from symsvd._checker.names import variant
 from symsvd._checker.spaces import Member
 from symsvd._derive.duality import direction_of
 from symsvd._derive.workbench import Workbench
@@ -21,7 +22,7 @@ from symsvd._model.functions.products import HADAMARD
 from symsvd._model.indices import Lowered
 from symsvd._model.symbols import Role
 from symsvd._record import QP, Stationarity
-from symsvd._syntax.tree import Sense, variant
+from symsvd._syntax.tree import Sense
 
 
 class Restriction(NamedTuple):

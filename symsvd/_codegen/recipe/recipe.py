@@ -10,6 +10,7 @@ from typing import NamedTuple, cast
 from symsvd._checker.algebra import Letter, Poly, letter, product, total
 from symsvd._checker.definitions import closure
 from symsvd._checker.members import members_of
+from symsvd._checker.names import variant
 from symsvd._checker.signs import Signs
 from symsvd._codegen.recipe.borders import bordered, uncentred
 from symsvd._codegen.recipe.order import SolutionOrder, solution_order
@@ -41,7 +42,7 @@ from symsvd._record import (
     Rows,
     Stationarity,
 )
-from symsvd._syntax.tree import NEW_INDEX, Sense, variant
+from symsvd._syntax.tree import NEW_INDEX, Sense
 
 
 class ModelForms(NamedTuple):

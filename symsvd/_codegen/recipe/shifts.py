@@ -16,14 +16,15 @@ from typing import NamedTuple
 from symsvd._checker.algebra import Kind, Letter, Poly, Word, identity, letter, product, scalars, transposed
 from symsvd._checker.definitions import closure
 from symsvd._checker.members import members_of, opened, renamed, renamed_letter
-from symsvd._checker.spaces import ONE, Member, Space, members_in
+from symsvd._checker.names import variant
+from symsvd._checker.spaces import ONE, Member, Space
 from symsvd._model import polynomials as polys
 from symsvd._model.functions.entries import UNIT
 from symsvd._model.lowering import Lowering
 from symsvd._model.problem import Problem
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import Role, Symbol, new_point
-from symsvd._syntax.tree import Call, variant
+from symsvd._syntax.tree import Call
 
 # A product with more shifted factors is not multiplied out, since each factor doubles its terms.
 _HIGHEST_DEGREE = 6
@@ -123,7 +124,7 @@ def _symmetry_of(problem: Problem, scope: Scope, parts: list[Poly], group: _Grou
     first = group.stacks[0]
     width = _width_of(first)
     degree = max(polys.highest_degree(part, group.stacks) for part in parts)
-    if not (0 < degree <= _HIGHEST_DEGREE and members_in(width) <= set(group.members)):
+    if not (0 < degree <= _HIGHEST_DEGREE and width.members <= set(group.members)):
         return None
     offset = letter(variant(first.name, "offset"), width, ONE, members=group.members)
     stacks = _at_members_of(offset, group.stacks)

@@ -6,9 +6,11 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 from symsvd._checker.algebra import Letter, Poly, product
+from symsvd._checker.codes import read_key
 from symsvd._checker.definitions import closure
 from symsvd._checker.members import members_of, opened, renamed
-from symsvd._checker.spaces import key_with, members_of_key, name_in
+from symsvd._checker.names import typed, variant
+from symsvd._checker.spaces import key_code, key_with, members_of_key, name_in
 from symsvd._codegen.recipe.program import Minimisation
 from symsvd._codegen.recipe.recipe import Recipe
 from symsvd._codegen.solver.lambdify import Steps, columns_for, lambdified
@@ -20,7 +22,6 @@ from symsvd._model.functions.entries import STACK, UNIT, indices_of
 from symsvd._numeric.runtime.plan import Formula
 from symsvd._printing.checked_printer import Raising
 from symsvd._syntax.printer import text
-from symsvd._syntax.tree import typed, variant
 
 
 class _FromOperators(ArrayPrinter):
@@ -80,7 +81,7 @@ class Formulas:
         """The key of a new formula, with the members that its values depend on."""
         formula = self.made(name, printer, result)
         members = sorted({member for value in values for member in members_of(value)})
-        key = key_with(variant(name, str(self._count)), members)
+        key = key_code(key_with(variant(name, str(self._count)), members))
         self.by_key[key] = formula
         return key
 
@@ -91,7 +92,9 @@ class Formulas:
     def _add_sum(self, x: Letter) -> None:
         [(over, body)] = opened(product(x))
         whole = key_of(x)
-        self.sums[whole] = key = key_with(variant(name_in(whole), "term"), [*members_of_key(whole), *over])
+        self.sums[whole] = key = key_code(
+            key_with(variant(name_in(read_key(whole)), "term"), [*members_of_key(read_key(whole)), *over])
+        )
         has_unknowns = any(y.name in self._arrays for y in closure([x]))
         self.by_key[key] = (self.of_arrays if has_unknowns else self.of_operator)("term", body)
 

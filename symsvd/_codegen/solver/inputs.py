@@ -7,7 +7,7 @@ from typing import cast
 
 from symsvd._checker.algebra import Kind, Letter, product
 from symsvd._checker.definitions import closure
-from symsvd._checker.spaces import ONE, Member, Shape, key_with, members_in, with_members
+from symsvd._checker.spaces import ONE, Member, Shape, key_code, key_with
 from symsvd._codegen.recipe.recipe import Recipe
 from symsvd._codegen.solver.printer import key_of
 from symsvd._errors import SolverError
@@ -34,24 +34,28 @@ class Inputs:
         for symbol in scope.with_role(*KNOWN_ROLES, Role.POINTS):
             if (x := symbol.letter) is None or self._members_of_maps(symbol):
                 rows = scope.space_of(symbol.indices[0])
-                self.known[self.points_key(symbol)] = Known(Form.POINTS, rows, "", symbol.is_new)
+                self.known[self.points_key(symbol)] = Known(Form.POINTS, rows.code, "", symbol.is_new)
             elif symbol.name not in self._results:
-                self.known[self.key(x)] = Known(_form(x, len(symbol.indices) == 1), *x.shape, symbol.is_new)
+                self.known[self.key(x)] = Known(
+                    _form(x, len(symbol.indices) == 1), x.rows.code, x.cols.code, symbol.is_new
+                )
         for kernel in scope.folding.used_as(Use.KERNEL):
-            self.known[self.key(kernel.letter)] = Known(_form(kernel.letter, False), *kernel.value.shape)
+            self.known[self.key(kernel.letter)] = Known(
+                _form(kernel.letter, False), kernel.value.rows.code, kernel.value.cols.code
+            )
             _, _, word = polys.only_monomial(kernel.value) or (1, (), ())
             ends = [x.base for x in (word[0], word[-1]) if self._is_abstract(x)] if word[1:] else []
             if len(ends) == 2:
                 replaced = tuple(key_of(x) for x in closure(x.base for x in word))
-                members = tuple(dict.fromkeys(member for x in ends for member in self._map_members(x)))
+                members = tuple(dict.fromkeys(member.code for x in ends for member in self._map_members(x)))
                 points = self.points_of(ends[0]), self.points_of(ends[1])
-                maps = tuple(key_with(self._row(x).function, self._map_members(x)) for x in ends)
+                maps = tuple(key_code(key_with(self._row(x).function, self._map_members(x))) for x in ends)
                 is_plain = len(word) == 2 and kernel.value == product(*word)
                 stacks = tuple(map(key_of, ends)) if is_plain else ()
-                self.kernels[kernel.letter.key] = KernelUse(points, replaced, members, maps, stacks)
+                self.kernels[key_code(kernel.letter.key)] = KernelUse(points, replaced, members, maps, stacks)
         for size in scope.sizes:
-            first = {own: scope.unused_member(own.last, ()) for own in members_in(size)}
-            self.known[with_members(size, first)] = Known(Form.SIZE, ONE, ONE)
+            first = {own: scope.unused_member(own.last, ()) for own in size.members}
+            self.known[size.renamed(first).code] = Known(Form.SIZE, ONE.code, ONE.code)
         if clash := next((name for name in _OPTIONS if name in self.known), None):
             raise SolverError(f"{clash} is an option of every solver: give that value another name")
 
@@ -61,8 +65,8 @@ class Inputs:
             return x.name
         symbol = self._scope.symbols[x.name]
         axes = tuple(at for at, index in enumerate(symbol.subscripts) if index not in symbol.indices)
-        self.families[x.name] = Family(x.key, axes if axes != tuple(range(len(axes))) else ())
-        return x.key
+        self.families[x.name] = Family(key_code(x.key), axes if axes != tuple(range(len(axes))) else ())
+        return key_code(x.key)
 
     def reported_shape(self, x: Letter) -> Shape:
         if not x.members or x.members != self._solutions:
@@ -71,7 +75,7 @@ class Inputs:
         return (x.rows, count) if symbol.indices and symbol.subscripts[0] == symbol.indices[0] else (count, x.rows)
 
     def points_key(self, points: Symbol) -> str:
-        key = key_with(points.name, points.members or self._members_of_maps(points))
+        key = key_code(key_with(points.name, points.members or self._members_of_maps(points)))
         if key != points.name:
             self.families[points.name] = Family(key, may_be_shared=not points.members)
         return key
@@ -80,7 +84,9 @@ class Inputs:
         """The key of the points at which the stack has its map."""
         point = cast(Name, self._row(stack).arguments[0])
         is_apart = self._members_of_maps(self._scope.symbols[point.name])
-        return key_with(point.name, self._map_members(stack) if is_apart else self._scope.members(point.indices))
+        return key_code(
+            key_with(point.name, self._map_members(stack) if is_apart else self._scope.members(point.indices))
+        )
 
     def _is_abstract(self, x: Letter) -> bool:
         symbol = self._scope.symbols.get(x.name)

@@ -6,8 +6,10 @@ import itertools
 from collections.abc import Iterator
 
 from symsvd._checker.algebra import Letter, Poly
+from symsvd._checker.codes import read_key
 from symsvd._checker.definitions import closure
-from symsvd._checker.spaces import ONE, key_with, members_in, members_of_key, with_members
+from symsvd._checker.names import typed
+from symsvd._checker.spaces import ONE, key_code, key_with, members_of_key, renamed_key
 from symsvd._codegen.recipe.recipe import ModelForms
 from symsvd._codegen.solver.formulas import Formulas, matrix_with_diagonal
 from symsvd._codegen.solver.inputs import Inputs
@@ -18,7 +20,6 @@ from symsvd._model.functions.entries import STACK
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import NEW_SPACE, MapAt, Role, new_point
 from symsvd._numeric.runtime.plan import Form, Known, Output
-from symsvd._syntax.tree import typed
 
 
 def output_of(own: ModelForms, scope: Scope, inputs: Inputs, formulas: Formulas) -> Output:
@@ -30,33 +31,33 @@ def output_of(own: ModelForms, scope: Scope, inputs: Inputs, formulas: Formulas)
     arguments: dict[str, str] = {}
 
     def add_argument(name: str, key: str) -> None:
-        arguments[key_with(name, members_of_key(key))] = key
+        arguments[key_code(key_with(name, members_of_key(read_key(key))))] = key
 
     for parameter in model.parameters:
         add_argument(parameter, inputs.points_key(scope.symbols[new_point(parameter).name]))
     points = tuple(arguments)
     for x in scope.in_order(polys.reached(scope.letters(Role.FEATURE), model.poly.letters())):
         if x.rows == NEW_SPACE:
-            add_argument(typed(x.name), x.key)
+            add_argument(typed(x.name), key_code(x.key))
     new_kernels = {}
     new_stacks = {}
     for x, (kernel, side, stack, value) in own.dual_model.new_kernels.items():
-        inputs.known[x.key] = Known(Form.MATRIX, *x.shape, is_new=True)
-        add_argument(kernel.name, x.key)
-        formulas.by_key[x.key] = formulas.of_operator(x.name, value)
+        inputs.known[key_code(x.key)] = Known(Form.MATRIX, x.rows.code, x.cols.code, is_new=True)
+        add_argument(kernel.name, key_code(x.key))
+        formulas.by_key[key_code(x.key)] = formulas.of_operator(x.name, value)
         # Any member's kernel function will do for a map that all members share.
         spare = (other for other in x.members if other not in stack.members)
         same = {member: next(spare, member) for member in kernel.members if member not in x.members}
-        new_kernels[x.key] = with_members(kernel.key, same), side, inputs.points_of(stack)
-        new_stacks[x.key] = stack.key
-    if members_in(own.forms[0].cols):
+        new_kernels[key_code(x.key)] = key_code(renamed_key(kernel.key, same)), side, inputs.points_of(stack)
+        new_stacks[key_code(x.key)] = key_code(stack.key)
+    if own.forms[0].cols.members:
         raise SolverError(f"there is no solver: the values of {model.name} differ in size from member to member")
     forms = tuple(formulas.of_arrays(model.name, form) for form in own.forms)
     diagonals = dict(_new_diagonals(scope, hidden))
     for name, (kernel_name, _) in diagonals.items():
-        inputs.known[name] = Known(Form.DIAGONAL, NEW_SPACE, NEW_SPACE, True)
+        inputs.known[name] = Known(Form.DIAGONAL, NEW_SPACE.code, NEW_SPACE.code, True)
         arguments[f"{kernel_name}_diagonal"] = name
-    members = scope.members(model.indices)
+    members = tuple(member.code for member in scope.members(model.indices))
     return Output(forms, arguments, points, new_kernels, takes_all, is_scalar, diagonals, members, new_stacks)
 
 

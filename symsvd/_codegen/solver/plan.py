@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 
 from symsvd._checker.algebra import Letter, Poly
+from symsvd._checker.codes import read_key
 from symsvd._checker.members import opened
-from symsvd._checker.spaces import ONE, name_in
+from symsvd._checker.spaces import ONE, key_code, name_in
 from symsvd._codegen.recipe.member_rows import has_member_rows, member_rows, oriented_unknowns
 from symsvd._codegen.recipe.program import Minimisation
 from symsvd._codegen.recipe.recipe import Precondition, Recipe, Spectrum
@@ -56,14 +57,14 @@ class Planner:
         rows = self._member_rows(unknowns) if has_rows else ()
         system = None if has_rows else self._system()
         results = {self._inputs.key(x): self._inputs.reported_shape(x) for x in self._solved_for}
-        keys = {name_in(key): key for key in results}
+        keys = {name_in(read_key(key)): key for key in results}
         for name, value in recipe.way_back.items():
             self.formulas.by_key[keys[name]] = self.formulas.of_arrays(name, value)
         problem = recipe.record.problem
         for own in problem.defaults:
             printer = OperatorPrinter(())
             array = printer.array(recipe.named(own.stack))
-            self.formulas.by_key[own.letter.key] = self.formulas.made(
+            self.formulas.by_key[key_code(own.letter.key)] = self.formulas.made(
                 "default", printer, as_known(own.letter, array, own.letter.name)
             )
         if problem.clustering and not recipe.spectrum:
@@ -75,7 +76,7 @@ class Planner:
             requirements=tuple(map(self._requirement, recipe.preconditions)),
             unknowns={self._inputs.key(x.base): x.transposed for x in unknowns},
             system=system,
-            results=dict(results),
+            results={key: (rows.code, cols.code) for key, (rows, cols) in results.items()},
             outputs={
                 own.dual_model.model.name: output_of(own, self._scope, self._inputs, self.formulas)
                 for own in recipe.models
@@ -86,7 +87,7 @@ class Planner:
             sums=self.formulas.sums,
             rows=rows,
             aliases=dict(self._scope.former_names),
-            defaults=tuple(own.letter.key for own in problem.defaults),
+            defaults=tuple(key_code(own.letter.key) for own in problem.defaults),
             clustering=Clusters(problem.clustering.model, problem.clustering.scores) if problem.clustering else None,
             shifts=tuple(map(self._shift, recipe.symmetries)),
         )
@@ -97,12 +98,14 @@ class Planner:
         for variable, change in symmetry.moves.items():
             for _, term in opened(change, variable.members):
                 [offset] = [x for x in term.letters() if x.name == symmetry.offset.name]
-                moves.append(Move(offset.key, self._inputs.key(variable), self.formulas.of_arrays("move", term)))
+                moves.append(
+                    Move(key_code(offset.key), self._inputs.key(variable), self.formulas.of_arrays("move", term))
+                )
         return Shift(
-            symmetry.offset.key,
+            key_code(symmetry.offset.key),
             symmetry.offset.is_scalar,
-            tuple(stack.key for stack in symmetry.stacks),
-            tuple(stack.key for stack in symmetry.new_stacks),
+            tuple(key_code(stack.key) for stack in symmetry.stacks),
+            tuple(key_code(stack.key) for stack in symmetry.new_stacks),
             tuple(moves),
             symmetry.invariant_models,
         )
@@ -110,7 +113,7 @@ class Planner:
     def _member_rows(self, unknowns: Sequence[Letter]) -> tuple[MemberRow, ...]:
         def block(x: Letter, value: Poly) -> MemberBlock:
             printer = OperatorPrinter(())
-            return MemberBlock(x.key, self.formulas.kept("block", printer, printer.block(value), [value]))
+            return MemberBlock(key_code(x.key), self.formulas.kept("block", printer, printer.block(value), [value]))
 
         def constant(value: Poly) -> str:
             printer = OperatorPrinter(())
@@ -122,7 +125,7 @@ class Planner:
 
         return tuple(
             MemberRow(
-                row.members,
+                tuple(member.code for member in row.members),
                 tuple(block(*own) for own in row.couplings),
                 constant(row.constant),
                 tuple(block(*own) for own in row.scaled),
@@ -181,7 +184,8 @@ class Planner:
 
     def _layout(self, program: Minimisation) -> ProgramLayout:
         rows = (
-            Restricted(own.is_equation, own.multiplier.key if own.multiplier else None) for own in program.restrictions
+            Restricted(own.is_equation, key_code(own.multiplier.key) if own.multiplier else None)
+            for own in program.restrictions
         )
         pivots = (
             self._requirement(Precondition(own, False))._replace(text=text(own.relation)) for own in program.pivots
@@ -200,7 +204,7 @@ class Planner:
             parameter.name,
             spectrum.sign,
             spectrum.may_be_zero,
-            space,
+            space.code,
             biases,
             norms,
             order.direction,

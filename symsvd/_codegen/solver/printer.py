@@ -19,12 +19,12 @@ from sympy.printing.printer import Printer as SympyPrinter
 from symsvd._checker.algebra import Letter, Poly
 from symsvd._checker.definitions import closure
 from symsvd._checker.members import first_naming, generic_letter
-from symsvd._checker.spaces import Space, key_with
+from symsvd._checker.names import typed, variant
+from symsvd._checker.spaces import Space, key_code, key_with
 from symsvd._model.functions import function_of
 from symsvd._model.functions.base import Expr
 from symsvd._model.functions.entries import UNIT
 from symsvd._sympy.expressions import Expressions, dimension
-from symsvd._syntax.tree import typed, variant
 
 # What generated code calls, by the module that it comes from.
 RUNTIME = {
@@ -41,10 +41,10 @@ _TAKEN = {*itertools.chain(*RUNTIME.values()), "ops", "range", "builtins"}
 def key_of(x: Letter) -> str:
     """Under which a run keeps the letter's value. The members come last, where a run puts in their numbers."""
     if x.members or not (x.free or x.is_sum):
-        return x.key
+        return key_code(x.key)
     naming = first_naming(x)
-    digest = hashlib.blake2b(generic_letter(x).encode(), digest_size=4).hexdigest()
-    return key_with(variant(typed(x.name), digest), sorted(naming, key=naming.__getitem__))
+    digest = hashlib.blake2b(generic_letter(x).code.encode(), digest_size=4).hexdigest()
+    return key_code(key_with(variant(typed(x.name), digest), sorted(naming, key=naming.__getitem__)))
 
 
 class Routine(sympy.Basic):  # type: ignore[misc]
@@ -91,7 +91,7 @@ class CodePrinter(Expressions, SympyPrinter):  # type: ignore[misc]
         return self._names[key]
 
     def dimension(self, space: Space) -> Expr:
-        return dimension(space, self.name)
+        return dimension(space, lambda key: self.name(key_code(key)))
 
     def symbol(self, x: Letter) -> Expr:
         if not x.is_ones:

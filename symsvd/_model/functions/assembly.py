@@ -12,7 +12,7 @@ from symsvd._checker.algebra import Kind, Letter, Poly, Word, identity, number, 
 from symsvd._checker.spaces import ONE, Space, direct_sum
 from symsvd._model import polynomials as polys
 from symsvd._model.bounded_expansion import Refusal, bounded
-from symsvd._model.functions.base import Arithmetic, Entries, Function, Law, labels_of
+from symsvd._model.functions.base import Arithmetic, Entries, Function, Law, position_of
 from symsvd._syntax.printer import ATOM, Piece, Printer
 from symsvd._syntax.tree import Call, Node, Number, Size
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def has_components(space: Space) -> bool:
-    return space.isdigit() and int(space) <= _limits.COMPONENTS
+    return space.is_number and int(space) <= _limits.COMPONENTS
 
 
 class Part(Function):
@@ -30,7 +30,7 @@ class Part(Function):
     def parts(self, letters: list[Letter]) -> list[Letter]:
         return self.among(letters)
 
-    def layout(self, x: Letter) -> tuple[str, ...]:
+    def layout(self, x: Letter) -> tuple[str | Space, ...]:
         return (self.name,)
 
     def rows(self, scope: Scope, x: Letter) -> list[Poly]:
@@ -44,12 +44,12 @@ class BasisVector(Part):
     name, can_be_typed = "component", False
 
     def at(self, scope: Scope, space: Space, position: int) -> Poly:
-        if space.isdigit() and not 1 <= position <= int(space):
+        if space.is_number and not 1 <= position <= int(space):
             raise Refusal(f"there is no component {position}: they run from 1 to {space}")
         if not has_components(space):
             wanted = f"a whole number up to the limit of {_limits.COMPONENTS}"
             raise Refusal(f"a component needs a size that is {wanted}, not {space.written}")
-        return number(1) if space == ONE else self.make(scope, (), ((space, ONE), Kind.GENERAL), (str(position),))
+        return number(1) if space == ONE else self.make(scope, (), ((space, ONE), Kind.GENERAL), (position,))
 
     def basis(self, scope: Scope, space: Space) -> list[Poly]:
         return [self.at(scope, space, n) for n in range(1, int(space) + 1)]
@@ -77,13 +77,13 @@ class BasisVector(Part):
         yield Law(name, identity(space), total((space, space), (unit * unit.T for unit in basis)))
 
     def written(self, x: Letter, arguments: tuple[Node, ...]) -> Node:
-        return Call("col", (Call("eye", (Size(x.rows),)), Number(Fraction(labels_of(x)[0]))))
+        return Call("col", (Call("eye", (Size(x.rows),)), Number(Fraction(position_of(x)))))
 
     def value_of_letter(self, arithmetic: Arithmetic, x: Letter, arguments: list[Entries], sizes: list[int]) -> Entries:
-        return arithmetic.eye(int(x.rows))[:, [int(labels_of(x)[0]) - 1]]
+        return arithmetic.eye(int(x.rows))[:, [position_of(x) - 1]]
 
     def array_code(self, x: Letter, *arguments: str) -> str:
-        return f"ops.eye({x.rows})[:, [{int(labels_of(x)[0]) - 1}]]"
+        return f"ops.eye({x.rows})[:, [{position_of(x) - 1}]]"
 
 
 class Injection(Part):
@@ -97,14 +97,14 @@ class Injection(Part):
             return COMPONENT.at(scope, space, position + 1)
         if len(sizes) == 1:
             return identity(space)
-        return self.make(scope, (), ((space, sizes[position]), Kind.GENERAL), (str(position), *sizes))
+        return self.make(scope, (), ((space, sizes[position]), Kind.GENERAL), (position, *sizes))
 
     @staticmethod
     def place(x: Letter) -> tuple[int, list[Space]]:
-        position, *sizes = labels_of(x)
-        return int(position), list(map(Space, sizes))
+        assert x.definition
+        return position_of(x), [label for label in x.definition.labels if isinstance(label, Space)]
 
-    def layout(self, x: Letter) -> tuple[str, ...]:
+    def layout(self, x: Letter) -> tuple[str | Space, ...]:
         return self.name, *self.place(x)[1]
 
     def rows(self, scope: Scope, x: Letter) -> list[Poly]:

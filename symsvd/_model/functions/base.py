@@ -7,15 +7,16 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from symsvd import _limits
-from symsvd._checker.algebra import Definition, Kind, Letter, Poly, letters_in, product
+from symsvd._checker.algebra import Definition, Kind, Label, Letter, Poly, letters_in, product
 from symsvd._checker.definitions import defined_letter
 from symsvd._checker.members import members_of
+from symsvd._checker.names import typed, variant
 from symsvd._checker.order import Order
-from symsvd._checker.spaces import ONE, Member, Shape, Space, members_in
+from symsvd._checker.spaces import ONE, Member, Shape, Space
 from symsvd._model import polynomials as polys
 from symsvd._model.bounded_expansion import LimitRefusal, Refusal
 from symsvd._syntax.printer import Piece, Printer
-from symsvd._syntax.tree import Call, Node, typed, variant
+from symsvd._syntax.tree import Call, Node
 
 if TYPE_CHECKING:
     from symsvd._model.lowering import Lowering
@@ -138,7 +139,7 @@ class Function:
         scope: Scope,
         arguments: tuple[Poly, ...],
         form: tuple[Shape, Kind] | None = None,
-        labels: tuple[str, ...] = (),
+        labels: tuple[Label, ...] = (),
         name: str = "",
         members: tuple[Member, ...] = (),
     ) -> Poly:
@@ -151,7 +152,9 @@ class Function:
                     f"with its definitions written out, this passes the limit of {_limits.WRITTEN_OUT:,} symbols"
                 )
             # The value for one member must be the same letter, whichever member it was first made for.
-            is_of_a_family = any(map(members_of, arguments)) or any(map(members_in, labels))
+            is_of_a_family = any(map(members_of, arguments)) or any(
+                isinstance(label, Space) and label.members for label in labels
+            )
             serial = "member" if is_of_a_family else f"{len(scope.applications) + 1:03}"
             scope.applications[key] = defined_letter(name or variant(self.name, serial), key[0], form, members)
         scope.assumed = scope.assumed.plus(written=[scope.applications[key]])
@@ -169,7 +172,7 @@ class Function:
                 yield from ((ratio, x) for ratio in ratios if ratio * known == argument)
 
     def made(
-        self, scope: Scope, arguments: tuple[Poly, ...], shape: Shape | None = None, labels: tuple[str, ...] = ()
+        self, scope: Scope, arguments: tuple[Poly, ...], shape: Shape | None = None, labels: tuple[Label, ...] = ()
     ) -> Letter | None:
         return scope.applications.get((Definition(self.name, arguments, labels), shape))
 
@@ -179,4 +182,13 @@ def bound(name: str, left: Poly, right: Poly | None = None, order: Order = Order
 
 
 def labels_of(x: Letter) -> tuple[str, ...]:
-    return x.definition.labels if x.definition else ()
+    """Return the indices that the letter's definition is labelled with."""
+    labels = x.definition.labels if x.definition else ()
+    return tuple(label for label in labels if isinstance(label, str))
+
+
+def position_of(x: Letter) -> int:
+    """Return the number that the letter's definition is labelled with: which component or block it picks."""
+    assert x.definition
+    [position] = [label for label in x.definition.labels if isinstance(label, int)]
+    return position

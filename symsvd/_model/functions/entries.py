@@ -7,9 +7,10 @@ from functools import cache, lru_cache
 
 from symsvd._checker.algebra import MEMBER_SUM, Definition, Kind, Letter
 from symsvd._checker.definitions import defined_letter
+from symsvd._checker.names import variant
 from symsvd._checker.spaces import ONE, Space
 from symsvd._model.functions.base import Function, labels_of
-from symsvd._syntax.tree import Call, Index, Node, Size, variant
+from symsvd._syntax.tree import Call, Index, Node, Size
 
 
 class Unit(Function):

@@ -67,7 +67,7 @@ class Kron(Part):
     def parts(self, letters: list[Letter]) -> list[Letter]:
         return [x for x in self.among(letters) if x.cols == ONE]
 
-    def layout(self, x: Letter) -> tuple[str, ...]:
+    def layout(self, x: Letter) -> tuple[str | Space, ...]:
         return self.name, *(argument.rows for argument in x.arguments)
 
     def rows(self, scope: Scope, x: Letter) -> list[Poly]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from symsvd._checker.algebra import Letter, Poly, identity, product, scalars, total, word_poly
 from symsvd._checker.definitions import DIAGONAL
-from symsvd._checker.spaces import LESS, ONE, Space
+from symsvd._checker.spaces import ONE, Space
 from symsvd._model import polynomials as polys
 from symsvd._model.bounded_expansion import Refusal
 from symsvd._model.functions.assembly import COMPONENT
@@ -81,7 +81,7 @@ class Constant(Function):
     def _subscripted(symbol: str, printer: Printer, size: Node) -> Piece | None:
         return (
             (f"{symbol}_{{{printer.print(size)}}}", ATOM)
-            if isinstance(size, Size) and size.space.is_simple and LESS not in size.space
+            if isinstance(size, Size) and size.space.is_simple and not any(symbol.less for symbol in size.space.factors)
             else None
         )
 

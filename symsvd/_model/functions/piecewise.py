@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING
 
 from symsvd._checker.algebra import Poly
 from symsvd._checker.definitions import NORM
+from symsvd._checker.names import typed, variant
 from symsvd._checker.spaces import ONE
 from symsvd._model import polynomials as polys
 from symsvd._model.bounded_expansion import Refusal
 from symsvd._model.functions.base import SAME_SHAPE, SCALAR_SHAPE, Arithmetic, Entries, Function
 from symsvd._model.functions.elementwise import RELU
 from symsvd._syntax.printer import ATOM, Piece, Printer, described
-from symsvd._syntax.tree import Call, Node, giving_way, typed, variant
+from symsvd._syntax.tree import Call, Node, giving_way
 
 if TYPE_CHECKING:
     from symsvd._model.lowering import Lowering

@@ -101,5 +101,5 @@ class Decider:
 
     def _choices(self, judgement: Judgement) -> tuple[Entry, ...]:
         relation = judgement.claim.relation
-        names = {*judgement.question.scope.mentioned([relation]), *functions_in(relation), EVERY_LINE}
+        names = {*map(str, judgement.question.scope.mentioned([relation])), *functions_in(relation), EVERY_LINE}
         return tuple(own for own in self._sheet.entries if names & set(own.chose))

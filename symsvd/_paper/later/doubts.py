@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
+from symsvd._checker.names import typed
 from symsvd._model.problem import Question
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import UNKNOWN_ROLES, Role
@@ -15,12 +16,12 @@ from symsvd._paper.paper import Paper
 from symsvd._paper.trees import applications_in, uses_in, values_in
 from symsvd._record import Pencil, Record
 from symsvd._syntax import tree
-from symsvd._syntax.tree import NEW_INDEX, Name, Node, Relation, Sense, free_indices, typed
+from symsvd._syntax.tree import NEW_INDEX, Name, Node, Relation, Sense, free_indices
 
 
 def has_role(scope: Scope, node: Node, *roles: Role) -> bool:
     """Whether a name in it has one, or a name in the definition of one."""
-    return any(scope.symbols[own].role in roles for own in scope.mentioned([node]) if own in scope.symbols)
+    return any(scope.symbols[name].role in roles for name in map(str, scope.mentioned([node])) if name in scope.symbols)
 
 
 def in_its_setting(paper: Paper, link: Link, draft: Draft) -> str:

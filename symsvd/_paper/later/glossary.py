@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from symsvd._checker.names import variant
 from symsvd._checker.spaces import ONE as NO_SPACE
 from symsvd._checker.spaces import Space
 from symsvd._model.scope import Scope
@@ -26,7 +27,7 @@ from symsvd._paper.sheet import Entry, Origin, free_name
 from symsvd._paper.trees import applications_in, changed, head_of, values_in
 from symsvd._paper.unreadable import Unreadable
 from symsvd._syntax import tree
-from symsvd._syntax.tree import Call, Name, Node, variant
+from symsvd._syntax.tree import Call, Name, Node
 
 # How many clauses before a problem a definition may stand, and how many after its use a "where" may.
 _EARLIER, _JUST_AFTER = 60, 8
@@ -113,7 +114,9 @@ class Glossary:
     def _limit(self, label: str) -> str:
         """Papers mix up n and N."""
         limits = self.primal.limits
-        if found := limits.get(label) or (label if label in self.scope.sizes else limits.get(label.swapcase())):
+        if found := limits.get(label) or (
+            label if Space.named(label) in self.scope.sizes else limits.get(label.swapcase())
+        ):
             return found
         raise Unreadable(f"it counts up to {label}, which is no size of the problem")
 

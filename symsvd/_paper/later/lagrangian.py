@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from symsvd._checker.spaces import Space
 from symsvd._paper import cues
 from symsvd._paper.finding.passages import Token
 from symsvd._paper.kinds import KINDS, Equation
@@ -64,7 +65,11 @@ def written_out(glossary: Glossary, candidate: Candidate) -> tuple[Node, dict[st
     new = {
         name: free_name(
             name,
-            lambda own: own in primal.names.values() or own in glossary.scope.sizes or own in glossary.sheet.indices,
+            lambda own: (
+                own in primal.names.values()
+                or Space.named(own) in glossary.scope.sizes
+                or own in glossary.sheet.indices
+            ),
         )
         for name in candidate.new
     }

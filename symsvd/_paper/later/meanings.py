@@ -13,6 +13,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple, cast
 
+from symsvd._checker.names import variant
 from symsvd._derive.passes import derived_record
 from symsvd._errors import SymsvdError
 from symsvd._model.problem import Question
@@ -43,7 +44,7 @@ from symsvd._syntax.tree import Name, Node, Relation, Sense
 
 _MOST_LINES, _MOST_AT_ONCE, _MOST_SCALES = 24, 3, 2
 # Stands for the objective beside a stated dual. No name of a paper is spelled so.
-_OBJECTIVE = "#objective"
+_OBJECTIVE = variant("", "objective")
 
 
 class Meaning(NamedTuple):
@@ -295,7 +296,11 @@ class _Search:
     def _adopt_multipliers(self, meanings: Assignment, at: Token | None) -> None:
         """Writes the Lagrangian in which they are the multipliers."""
         glossary, record = self._glossary, self._screen.record
-        taken = {*glossary.scope.symbols, *glossary.scope.sizes, *glossary.sheet.indices} - self._constraints.keys()
+        taken = {
+            *glossary.scope.symbols,
+            *map(str, glossary.scope.sizes),
+            *glossary.sheet.indices,
+        } - self._constraints.keys()
         names = {own.target: free_name(name, taken.__contains__) for name, own in meanings.items()}
         scales = {own.target: own.scale.inverse for own in meanings.values()}
         for target in (own for own in self._constraints if own not in names):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from itertools import takewhile
 
+from symsvd._checker.names import typed
 from symsvd._paper.finding.passages import Token
 from symsvd._paper.later.glossary import Glossary
 from symsvd._paper.later.lines import without_sign
@@ -16,7 +17,7 @@ from symsvd._paper.trees import functions_in, head_of, values_in
 from symsvd._paper.unreadable import Unreadable
 from symsvd._syntax import tree
 from symsvd._syntax.printer import text
-from symsvd._syntax.tree import Call, Name, typed
+from symsvd._syntax.tree import Call, Name
 
 # How many clauses before a problem its model may stand, if nothing after it uses that.
 _JUST_BEFORE = 12

@@ -97,7 +97,7 @@ class Referee:
         if isinstance(draft := self._prepared.links[link], Unreadable):
             raise draft
         decider, question = self._decider, self._decider.question(draft)
-        used = {*functions_in(draft.relation), *question.scope.mentioned([question.claim.relation])}
+        used = {*functions_in(draft.relation), *map(str, question.scope.mentioned([question.claim.relation]))}
         if unsure := self._redefined & used:
             raise Unreadable(f"the paper has defined {min(unsure)} in another way than the problem file does")
         if not used & question.scope.symbols.keys():

@@ -13,7 +13,7 @@ import numpy as np
 
 from symsvd._budget import Budget
 from symsvd._checker.algebra import Kind
-from symsvd._checker.spaces import Member, Space, key_with, name_in
+from symsvd._checker.spaces import Key, Member, Space, key_with, name_in
 from symsvd._model.families import is_column, members_for
 from symsvd._model.functions import BUILTINS
 from symsvd._model.functions.base import Arithmetic, Function
@@ -45,15 +45,15 @@ class Evaluation:
         problem: Problem,
         scope: Scope,
         sizes: Mapping[Space, int],
-        values: dict[str, Matrix],
+        values: dict[Key, Matrix],
         budget: Budget,
         arithmetic: Arithmetic = matrices,
     ) -> None:
         self.problem, self.sizes, self.values = problem, sizes, values
         self.scope, self._budget, self._arithmetic = scope, budget, arithmetic
-        self._defined: dict[str, Matrix] = {}
+        self._defined: dict[Key, Matrix] = {}
 
-    def with_values(self, changes: Mapping[str, Matrix]) -> Evaluation:
+    def with_values(self, changes: Mapping[Key, Matrix]) -> Evaluation:
         return Evaluation(self.problem, self.scope, self.sizes, {**self.values, **changes}, self._budget)
 
     def dimension(self, space: Space) -> int:
@@ -63,9 +63,9 @@ class Evaluation:
         ranges = [range(self.dimension(self.scope.space_of(index))) for index in indices]
         return (dict(zip(indices, place, strict=True)) for place in product(*ranges))
 
-    def key(self, name: Name, at: At) -> str:
+    def key(self, name: Name, at: At) -> Key:
         members = members_for(self.scope, self.scope.symbols[name.name], name.indices) or ()
-        return key_with(name.name, (Member.of(at[own.name] + 1, own.last) for own in members))
+        return key_with(name.name, (Member(at[own.name] + 1, own.last) for own in members))
 
     def members(self, symbol: Symbol) -> Iterator[tuple[Name, At]]:
         """Each member of a family; of any other name, just that."""
@@ -128,7 +128,7 @@ class Evaluation:
         is_feasible = all(self.holds(constraint.relation) for constraint in self.problem.constraints)
         return is_feasible and all(map(self._is_complementary, self.problem.inequalities))
 
-    def _gradient(self, function: Callable[[Evaluation], Real], name: str) -> Matrix:
+    def _gradient(self, function: Callable[[Evaluation], Real], name: Key) -> Matrix:
         """In a symmetric or diagonal matrix, among those of its kind."""
         symbol, still = (
             self.scope.symbols[name_in(name)],

@@ -14,7 +14,7 @@ from symsvd._checker.algebra import Kind, Letter, Poly, Word, scalars
 from symsvd._checker.algebra import product as letter_poly
 from symsvd._checker.definitions import closure
 from symsvd._checker.members import members_of, renamed, renamed_letter
-from symsvd._checker.spaces import Member, Space
+from symsvd._checker.spaces import Key, Member, Space
 from symsvd._model import polynomials as polys
 from symsvd._model.functions.entries import UNIT, indices_of
 from symsvd._model.problem import Problem
@@ -78,12 +78,12 @@ class Examples:
         declared = self._scope.letters(*KNOWN_ROLES, Role.VARIABLE, Role.MULTIPLIER)
         self._letters = [x for x in declared if x.rows != NEW_SPACE] + list(new)
         self._fixed = {NEW_SPACE: 1} if new else {}
-        self._found: list[tuple[Sizes, dict[str, Matrix]]] = []
+        self._found: list[tuple[Sizes, dict[Key, Matrix]]] = []
         self._search = self._trials(
             Budget(_STEPS * (1 + bool(inequalities)) + 20 * sum(len(p.terms) for p in equations) ** 2)
         )
 
-    def __iter__(self) -> Iterator[tuple[Sizes, dict[str, Matrix]]]:
+    def __iter__(self) -> Iterator[tuple[Sizes, dict[Key, Matrix]]]:
         for n in count():
             if n == len(self._found):
                 if (example := next(self._search, None)) is None:
@@ -91,7 +91,7 @@ class Examples:
                 self._found.append(example)
             yield self._found[n]
 
-    def _trials(self, budget: Budget) -> Iterator[tuple[Sizes, dict[str, Matrix]]]:
+    def _trials(self, budget: Budget) -> Iterator[tuple[Sizes, dict[Key, Matrix]]]:
         chance, names = random.Random(0), list(self._scope.sizes)
         layouts: dict[tuple[int, ...], Layout | None] = {}
         try:
@@ -249,7 +249,7 @@ class Layout:
         summed = [y for y in parts if y.members and y not in order]
         return [y for y in parts if y in order] + [y for y in order if summed and polys.is_one_of(y, summed)]
 
-    def solve(self, order: list[Letter], guesses: Guesses, chance: random.Random) -> dict[str, Matrix]:
+    def solve(self, order: list[Letter], guesses: Guesses, chance: random.Random) -> dict[Key, Matrix]:
         """Values by name, from one round of guesses. Raises Undefined if the round fails."""
         problem, budget, order = self._problem, self._budget, self._each_member(order)
         variables = dict.fromkeys(v for x in order for v in self._variables[x].values())

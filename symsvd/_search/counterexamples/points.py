@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ import numpy as np
 
 from symsvd._budget import Budget, OutOfSteps
 from symsvd._checker.algebra import Letter, Poly
-from symsvd._checker.spaces import ONE, Space, members_in, name_in, with_members
+from symsvd._checker.spaces import ONE, Key, Space, name_in
 from symsvd._model import polynomials as polys
 from symsvd._model.functions.assembly import BLOCK, COMPONENT
 from symsvd._model.indices import Indices, Lowered
@@ -23,7 +24,7 @@ from symsvd._model.symbols import NEW_SPACE, UNKNOWN_ROLES, Role
 from symsvd._record import Record
 from symsvd._search.counterexamples import numbers
 from symsvd._search.counterexamples.evaluation import At, Evaluation
-from symsvd._search.counterexamples.examples import Examples, Inequality, Sizes
+from symsvd._search.counterexamples.examples import Examples, Inequality
 from symsvd._search.counterexamples.matrices import Matrix, falling_direction, is_symmetric
 from symsvd._search.counterexamples.numbers import Undefined
 from symsvd._syntax import tree
@@ -41,7 +42,7 @@ Table = tuple[tuple[Node, ...], ...]
 class Counterexample:
     """Exact values that meet every hypothesis, and the claim's two sides at the indices in `place`."""
 
-    sizes: Sizes
+    sizes: dict[str, int]
     values: dict[str, Table]
     place: At
     left: Table
@@ -198,7 +199,7 @@ class Points:
             numbers.as_tree((direction.T @ left @ direction).item()) if direction is not None else None,
         )
 
-    def _names_in(self, question: Question) -> set[str]:
+    def _names_in(self, question: Question) -> set[str | Space]:
         """What the claim mentions, and what the hypotheses that bear on it do."""
         problem, scope = self.problem, question.scope
         trees: list[tree.Node] = [question.claim.relation, *question.claim.premises]
@@ -219,17 +220,17 @@ def _new_letters(question: Question) -> tuple[Letter, ...]:
     return tuple(x for x in question.scope.letters(Role.POINTS, Role.FEATURE) if x.rows == NEW_SPACE)
 
 
-def _shown_name(name: str) -> str:
+def _shown_name(key: Key) -> str:
     """The features at the new point z are Phi_z_new."""
-    return Space(name).written.replace("#", "_")
+    return re.sub(r"\W", "_", str(key))
 
 
-def sizes_shown(sizes: Mapping[Space, int]) -> Sizes:
+def sizes_shown(sizes: Mapping[Space, int]) -> dict[str, int]:
     """With the size of a family, which is the same for all its members here, under each member's name."""
     return {
-        Space(Space(with_members(name, own)).written): size
+        name.renamed(own).written: size
         for name, size in sizes.items()
-        for own in polys.every_member(members_in(name), sizes)
+        for own in polys.every_member(name.members, sizes)
     }
 
 

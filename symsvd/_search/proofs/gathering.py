@@ -15,7 +15,7 @@ from symsvd._checker.certificate import Fact, Term, definition_facts
 from symsvd._checker.definitions import closure
 from symsvd._checker.members import members_of, renamed_letter
 from symsvd._checker.signs import Signs
-from symsvd._checker.spaces import ONE, Member, Space, difference
+from symsvd._checker.spaces import ONE, Member
 from symsvd._model import polynomials as polys
 from symsvd._model.entry_laws import stack_laws
 from symsvd._model.functions import FUNCTIONS
@@ -262,10 +262,9 @@ class Gathering:
     def _add_size_laws(self) -> None:
         """Add, for each size such as k - 1, that it is 1 less than the size k."""
         spaces = {atom[1].rows for atom in polys.atoms_of(*self._polys_in_play()) if polys.is_size(atom)}
-        for space in sorted(space for space in spaces if space.is_simple):
-            whole, less = difference(space)
-            if less:
-                self._add(Fact("the sizes", polys.size(space), polys.size(Space(whole)) - number(less)))
+        for space in sorted(spaces):
+            if (symbol := space.symbol) and symbol.less:
+                self._add(Fact("the sizes", polys.size(space), polys.size(symbol.whole) - number(symbol.less)))
 
 
 def _is_bound_by_a_sum(member: Member) -> bool:

@@ -30,7 +30,7 @@ from symsvd._checker.definitions import INVERSE
 from symsvd._checker.members import free_members, members_of, summed_over
 from symsvd._checker.order import Known, Pairing, Square, Summand, value_of
 from symsvd._checker.signs import Sign, Signs
-from symsvd._checker.spaces import ONE, Member, Shape, Space, members_in
+from symsvd._checker.spaces import ONE, Member, Shape, Space
 from symsvd._model import polynomials as polys
 from symsvd._model.matching import summand
 
@@ -255,7 +255,7 @@ def summed_roots(atom: Word) -> Iterator[tuple[Member, Poly]]:
         for word, _ in summed_atoms:
             if free_members(word) >= both_members and word[0].rows == ONE:
                 root = root * word_poly(word[len(word) // 2 :], ONE)
-        if members_of(root) & both_members == {member} and not members_in(root.rows):
+        if members_of(root) & both_members == {member} and not root.rows.members:
             summed = summed_over(root, [member])
             if summed.T * summed == polys.atom_power(atom):
                 yield member, root
