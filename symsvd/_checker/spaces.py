@@ -16,6 +16,10 @@ from functools import cached_property, total_ordering
 from math import prod
 from typing import Any, NamedTuple
 
+# The names that the checker gives to members start with one of these, as no typed name does.
+INSIDE_A_SUM = "~"
+PLACEHOLDER = "?"
+
 
 class Member(NamedTuple):
     """One member of a family of `last` members. `label` is the index that picks it, or its number from 1."""
@@ -25,7 +29,12 @@ class Member(NamedTuple):
 
     @property
     def name(self) -> str:
-        return str(self.label)
+        return self.label if isinstance(self.label, str) else str(self.label)
+
+    @property
+    def is_bound(self) -> bool:
+        """Tell whether a sum binds it, so that its name is the checker's choice and not the author's."""
+        return self.name.startswith((INSIDE_A_SUM, PLACEHOLDER))
 
     @property
     def number(self) -> int:

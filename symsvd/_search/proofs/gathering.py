@@ -15,7 +15,7 @@ from symsvd._checker.certificate import Fact, Term, definition_facts
 from symsvd._checker.definitions import closure
 from symsvd._checker.members import members_of, renamed_letter
 from symsvd._checker.signs import Signs
-from symsvd._checker.spaces import ONE, Member
+from symsvd._checker.spaces import ONE
 from symsvd._model import polynomials as polys
 from symsvd._model.entry_laws import stack_laws
 from symsvd._model.functions import FUNCTIONS
@@ -200,7 +200,7 @@ class Gathering:
 
     def _at_declared_members(self, letter: Letter) -> Letter:
         """Put declared members in place of those that a sum around the letter binds."""
-        bound = sorted(filter(_is_bound_by_a_sum, letter.free))
+        bound = sorted(member for member in letter.free if member.is_bound)
         return renamed_letter(letter, self._scope.naming(bound, letter.free))
 
     def _is_about(self, inverse: Letter, letters: list[Letter]) -> bool:
@@ -265,10 +265,6 @@ class Gathering:
         for space in sorted(spaces):
             if (symbol := space.symbol) and symbol.less:
                 self._add(Fact("the sizes", polys.size(space), polys.size(symbol.whole) - number(symbol.less)))
-
-
-def _is_bound_by_a_sum(member: Member) -> bool:
-    return member.name[0] in "~?"
 
 
 def _inverse_pair(inverse: Letter) -> InversePair:
