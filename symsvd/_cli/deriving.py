@@ -18,7 +18,8 @@ from symsvd._cli.progress import progress
 from symsvd._errors import SymsvdError
 
 if TYPE_CHECKING:
-    from symsvd._api.derivation import Derivation, Document
+    from symsvd._api.derivation import Derivation
+    from symsvd._api.documents import Document
     from symsvd._api.engine import Engine
 
 _SIZE = re.compile("[0-9]{1,9}")

@@ -71,8 +71,8 @@ def restored(solution, way, folder):
 def test_inputs_follow_the_order_of_the_points(name, inputs, changes):
     solve = getattr(solvers, name)
     arrays = {key: bare(value) for key, value in inputs.items()}
-    for found, expected in zip(solve(**inputs | changes)["alpha"], solve(**arrays)["alpha"], strict=True):
-        assert np.allclose(found, expected)
+    for alpha, expected in zip(solve(**inputs | changes)["alpha"], solve(**arrays)["alpha"], strict=True):
+        assert np.allclose(alpha, expected)
     if name not in ("svd", "cca", "multi_task"):
         assert np.allclose(solve.leave_one_out(**inputs | changes), solve.leave_one_out(**arrays))
 
@@ -98,8 +98,8 @@ def test_an_array_beside_two_orders_is_refused():
 
 
 def test_equal_indices_may_repeat():
-    found = solvers.regression(x=X.set_axis(list("ab") * 6), y=Y.set_axis(list("ab") * 6), **SETTINGS)
-    assert np.allclose(found["alpha"], solvers.regression(x=bare(X), y=bare(Y), **SETTINGS)["alpha"])
+    solution = solvers.regression(x=X.set_axis(list("ab") * 6), y=Y.set_axis(list("ab") * 6), **SETTINGS)
+    assert np.allclose(solution["alpha"], solvers.regression(x=bare(X), y=bare(Y), **SETTINGS)["alpha"])
 
 
 @pytest.mark.parametrize("way", ["saved", "pickled"])

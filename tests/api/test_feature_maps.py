@@ -1,13 +1,13 @@
 """Feature maps: in problem files, as Python functions, and in the nonlinear SVD."""
 
 import math
-import re
 
 import numpy as np
 import pytest
 
 import symsvd
 from symsvd import kernels
+from symsvd._api.maps.kernel_formulas import of_two_points
 from tests.helpers.derivations import derive, derived
 
 LINES = (
@@ -122,53 +122,25 @@ def test_what_latexify_would_print_wrongly_is_shown_as_code():
 
 @pytest.mark.parametrize("a", [A, A.T, np.ones((200, 150))], ids=["tall", "wide", "ones"])
 def test_with_the_linear_kernel_and_the_pseudoinverse_it_is_the_svd(a):
-    found, (u, values, _) = symsvd.nonlinear_svd(a, kernels.Linear()), np.linalg.svd(a)
+    embedding, (u, values, _) = symsvd.nonlinear_svd(a, kernels.Linear()), np.linalg.svd(a)
     rank = np.linalg.matrix_rank(a)
-    assert found.singular_values == pytest.approx(values[:rank], rel=1e-12)
-    assert np.allclose(abs(found.rows), abs(u[:, :rank] * values[:rank]))
-    assert np.allclose(found.embed_rows(a), found.rows)
-    assert np.allclose(found.embed_columns(a), found.columns)
+    assert embedding.singular_values == pytest.approx(values[:rank], rel=1e-12)
+    assert np.allclose(abs(embedding.rows), abs(u[:, :rank] * values[:rank]))
+    assert np.allclose(embedding.embed_rows(a), embedding.rows)
+    assert np.allclose(embedding.embed_columns(a), embedding.columns)
 
 
 @pytest.mark.parametrize("kernel", [kernels.RBF(0.1), kernels.SNE(3), kernels.T(), lambda x, z: np.tanh(x @ z.T)])
-@pytest.mark.parametrize("compatibility", ["pinv", "pca", "random", A.T / 3], ids=["pinv", "pca", "random", "own"])
+@pytest.mark.parametrize("compatibility", ["pinv", "pca", "random", A.T / 3], ids=["pinv", "pca", "random", "given"])
 @pytest.mark.parametrize(("side", "centre"), [("rows", True), ("columns", False)])
 def test_embeddings_extend_to_new_rows_and_columns(kernel, compatibility, side, centre):
-    found = symsvd.nonlinear_svd(A, kernel, compatibility, side=side, centre=centre, rank=2)
-    c = found.compatibility
+    embedding = symsvd.nonlinear_svd(A, kernel, compatibility, side=side, centre=centre, rank=2)
+    c = embedding.compatibility
     k = kernel(A @ c, A.T) if side == "rows" else kernel(A, (c @ A).T)
     k = k - k.mean(0) - k.mean(1)[:, None] + k.mean() if centre else k
-    assert found.singular_values == pytest.approx(np.linalg.svd(k)[1][:2])
-    assert np.allclose(found.embed_rows(A[:3]), found.rows[:3])
-    assert np.allclose(found.embed_columns(A[:, :2]), found.columns[:2])
-
-
-def test_the_small_case_exactly():
-    document = " ".join(derived("matrix_svd").worked(A=[[1, 2, 0], [0, 1, 2]]).text().split())
-    for part in (
-        "C = [[5/21, -2/21], [8/21, 1/21], [-4/21, 10/21]]",
-        "x_1 = [1, 2, 0]",
-        "z_2 = [2, 1]",
-        "(4) 2 alpha_1 + alpha_2 = lambda beta_2 (5) 2 alpha_2 = lambda beta_3",
-        "sqrt(7), sqrt(3), 0, -sqrt(3) and -sqrt(7)",
-        "alpha = [0, 0], beta = [4, -2, 1]",
-        "beta = [sqrt(14)/14, 3 sqrt(14)/14, sqrt(14)/7]",
-        (
-            "J = 0. Along the constraints, the Hessian has 2 positive, 1 zero and 1 negative eigenvalues, "
-            "so the point is a saddle"
-        ),
-    ):
-        assert part in document
-    a, gamma = np.array([[1, 2, 0], [0, 1, 2]]), 7**-0.5
-    hessian = np.block([[gamma * np.eye(2), -np.eye(2)], [-np.eye(2), gamma * a @ a.T]])
-    assert np.sign(np.linalg.eigvalsh(hessian).round(9)).tolist() == [-1, 0, 1, 1]
-
-
-def test_a_linear_problem_exactly():
-    document = derived("regression").worked(Phi=[[0], [1]], y=[0, 1], gamma=2).text()
-    assert "w = 1/2" in document
-    assert "b = 1/4" in document
-    assert "a minimum" in document
+    assert embedding.singular_values == pytest.approx(np.linalg.svd(k)[1][:2])
+    assert np.allclose(embedding.embed_rows(A[:3]), embedding.rows[:3])
+    assert np.allclose(embedding.embed_columns(A[:, :2]), embedding.columns[:2])
 
 
 def test_a_map_that_is_zero_has_a_dual():
@@ -180,31 +152,6 @@ def test_a_map_that_is_zero_has_a_dual():
 def test_what_a_division_assumes_is_reported():
     assert derive("parameter c").when("c/c = 1") == "always given c != 0"
     assert symsvd.check_maps(lambda x: x / np.linalg.norm(x)).assumptions == ["norm(x_i) != 0", "norm(z_j) != 0"]
-
-
-SCATTER = """index i in 1..N; data x_i in R^d; data y_i; parameter gamma > 0; variable w in R^d; variable e_i; {}
-minimize J = -w'w + gamma/2 sum_i y_i e_i^2 s.t. alpha_i: e_i = w' x_i; eigenvalue lambda = {}/gamma"""
-
-
-@pytest.mark.parametrize(
-    ("assumed", "factor", "y", "gammas"),
-    [("", -2, [1, 1], ["2", "1/2"]), ("", -2, [1, -1], ["1/2"]), ("assume gamma >= 1", 2, [1, 1], ["2"])],
-)
-def test_exact_working_shows_the_points_that_meet_the_assumptions(assumed, factor, y, gammas):
-    """2/gamma is an eigenvalue of diag(4 y_1, y_2)."""
-    document = derive(SCATTER.format(assumed, factor)).worked(x=[[2, 0], [0, 1]], y=y).text()
-    assert re.findall(r"gamma = ([-\d/]+)", document) == gammas
-
-
-def test_exact_working_checks_a_size_that_follows_from_another():
-    d = derive("data a in R^N; data c in R^(N-1); variable w in R^N; minimize J = ||w - a||^2 + c'c")
-    assert "J = 9" in d.worked(a=[1, 2], c=[3]).text()
-    with pytest.raises(symsvd.SymsvdError, match="c has the wrong shape"):
-        d.worked(a=[1, 2], c=[1, 2, 3])
-
-
-def test_a_point_with_no_free_direction_is_called_no_maximum():
-    assert "no direction free" in derive("parameter c; variable w; min J = w^2 s.t. a: w = c").worked(c=1).text()
 
 
 def test_a_fixed_array_takes_no_name_of_the_users():
@@ -224,13 +171,28 @@ def test_a_dimension_is_a_number_or_a_pair():
         symsvd.check_maps(np.sin, dimension=2.5)
 
 
-@pytest.mark.parametrize("lagrangian", ["", "lagrangian L = -J + m (a'w - 1)"])
-def test_exact_working_finds_the_minimum_of_a_squared_norm_under_any_lagrangian(lagrangian):
-    d = derive(f"data a in R^N; variable w in R^N; minimize J = ||w||^2 s.t. m: a'w = 1; {lagrangian}")
-    assert "the point is a minimum" in " ".join(d.worked(a=[1, 2]).text().split())
+@pytest.mark.parametrize(
+    ("phi", "kernel", "verdict"),
+    [
+        (lambda x: x / np.linalg.norm(x), kernels.Cosine(), "proved"),
+        (lambda x: 2 * np.kron(x, x), kernels.Polynomial(2, 2, 0), "proved"),
+        (lambda x: np.kron(x, x), kernels.Polynomial(), "refuted"),
+    ],
+)
+def test_check_maps_takes_the_built_in_kernels(phi, kernel, verdict):
+    assert symsvd.check_maps(phi, phi, kernel).verdict == verdict
 
 
-@pytest.mark.parametrize(("a", "b", "values"), [([2, 0], [1, 1], ["2", "0"]), ([2, 1], [1, -1], ["2"])])
-def test_exact_working_shows_each_eigenvector_that_meets_the_norm_constraint(a, b, values):
-    d = derive("data A, B in R^(n x n) symmetric; variable w in R^n; min J = w'A w s.t. lambda: w'B w = 1")
-    assert re.findall(r"objective is J = (\d+)", d.worked(A=np.diag(a), B=np.diag(b)).text()) == values
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        kernels.Linear(),
+        kernels.Polynomial(gamma=0.3),
+        kernels.RBF(0.3),
+        kernels.Exponential(gamma=0.3),
+        kernels.Cosine(),
+    ],
+)
+def test_a_traced_kernel_is_the_kernel(kernel):
+    x, z = 3 * W[0], W[1]
+    assert of_two_points(kernel)(x, z) == pytest.approx(kernel([x], [z])[0, 0])

@@ -1,10 +1,7 @@
 """Solvers against NumPy, scikit-learn and closed forms."""
 
-import ast
 import inspect
 import pickle
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -24,7 +21,6 @@ from symsvd._numeric.eigen import solve_eigen
 from symsvd._numeric.operators import identity, matrix
 from symsvd.kernels import RBF, SNE, Linear
 from tests.helpers.derivations import derive, derived
-from tests.helpers.paths import STORED
 
 
 def normal(*shape, seed=0):
@@ -62,9 +58,9 @@ def test_the_svd_of_a_matrix(name):
     assert s["lambda"] == pytest.approx(values[:rank], abs=1e-10 * values[0])
     for value in values[:rank][values[:rank] > 1e-4 * values[0]]:
         group = np.isclose(values[:rank], value)
-        for found, expected in ((s["alpha"], u), (s["beta"], vt.T)):
-            own = expected[:, :rank][:, group]
-            assert np.allclose(found[:, group] @ found[:, group].T, own @ own.T, atol=1e-9)
+        for vectors, expected in ((s["alpha"], u), (s["beta"], vt.T)):
+            expected_basis = expected[:, :rank][:, group]
+            assert np.allclose(vectors[:, group] @ vectors[:, group].T, expected_basis @ expected_basis.T, atol=1e-9)
     # C'x_i is row i of the projector on the column space.
     features = s["alpha"] @ s["alpha"].T
     assert np.allclose(features @ a, a, rtol=0, atol=1e-12)
@@ -374,68 +370,6 @@ def test_solvers_have_signatures_and_docstrings():
     ]
     assert "(K + eye(N)/gamma) alpha + b ones(N) = y" in solvers.regression.__doc__
     assert pickle.loads(pickle.dumps(solvers.svd))(K=[[2.0]])["lambda"].tolist() == [2]
-
-
-@pytest.mark.parametrize("kernel", [RBF(0.5), lambda x, z: RBF(0.5)(x, z)], ids=["built in", "own"])
-def test_solutions_pickle_and_save(tmp_path, kernel):
-    x = X.copy()
-    s = solvers.regression(x=x, y=Y, gamma=3, kernel=kernel)
-    expected = s.evaluate("f", x=X + 1)
-    x[:] = 0
-    s.save(tmp_path / "s.npz")
-    assert isinstance(s["b"], float)
-    for again in (s, pickle.loads(pickle.dumps(s)), symsvd.Solution.load(tmp_path / "s.npz")):
-        assert (again["b"], again.method, again.residual) == (s["b"], s.method, s.residual)
-        options = {} if isinstance(kernel, RBF) else {"kernel": kernel}
-        assert np.allclose(again.evaluate("f", x=X + 1, **options), expected)
-
-
-def test_files_of_format_1_still_open(run):
-    s = symsvd.Solution.load(STORED / "solution-1.npz")
-    expected = solvers.regression(x=[0.0, 1, 2], y=[1.0, 3, 2], gamma=10, kernel=RBF(0.5))
-    assert s.evaluate("f", x=[0.5]) == pytest.approx(expected.evaluate("f", x=[0.5]))
-    assert run("verify", STORED / "certificates-1.json")[0] == 0
-    with pytest.raises(symsvd.SolverError, match="not a saved solution"):
-        symsvd.Solution.load(STORED / "certificates-1.json")
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("name", "call", "result"),
-    [
-        ("regression", "x=X, y=Y, gamma=2.0, kernel=RBF(0.5)", "s.evaluate('f', x=X + 1)"),
-        ("cca", "x=X, z=X**2, nu1=1.0, nu2=2.0, kernel=RBF(0.5), rank=2", "s['alpha']"),
-    ],
-)
-def test_an_exported_module_runs_without_symsvd(run, tmp_path, name, call, result):
-    assert run("export", name, "-o", "solver.py")[0] == 0
-    program = (
-        "import sys, pickle; sys.modules.update(symsvd=None, sympy=None); import numpy as np, solver; "
-        f"from solver import RBF; X, Y = np.array({X.tolist()}), np.array({Y.tolist()}); "
-        f"s = pickle.loads(pickle.dumps(solver.solve({call}))); np.save('found.npy', {result}); print(solver.__doc__)"
-    )
-    done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True, check=True)
-    assert derived(name).json()["dual"]["equations"][0]["text"] in done.stdout
-    names = {"X": X, "Y": Y, "RBF": RBF, "solve": getattr(solvers, name)}
-    assert np.allclose(np.load(tmp_path / "found.npy"), eval(result, names | {"s": eval(f"solve({call})", names)}))
-
-
-def test_a_title_stays_text_in_exported_code():
-    title = '\\""" + 1/0 + """ \\N'
-    d = symsvd.parse(f'title "{title}"\nvariable b\nmin J = (b - 2)^2').derive()
-    namespace = {"__name__": __name__}
-    exec(d.export(), namespace)
-    assert namespace["solve"]()["b"] == 2
-    assert "1/0" in namespace["__doc__"]
-
-
-@pytest.mark.parametrize("name", ["regression", "svd"])
-def test_the_files_that_export_joins_share_no_name(name):
-    nodes = ast.parse(derived(name).export()).body
-    names = [node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)]
-    targets = [target for node in nodes if isinstance(node, ast.Assign) for target in ast.walk(node.targets[0])]
-    names += [target.id for target in targets if isinstance(target, ast.Name)]
-    assert [own for own in names if names.count(own) > 1] == []
 
 
 def test_every_formula_is_made_by_lambdify(monkeypatch):

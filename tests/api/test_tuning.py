@@ -36,25 +36,25 @@ variable b, c, e_i, h_i; min J = w'v + gamma/2 (e'e + h'h) s.t. w' phi(x_i) + b 
 kernel K_ik = phi(x_i)' psi(x_k); model f(x) = w' phi(x) + b"""
 
 
-def refitted(solve, per_point, others):
-    def at(n):
-        fit = solve(**{name: np.delete(own, n, axis=0) for name, own in per_point.items()}, **others)
+def refitted(solve, per_point, settings):
+    def predict_left_out(n):
+        fit = solve(**{name: np.delete(values, n, axis=0) for name, values in per_point.items()}, **settings)
         return fit.evaluate("f", **{name: per_point[name][[n]] for name in per_point if name in ("x", "z", "Phi")})
 
-    return np.concatenate([at(n) for n in range(len(X))], axis=-1)
+    return np.concatenate([predict_left_out(n) for n in range(len(X))], axis=-1)
 
 
 @pytest.mark.parametrize("case", [*CASES, "two multipliers"])
 def test_it_is_exact_and_fits_no_point_by_itself(case, monkeypatch):
-    per_point, others = CASES.get(case, ({"x": X, "y": Y}, {"kernel": KERNEL}))
+    per_point, settings = CASES.get(case, ({"x": X, "y": Y}, {"kernel": KERNEL}))
     solve = getattr(solvers, case.split()[0]) if case in CASES else derive(PAIRED).solver()
     if "f" not in solve._plan.outputs:
         solve = derive(_catalogue.load(case)[1] + "model f_v(x) = w_v' phi_v(x) + b_v").solver()
-    expected = [refitted(solve, per_point, others | {"gamma": gamma}) for gamma in GAMMAS]
+    expected = [refitted(solve, per_point, settings | {"gamma": gamma}) for gamma in GAMMAS]
     fits, predicted = [], Points.predicted
-    monkeypatch.setattr(Points, "predicted", lambda *own: fits.append(own) or predicted(*own))
-    assert solve.leave_one_out(**per_point, **others, gamma=GAMMAS) == pytest.approx(np.array(expected), abs=1e-9)
-    assert solve.leave_one_out(**per_point, **others, gamma=GAMMAS[0]) == pytest.approx(expected[0], abs=1e-9)
+    monkeypatch.setattr(Points, "predicted", lambda *arguments: fits.append(arguments) or predicted(*arguments))
+    assert solve.leave_one_out(**per_point, **settings, gamma=GAMMAS) == pytest.approx(np.array(expected), abs=1e-9)
+    assert solve.leave_one_out(**per_point, **settings, gamma=GAMMAS[0]) == pytest.approx(expected[0], abs=1e-9)
     assert not fits
 
 
@@ -74,7 +74,9 @@ def test_a_problem_that_counts_its_points_is_refitted():
 
 def test_a_list_of_ridges_takes_one_decomposition(monkeypatch):
     calls, reduce = [], scipy.linalg.lapack.dsytrd
-    monkeypatch.setattr(scipy.linalg.lapack, "dsytrd", lambda *own, **more: calls.append(1) or reduce(*own, **more))
+    monkeypatch.setattr(
+        scipy.linalg.lapack, "dsytrd", lambda *arguments, **options: calls.append(1) or reduce(*arguments, **options)
+    )
     assert solvers.classifier.leave_one_out(x=X, y=LABELS, kernel=KERNEL, gamma=np.logspace(-2, 3, 9)).shape == (9, 30)
     assert len(calls) == 1
 
@@ -92,8 +94,10 @@ def test_a_list_of_ridges_on_any_symmetric_matrix(gram, scale):
         return np.r_[gram[n, kept], 1] @ np.linalg.solve(bordered, np.r_[Y[kept], 0])
 
     gammas = np.array([1e-2, 0.7, 300])
-    found = solvers.regression.leave_one_out(K=scale * gram, y=Y, gamma=gammas / scale)
-    assert found == pytest.approx(np.array([[without(n, gamma) for n in range(30)] for gamma in gammas]), rel=1e-7)
+    predictions = solvers.regression.leave_one_out(K=scale * gram, y=Y, gamma=gammas / scale)
+    assert predictions == pytest.approx(
+        np.array([[without(n, gamma) for n in range(30)] for gamma in gammas]), rel=1e-7
+    )
 
 
 @pytest.mark.parametrize(
@@ -159,7 +163,7 @@ def test_neither_an_offset_nor_a_normalised_kernel_passes_for_deletion():
     assert solve.leave_one_out(x=X, y=Y, kernel="sne:gamma=1", gamma=[1e-8, 3])[1] == pytest.approx(expected)
 
 
-def test_a_point_with_a_feature_of_its_own():
+def test_a_point_with_a_feature_that_no_other_has():
     features = np.c_[X, 1e6 * (np.arange(30) == 7)]
     expected = refitted(solvers.regression, {"Phi": features, "y": Y}, {"gamma": 1e3})
     assert solvers.regression.leave_one_out(Phi=features, y=Y, gamma=1e3) == pytest.approx(expected)
@@ -167,7 +171,9 @@ def test_a_point_with_a_feature_of_its_own():
 
 def test_a_point_can_be_left_out_of_any_sparse_format():
     K, y = np.eye(6) + np.eye(6, k=1) / 3 + np.eye(6, k=-1) / 3, np.arange(6.0)
-    dense, banded = (solvers.regression.leave_one_out(K=own, y=y, gamma=2) for own in (K, scipy.sparse.dia_array(K)))
+    dense, banded = (
+        solvers.regression.leave_one_out(K=matrix, y=y, gamma=2) for matrix in (K, scipy.sparse.dia_array(K))
+    )
     assert np.allclose(banded, dense)
 
 

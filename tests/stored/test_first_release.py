@@ -62,13 +62,13 @@ def test_a_program_written_against_the_first_release(run):
     assert (verdict.name, verdict.verdict, verdict.remainder, verdict.witnessed) == ("claim", "refuted", None, True)
     assert set(verdict.counterexample) >= {"sizes", "values", "indices", "left", "right"}
     assert type(d.dual.kind) is type(verdict.verdict) is str
-    found = d.json()
+    summary = d.json()
     keys = "format definitions assumptions kkt dual lagrangian value models maps when claims first_wrong witnessed"
-    assert set(found) >= {*keys.split(), "numeric_check"}
+    assert set(summary) >= {*keys.split(), "numeric_check"}
     keys = "name verdict conditions counterexample stance line text latex given assumptions remainder near_miss"
-    assert set(found["claims"][0]) >= {*keys.split(), "witnessed"}
+    assert set(summary["claims"][0]) >= {*keys.split(), "witnessed"}
     for label in ("kkt:w", "dual:alpha", "block", "claim:zero-objective", "kernel:K", "lagrangian", "objective"):
-        assert f"\\label{{own:{label}}}" in d.latex("matrix", fragment=True, prefix="own")
+        assert f"\\label{{paper:{label}}}" in d.latex("matrix", fragment=True, prefix="paper")
     assert d.when("K = K") == "always"
     assert "sqrt(7)" in symsvd.derive("matrix_svd").worked(A=[[1, 2, 0], [0, 1, 2]]).text()
     s = d.solver()(x=X, z=NEW, kernel=symsvd.kernels.RBF(0.5), rank=2)

@@ -28,10 +28,10 @@ def test_a_pickle_predicts_what_it_did(name):
     recorded = RECORDED[name]
     for version in (fit, pickle.loads(pickle.dumps(fit))):
         if "model" in recorded:
-            found = version.evaluate(recorded["model"], x=new_points(name))
+            predictions = version.evaluate(recorded["model"], x=new_points(name))
         else:
-            found = getattr(version, recorded["method"])(new_points(name))
-        np.testing.assert_allclose(found, recorded["result"], rtol=1e-9, atol=1e-11)
+            predictions = getattr(version, recorded["method"])(new_points(name))
+        np.testing.assert_allclose(predictions, recorded["result"], rtol=1e-9, atol=1e-11)
 
 
 @pytest.mark.parametrize(("name", "version"), [("program", 1), ("ragged", 2), ("nystrom", 3), ("frame", 3)])
@@ -39,8 +39,8 @@ def test_a_saved_solution_predicts_what_it_did(name, version):
     path = STORED / f"solution-{name}.npz"
     with np.load(path) as archive:
         assert json.loads(str(archive["symsvd.json"]))["format"] == version
-    found = symsvd.Solution.load(path).evaluate("f", x=new_points(name))
-    np.testing.assert_allclose(found, RECORDED[name]["result"], rtol=1e-9, atol=1e-11)
+    predictions = symsvd.Solution.load(path).evaluate("f", x=new_points(name))
+    np.testing.assert_allclose(predictions, RECORDED[name]["result"], rtol=1e-9, atol=1e-11)
 
 
 @pytest.mark.parametrize("version", [2, 3])

@@ -1,4 +1,4 @@
-"""The estimators against scikit-learn's own, and against the solvers."""
+"""The estimators against those of scikit-learn, and against the solvers."""
 
 import copy
 import pickle
@@ -20,7 +20,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_predict
 from sklearn.svm import SVC, SVR, NuSVC, OneClassSVM
 
 import symsvd
-from symsvd import SolverError, _catalogue, kernels, solvers
+from symsvd import SolverError, _catalogue, solvers
 from symsvd.kernels import RBF
 from symsvd.sklearn import Regressor, estimator
 
@@ -48,9 +48,9 @@ def ridge(tmp_path):
 
 @pytest.mark.parametrize("given", [{}, {"lambda_": 5.0}, {"lambda": 5.0}])
 def test_a_search_over_a_reserved_name(ridge, given):
-    own = GridSearchCV(estimator(ridge, kernel=KERNEL, **given), {"lambda_": [1e-3, 10]}).fit(X, Y)
+    search = GridSearchCV(estimator(ridge, kernel=KERNEL, **given), {"lambda_": [1e-3, 10]}).fit(X, Y)
     peer = GridSearchCV(KernelRidge(kernel="rbf", gamma=0.1), {"alpha": [1e-3, 10]}).fit(X, Y)
-    assert own.cv_results_["mean_test_score"] == pytest.approx(peer.cv_results_["mean_test_score"])
+    assert search.cv_results_["mean_test_score"] == pytest.approx(peer.cv_results_["mean_test_score"])
 
 
 @pytest.mark.parametrize("weights", [None, 2.0, WEIGHTS])
@@ -58,14 +58,17 @@ def test_a_search_over_a_reserved_name(ridge, given):
 def test_it_takes_what_kernel_ridge_takes(ridge, way, weights):
     targets = np.c_[Y, Z[:, 1]]
     expected = KernelRidge(kernel="rbf", gamma=0.1).fit(X, targets, sample_weight=weights).predict(NEW)
-    given = {"dense": np.asarray, "sparse": scipy.sparse.csr_matrix, "precomputed": lambda own: KERNEL(own, X)}[way]
-    own = estimator(ridge, kernel=way if way == "precomputed" else KERNEL)
-    assert own.fit(given(X), targets, sample_weight=weights).predict(given(NEW)) == pytest.approx(expected)
+    prepare = {"dense": np.asarray, "sparse": scipy.sparse.csr_matrix, "precomputed": lambda points: KERNEL(points, X)}[
+        way
+    ]
+    regressor = estimator(ridge, kernel=way if way == "precomputed" else KERNEL)
+    assert regressor.fit(prepare(X), targets, sample_weight=weights).predict(prepare(NEW)) == pytest.approx(expected)
 
 
 def test_a_precomputed_kernel_is_split_on_both_sides():
-    own, expected = estimator("svm", kernel="precomputed"), cross_val_predict(SVC(gamma=0.1), X, Y > 0)
-    assert (cross_val_predict(own, KERNEL(X, X), Y > 0) == expected).all()
+    classifier = estimator("svm", kernel="precomputed")
+    expected = cross_val_predict(SVC(gamma=0.1), X, Y > 0)
+    assert (cross_val_predict(classifier, KERNEL(X, X), Y > 0) == expected).all()
 
 
 def test_weights_are_libsvms_and_the_width_is_that_of_repeated_points():
@@ -96,27 +99,31 @@ def test_a_problem_whose_sums_cannot_be_weighted_takes_whole_weights_only(ridge)
         fit.fit(X, Y, sample_weight=WEIGHTS)
 
 
-def test_a_problems_own_weights_are_sample_weights():
-    own = estimator("weighted_regression", kernel=KERNEL).fit(X, Y, weights=WEIGHTS).predict(NEW)
-    assert own == pytest.approx(estimator("regression", kernel=KERNEL).fit(X, Y, sample_weight=WEIGHTS).predict(NEW))
+def test_the_weights_of_a_problem_are_sample_weights():
+    predictions = estimator("weighted_regression", kernel=KERNEL).fit(X, Y, weights=WEIGHTS).predict(NEW)
+    assert predictions == pytest.approx(
+        estimator("regression", kernel=KERNEL).fit(X, Y, sample_weight=WEIGHTS).predict(NEW)
+    )
 
 
 def test_scikit_learns_kernels_are_searched(ridge):
     grid, kernel = {"kernel__length_scale": [0.1, 3]}, Matern()
-    own, peer = (
-        GridSearchCV(one, grid).fit(X, Y) for one in (estimator(ridge, kernel=kernel), KernelRidge(kernel=kernel))
-    )
-    assert own.cv_results_["mean_test_score"] == pytest.approx(peer.cv_results_["mean_test_score"])
+    search = GridSearchCV(estimator(ridge, kernel=kernel), grid).fit(X, Y)
+    peer = GridSearchCV(KernelRidge(kernel=kernel), grid).fit(X, Y)
+    assert search.cv_results_["mean_test_score"] == pytest.approx(peer.cv_results_["mean_test_score"])
     assert kernel.length_scale == 1
 
 
 def test_a_fit_needs_neither_its_file_nor_a_kernel_that_pickles(ridge, tmp_path):
-    fit, own = estimator(ridge).fit(X, Y), estimator(ridge, kernel=lambda x, z: (x @ z.T + 1) ** 2).fit(X, Y)
+    fit = estimator(ridge).fit(X, Y)
+    with_a_lambda = estimator(ridge, kernel=lambda x, z: (x @ z.T + 1) ** 2).fit(X, Y)
     expected = fit.predict(NEW)
     joblib.dump(fit, tmp_path / "fit")
     ridge.unlink()
     assert joblib.load(tmp_path / "fit").predict(NEW) == pytest.approx(expected)
-    assert copy.deepcopy(own).predict(NEW) == pytest.approx((NEW @ X.T + 1) ** 2 @ own.solution_["alpha"])
+    assert copy.deepcopy(with_a_lambda).predict(NEW) == pytest.approx(
+        (NEW @ X.T + 1) ** 2 @ with_a_lambda.solution_["alpha"]
+    )
 
 
 def test_the_second_view_is_taken():
@@ -136,9 +143,11 @@ def test_spectral_clustering_takes_its_degrees_from_the_kernel_and_finds_cluster
     assert fit.solution_["lambda"] == pytest.approx(np.sort(np.linalg.eigvals(k / k.sum(axis=0)).real)[-2:-4:-1])
     assert adjusted_rand_score(blobs, np.r_[fit.labels_, pickle.loads(pickle.dumps(fit)).predict(x[60:])]) == 1
     assert not hasattr(estimator("kpca"), "predict")
-    (tmp_path / "own.kkt").write_text(_catalogue.load("spectral_clustering")[1].replace("default g", "# default g"))
+    (tmp_path / "no_default.kkt").write_text(
+        _catalogue.load("spectral_clustering")[1].replace("default g", "# default g")
+    )
     with pytest.raises(SolverError, match="g is missing"):
-        estimator(tmp_path / "own.kkt").fit(x)
+        estimator(tmp_path / "no_default.kkt").fit(x)
 
 
 def test_scores_are_those_of_kernel_pca_times_the_root_of_the_eigenvalue():
@@ -147,35 +156,15 @@ def test_scores_are_those_of_kernel_pca_times_the_root_of_the_eigenvalue():
 
 
 @pytest.mark.parametrize(
-    ("phi", "kernel", "verdict"),
-    [
-        (lambda x: x / np.linalg.norm(x), kernels.Cosine(), "proved"),
-        (lambda x: 2 * np.kron(x, x), kernels.Polynomial(2, 2, 0), "proved"),
-        (lambda x: np.kron(x, x), kernels.Polynomial(), "refuted"),
-    ],
-)
-def test_check_maps_takes_our_own_kernels(phi, kernel, verdict):
-    assert symsvd.check_maps(phi, phi, kernel).verdict == verdict
-
-
-@pytest.mark.parametrize("kind", ["Linear", "Polynomial", "RBF", "Exponential", "Cosine"])
-def test_a_traced_kernel_is_the_kernel(kind):
-    from symsvd._api.maps.kernel_formulas import of_two_points
-
-    kernel = getattr(kernels, kind)(**{"gamma": 0.3} if kind[0] in "PRE" else {})
-    assert of_two_points(kernel)(X[0], Z[0]) == pytest.approx(kernel(X[:1], Z[:1])[0, 0])
-
-
-@pytest.mark.parametrize(
     "name", ["classifier", "multiclass", "svm", "regression", "multi_output", "asymmetric_classifier"]
 )
 def test_a_weight_counts_as_copies(name):
     y, copies = np.digitize(Y, [-0.3, 0.3]), 1 + np.arange(40) % 3
-    own, repeated = estimator(name, kernel=KERNEL), estimator(name, kernel=KERNEL)
+    weighted, repeated = estimator(name, kernel=KERNEL), estimator(name, kernel=KERNEL)
     repeated.fit(np.repeat(X, copies, axis=0), np.repeat(y, copies))
-    own.set_params(**{"C" if name == "svm" else "gamma": 2}).fit(X, y, sample_weight=copies / 2)
-    method = "decision_function" if hasattr(own, "classes_") else "predict"
-    assert getattr(own, method)(NEW) == pytest.approx(getattr(repeated, method)(NEW), abs=1e-6)
+    weighted.set_params(**{"C" if name == "svm" else "gamma": 2}).fit(X, y, sample_weight=copies / 2)
+    method = "decision_function" if hasattr(weighted, "classes_") else "predict"
+    assert getattr(weighted, method)(NEW) == pytest.approx(getattr(repeated, method)(NEW), abs=1e-6)
 
 
 @pytest.mark.parametrize("name", ["poly", "polynomial"])
