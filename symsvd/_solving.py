@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from symsvd._api.engine import Engine
-from symsvd._api.saved import SAVED_FORMAT, Saved
+from symsvd._api.saved import SAVED_FORMAT, from_stored_fields
 from symsvd._reader.problem_file import read_problem
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ def _restored(version: int, fields: tuple[Any, ...]) -> Solution:
 
     if version != SAVED_FORMAT:
         raise pickle.UnpicklingError(f"the solution has format {version}, and this version reads {SAVED_FORMAT}")
-    return Solution(Saved(*fields))
+    return Solution(from_stored_fields(fields))
 
 
 @lru_cache(maxsize=32)

@@ -17,6 +17,7 @@ from symsvd._api.adapters.estimator import Estimator as _Estimator
 from symsvd._api.adapters.margin import margin_error as _margin_error
 from symsvd._api.adapters.parameters import default_of, numbers_of, solver_of
 from symsvd._api.roles import Roles
+from symsvd._checker.spaces import name_in
 from symsvd._codegen.solver.interface import python_name
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array
@@ -107,7 +108,7 @@ class Transformer(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, _
 
     def _second_view(self, roles: Roles, y: Any) -> dict[str, Any]:
         """Take y for the problem's second set of points, if it has one that is not passed as a parameter."""
-        names = dict.fromkeys(name for use in roles.plan.kernels.values() for name in use.points)
+        names = dict.fromkeys(name_in(key) for use in roles.plan.kernels.values() for key in use.points)
         others = [name for name in names if name != roles.points and name not in self.get_params(deep=False)]
         if not others:
             return {}
@@ -146,7 +147,7 @@ class Transformer(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, _
             return first
         if not outputs[1:]:
             raise SolverError("the problem has no second model, which could take a second view")
-        name = next(iter(outputs[1][1].arguments))
+        name = name_in(next(iter(outputs[1][1].arguments)))
         points = self._second_points(self.solution_._solver._roles, name, y)
         second = self.solution_.evaluate(outputs[1][0], **{name: points})
         return first, second.reshape(len(second), -1)
@@ -179,7 +180,7 @@ class Detector(base.OutlierMixin, _Estimator):  # type: ignore[misc]
         [solution], sample = self._solve(self._checked(X), [None], weights, sample_weight)
         roles = solution._solver._roles
         output, name = roles.plan.outputs[roles.model], self._name_of_x(roles)
-        training = {name if self._is_precomputed else next(iter(output.arguments)): sample.rows[name]}
+        training = {name if self._is_precomputed else name_in(next(iter(output.arguments))): sample.rows[name]}
         if self._is_precomputed and output.new_diagonals:
             raise SolverError(f"{roles.model} needs each new point's kernel with itself: pass a kernel function")
         self.solution_, self.offset_ = solution, -_margin_error(solution, training)

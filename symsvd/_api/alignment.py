@@ -14,22 +14,37 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symsvd._api.columns import Label, is_flat, plain_labels
+from symsvd._checker.spaces import ONE, Key, Member, Renaming, Space, key_with, members_of_key, name_in, renamed_key
 from symsvd._errors import SolverError, printable
-from symsvd._numeric.runtime.members import count_of, members_among
-from symsvd._numeric.runtime.plan import NEW_POINTS, Form, Known, Output, Plan, name_in
+from symsvd._numeric.runtime.members import members_among
+from symsvd._numeric.runtime.plan import NEW_POINTS, Form, Known, Output, Plan
 
+
+class FeatureCount(NamedTuple):
+    """The number of columns of some points, which no size of the problem counts."""
+
+    points: Key
+
+    @property
+    def members(self) -> frozenset[Member]:
+        return frozenset(members_of_key(self.points))
+
+    def renamed(self, renaming: Renaming) -> FeatureCount:
+        return FeatureCount(renamed_key(self.points, renaming))
+
+
+AxisSize = Space | FeatureCount
 # For each size, the labels that a fit had along it.
-AxisLabels = Mapping[str, tuple[Label, ...]]
+AxisLabels = Mapping[AxisSize, tuple[Label, ...]]
 # The size of an axis that is tied to no other.
-_FREE = "1"
-_FEATURES = "features#"
+_FREE = ONE
 
 
 class Layout(NamedTuple):
     """The sizes along the axes of an input: first one for each of its `members`, and then those of one member."""
 
-    sizes: tuple[str, ...]
-    members: tuple[str, ...] = ()
+    sizes: tuple[AxisSize, ...]
+    members: tuple[Member, ...] = ()
     # In a table such as y_il the members are the columns.
     has_members_last: bool = False
 
@@ -37,7 +52,7 @@ class Layout(NamedTuple):
 class Axis(NamedTuple):
     """Axis `number` of the input at `path`: its name, and then the positions in its lists. It may have no labels."""
 
-    size: str
+    size: AxisSize
     path: tuple[Any, ...]
     number: int
     labels: tuple[Label, ...] | None
@@ -76,26 +91,26 @@ def aligned_arguments(
     )[0]
 
 
-def in_order_of_the_fit(name: str, value: Any, size: str, of_the_fit: AxisLabels) -> Any:
+def in_order_of_the_fit(name: str, value: Any, size: AxisSize, of_the_fit: AxisLabels) -> Any:
     """Put something with a row for each training point in their order."""
     return _aligned({name: value}, {name: Layout((size,))}, of_the_fit)[0][name]
 
 
-def layout_of(plan: Plan, key: str) -> Layout:
+def layout_of(plan: Plan, key: Key) -> Layout:
     known, family = plan.known[key], plan.families.get(name_in(key))
     sizes = (known.rows, _feature_size(plan, key)) if known.form is Form.POINTS else _sizes_of(known)
     return Layout(sizes, tuple(members_among([key])), bool(family and family.member_axes))
 
 
-def _sizes_of(known: Known) -> tuple[str, ...]:
+def _sizes_of(known: Known) -> tuple[AxisSize, ...]:
     if known.form in (Form.SCALAR, Form.SIZE):
         return ()
     if known.form in (Form.VECTOR, Form.DIAGONAL):
-        return (known.cols if known.rows == "1" else known.rows,)
-    return known.rows, known.cols
+        return (known.width if known.rows == ONE else known.rows,)
+    return known.rows, known.width
 
 
-def _feature_size(plan: Plan, points: str) -> str:
+def _feature_size(plan: Plan, points: Key) -> FeatureCount:
     """Name the width of a set of points, which it shares with each set that it meets in a kernel."""
     pairs = [use.points for use in plan.kernels.values()]
     met = {name_in(points)}
@@ -104,19 +119,19 @@ def _feature_size(plan: Plan, points: str) -> str:
     linked = [key for pair in pairs for key in pair if name_in(key) in met]
     # Where no kernel joins two members, as with views, each has a width of its own.
     apart = [member for member in members_among([points]) if all(member in members_among([key]) for key in linked)]
-    return _FEATURES + min(met) + "".join(f"@{member}" for member in apart)
+    return FeatureCount(key_with(min(met), apart))
 
 
-def _argument_layout(plan: Plan, output: Output, key: str) -> Layout:
+def _argument_layout(plan: Plan, output: Output, key: Key) -> Layout:
     known, members = plan.known[key], tuple(members_among([key]))
     if key in output.new_kernels:
-        is_transposed = output.new_kernels[key][1] == 1
-        return Layout((known.cols, known.rows) if is_transposed else (known.rows, known.cols), members)
+        is_transposed = output.new_kernels[key].is_transposed
+        return Layout((known.width, known.rows) if is_transposed else (known.rows, known.width), members)
     # The columns of points and of features are matched to those of the fit by `matched`.
     return Layout((NEW_POINTS, _FREE) if known.form is not Form.DIAGONAL else (NEW_POINTS,), members)
 
 
-def _precedence(plan: Plan, key: str) -> tuple[int, int]:
+def _precedence(plan: Plan, key: Key) -> tuple[int, int]:
     """Sort the points first, then features and kernel matrices, and then all else as it is declared."""
     forms = [Form.POINTS, Form.ROWS, Form.SYMMETRIC, Form.MATRIX]
     form = plan.known[key].form
@@ -143,7 +158,7 @@ def _aligned(
     for size, labels in of_the_fit.items():
         by_size[size].append(Axis(size, (), 0, labels, labels == tuple(range(len(labels)))))
     result = dict(values)
-    lengths: dict[str, int] = {}
+    lengths: dict[AxisSize, int] = {}
     for name, layout in layouts.items():
         result[name] = _by_member(values[name], layout)
         for axis in _axes(result[name], (name,), layout, lengths):
@@ -173,12 +188,12 @@ def _aligned(
 
 def _by_member(value: Any, layout: Layout) -> Any:
     """Split a table whose members each have points of their own, since each may need another order."""
-    if not (_is_pandas(value) and value.ndim == 2 and len(layout.sizes) == 1 and members_among(layout.sizes)):
+    if not (_is_pandas(value) and value.ndim == 2 and len(layout.sizes) == 1 and layout.sizes[0].members):
         return value
     return [member for _, member in (value.items() if layout.has_members_last else value.iterrows())]
 
 
-def _axes(value: Any, path: tuple[Any, ...], layout: Layout, lengths: dict[str, int]) -> Iterator[Axis]:
+def _axes(value: Any, path: tuple[Any, ...], layout: Layout, lengths: dict[AxisSize, int]) -> Iterator[Axis]:
     """Yield the axes of an input, and note the first length that each size is seen with."""
     if isinstance(value, list | tuple) and _has_labels(value):
         yield from _axes_in_a_list(value, path, layout, lengths)
@@ -196,18 +211,18 @@ def _axes(value: Any, path: tuple[Any, ...], layout: Layout, lengths: dict[str, 
 
 
 def _axes_in_a_list(
-    items: Sequence[Any], path: tuple[Any, ...], layout: Layout, lengths: dict[str, int]
+    items: Sequence[Any], path: tuple[Any, ...], layout: Layout, lengths: dict[AxisSize, int]
 ) -> Iterator[Axis]:
     """Take the items for members, or else for rows."""
     sizes, members = layout.sizes, layout.members
     if layout.has_members_last and sizes and sizes[0] in lengths and _shape(items[0])[:1] != (lengths[sizes[0]],):
-        sizes, members = (*sizes, *map(count_of, members)), ()
+        sizes, members = (*sizes, *(member.last for member in members)), ()
     if members or sizes:
-        yield Axis(count_of(members[0]) if members else sizes[0], path, 0, None)
+        yield Axis(members[0].last if members else sizes[0], path, 0, None)
     for position, item in enumerate(items):
         if members:
-            numbered = f"@{position + 1}:{count_of(members[0])}"
-            inner = Layout(tuple(size.replace(f"@{members[0]}", numbered) for size in sizes), members[1:])
+            numbered = {members[0]: Member(position + 1, members[0].last)}
+            inner = Layout(tuple(size.renamed(numbered) for size in sizes), members[1:])
         else:
             inner = Layout(sizes[1:])
         yield from _axes(item, (*path, position), inner, lengths)
@@ -220,9 +235,9 @@ def _shape(value: Any) -> tuple[int, ...]:
     return tuple(np.shape(value)) if hasattr(value, "shape") else ()
 
 
-def _sizes_along(shape: tuple[int, ...], layout: Layout, lengths: Mapping[str, int]) -> tuple[str, ...]:
+def _sizes_along(shape: tuple[int, ...], layout: Layout, lengths: Mapping[AxisSize, int]) -> tuple[AxisSize, ...]:
     """Say which size each axis of an array has, in each of the ways that a solver reads one."""
-    counts, sizes = tuple(map(count_of, layout.members)), layout.sizes
+    counts, sizes = tuple(member.last for member in layout.members), layout.sizes
     if counts and len(sizes) == 2 and len(shape) <= 2:
         # One set of points for all members.
         return sizes[: len(shape)]

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from symsvd._checker.spaces import name_in
 from symsvd._errors import SolverError, printable
-from symsvd._numeric.runtime.plan import Form, Plan, name_in
+from symsvd._numeric.runtime.plan import Form, Plan
 
 # As JSON can hold it: text, a number, or a tuple of those.
 Label = Any

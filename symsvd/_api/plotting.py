@@ -12,9 +12,10 @@ import numpy as np
 from symsvd._api.alignment import Layout, aligned_arguments, in_order_of_the_fit, layout_of
 from symsvd._api.labels import as_tables
 from symsvd._checker.algebra import Letter
+from symsvd._checker.spaces import name_in
 from symsvd._errors import SolverError, SymsvdError
 from symsvd._model.symbols import Role
-from symsvd._numeric.runtime.plan import NEW_POINTS, name_in
+from symsvd._numeric.runtime.plan import NEW_POINTS
 
 try:
     from matplotlib.figure import Figure
@@ -41,16 +42,17 @@ class Picture(Figure):
 
 def picture_of_the_fit(solution: Solution, labels: Any) -> Picture:
     if labels is not None:
-        size = _per_point_unknowns(solution)[0].rows.code
+        size = _per_point_unknowns(solution)[0].rows
         labels = in_order_of_the_fit("labels", labels, size, solution._saved.axes)
-    return picture(solution, solution._inputs | solution._targets, labels)
+    inputs = {key: table for key, table in solution._fit.inputs.items() if isinstance(key, str)}
+    return picture(solution, inputs | solution._targets, labels)
 
 
 def picture_at(solution: Solution, given: Mapping[str, Any], labels: Any) -> Picture:
     """Draw at the points that are given. Features and kernel rows without true values are those of the fit."""
     roles, axes = solution._solver._roles, dict(solution._saved.axes)
     others = {"labels": Layout((NEW_POINTS,))}
-    has_new_points = bool(given.keys() & solution._inputs.keys() - {roles.target})
+    has_new_points = bool(given.keys() & solution._fit.inputs.keys() - {roles.target})
     if roles.target:
         [key] = (key for key in roles.plan.known if name_in(key) == roles.target)
         layout = layout_of(roles.plan, key)

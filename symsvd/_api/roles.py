@@ -8,13 +8,13 @@ from typing import NamedTuple
 from symsvd._api.derivation import Derivation
 from symsvd._api.engine import Engine
 from symsvd._checker.algebra import Letter, Poly
-from symsvd._checker.codes import read_space
+from symsvd._checker.spaces import name_in
 from symsvd._errors import ProblemError, SolverError
 from symsvd._model import polynomials as polys
 from symsvd._model.lowering import Lowering
 from symsvd._model.problem import Constraint, Problem
 from symsvd._model.symbols import Role
-from symsvd._numeric.runtime.plan import Form, Known, Plan, name_in
+from symsvd._numeric.runtime.plan import Form, Known, Plan
 from symsvd._syntax.printer import text
 from symsvd._syntax.tree import Call, Name, free_indices
 
@@ -72,7 +72,7 @@ def roles_of(engine: Engine) -> Roles:
     known, labels = inputs.get(target or ""), text(problem.scope.symbols[target].at()) if target else ""
     has_labels = False
     if known and known.form is Form.DIAGONAL:
-        has_labels = bool(Derivation(engine).check(f"diag({labels})^2 = eye({read_space(known.rows).written})"))
+        has_labels = bool(Derivation(engine).check(f"diag({labels})^2 = eye({known.rows.written})"))
     return Roles(plan, model.name, points, target, weights, others, has_labels, *_inside(engine, points))
 
 

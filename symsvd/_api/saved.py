@@ -7,7 +7,7 @@ import io
 import itertools
 import json
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,13 +15,16 @@ import numpy as np
 import scipy.sparse
 
 from symsvd import kernels
+from symsvd._api.alignment import AxisLabels, AxisSize, FeatureCount
 from symsvd._api.columns import Columns, plain_labels
 from symsvd._api.labels import Labels
+from symsvd._checker.codes import read_key, read_space
+from symsvd._checker.spaces import Key, key_code
 from symsvd._errors import SolverError
 from symsvd._files import read_bytes, write_atomically
 from symsvd._numeric.factors import compressed_rows
 from symsvd._numeric.landmarks import NystromKernel
-from symsvd._numeric.runtime.algebra import written_out
+from symsvd._numeric.runtime.algebra import densified
 
 SAVED_FORMAT = 1
 # A file has this format instead if a value in it is a list of members that differ in size, each under `name@1`, ….
@@ -31,11 +34,29 @@ _WITH_PARTS = 3
 # And this one if its features were centred.
 _WITH_OFFSETS = 4
 _OFFSET = "offset."
+_FEATURE_COUNT = "features#"
 _RECORD, _INPUT, _LANDMARKS, _SPARSE = "symsvd.json", "input.", "landmarks.", "sparse."
 _PARTS = ("data", "indices", "indptr")
 
 
 class Saved(NamedTuple):
+    problem: str
+    values: dict[Key, Any]
+    residual: float
+    method: str
+    inputs: dict[Key, Any]
+    kernels: dict[Key, Any]
+    columns: Columns = {}  # noqa: RUF012
+    labels: Labels = ()
+    # For each size, the labels that the inputs had along it.
+    axes: AxisLabels = {}  # noqa: RUF012
+    # What was subtracted from features that lay far from the origin.
+    offsets: dict[Key, Any] = {}  # noqa: RUF012
+
+
+class _Stored(NamedTuple):
+    """A `Saved` as files and pickles hold it, with each key and size spelled as text."""
+
     problem: str
     values: dict[str, Any]
     residual: float
@@ -44,18 +65,47 @@ class Saved(NamedTuple):
     kernels: dict[str, Any]
     columns: Columns = {}  # noqa: RUF012
     labels: Labels = ()
-    # For each size, the labels that the inputs had along it.
     axes: Columns = {}  # noqa: RUF012
-    # What was subtracted from features that lay far from the origin.
     offsets: dict[str, Any] = {}  # noqa: RUF012
+
+
+def stored_fields(saved: Saved) -> tuple[Any, ...]:
+    """Give the fields that a pickle holds. They name none of the classes of keys and sizes."""
+    return _respelled(saved, key_code, _size_code)
+
+
+def from_stored_fields(fields: tuple[Any, ...]) -> Saved:
+    """Undo `stored_fields`. Earlier versions stored fewer fields."""
+    return Saved(*_respelled(_Stored(*fields), read_key, _read_size))
+
+
+def _respelled(
+    solution: Saved | _Stored, convert_key: Callable[[Any], Any], convert_size: Callable[[Any], Any]
+) -> tuple[Any, ...]:
+    fields = solution._asdict()
+    for field in ("values", "inputs", "kernels", "offsets"):
+        fields[field] = {convert_key(key): value for key, value in fields[field].items()}
+    fields["axes"] = {convert_size(size): labels for size, labels in fields["axes"].items()}
+    return tuple(fields.values())
+
+
+def _size_code(size: AxisSize) -> str:
+    return _FEATURE_COUNT + key_code(size.points) if isinstance(size, FeatureCount) else size.code
+
+
+def _read_size(code: str) -> AxisSize:
+    if code.startswith(_FEATURE_COUNT):
+        return FeatureCount(read_key(code.removeprefix(_FEATURE_COUNT)))
+    return read_space(code)
 
 
 def is_built_in(kernel: Any) -> bool:
     return getattr(kernels, type(kernel).__name__, None) is type(kernel)
 
 
-def write_saved(path: Path, saved: Saved) -> None:
+def write_saved(path: Path, solution: Saved) -> None:
     """A user's own kernel function is code, and is left out."""
+    saved = _Stored(*stored_fields(solution))
     exact: dict[str, Any] = {
         name: own.exact if isinstance(own, NystromKernel) else own for name, own in saved.kernels.items()
     }
@@ -80,7 +130,7 @@ def write_saved(path: Path, saved: Saved) -> None:
     version = _WITH_PARTS if sparse or names or len(given) > len(saved.inputs) else version
     version = _WITH_OFFSETS if saved.offsets else version
     arrays |= {_OFFSET + key: offset for key, offset in saved.offsets.items()}
-    arrays |= {name: written_out(own) for name, own in given.items() if name not in sparse}
+    arrays |= {name: densified(own) for name, own in given.items() if name not in sparse}
     arrays |= {f"{_SPARSE}{name}.{part}": getattr(own, part) for name, own in sparse.items() for part in _PARTS}
     record = {"format": version, "problem": saved.problem, "residual": saved.residual, "method": saved.method}
     shapes = {"sparse": {name: own.shape for name, own in sparse.items()}} if sparse else {}
@@ -127,7 +177,7 @@ def read_saved(path: Path) -> Saved:
         for name in (own for own in made if _LANDMARKS + own in arrays):
             functions[name] = NystromKernel(functions[name], arrays.pop(_LANDMARKS + name))
         offsets = {name.removeprefix(_OFFSET): arrays.pop(name) for name in list(arrays) if name.startswith(_OFFSET)}
-        return Saved(
+        stored = _Stored(
             str(record["problem"]),
             _as_lists({name: a if a.ndim else float(a) for name, a in arrays.items() if not name.startswith(_INPUT)}),
             float(record["residual"]),
@@ -139,6 +189,7 @@ def read_saved(path: Path) -> Saved:
             {size: plain_labels(labels) for size, labels in record.get("axes", {}).items()},
             offsets,
         )
+        return from_stored_fields(stored)
     except SolverError:
         raise
     except Exception as error:

@@ -18,13 +18,15 @@ from symsvd._api.alignment import AxisLabels, aligned_arguments, aligned_inputs
 from symsvd._api.columns import Columns, columns_among, matched
 from symsvd._api.engine import Engine
 from symsvd._api.labels import Labels, Score, accuracy, decoded, root_mean_square_error
-from symsvd._api.saved import SAVED_FORMAT, Saved, read_saved, write_saved
+from symsvd._api.saved import SAVED_FORMAT, Saved, read_saved, stored_fields, write_saved
+from symsvd._checker.spaces import name_in
 from symsvd._codegen.solver.interface import description, parameter_names
 from symsvd._codegen.solver.run import run_plan
 from symsvd._model.symbols import Role
 from symsvd._numeric.arrays import Array
 from symsvd._numeric.landmarks import NystromKernel
-from symsvd._numeric.runtime.plan import Plan, name_in
+from symsvd._numeric.runtime.fit import Fit
+from symsvd._numeric.runtime.plan import Plan
 from symsvd._numeric.runtime.result import Result
 from symsvd._solving import _restored, _solver_for
 
@@ -39,16 +41,18 @@ class Solution(Result):
 
     def __init__(self, saved: Saved, solver: Solver | None = None) -> None:
         plan = solver._plan if solver else None
-        super().__init__(plan, saved.values, saved.residual, saved.method, saved.inputs, saved.kernels, saved.offsets)
+        super().__init__(
+            plan, Fit(saved.values, saved.residual, saved.method, saved.inputs, saved.kernels, saved.offsets)
+        )
         self._saved, self._own_solver = saved, solver
         # For plots. They are not stored.
         self._targets: dict[str, Any] = {}
 
     @classmethod
-    def _of(cls, found: Result, solver: Solver, known: Mapping[str, Any], axes: AxisLabels) -> Solution:
-        parts = dict(found), found.residual, found.method, found._inputs, found._kernels
+    def _of(cls, fit: Fit, solver: Solver, known: Mapping[str, Any], axes: AxisLabels) -> Solution:
+        parts = fit.values, fit.residual, fit.method, fit.inputs, fit.kernels
         columns = columns_among(solver._plan, known)
-        solution = cls(Saved(solver._source.text, *parts, columns, axes=axes, offsets=found._offsets), solver)
+        solution = cls(Saved(solver._source.text, *parts, columns, axes=axes, offsets=fit.offsets), solver)
         solution._targets = {name: copy.deepcopy(known[name]) for name in solver._per_point if name in known}
         return solution
 
@@ -145,7 +149,7 @@ class Solution(Result):
             for name, kernel in self._saved.kernels.items()
             if _pickles(kernel) or isinstance(kernel, NystromKernel)
         }
-        return _restored, (SAVED_FORMAT, tuple(self._saved._replace(kernels=kernels)))
+        return _restored, (SAVED_FORMAT, stored_fields(self._saved._replace(kernels=kernels)))
 
 
 def _pickles(value: object) -> bool:

@@ -17,12 +17,12 @@ from symsvd._api.solution import Solution, Solver
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array, as_tolerance, real_array
 from symsvd._numeric.progress import Progress
-from symsvd._numeric.runtime.member_values import inputs_apart
-from symsvd._numeric.runtime.members import members_named, written_for
+from symsvd._numeric.runtime.member_values import split_inputs
+from symsvd._numeric.runtime.models import stream_kernels
 from symsvd._numeric.runtime.plan import Form, Plan
 from symsvd._numeric.runtime.points import Points
-from symsvd._numeric.runtime.result import stream_kernels
 from symsvd._numeric.runtime.workspace import Workspace
+from symsvd._numeric.runtime.writing_out import write_out
 
 _FOLDS, _MOST_SETTINGS = 5, 10_000
 _MOST_FAILURES_SHOWN = 20
@@ -145,15 +145,14 @@ def _checked_count(plan: Plan, variants: Sequence[dict[str, Any]], grid: Grid) -
     plan = plan._replace(requirements=assumptions)
     first = {name: values[0] for name, values in grid.items()}
     others = [variants[0] | first | {name: value} for name, values in grid.items() for value in values[1:]]
-    with members_named():
-        for inputs in [*others, *(variant | first for variant in variants)]:
-            space = _prepared(plan, inputs)
-        for system in space.plan.systems:
-            if space.missing(system.equations.needs):
-                raise SolverError(f"an input is missing: pass {space.wanted(system.equations.needs)}")
-        # This tries each kernel function on some of the points.
-        stream_kernels(space)
-        return Points(space).count
+    for inputs in [*others, *(variant | first for variant in variants)]:
+        space = _prepared(plan, inputs)
+    for system in space.plan.systems:
+        if space.missing(system.equations.needs):
+            raise SolverError(f"an input is missing: pass {space.wanted(system.equations.needs)}")
+    # This tries each kernel function on some of the points.
+    stream_kernels(space)
+    return Points(space).count
 
 
 def _options(plan: Plan, inputs: Mapping[str, Any]) -> dict[str, Any]:
@@ -167,8 +166,8 @@ def _prepared(plan: Plan, inputs: Mapping[str, Any]) -> Workspace:
     as_tolerance(options.get("tol"))
     values = {name: value for name, value in inputs.items() if name not in options}
     if plan.families:
-        counts, values = inputs_apart(plan, values)
-        plan = written_for(plan, counts)
+        counts, values = split_inputs(plan, values)
+        plan = write_out(plan, counts)
     space = Workspace(plan)
     space.prepare(values, is_sampled=options.get("nystrom") is not None)
     return space
@@ -201,9 +200,8 @@ def _in_folds(plan: Plan, inputs: dict[str, Any], settings: list[Setting], folds
     for number, setting in enumerate(settings, 1):
         progress.report(f"cross-validation of setting {number}")
         try:
-            with members_named():
-                points = Points(_prepared(plan, inputs | setting))
-                yield np.vstack([points.predicted(fold, **options) for fold in folds])
+            points = Points(_prepared(plan, inputs | setting))
+            yield np.vstack([points.predicted(fold, **options) for fold in folds])
         except SolverError as error:
             # The error's traceback would keep the kernel matrices of its fit.
             yield SolverError(str(error))

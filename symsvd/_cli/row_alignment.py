@@ -6,15 +6,17 @@ import sys
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from symsvd._checker.spaces import Member, Space, name_in
 from symsvd._cli.loaded import Loaded
 from symsvd._errors import SymsvdError, printable
-from symsvd._numeric.runtime.plan import Form, Plan, name_in
+from symsvd._numeric.runtime.plan import Form, Plan
 
 
 class RowSpace(NamedTuple):
     """The size that counts an input's rows. Inputs with the same size are about the same points."""
 
-    size: str
+    # An input that the plan does not know has its name here.
+    size: Space | str
     # Whether it counts the columns too, as for a kernel matrix. Such an input cannot have only its rows reordered.
     is_square: bool = False
 
@@ -25,8 +27,7 @@ def row_space_of(plan: Plan, name: str) -> RowSpace:
     for key, known in plan.known.items():
         is_this_input = name_in(key) == name or (name_in(key) == stem and number.isdigit())
         if is_this_input and not known.is_new:
-            differs_by_member = "@" in known.rows
-            size = known.rows + number if differs_by_member else known.rows
+            size = known.rows.renamed({member: Member(number, member.last) for member in known.rows.members})
             is_square = known.cols == known.rows and known.form in (Form.MATRIX, Form.SYMMETRIC)
             return RowSpace(size, is_square)
     return RowSpace(name)
@@ -40,7 +41,7 @@ def align_rows(loaded: Mapping[str, Loaded], row_spaces: Mapping[str, RowSpace])
     aligned = dict(loaded)
     with_row_names = [name for name, table in loaded.items() if table.row_names]
     square_first = sorted(with_row_names, key=lambda name: not row_spaces[name].is_square)
-    leaders: dict[str, str] = {}
+    leaders: dict[Space | str, str] = {}
     for name in square_first:
         leader = leaders.setdefault(row_spaces[name].size, name)
         order = loaded[leader].row_names

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import scipy.linalg
 
-from symsvd._checker.codes import read_key, read_space
-from symsvd._checker.spaces import Space, name_in
+from symsvd._checker.spaces import Key, Space, name_in
 from symsvd._codegen.recipe.recipe import Recipe
 from symsvd._codegen.solver.plan import Planner
 from symsvd._codegen.solver.run import run_plan
@@ -18,10 +16,11 @@ from symsvd._model import polynomials as polys
 from symsvd._model.scope import Scope
 from symsvd._numeric.arrays import Array
 from symsvd._numeric.runtime.algebra import as_array
-from symsvd._numeric.runtime.members import Counts, each_member, formula_at, written_for
-from symsvd._numeric.runtime.plan import Form, Formula, Plan, whole_and_less
-from symsvd._numeric.runtime.result import Result, as_columns
+from symsvd._numeric.runtime.fit import Fit, as_columns
+from symsvd._numeric.runtime.members import Counts, formula_at, members_among, numberings
+from symsvd._numeric.runtime.plan import Arguments, Form, Formula, Plan, key_of_size, size_with_key
 from symsvd._numeric.runtime.workspace import Workspace
+from symsvd._numeric.runtime.writing_out import write_out
 from symsvd._record import DualKind, Record
 from symsvd._sympy.checks import NumericCheck
 from symsvd._syntax.tree import Sense
@@ -40,12 +39,12 @@ def numeric_check(recipe: Recipe) -> NumericCheck:
         [planner.formulas.of_arrays("term", term) for term in polys.monomials(own.poly)]
         for own in stationarity.inequalities
     ]
-    failure, counts = "", {str(count): count.dimension(next(_sizes(scope))) for count in scope.families}
+    failure, counts = "", {count: count.dimension(next(_sizes(scope))) for count in scope.families}
     kkt_count = len(recipe.kkt_terms)
     if plan.families:
         kkt_count = len(_for_each_member(formulas[:kkt_count], counts))
         plan, formulas, signed = (
-            written_for(plan, counts),
+            write_out(plan, counts),
             _for_each_member(formulas, counts),
             _for_each_member(signed, counts),
         )
@@ -71,7 +70,7 @@ def numeric_check(recipe: Recipe) -> NumericCheck:
             measures["the objective's difference from its derived value"] = gaps[-1]
         if stationarity.dual.kind is DualKind.SVD and len(plan.unknowns) == 2:
             measures["the difference from numpy.linalg.svd"] = _difference_from_svd(space, plan, result)
-        used = {size: n for size, n in sizes.items() if not _counts_solutions(plan, size.code)}
+        used = {size: n for size, n in sizes.items() if not _counts_solutions(plan, key_of_size(size))}
         return NumericCheck(used, measures)
     return NumericCheck({}, {}, f"the solver refuses random data: {failure}" if failure else "the sizes are large")
 
@@ -84,8 +83,9 @@ def _sizes(scope: Scope) -> Iterator[dict[Space, int]]:
         yield {size: n + scope.sizes[size] - 1 for size, n in sizes.items()}
 
 
-def _counts_solutions(plan: Plan, size: str) -> bool:
-    return plan.eigenvalue is not None and size == whole_and_less(plan.eigenvalue.space)[0]
+def _counts_solutions(plan: Plan, key: Key) -> bool:
+    symbol = plan.eigenvalue and plan.eigenvalue.solutions.symbol
+    return symbol is not None and key == symbol.key
 
 
 def _for_each_member(groups: list[list[Formula]], counts: Counts) -> list[list[Formula]]:
@@ -93,11 +93,11 @@ def _for_each_member(groups: list[list[Formula]], counts: Counts) -> list[list[F
     return [
         [formula_at(term, member) for term in group]
         for group in groups
-        for member in each_member([key for term in group for key in term.needs], counts)
+        for member in numberings(members_among(key for term in group for key in term.needs), counts)
     ]
 
 
-def _random_inputs(plan: Plan, sizes: dict[Space, int], record: Record) -> Iterator[dict[str, Any]]:
+def _random_inputs(plan: Plan, sizes: dict[Space, int], record: Record) -> Iterator[Arguments]:
     """Normal entries at first; then signs and orthonormal columns, which are what assumptions tend to ask for."""
     random = np.random.default_rng(0)
     positive = {x.name for x in record.scope.assumed.positive}
@@ -112,12 +112,12 @@ def _random_inputs(plan: Plan, sizes: dict[Space, int], record: Record) -> Itera
     assumed = {x.name for h in record.problem.hypotheses for x in polys.factors_in((h.left - h.right).terms)}
     for attempt in range(_ATTEMPTS):
         wanted = (key for key, own in plan.known.items() if own.form is Form.SIZE and not _counts_solutions(plan, key))
-        inputs: dict[str, Any] = {key: read_space(key).dimension(sizes) for key in wanted}
+        inputs: Arguments = {key: size_with_key(key).dimension(sizes) for key in wanted}
         for key in names:
             name, form, (rows, cols) = (
-                name_in(read_key(key)),
+                name_in(key),
                 plan.known[key].form,
-                map(read_space, plan.known[key][1:3]),
+                (plan.known[key].rows, plan.known[key].width),
             )
             shape = rows.dimension(sizes), 1 if form is Form.DIAGONAL else cols.dimension(sizes)
             if max(shape) > _LARGEST_SIZE:
@@ -140,14 +140,14 @@ def _orthonormal(value: Array, attempt: int) -> Array:
     return np.asarray(value / np.linalg.norm(value, axis=1, keepdims=True))
 
 
-def _workspace(plan: Plan, inputs: dict[str, Any], result: Result) -> Workspace:
+def _workspace(plan: Plan, inputs: Arguments, result: Fit) -> Workspace:
     space = Workspace(plan)
     space.prepare(dict(inputs))
-    space.values |= {name: as_columns(plan, name, value) for name, value in result.items()}
+    space.values |= {name: as_columns(plan, name, value) for name, value in result.values.items()}
     return space
 
 
-def _difference_from_svd(space: Workspace, plan: Plan, result: Result) -> float:
+def _difference_from_svd(space: Workspace, plan: Plan, result: Fit) -> float:
     """The eigenvalues are the singular values of the upper block, once it is weighted and centred."""
     assert plan.eigenvalue
     a, b, borders = space.compute(plan.equations)
@@ -158,5 +158,5 @@ def _difference_from_svd(space: Workspace, plan: Plan, result: Result) -> float:
     upper = sides[0].T @ a[0][1].dense() @ sides[1]
     lower = sides[1].T @ a[1][0].dense() @ sides[0]
     expected = np.linalg.svd(upper, compute_uv=False) * np.sqrt(np.linalg.norm(lower) / np.linalg.norm(upper))
-    found = np.abs(result[plan.eigenvalue.name])
+    found = np.abs(result.values[plan.eigenvalue.name])
     return float(np.abs(np.pad(np.sort(found)[::-1], (0, len(expected) - len(found))) - expected).max() / expected[0])

@@ -7,18 +7,17 @@ from functools import partial
 from typing import NamedTuple, cast
 
 from symsvd._checker.algebra import Letter
-from symsvd._checker.codes import read_key, read_space
 from symsvd._checker.definitions import closure
 from symsvd._checker.members import bound_by, renamed, renamed_letter
 from symsvd._checker.names import typed
-from symsvd._checker.spaces import ONE, Space, key_code, name_in
+from symsvd._checker.spaces import ONE, Space, key_code
 from symsvd._codegen.recipe.substitution import Substitution
 from symsvd._codegen.solver.interface import python_name
 from symsvd._codegen.solver.lambdify import Steps, lambdified
 from symsvd._codegen.solver.printer import ArrayPrinter
 from symsvd._errors import SolverError
 from symsvd._model import polynomials as polys
-from symsvd._numeric.runtime.plan import Formula, whole_and_less
+from symsvd._numeric.runtime.plan import Formula
 
 
 class Extent(NamedTuple):
@@ -46,6 +45,7 @@ class TensorInput(NamedTuple):
     """One member of an argument. A diagonal matrix is the column of its entries."""
 
     key: str
+    symbol: str
     argument: str
     numbers: tuple[int, ...]
     label: str
@@ -75,7 +75,7 @@ def counts_in(substitution: Substitution) -> dict[Extent, bool]:
 def arguments_of(substitution: Substitution) -> dict[str, Argument]:
     scope, found, symbols = substitution.scope, {}, dict[str, str]()
     for own in tensor_formula(substitution, (1,) * len(scope.families)).inputs:
-        symbol = scope.symbols[name_in(read_key(own.key))]
+        symbol = scope.symbols[own.symbol]
         if symbols.setdefault(own.argument, symbol.name) != symbol.name:
             raise SolverError(f"the model uses {own.argument} at both the new and the training points")
         has_points_first = bool(symbol.members and symbol.indices[:1] == symbol.subscripts[:1])
@@ -87,8 +87,8 @@ def arguments_of(substitution: Substitution) -> dict[str, Argument]:
 
 def tensor_formula(substitution: Substitution, counts: tuple[int, ...]) -> TensorFormula:
     scope, formulas, result, members = substitution
-    pairs = zip((whole_and_less(count.code) for count in sorted(scope.families)), counts, strict=True)
-    sizes: Mapping[Space, int] = {read_space(whole): n + less for (whole, less), n in pairs}
+    pairs = zip(sorted(scope.families), counts, strict=True)
+    sizes: Mapping[Space, int] = {count.symbol.whole: n + count.symbol.less for count, n in pairs if count.symbol}
     spelled, printer = partial(polys.spelled_out, sizes=sizes), ArrayPrinter()
     values = {
         renamed_letter(x, own): spelled(renamed(value, own))
@@ -101,11 +101,11 @@ def tensor_formula(substitution: Substitution, counts: tuple[int, ...]) -> Tenso
     for symbol in (own for own in scope.symbols.values() if own.letter):
         for own in polys.every_member(symbol.members, sizes):
             x, (rows, cols) = renamed_letter(cast(Letter, symbol.letter), own), renamed(symbol.stack, own).shape
-            if key_code(x.key) in formula.needs:
+            if x.key in formula.needs:
                 is_diagonal, name = x.is_diagonal and not symbol.is_per_point, python_name(typed(symbol.name))
                 numbers = tuple(int(member.name) for member in x.members)
                 label, width = "_".join([name, *map(str, numbers)]), ONE if is_diagonal else cols
                 rank = 2 if width != ONE else int(rows != ONE)
                 shape = Extent.of(rows), Extent.of(width), rank, is_diagonal, f"{rows.written} x {cols.written}"
-                inputs.append(TensorInput(key_code(x.key), name, numbers, label, *shape))
-    return TensorFormula(Formula(tuple(map(str, formula.needs)), formula.function), tuple(inputs), printer.depth)
+                inputs.append(TensorInput(key_code(x.key), str(x.name), name, numbers, label, *shape))
+    return TensorFormula(Formula(tuple(map(key_code, formula.needs)), formula.function), tuple(inputs), printer.depth)

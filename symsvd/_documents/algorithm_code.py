@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import sympy
 
 from symsvd._checker.algebra import Poly
-from symsvd._checker.codes import read_space
+from symsvd._checker.spaces import Space, name_in
 from symsvd._codegen.recipe.order import solution_order
 from symsvd._codegen.recipe.recipe import Recipe
 from symsvd._codegen.solver.printer import CodePrinter
@@ -108,7 +108,7 @@ class _Box(CodePrinter):
     def source(self, is_whole: bool) -> str:
         """A paper leaves out the sizes, and the lines that go without saying."""
         kernels = [own.letter.name for own in self._writing.folding.used_as(Use.KERNEL)]
-        sizes = [size.code for size in self._scope.sizes]
+        sizes = [symbol.key for size in self._scope.sizes for symbol in size.factors]
         order = list(map(self.name, (*kernels, *self._scope.symbols, *sizes)))
         inputs = sorted(self._inputs, key=lambda name: order.index(name) if name in order else len(order))
         shown = [name for name in inputs if is_whole or name not in map(self.name, sizes)]
@@ -198,11 +198,11 @@ class _Box(CodePrinter):
         if not sizes[0].is_Atom:
             raise NoFunction
         constant, size = ONES if function == ONES.name else EYE, self.code(sizes[0])
-        node = constant.call(read_space(self.needs.get(size, size)))
+        node = constant.call(Space.of_word(name_in(self.needs.get(size, size))))
         return self._assign(f"{constant.name}_{size}", f"{constant.name}({size})", node)
 
     def leaf(self, name: str) -> str:
-        x, key = self.letters.get(name), self.needs[super().leaf(name)]
+        x, key = self.letters.get(name), name_in(self.needs[super().leaf(name)])
         symbol = self._scope.symbols.get(key)
         if symbol and symbol.is_per_point:
             own = f"{self._scope.unused_name('D')}_{key}"

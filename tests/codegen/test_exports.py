@@ -140,7 +140,7 @@ def test_a_plain_export_keeps_text_as_text_and_gives_way_to_the_problems_names()
 @pytest.mark.slow
 def test_the_default_export_holds_what_its_problem_can_reach(exported):
     sources = {name: (exported[0] / f"{name}_False.py").read_text() for name in ("svd", "cca", "multi_view", "svm")}
-    for routine, user in ("general_pairs", "cca"), ("inputs_apart", "multi_view"), ("run_program", "svm"):
+    for routine, user in ("general_pairs", "cca"), ("split_inputs", "multi_view"), ("run_program", "svm"):
         assert f"def {routine}(" in sources[user] and routine not in sources["svd"]
 
 

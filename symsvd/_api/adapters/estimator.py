@@ -14,6 +14,7 @@ from symsvd._api.adapters.widths import scaled_with_weights
 from symsvd._api.roles import Roles
 from symsvd._api.solution import Solution
 from symsvd._api.tuning import tuned
+from symsvd._checker.spaces import name_in
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array
 
@@ -39,7 +40,7 @@ class Estimator(Parametrised):
             return roles.points
         if len(roles.plan.kernels) != 1:
             raise SolverError(f'kernel="precomputed" gives one matrix, and the problem has {len(roles.plan.kernels)}')
-        return next(iter(roles.plan.kernels))
+        return name_in(next(iter(roles.plan.kernels)))
 
     def _sample(self, roles: Roles, x: Any, targets: Sequence[Array | None], weights: Array | None) -> Sample:
         name = self._name_of_x(roles)
@@ -104,8 +105,8 @@ class Estimator(Parametrised):
         if self._is_precomputed:
             return {self._name_of_x(roles): x if self._kept_columns is None else x[:, self._kept_columns]}
         # A pickled solution lacks a kernel function that only cloudpickle can store.
-        lost = {"kernel": self._kernel(self._parameters)} if roles.plan.kernels and not solution._kernels else {}
-        return {next(iter(roles.plan.outputs[roles.model].arguments)): x} | lost
+        lost = {"kernel": self._kernel(self._parameters)} if roles.plan.kernels and not solution._fit.kernels else {}
+        return {name_in(next(iter(roles.plan.outputs[roles.model].arguments))): x} | lost
 
     def _values(self, solutions: Sequence[Solution], X: Any) -> list[Array]:
         arguments = self._arguments(solutions[0], X)

@@ -48,4 +48,4 @@ def _nudged(solution: Solution) -> Solution:
         name: value if isinstance(value, list) else value * (1 + _NUDGE * random.uniform(-1, 1, np.shape(value)))
         for name, value in solution.items()
     }
-    return Solution(solution._saved._replace(values=values), solution._solver)
+    return Solution(solution._saved._replace(values=dict(values.items())), solution._solver)

@@ -13,11 +13,12 @@ from symsvd import _catalogue
 from symsvd._api.adapters.widths import TYPICAL_TERMS, UnscaledKernel
 from symsvd._api.roles import Roles
 from symsvd._api.solution import Solver
+from symsvd._checker.spaces import name_in
 from symsvd._codegen.solver.interface import python_name
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array
 from symsvd._numeric.kernels import RBF, parse_kernel
-from symsvd._numeric.runtime.plan import Form, name_in
+from symsvd._numeric.runtime.plan import Form
 from symsvd._numeric.runtime.workspace import Workspace
 from symsvd._solving import _solver_for
 

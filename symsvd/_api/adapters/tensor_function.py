@@ -56,7 +56,7 @@ class TensorFunction:
         if set(inputs) != set(self._arguments):
             given = ", ".join(inputs) or "nothing"
             raise SolverError(f"the function takes {', '.join(self._arguments)}, and was given {given}")
-        values: dict[str, Any] = {}
+        values: dict[Any, Any] = {}
         matrices = [(inputs[name], 2 + len(own.counts)) for name, own in self._arguments.items() if own.rank == 2]
         has_batch = any(getattr(value, "ndim", 0) > axes for value, axes in matrices)
         members = {name: _apart(name, self._arguments[name], own, values, has_batch) for name, own in inputs.items()}

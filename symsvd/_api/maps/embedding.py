@@ -17,7 +17,7 @@ from symsvd._api.solution import Solution
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array, real_array, require_finite
 from symsvd._numeric.kernels import Linear
-from symsvd._numeric.runtime.algebra import written_out
+from symsvd._numeric.runtime.algebra import densified
 from symsvd._solving import _solver_for
 
 
@@ -74,7 +74,7 @@ def nonlinear_svd(
     `seed`) or an array. With `side="rows"` the kernel is k(C'x, z), and with "columns" it is k(x, Cz); by
     default the longer of the two is mapped. With the linear kernel and "pinv", this is the SVD.
     """
-    matrix = _finite_floats(written_out(A), "A")
+    matrix = _finite_floats(densified(A), "A")
     if matrix.ndim != 2 or not matrix.size:
         raise SolverError(f"A must be a matrix, but has shape {matrix.shape}")
     if not side:

@@ -10,9 +10,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from symsvd._checker.algebra import Letter
-from symsvd._checker.codes import read_key
 from symsvd._checker.members import members_of
-from symsvd._checker.spaces import ONE, direct_sum, members_of_key
+from symsvd._checker.spaces import ONE, direct_sum, members_of_key, name_in
 from symsvd._codegen.export import plain_helpers
 from symsvd._codegen.export.plain_inputs import PlainInputs
 from symsvd._codegen.export.plain_printer import PlainPrinter, identifier, refusal, subscripted
@@ -20,7 +19,7 @@ from symsvd._codegen.recipe.member_rows import has_member_rows, member_rows, ori
 from symsvd._codegen.recipe.recipe import Precondition, Recipe
 from symsvd._codegen.solver.interface import as_docstring, equations_solved
 from symsvd._model.indices import Indices
-from symsvd._numeric.runtime.plan import Plan, name_in
+from symsvd._numeric.runtime.plan import Plan, key_of_size
 from symsvd._record import Blocks, LinearBlocks, PencilBlocks
 from symsvd._syntax.printer import text
 from symsvd._syntax.tree import ENTRYWISE, Sense
@@ -182,7 +181,12 @@ class _Solve:
     def _eigenproblem(self) -> list[str]:
         spectrum, eigenvalue, own = self._recipe.spectrum, self._plan.eigenvalue, self._own
         assert spectrum and eigenvalue
-        if spectrum.spectral.letter.members or eigenvalue.biases or eigenvalue.gain or "#" in eigenvalue.space:
+        if (
+            spectrum.spectral.letter.members
+            or eigenvalue.biases
+            or eigenvalue.gain
+            or any(own.less for own in eigenvalue.solutions.factors)
+        ):
             raise refusal("its solutions take more care than one dense eigenproblem gives")
         if len(spectrum.borders) > len(self._unknowns):
             raise refusal("its dual is not linear in the eigenvalue")
@@ -206,7 +210,11 @@ class _Solve:
             inner += check.around(f"if not np.all({check.holds}):", "    continue")
         always = [f"if np.all({each.holds})" for each in checks if not each.guards]
         inner += _inside(always, [f"{solutions}.append({own['found']})"])
-        rank = f"rank or {eigenvalue.space}" if eigenvalue.space.isdigit() and eigenvalue.space != "1" else "rank"
+        rank = (
+            f"rank or {eigenvalue.solutions}"
+            if eigenvalue.solutions.is_number and eigenvalue.solutions != ONE
+            else "rank"
+        )
         return [
             *self._needing(self._basis),
             f"{solutions} = []",
@@ -252,7 +260,7 @@ class _Solve:
         for name, (rows, cols) in self._plan.results.items():
             if name in eigenvalue.orthonormal:
                 lines.append(f'{found}["{name}"] = np.diag({found}["{name}"])')
-            elif rows == eigenvalue.space != "1" and cols not in ("1", rows):
+            elif rows == eigenvalue.solutions != ONE and cols not in (ONE, rows):
                 raise refusal(f"the solutions are the rows of {name}")
         return [*lines, f"return {found}"] if lines[1:] else [lines[0].replace(f"{found} =", "return", 1)]
 
@@ -263,7 +271,7 @@ class _Solve:
         groups: dict[tuple[str, ...], list[str]] = {(): []}
         for name, value in self._recipe.way_back.items():
             printer.used = []
-            code = printer.for_each(members_of_key(read_key(self._results[name])), printer.value(value))
+            code = printer.for_each(members_of_key(self._results[name]), printer.value(value))
             read = list(dict.fromkeys(map(name_in, printer.used)))
             inputs.take(printer.used, is_needed=False)
             optional = [own for own in read if own in inputs.parameters and not inputs.is_at_hand(own)]
@@ -282,9 +290,9 @@ class _Solve:
     def _reported(self, name: str) -> str:
         """Vectors are 1-D, and a family has its axes as they are declared."""
         key, eigenvalue = self._results[name], self._plan.eigenvalue
-        shape = [ONE.code if eigenvalue and own == eigenvalue.space else own for own in self._plan.results[key]]
-        code = subscripted(key) + ".ravel()" * (shape.count(ONE.code) == 1)
-        members = members_of_key(read_key(key))
+        shape = [ONE if eigenvalue and own == eigenvalue.solutions else own for own in self._plan.results[key]]
+        code = subscripted(key) + ".ravel()" * (shape.count(ONE) == 1)
+        members = members_of_key(key)
         for loop in reversed(self._printer.loops(members)):
             code = f"_gathered([{code} {loop}])"
         axes = self._plan.families[name].member_axes if members else ()
@@ -292,7 +300,7 @@ class _Solve:
 
     def _checks(self, of_solutions: bool) -> Iterator[_Check]:
         """The assumptions on the inputs of `solve`: those that take the eigenvalue, or the others."""
-        inputs, all_sizes = self._inputs, {size.code for size in self._recipe.scope.sizes}
+        inputs, all_sizes = self._inputs, set(map(key_of_size, self._recipe.scope.sizes))
         for own in self._recipe.preconditions:
             self._printer.used = []
             code = self._condition(own)

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from symsvd._checker.codes import read_key
-from symsvd._checker.spaces import members_of_key
+from symsvd._checker.spaces import ONE, Key, members_of_key, name_in
 from symsvd._codegen.export.plain_printer import PlainPrinter, identifier, refusal, subscripted
 from symsvd._codegen.recipe.recipe import Recipe
 from symsvd._model.abbreviations import Use
-from symsvd._numeric.runtime.plan import Form, Plan, name_in, whole_and_less
+from symsvd._numeric.runtime.plan import Form, Plan
 
 _COLUMNS = (Form.VECTOR, Form.DIAGONAL)
 
@@ -30,7 +29,7 @@ class PlainInputs:
     def is_at_hand(self, name: str) -> bool:
         return name in self._lines or name in self._counts or self.parameters.get(name, False)
 
-    def take(self, keys: Iterable[str], is_needed: bool = True) -> None:
+    def take(self, keys: Iterable[Key], is_needed: bool = True) -> None:
         names = [name for name in dict.fromkeys(map(name_in, keys)) if name in self._known]
         for name in sorted(names, key=lambda name: self._known[name][1].form is Form.SIZE):
             if self._known[name][1].form is Form.SIZE:
@@ -46,15 +45,17 @@ class PlainInputs:
         key, printer, own = self._known[name][0], self._printer, identifier(name)
         self.parameters[name], printer.used = False, []
         code, parts = (
-            printer.for_each(members_of_key(read_key(key)), printer.value(self._fallbacks[name])),
+            printer.for_each(members_of_key(key), printer.value(self._fallbacks[name])),
             list(printer.used),
         )
         self.take((part for part in parts if self._known[name_in(part)][1].form is not Form.SIZE), is_needed=False)
         self.take(part for part in parts if name_in(part) in self._fallbacks)
         use = self._plan.kernels.get(key)
-        if use and not any("@" in own for own in (key, *use.points)):
-            x, z = map(identifier, use.points)
-            self.parameters |= {point: False for point in (*use.points, "kernel") if point not in self.parameters}
+        if use and not any(map(members_of_key, (key, *use.points))):
+            x, z = map(identifier, map(name_in, use.points))
+            self.parameters |= {
+                point: False for point in (*map(name_in, use.points), "kernel") if point not in self.parameters
+            }
             code += f" if kernel is None else kernel({x}, {z}).reshape(len({x}), len({z}))"
         self._lines[name] = []
         self.take(parts, is_needed=False)
@@ -64,11 +65,9 @@ class PlainInputs:
         if self.is_at_hand(name):
             return
         counted = [own for own in self.parameters if own in self._known and self._known[own][1].form is not Form.SCALAR]
-        firsts = {
-            own: whole_and_less(members_of_key(read_key(self._known[own][0]))[0].last.code)
-            for own in counted
-            if "@" in self._known[own][0]
-        }
+        members = {own: members_of_key(self._known[own][0]) for own in counted}
+        symbols = {own: members[own][0].last.symbol for own in counted if members[own]}
+        firsts = {own: (symbol.name, symbol.less) for own, symbol in symbols.items() if symbol}
         if listed := [own for own, (whole, _) in firsts.items() if whole == name]:
             first, *others = sorted(listed, key=lambda own: not self.parameters[own])
             which = f"{others[0]} if {first} is None else {first}" if others and not self.parameters[first] else first
@@ -91,13 +90,13 @@ class PlainInputs:
     def _from_a_shape(self, name: str, arrays: Iterable[str]) -> list[str]:
         for other in arrays:
             whole, known = self._known[other]
-            for axis in (n for n, size in enumerate((known.rows, known.cols)) if name_in(size) == name):
-                members = members_of_key(read_key((known.rows, known.cols)[axis]))
-                at = "".join(
-                    f"[{identifier(own.name) if own in members else 0}]" for own in members_of_key(read_key(whole))
-                )
+            for axis, size in enumerate((known.rows, known.cols)):
+                if not (size and size.symbol and size.symbol.name == name and not size.symbol.less):
+                    continue
+                members = members_of_key(size.symbol.key)
+                at = "".join(f"[{identifier(own.name) if own in members else 0}]" for own in members_of_key(whole))
                 code = self._printer.for_each(members, f"{identifier(other)}{at}.shape[{axis}]")
-                self.take(own.last.code for own in members)
+                self.take(symbol.key for own in members for symbol in own.last.factors if not symbol.less)
                 return [f"{identifier(name)} = {code}"]
         return []
 
@@ -121,17 +120,13 @@ class PlainInputs:
                 Form.DIAGONAL: (f"{own}.shape[1] == 1", "is passed as a vector"),
             }
             if test := tests.get(known.form):
-                holds = self._printer.for_each(members_of_key(read_key(key)), test[0])
+                holds = self._printer.for_each(members_of_key(key), test[0])
                 holds = holds if self.is_at_hand(name) else f"{identifier(name)} is None or {holds}"
                 found.append(f'_require({holds}, "that {identifier(name)} {test[1]}")')
         return found
 
     def _shape(self, name: str) -> str:
-        return (
-            "["
-            + ", ".join(self._printer.size(own.last) for own in members_of_key(read_key(self._known[name][0])))
-            + "]"
-        )
+        return "[" + ", ".join(self._printer.size(own.last) for own in members_of_key(self._known[name][0])) + "]"
 
     def _converted(self, name: str) -> str:
         (key, known), own = self._known[name], identifier(name)
@@ -142,6 +137,6 @@ class PlainInputs:
         family = self._plan.families.get(name)
         if family and family.member_axes:
             own = f"np.moveaxis({own}, {family.member_axes}, {tuple(range(len(family.member_axes)))})"
-        if known.form in _COLUMNS and known.rows == "1":
+        if known.form in _COLUMNS and known.rows == ONE:
             raise refusal(f"{name} is a row")
-        return f"_array({own}{f', {len(members_of_key(read_key(key)))}' if family else ''})"
+        return f"_array({own}{f', {len(members_of_key(key))}' if family else ''})"

@@ -9,9 +9,8 @@ from typing import cast
 import sympy
 
 from symsvd._checker.algebra import Letter, Poly, product
-from symsvd._checker.codes import read_key
 from symsvd._checker.members import opened
-from symsvd._checker.spaces import Member, Space, key_code, members_of_key
+from symsvd._checker.spaces import Key, Member, Space, members_of_key, name_in
 from symsvd._codegen.recipe.recipe import Recipe
 from symsvd._codegen.solver.interface import python_name
 from symsvd._codegen.solver.lambdify import columns_for
@@ -20,7 +19,6 @@ from symsvd._errors import SolverError
 from symsvd._model.functions import function_of
 from symsvd._model.functions.base import Expr
 from symsvd._model.functions.entries import STACK, UNIT
-from symsvd._numeric.runtime.plan import name_in
 
 _IN_NUMPY = {"ops.library.": "np.", "ops.inv(": "np.linalg.inv(", "ops.pinv(": "np.linalg.pinv("}
 _IN_NUMPY |= {"ops.sqrt(": "np.sqrt(", "ops.kron(": "np.kron(", "ops.norm(": "np.linalg.norm("}
@@ -36,8 +34,8 @@ def identifier(name: str) -> str:
     return f"member_{plain}" if plain[0].isdigit() else python_name(plain)
 
 
-def subscripted(key: str) -> str:
-    return identifier(name_in(key)) + "".join(f"[{identifier(own.name)}]" for own in members_of_key(read_key(key)))
+def subscripted(key: Key) -> str:
+    return identifier(name_in(key)) + "".join(f"[{identifier(own.name)}]" for own in members_of_key(key))
 
 
 class PlainPrinter(CodePrinter):
@@ -46,7 +44,7 @@ class PlainPrinter(CodePrinter):
     def __init__(self, recipe: Recipe, kept: Iterable[str]) -> None:
         super().__init__()
         self._recipe, self._kept = recipe, set(kept)
-        self.used: list[str] = []
+        self.used: list[Key] = []
 
     def value(self, poly: Poly) -> str:
         return re.sub(r"(?<=/ )\((\w+)\)", r"\1", self.code(self.expression(poly)))
@@ -69,7 +67,7 @@ class PlainPrinter(CodePrinter):
     def leaf(self, name: str) -> str:
         x = self.letters.get(name)
         if x is None or x.name in self._kept:
-            self.used.append(key := key_code(x.key) if x else self._keys[name])
+            self.used.append(key := x.key if x else self._keys[name])
             return subscripted(key)
         return self._written_out(x)
 

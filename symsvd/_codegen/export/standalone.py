@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import ast
 import re
+from enum import Enum
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from symsvd import kernels
+from symsvd._checker.names import Variant
+from symsvd._checker.spaces import Space
 from symsvd._codegen.export.pruning import pruned
 from symsvd._codegen.solver.interface import as_docstring, description, parameter_names
 from symsvd._codegen.solver.lambdify import source_of_formula
 from symsvd._codegen.solver.printer import RUNTIME
 from symsvd._codegen.solver.run import runner_name
-from symsvd._numeric.runtime.plan import Form, Formula, Plan
+from symsvd._numeric.runtime.plan import Formula, Plan
 from symsvd._record import DualKind, Pencil, Record
 
 _ERROR = 'class SolverError(ValueError):\n    """The input is unusable, or the problem has no solution for it."""\n'
@@ -30,7 +33,7 @@ def module_source(record: Record, plan: Plan) -> str:
     runner = runner_name(plan)
     bodies = dict(_STAND_INS)
     outside: set[str] = set()
-    for module in (*RUNTIME, f"symsvd._numeric.runtime.{runner}"):
+    for module in (*RUNTIME, "symsvd._numeric.runtime.result", f"symsvd._numeric.runtime.{runner}"):
         _collect(module, bodies, outside)
     names = parameter_names(plan)
     parameters = ["*", *(f"{name}=None" for name in names), "**_sizes"] if names else ["**_sizes"]
@@ -42,7 +45,7 @@ def module_source(record: Record, plan: Plan) -> str:
     )
     formulas: list[str] = []
     fields = "".join(f"    {name}={_written(value, formulas)},\n" for name, value in plan._asdict().items())
-    driver = f"def _solve(inputs):\n    return run_families({runner}, PLAN, inputs)\n"
+    driver = f"def _solve(inputs):\n    return Result(PLAN, run_families({runner}, PLAN, inputs))\n"
     parts = [
         as_docstring(f"{description(record, plan)}\n{_NOTE}\n") + "\n",
         "from __future__ import annotations\n\n"
@@ -82,7 +85,7 @@ def _facts(plan: Plan) -> dict[str, bool]:
     for own in ("orthonormal", "may_be_zero", "normalisations", "biases", "gain") if plan.eigenvalue else ():
         facts[f"eigenvalue.{own}"] = bool(getattr(plan.eigenvalue, own))
     if not plan.shifts:
-        facts["space.offsets"] = False
+        facts["workspace.offsets"] = False
     return facts | {f"plan.{name}": False for name in ("families", "kernels", "shifts") if not getattr(plan, name)}
 
 
@@ -90,13 +93,26 @@ def _written(value: Any, formulas: list[str]) -> str:
     """A part of the plan as Python. The source of each of its functions joins `formulas`."""
     if isinstance(value, Formula):
         formulas.append(source_of_formula(value))
-        return f"Formula({value.needs!r}, {value.function.__name__})"
+        return f"Formula({_written(value.needs, formulas)}, {value.function.__name__})"
+    if isinstance(value, Variant):
+        return f"variant({value.typed!r}, {value.mark!r})"
+    if isinstance(value, Space):
+        return _written_size(value)
     if isinstance(value, dict):
-        return "{" + "".join(f"\n        {key!r}: {_written(own, formulas)}," for key, own in value.items()) + "}"
+        entries = [f"{_written(key, formulas)}: {_written(entry, formulas)}" for key, entry in value.items()]
+        return "{" + "".join(f"\n        {entry}," for entry in entries) + "}"
     if isinstance(value, tuple):
         name = "" if type(value) is tuple else type(value).__name__
         return f"{name}({', '.join(_written(own, formulas) for own in value)}{',' * (len(value) == 1)})"
-    return f"Form.{value.name}" if isinstance(value, Form) else repr(value)
+    return f"{type(value).__name__}.{value.name}" if isinstance(value, Enum) else repr(value)
+
+
+def _written_size(size: Space) -> str:
+    if size.is_number:
+        return f"Space.of_number({size})"
+    if size.symbol and size.is_plain:
+        return f"Space.named({_written(size.symbol.name, [])})"
+    return f"Space.of_terms({_written(tuple(size.terms.items()), [])})"
 
 
 def _collect(module: str, bodies: dict[str, str], outside: set[str]) -> None:

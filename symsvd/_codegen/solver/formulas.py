@@ -6,11 +6,10 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 from symsvd._checker.algebra import Letter, Poly, product
-from symsvd._checker.codes import read_key
 from symsvd._checker.definitions import closure
 from symsvd._checker.members import members_of, opened, renamed
 from symsvd._checker.names import typed, variant
-from symsvd._checker.spaces import key_code, key_with, members_of_key, name_in
+from symsvd._checker.spaces import Key, key_with, members_of_key, name_in
 from symsvd._codegen.recipe.program import Minimisation
 from symsvd._codegen.recipe.recipe import Recipe
 from symsvd._codegen.solver.lambdify import Steps, columns_for, lambdified
@@ -50,8 +49,8 @@ class Formulas:
         self._arrays = {*results, *(own.multiplier.name for own in restrictions if own.multiplier)}
         self._arrays |= {x.name for x in recipe.unknowns}
         self._count = 0
-        self.by_key: dict[str, Formula] = {}
-        self.sums: dict[str, str] = {}
+        self.by_key: dict[Key, Formula] = {}
+        self.sums: dict[Key, Key] = {}
 
     def made(self, name: str, printer: CodePrinter, result: Any, steps: Steps | None = None) -> Formula:
         """Also makes the formulas of the letters that it needs."""
@@ -77,11 +76,11 @@ class Formulas:
         printer = OperatorPrinter(())
         return self.made(name, printer, printer.expression(value))
 
-    def kept(self, name: str, printer: CodePrinter, result: Any, values: Iterable[Poly]) -> str:
+    def kept(self, name: str, printer: CodePrinter, result: Any, values: Iterable[Poly]) -> Key:
         """The key of a new formula, with the members that its values depend on."""
         formula = self.made(name, printer, result)
         members = sorted({member for value in values for member in members_of(value)})
-        key = key_code(key_with(variant(name, str(self._count)), members))
+        key = key_with(variant(name, str(self._count)), members)
         self.by_key[key] = formula
         return key
 
@@ -92,9 +91,7 @@ class Formulas:
     def _add_sum(self, x: Letter) -> None:
         [(over, body)] = opened(product(x))
         whole = key_of(x)
-        self.sums[whole] = key = key_code(
-            key_with(variant(name_in(read_key(whole)), "term"), [*members_of_key(read_key(whole)), *over])
-        )
+        self.sums[whole] = key = key_with(variant(name_in(whole), "term"), [*members_of_key(whole), *over])
         has_unknowns = any(y.name in self._arrays for y in closure([x]))
         self.by_key[key] = (self.of_arrays if has_unknowns else self.of_operator)("term", body)
 

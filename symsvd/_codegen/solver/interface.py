@@ -7,9 +7,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from symsvd._checker.algebra import product
-from symsvd._checker.codes import read_key, read_space
-from symsvd._checker.spaces import ONE
-from symsvd._numeric.runtime.plan import Form, Known, Plan, name_in
+from symsvd._checker.spaces import ONE, members_of_key, name_in
+from symsvd._numeric.runtime.plan import Form, Known, Plan
 from symsvd._printing.checked_printer import Raising
 from symsvd._printing.to_tree import Notation
 from symsvd._record import QP, Derived, Record
@@ -77,11 +76,13 @@ def description(record: Record, plan: Plan) -> str:
     problem, lines = record.problem, equations_solved(record)
     lines += ["", "Arguments, by keyword. A kernel matrix comes as it is, from features, or from points and a kernel:"]
     for name, known in _inputs(plan).items():
-        rows, cols = read_space(known.rows).written, read_space(known.cols or ONE.code).written
-        members = str(read_key(plan.families[name].key)).partition(name + "_")[2] if name in plan.families else ""
+        rows, cols = known.rows.written, (known.cols or ONE).written
+        members = members_of_key(plan.families[name].key) if name in plan.families else ()
         form = _FORMS[known.form].format(rows=rows, cols=cols, length=cols if rows == ONE.written else rows)
         lines.append(
-            f"    {name}: " + (f"a list, with for each {members.replace('_', ' and ')} " if members else "") + form
+            f"    {name}: "
+            + (f"a list, with for each {' and '.join(member.name for member in members)} " if members else "")
+            + form
         )
     lines += [f"    (unless it is passed, {text(own.relation)})" for own in problem.defaults]
     if plan.kernels:

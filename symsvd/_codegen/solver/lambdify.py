@@ -12,6 +12,7 @@ import sympy
 from sympy.core.symbol import Str
 
 from symsvd._checker.algebra import Letter, Poly
+from symsvd._checker.spaces import Key
 from symsvd._codegen.solver.printer import RUNTIME, ArrayPrinter, CodePrinter, Routine
 from symsvd._errors import SolverError
 from symsvd._model import polynomials as polys
@@ -28,7 +29,7 @@ def lambdified(name: str, printer: CodePrinter, result: Any, steps: Sequence[tup
     # The printer notes what the code needs, so the arguments are known once it has been over everything.
     code = "".join(printer.code(expr) for expr in (*(value for _, value in lines), body))
     assigned = {target.name for target, _ in lines}
-    needs = {"ops": OPERATIONS} if "ops." in code else {}
+    needs: dict[str, Key] = {"ops": OPERATIONS} if "ops." in code else {}
     needs |= {argument: key for argument, key in printer.needs.items() if argument not in assigned}
     runtime = {own: getattr(import_module(module), own) for module, names in RUNTIME.items() for own in names}
     function = sympy.lambdify(

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 
 from symsvd._checker.algebra import Letter, Poly
-from symsvd._checker.codes import read_key
 from symsvd._checker.members import opened
-from symsvd._checker.spaces import ONE, key_code, name_in
+from symsvd._checker.spaces import ONE, Key, name_in
 from symsvd._codegen.recipe.member_rows import has_member_rows, member_rows, oriented_unknowns
 from symsvd._codegen.recipe.program import Minimisation
 from symsvd._codegen.recipe.recipe import Precondition, Recipe, Spectrum
@@ -30,8 +29,9 @@ from symsvd._numeric.runtime.plan import (
     Move,
     Plan,
     ProgramLayout,
+    ProgramRow,
+    Relation,
     Requirement,
-    Restricted,
     Shift,
 )
 from symsvd._record import Blocks, LinearBlocks, PencilBlocks, Rows
@@ -57,14 +57,14 @@ class Planner:
         rows = self._member_rows(unknowns) if has_rows else ()
         system = None if has_rows else self._system()
         results = {self._inputs.key(x): self._inputs.reported_shape(x) for x in self._solved_for}
-        keys = {name_in(read_key(key)): key for key in results}
+        keys = {name_in(key): key for key in results}
         for name, value in recipe.way_back.items():
             self.formulas.by_key[keys[name]] = self.formulas.of_arrays(name, value)
         problem = recipe.record.problem
         for own in problem.defaults:
             printer = OperatorPrinter(())
             array = printer.array(recipe.named(own.stack))
-            self.formulas.by_key[key_code(own.letter.key)] = self.formulas.made(
+            self.formulas.by_key[own.letter.key] = self.formulas.made(
                 "default", printer, as_known(own.letter, array, own.letter.name)
             )
         if problem.clustering and not recipe.spectrum:
@@ -76,7 +76,7 @@ class Planner:
             requirements=tuple(map(self._requirement, recipe.preconditions)),
             unknowns={self._inputs.key(x.base): x.transposed for x in unknowns},
             system=system,
-            results={key: (rows.code, cols.code) for key, (rows, cols) in results.items()},
+            results=results,
             outputs={
                 own.dual_model.model.name: output_of(own, self._scope, self._inputs, self.formulas)
                 for own in recipe.models
@@ -87,7 +87,7 @@ class Planner:
             sums=self.formulas.sums,
             rows=rows,
             aliases=dict(self._scope.former_names),
-            defaults=tuple(key_code(own.letter.key) for own in problem.defaults),
+            defaults=tuple(own.letter.key for own in problem.defaults),
             clustering=Clusters(problem.clustering.model, problem.clustering.scores) if problem.clustering else None,
             shifts=tuple(map(self._shift, recipe.symmetries)),
         )
@@ -98,14 +98,12 @@ class Planner:
         for variable, change in symmetry.moves.items():
             for _, term in opened(change, variable.members):
                 [offset] = [x for x in term.letters() if x.name == symmetry.offset.name]
-                moves.append(
-                    Move(key_code(offset.key), self._inputs.key(variable), self.formulas.of_arrays("move", term))
-                )
+                moves.append(Move(offset.key, self._inputs.key(variable), self.formulas.of_arrays("move", term)))
         return Shift(
-            key_code(symmetry.offset.key),
+            symmetry.offset.key,
             symmetry.offset.is_scalar,
-            tuple(key_code(stack.key) for stack in symmetry.stacks),
-            tuple(key_code(stack.key) for stack in symmetry.new_stacks),
+            tuple(stack.key for stack in symmetry.stacks),
+            tuple(stack.key for stack in symmetry.new_stacks),
             tuple(moves),
             symmetry.invariant_models,
         )
@@ -113,23 +111,23 @@ class Planner:
     def _member_rows(self, unknowns: Sequence[Letter]) -> tuple[MemberRow, ...]:
         def block(x: Letter, value: Poly) -> MemberBlock:
             printer = OperatorPrinter(())
-            return MemberBlock(key_code(x.key), self.formulas.kept("block", printer, printer.block(value), [value]))
+            return MemberBlock(x.key, self.formulas.kept("block", printer, printer.block(value), [value]))
 
-        def constant(value: Poly) -> str:
+        def constant(value: Poly) -> Key:
             printer = OperatorPrinter(())
             return self.formulas.kept("constant", printer, printer.array(value), [value])
 
-        def border(normals: Sequence[Poly]) -> str:
+        def border(normals: Sequence[Poly]) -> Key:
             printer = OperatorPrinter(())
             return self.formulas.kept("border", printer, Routine("side_by_side", *map(printer.array, normals)), normals)
 
         return tuple(
             MemberRow(
-                tuple(member.code for member in row.members),
+                tuple(row.members),
                 tuple(block(*own) for own in row.couplings),
                 constant(row.constant),
                 tuple(block(*own) for own in row.scaled),
-                border(row.normals) if row.normals else "",
+                border(row.normals) if row.normals else None,
             )
             for row in member_rows(self._recipe, unknowns)
         )
@@ -184,8 +182,7 @@ class Planner:
 
     def _layout(self, program: Minimisation) -> ProgramLayout:
         rows = (
-            Restricted(own.is_equation, key_code(own.multiplier.key) if own.multiplier else None)
-            for own in program.restrictions
+            ProgramRow(own.is_equation, own.multiplier.key if own.multiplier else None) for own in program.restrictions
         )
         pivots = (
             self._requirement(Precondition(own, False))._replace(text=text(own.relation)) for own in program.pivots
@@ -204,7 +201,7 @@ class Planner:
             parameter.name,
             spectrum.sign,
             spectrum.may_be_zero,
-            space.code,
+            space,
             biases,
             norms,
             order.direction,
@@ -223,7 +220,7 @@ class Planner:
         sums = [side for side in lowered.ordered if operator in (Sense.EQUAL, *ENTRYWISE) and len(side.terms) > 1]
         values = [*lowered.ordered, *(term for side in sums for term in polys.monomials(side))]
         sides = self.formulas.made("assumption", printer, list(map(steps.array, values)), steps)
-        return Requirement(name, is_assumed, str(Sense.AT_LEAST if operator is Sense.AT_MOST else operator), sides)
+        return Requirement(name, is_assumed, Relation(Sense.AT_LEAST if operator is Sense.AT_MOST else operator), sides)
 
 
 def _refuse_hidden_unknowns(rows: Iterable[Poly], unknowns: Collection[Letter]) -> None:

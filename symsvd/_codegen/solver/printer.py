@@ -20,7 +20,7 @@ from symsvd._checker.algebra import Letter, Poly
 from symsvd._checker.definitions import closure
 from symsvd._checker.members import first_naming, generic_letter
 from symsvd._checker.names import typed, variant
-from symsvd._checker.spaces import Space, key_code, key_with
+from symsvd._checker.spaces import Key, Space, key_with
 from symsvd._model.functions import function_of
 from symsvd._model.functions.base import Expr
 from symsvd._model.functions.entries import UNIT
@@ -38,13 +38,13 @@ RUNTIME = {
 _TAKEN = {*itertools.chain(*RUNTIME.values()), "ops", "range", "builtins"}
 
 
-def key_of(x: Letter) -> str:
+def key_of(x: Letter) -> Key:
     """Under which a run keeps the letter's value. The members come last, where a run puts in their numbers."""
     if x.members or not (x.free or x.is_sum):
-        return key_code(x.key)
+        return x.key
     naming = first_naming(x)
     digest = hashlib.blake2b(generic_letter(x).code.encode(), digest_size=4).hexdigest()
-    return key_code(key_with(variant(typed(x.name), digest), sorted(naming, key=naming.__getitem__)))
+    return key_with(variant(typed(x.name), digest), sorted(naming, key=naming.__getitem__))
 
 
 class Routine(sympy.Basic):  # type: ignore[misc]
@@ -75,23 +75,23 @@ class CodePrinter(Expressions, SympyPrinter):  # type: ignore[misc]
 
     def __init__(self) -> None:
         SympyPrinter.__init__(self)
-        self._names: dict[str, str] = {}
+        self._names: dict[Key, str] = {}
         # By Python name: the letter behind it, and the key of each value that the code printed so far needs.
         self.letters: dict[str, Letter] = {}
-        self.needs: dict[str, str] = {}
-        self._keys: dict[str, str] = {}
+        self.needs: dict[str, Key] = {}
+        self._keys: dict[str, Key] = {}
 
-    def name(self, key: str) -> str:
+    def name(self, key: Key) -> str:
         """A safe Python name for a value."""
         if key not in self._names:
-            name = re.sub(r"#0*|[^A-Za-z0-9]+", "_", re.sub(":[^@]*", "", key)).strip("_")
+            name = re.sub(r"#0*|[^A-Za-z0-9]+", "_", str(key)).strip("_")
             while keyword.iskeyword(name) or name in _TAKEN or name in self._keys:
                 name += "_"
             self._names[key], self._keys[name] = name, key
         return self._names[key]
 
     def dimension(self, space: Space) -> Expr:
-        return dimension(space, lambda key: self.name(key_code(key)))
+        return dimension(space, self.name)
 
     def symbol(self, x: Letter) -> Expr:
         if not x.is_ones:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from importlib import import_module
-from typing import Any
 
-from symsvd._numeric.runtime.plan import Plan
-from symsvd._numeric.runtime.result import Result, run_families
+from symsvd._numeric.runtime.fit import Fit
+from symsvd._numeric.runtime.plan import Arguments, Plan
+from symsvd._numeric.runtime.result import run_families
 
 
 def runner_name(plan: Plan) -> str:
@@ -14,6 +14,6 @@ def runner_name(plan: Plan) -> str:
     return "run_eigen" if plan.eigenvalue else "run_program" if plan.program else "run_linear"
 
 
-def run_plan(plan: Plan, inputs: dict[str, Any]) -> Result:
+def run_plan(plan: Plan, inputs: Arguments) -> Fit:
     name = runner_name(plan)
     return run_families(getattr(import_module(f"symsvd._numeric.runtime.{name}"), name), plan, inputs)

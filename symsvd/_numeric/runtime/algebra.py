@@ -31,7 +31,7 @@ def as_array(value: Any) -> Array:
     return value @ np.eye(cols) if cols <= rows else (value.T @ np.eye(rows)).T
 
 
-def written_out(value: Any) -> Any:
+def densified(value: Any) -> Any:
     """A sparse matrix or a LinearOperator as an array; anything else as it is."""
     if isinstance(value, scipy.sparse.linalg.LinearOperator):
         return value @ np.eye(value.shape[1])

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from symsvd._checker.spaces import Key
 from symsvd._numeric.arrays import Array
 from symsvd._numeric.factors import compressed_rows
 from symsvd._numeric.memory import fits_in_memory
@@ -25,70 +26,70 @@ _SAMPLED_ROWS = 101
 _FAR = 16
 
 
-def centre(space: Workspace, shifts: Iterable[Shift]) -> None:
+def centre(workspace: Workspace, shifts: Iterable[Shift]) -> None:
     """Centre the data of these shifts, where they lie far from the origin."""
-    offsets = {shift.offset: _offset_of(space, shift) for shift in shifts if _can_be_undone(space, shift)}
-    subtract_offsets(space, {key: offset for key, offset in offsets.items() if offset.any()})
+    offsets = {shift.offset: _offset_of(workspace, shift) for shift in shifts if _can_be_undone(workspace, shift)}
+    subtract_offsets(workspace, {key: offset for key, offset in offsets.items() if offset.any()})
 
 
-def centre_alike(spaces: Sequence[Workspace], shifts: Sequence[Shift]) -> None:
+def centre_alike(workspaces: Sequence[Workspace], shifts: Sequence[Shift]) -> None:
     """Centre each workspace. Where one has the data of the first, it shares their centred copy too."""
-    first = spaces[0].copy()
-    for space in spaces:
-        shared = [shift for shift in shifts if all(_is_shared(first, space, stack) for stack in shift.stacks)]
-        centre(space, shifts)
-        space.values |= {stack: spaces[0].values[stack] for shift in shared for stack in shift.stacks}
+    first = workspaces[0].copy()
+    for workspace in workspaces:
+        shared = [shift for shift in shifts if all(_is_shared(first, workspace, stack) for stack in shift.stacks)]
+        centre(workspace, shifts)
+        workspace.values |= {stack: workspaces[0].values[stack] for shift in shared for stack in shift.stacks}
 
 
-def _is_shared(first: Workspace, second: Workspace, stack: str) -> bool:
+def _is_shared(first: Workspace, second: Workspace, stack: Key) -> bool:
     if stack not in first.values or stack not in second.values:
         return False
     return not (first.values[stack] - second.values[stack]).terms
 
 
-def subtract_offsets(space: Workspace, offsets: Mapping[str, Array]) -> None:
+def subtract_offsets(workspace: Workspace, offsets: Mapping[Key, Array]) -> None:
     """Subtract each offset, a row, from the training data of its shift."""
     # A default is made of the data as they were passed.
-    for name in space.plan.defaults if offsets else ():
-        if not space.missing([name]):
-            space.values[name] = space[name]
-    for shift in space.plan.shifts:
+    for name in workspace.plan.defaults if offsets else ():
+        if not workspace.missing([name]):
+            workspace.values[name] = workspace[name]
+    for shift in workspace.plan.shifts:
         if shift.offset in offsets:
-            offset = space.offsets[shift.offset] = offsets[shift.offset]
-            space.values[shift.offset] = float(offset[0, 0]) if shift.is_scalar else matrix(offset.T)
-            _subtract(space, shift.stacks, offset)
+            offset = workspace.offsets[shift.offset] = offsets[shift.offset]
+            workspace.values[shift.offset] = float(offset[0, 0]) if shift.is_scalar else matrix(offset.T)
+            _subtract(workspace, shift.stacks, offset)
 
 
-def centre_new_points(space: Workspace) -> None:
+def centre_new_points(workspace: Workspace) -> None:
     """Subtract the training data's offsets from the new points of a model."""
-    for shift in _applied_shifts(space):
-        _subtract(space, shift.new_stacks, space.offsets[shift.offset])
+    for shift in _applied_shifts(workspace):
+        _subtract(workspace, shift.new_stacks, workspace.offsets[shift.offset])
 
 
-def moves_by_variable(space: Workspace) -> dict[str, Array]:
+def moves_by_variable(workspace: Workspace) -> dict[Key, Array]:
     """Compute by how much each variable is larger for the data as passed than for the centred data."""
-    totals: dict[str, Array] = {}
-    for shift in _applied_shifts(space):
+    totals: dict[Key, Array] = {}
+    for shift in _applied_shifts(workspace):
         for move in shift.moves:
-            if not space.missing([move.variable]):
-                totals[move.variable] = totals.get(move.variable, 0.0) + as_array(space.compute(move.change))
+            if not workspace.missing([move.variable]):
+                totals[move.variable] = totals.get(move.variable, 0.0) + as_array(workspace.compute(move.change))
     return totals
 
 
-def _applied_shifts(space: Workspace) -> list[Shift]:
-    return [shift for shift in space.plan.shifts if shift.offset in space.offsets]
+def _applied_shifts(workspace: Workspace) -> list[Shift]:
+    return [shift for shift in workspace.plan.shifts if shift.offset in workspace.offsets]
 
 
-def _can_be_undone(space: Workspace, shift: Shift) -> bool:
+def _can_be_undone(workspace: Workspace, shift: Shift) -> bool:
     """Tell whether the stacks are at hand, all else follows from them, and the moves will be known once solved."""
-    tables = [space.table_of(stack) for stack in shift.stacks]
+    tables = [workspace.table_of(stack) for stack in shift.stacks]
     if not all(map(_can_be_copied, tables)):
         return False
-    given = {*space.passed, *space.kernels_by_function} - set(space.plan.defaults)
-    if not given.isdisjoint(made_from(space, shift.stacks)):
+    given = {*workspace.passed, *workspace.kernels_by_function} - set(workspace.plan.defaults)
+    if not given.isdisjoint(made_from(workspace, shift.stacks)):
         return False
-    solved = space.copy()
-    solved.values |= dict.fromkeys([shift.offset, *space.plan.solved_for])
+    solved = workspace.copy()
+    solved.values |= dict.fromkeys([shift.offset, *workspace.plan.solved_for])
     wanted = [move for move in shift.moves if not solved.missing([move.variable])]
     return not any(solved.missing(move.change.needs) for move in wanted)
 
@@ -99,10 +100,12 @@ def _can_be_copied(table: Any) -> bool:
     return bool(scipy.sparse.issparse(table))
 
 
-def made_from(space: Workspace, stacks: Iterable[str]) -> set[str]:
+def made_from(workspace: Workspace, stacks: Iterable[Key]) -> set[Key]:
     """Find the values whose formulas take one of the stacks, directly or through others. Defaults do not count."""
-    formulas = {name: formula for name, formula in space.plan.formulas.items() if name not in space.plan.defaults}
-    found: set[str] = set()
+    formulas = {
+        name: formula for name, formula in workspace.plan.formulas.items() if name not in workspace.plan.defaults
+    }
+    found: set[Key] = set()
     latest = set(stacks)
     while latest:
         latest = {name for name, formula in formulas.items() if not latest.isdisjoint(formula.needs)} - found
@@ -110,12 +113,12 @@ def made_from(space: Workspace, stacks: Iterable[str]) -> set[str]:
     return found
 
 
-def _offset_of(space: Workspace, shift: Shift) -> Array:
+def _offset_of(workspace: Workspace, shift: Shift) -> Array:
     """Choose a row to subtract: the median of each column that is far from the origin, and 0 for the others.
 
     A median is one of the entries, so the entries near it are centred without rounding.
     """
-    samples = [_sample_of(space.table_of(stack)) for stack in shift.stacks]
+    samples = [_sample_of(workspace.table_of(stack)) for stack in shift.stacks]
     offset = np.zeros((1, samples[0].shape[1]))
     if any(map(scipy.sparse.issparse, samples)):
         sparse = compressed_rows(scipy.sparse.vstack([compressed_rows(sample) for sample in samples]))
@@ -138,15 +141,15 @@ def _sample_of(table: Any) -> Any:
     return compressed_rows(table)[rows] if scipy.sparse.issparse(table) else table[rows]
 
 
-def _subtract(space: Workspace, stacks: Iterable[str], offset: Array) -> None:
+def _subtract(workspace: Workspace, stacks: Iterable[Key], offset: Array) -> None:
     """Replace the stacks that are at hand by their centred copies, and forget what was computed from them."""
-    at_hand = [stack for stack in stacks if stack in space.values]
-    for name in made_from(space, at_hand) - set(space.passed) - set(space.plan.results):
-        space.values.pop(name, None)
+    at_hand = [stack for stack in stacks if stack in workspace.values]
+    for name in made_from(workspace, at_hand) - set(workspace.passed) - set(workspace.plan.results):
+        workspace.values.pop(name, None)
     for stack in at_hand:
-        centred = _less_offset(space.table_of(stack), offset)
-        is_diagonal = space.plan.known[stack].form is Form.DIAGONAL
-        space.values[stack] = diagonal(centred) if is_diagonal else matrix(centred, space.label_of(stack))
+        centred = _less_offset(workspace.table_of(stack), offset)
+        is_diagonal = workspace.plan.known[stack].form is Form.DIAGONAL
+        workspace.values[stack] = diagonal(centred) if is_diagonal else matrix(centred, workspace.label_of(stack))
 
 
 def _less_offset(table: Any, offset: Array) -> Any:

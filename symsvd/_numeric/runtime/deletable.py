@@ -17,15 +17,15 @@ from symsvd._numeric.runtime.run_linear import prepared, systems_of
 from symsvd._numeric.runtime.workspace import Workspace
 
 
-def is_deletable(spaces: list[Workspace]) -> bool:
+def is_deletable(workspaces: list[Workspace]) -> bool:
     """Each half of the points is left out in turn, so whatever any one of them adds to the others is missed once."""
-    wholes = list(map(Points, spaces))
+    wholes = list(map(Points, workspaces))
     order = np.random.default_rng(0).permutation(wholes[0].count)
     try:
         for kept in map(np.sort, np.array_split(order, 2)):
-            halves = map(Points, prepared(spaces[0].plan, [own.inputs(kept) for own in wholes]))
+            halves = map(Points, prepared(workspaces[0].plan, [own.inputs(kept) for own in wholes]))
             for whole, half in zip(wholes, halves, strict=True):
-                subtract_offsets(half.space, whole.space.offsets)
+                subtract_offsets(half.workspace, whole.workspace.offsets)
                 pairs = zip(_samples(whole, kept), _samples(half, np.arange(len(kept))), strict=True)
                 if any(a.shape != b.shape or magnitude(a - b) > 1e-11 * magnitude(a) for a, b in pairs):
                     return False
@@ -36,8 +36,8 @@ def is_deletable(spaces: list[Workspace]) -> bool:
 
 def _samples(points: Points, kept: Array) -> Iterator[Array]:
     """Each part of the system and of the model by itself, in the kept rows, at unknowns that are 0 in the others."""
-    plan, unknowns = points.space.plan, {}
-    for system in systems_of(points.space, has_others=False):
+    plan, unknowns = points.workspace.plan, {}
+    for system in systems_of(points.workspace, has_others=False):
         names = list(system.part.unknowns)
         if system.shapes or any(system.part.unknowns.values()):
             raise SolverError("the points have no rows of their own")
@@ -54,4 +54,4 @@ def _samples(points: Points, kept: Array) -> Iterator[Array]:
                 yield from ((part @ unknowns[name])[rows] for part in block.split_diagonal())
     zeros = {name: 0 * own for name, own in unknowns.items()}
     for name in ("", *unknowns):
-        yield points.values(zeros | ({name: unknowns[name]} if name else {}))[kept]
+        yield points.model_values(zeros | ({name: unknowns[name]} if name else {}))[kept]

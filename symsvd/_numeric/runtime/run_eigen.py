@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
+from symsvd._checker.spaces import ONE
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import EVERYTHING, Array, require_count
 from symsvd._numeric.combined import in_one_buffer
@@ -25,8 +25,8 @@ from symsvd._numeric.nystrom import (
 from symsvd._numeric.routes import identity_multiples
 from symsvd._numeric.runtime.algebra import as_array
 from symsvd._numeric.runtime.centring import centre
-from symsvd._numeric.runtime.plan import Eigenvalue, Plan, size_in_words, whole_and_less
-from symsvd._numeric.runtime.result import Result, finished
+from symsvd._numeric.runtime.fit import Fit, finished_fit
+from symsvd._numeric.runtime.plan import Arguments, Eigenvalue, Plan, Relation
 from symsvd._numeric.runtime.workspace import Workspace
 from symsvd._numeric.structure import Grid, block_balance
 
@@ -36,28 +36,30 @@ _SAME_EIGENVALUE = 1e-8
 _ROUNDING = 1e-11
 
 
-def run_eigen(plan: Plan, inputs: dict[str, Any]) -> Result:
+def run_eigen(plan: Plan, inputs: Arguments) -> Fit:
     eigenvalue = plan.eigenvalue
     assert eigenvalue
     rank, nystrom = inputs.pop("rank", None), inputs.pop("nystrom", None)
     require_count(rank, "rank")
-    space = Workspace(plan)
-    space.prepare(inputs, is_sampled=nystrom is not None)
+    workspace = Workspace(plan)
+    workspace.prepare(inputs, is_sampled=nystrom is not None)
     if plan.shifts:
-        centre(space, plan.shifts)
-    if eigenvalue.space != "1" and eigenvalue.space.isdigit():
-        rank = rank or int(eigenvalue.space)
-        space.bind_size(eigenvalue.space, int(rank), "rank")
-    whole, less = whole_and_less(eigenvalue.space)
-    if rank is None and whole in space.passed:
-        rank = space.values[whole] - less
-        require_count(rank, size_in_words(eigenvalue.space))
-    elif whole in space.passed:
-        space.bind_size(eigenvalue.space, int(rank), "rank")
+        centre(workspace, plan.shifts)
+    if eigenvalue.solutions != ONE and eigenvalue.solutions.is_number:
+        rank = rank or int(eigenvalue.solutions)
+        workspace.bind_size(eigenvalue.solutions, int(rank), "rank")
+    is_passed = eigenvalue.solutions.symbol is not None and eigenvalue.solutions.symbol.key in workspace.passed
+    if rank is None and is_passed:
+        rank = workspace.length_of(eigenvalue.solutions)
+        require_count(rank, str(eigenvalue.solutions))
+    elif is_passed:
+        workspace.bind_size(eigenvalue.solutions, int(rank), "rank")
     if eigenvalue.gain:
-        eigenvalue = _oriented(eigenvalue, as_array(space.compute(eigenvalue.gain)).item())
-    exact = space.copy()
-    a, b, borders = space.compute(plan.equations) if nystrom is None else _approximate_system(space, nystrom, rank or 1)
+        eigenvalue = _oriented(eigenvalue, as_array(workspace.compute(eigenvalue.gain)).item())
+    exact = workspace.copy()
+    a, b, borders = (
+        workspace.compute(plan.equations) if nystrom is None else _approximate_system(workspace, nystrom, rank or 1)
+    )
     a, b = in_one_buffer(a), in_one_buffer(b)
     solve, direction = solve_eigen, eigenvalue.direction
     if eigenvalue.may_be_zero:
@@ -74,18 +76,18 @@ def run_eigen(plan: Plan, inputs: dict[str, Any]) -> Result:
         if may_miss_best and wanted is not None:
             continue
         if may_miss_best:
-            _require_every_solution(_with_solutions(space, values, vectors), eigenvalue, len(values))
+            _require_every_solution(_with_solutions(workspace, values, vectors), eigenvalue, len(values))
         if plan.has_exclusions:
-            values, vectors = _without_the_excluded(space, (a, b, borders), values, vectors)
+            values, vectors = _without_the_excluded(workspace, (a, b, borders), values, vectors)
         scale = _scale(vectors)
         if eigenvalue.normalisations:
-            scale *= _normalising(space, eigenvalue, values, _times(vectors, scale))
+            scale *= _normalising(workspace, eigenvalue, values, _times(vectors, scale))
         is_kept = np.isfinite(scale) & (values * eigenvalue.sign >= 0) & ~_is_only_biases(plan, a, b, values, vectors)
         if eigenvalue.orthonormal and not eigenvalue.may_be_zero:
             # Columns outside the span of the features have the eigenvalue 0, and would do better than the rest.
             is_kept &= values * direction > 0
         kept = list(
-            islice((k for k in np.flatnonzero(is_kept).tolist() if _is_assumed(space, values, vectors, k)), rank)
+            islice((k for k in np.flatnonzero(is_kept).tolist() if _is_assumed(workspace, values, vectors, k)), rank)
         )
         if len(kept) >= (rank or 1):
             break
@@ -97,7 +99,7 @@ def run_eigen(plan: Plan, inputs: dict[str, Any]) -> Result:
     values = values[kept]
     vectors = _times([z if len(kept) == len(scale) else picked(z, kept) for z in vectors], scale[kept])
     if eigenvalue.orthonormal:
-        _orthonormalise(space, eigenvalue, values, vectors)
+        _orthonormalise(workspace, eigenvalue, values, vectors)
     if nystrom is not None:
         residual = _error_of_the_approximation(exact.compute(plan.equations), (a, b), values, vectors)
         if residual > _LARGEST_APPROXIMATION_ERROR:
@@ -108,9 +110,9 @@ def run_eigen(plan: Plan, inputs: dict[str, Any]) -> Result:
         method = f"Nyström on {nystrom} samples (relative residual about {residual:.0e}), then {method}"
     elif not (residual := _residual(a, b, borders, values, vectors)) <= _LARGEST_BACKWARD_ERROR:
         raise SolverError(f"the eigenproblem is too ill-conditioned: the relative residual is {residual:.0e}")
-    for k in range(len(values)) if eigenvalue.space == "1" else ():
-        _with_solutions(space, values, vectors, slice(k, k + 1)).check_requirements()
-    return finished(_with_solutions(space, values, vectors), residual, method)
+    for k in range(len(values)) if eigenvalue.solutions == ONE else ():
+        _with_solutions(workspace, values, vectors, slice(k, k + 1)).check_requirements()
+    return finished_fit(_with_solutions(workspace, values, vectors), residual, method)
 
 
 def _oriented(eigenvalue: Eigenvalue, gain: float) -> Eigenvalue:
@@ -135,21 +137,21 @@ def _times(vectors: list[Array], factors: Array) -> list[Array]:
     return [recombined(z, lambda own: own * factors) for z in vectors]
 
 
-def _approximate_system(space: Workspace, samples: int, rank: int) -> tuple[Grid, Grid, list[Array | None]]:
+def _approximate_system(workspace: Workspace, samples: int, rank: int) -> tuple[Grid, Grid, list[Array | None]]:
     """The kernels are replaced in the workspace, so that the way back takes the same approximation."""
     require_count(samples, "nystrom")
     if samples < rank:
         raise SolverError(f"nystrom={samples} samples cannot give rank={rank} values")
-    for name in (own for own in space.plan.kernels if not space.missing([own])):
-        space.values[name] = approximated(space[name], samples, rank)
-    a, b, borders = space.compute(space.plan.equations)
+    for name in (own for own in workspace.plan.kernels if not workspace.missing([own])):
+        workspace.values[name] = approximated(workspace[name], samples, rank)
+    a, b, borders = workspace.compute(workspace.plan.equations)
     if not all(is_cheap(block) for row in b for block in row):
         raise nystrom_refusal()
     return nystrom_grid(a, samples, rank), b, borders
 
 
-def _with_solutions(space: Workspace, values: Array, vectors: list[Array], which: slice = EVERYTHING) -> Workspace:
-    plan, own = space.plan, space.copy()
+def _with_solutions(workspace: Workspace, values: Array, vectors: list[Array], which: slice = EVERYTHING) -> Workspace:
+    plan, own = workspace.plan, workspace.copy()
     assert plan.eigenvalue
     own.values[plan.eigenvalue.name] = values[None, which]
     # Blocks beyond the unknowns only served to make the problem linear in its eigenvalue.
@@ -158,29 +160,31 @@ def _with_solutions(space: Workspace, values: Array, vectors: list[Array], which
 
 
 def _without_the_excluded(
-    space: Workspace, system: tuple[Grid, Grid, list[Array | None]], values: Array, vectors: list[Array]
+    workspace: Workspace, system: tuple[Grid, Grid, list[Array | None]], values: Array, vectors: list[Array]
 ) -> tuple[Array, list[Array]]:
-    plan, (a, b, borders) = space.plan, system
+    plan, (a, b, borders) = workspace.plan, system
     assert plan.eigenvalue
-    if not (is_valid := _meet_the_conditions(space, plan.eigenvalue, values)).all():
+    if not (is_valid := _meet_the_conditions(workspace, plan.eigenvalue, values)).all():
         _refuse_to_drop(plan, a, b, values, vectors, ~is_valid)
         return values[is_valid], [picked(z, is_valid) for z in vectors]
     if any(own is not None for own in borders):
-        _refuse_to_drop(plan, a, b, values, vectors, _fail_a_proviso(space, plan.eigenvalue, values, vectors))
+        _refuse_to_drop(plan, a, b, values, vectors, _fail_a_proviso(workspace, plan.eigenvalue, values, vectors))
     return values, vectors
 
 
-def _meet_the_conditions(space: Workspace, eigenvalue: Eigenvalue, values: Array) -> Array:
+def _meet_the_conditions(workspace: Workspace, eigenvalue: Eigenvalue, values: Array) -> Array:
     """Which eigenvalues are not, up to rounding, a root of something that the derivation divides by."""
 
     def gaps(at: Array) -> list[Array]:
-        trial = space.copy()
+        trial = workspace.copy()
         trial.values[eigenvalue.name] = at[None]
-        conditions = (own for own in trial.open_requirements() if own.operator == "!=" and not own.is_assumed)
+        conditions = (
+            own for own in trial.open_requirements() if own.relation is Relation.UNEQUAL and not own.is_assumed
+        )
         return [np.subtract(*trial.compute(own.sides)) for own in conditions if eigenvalue.name in own.sides.needs]
 
     is_valid = np.ones(len(values), dtype=bool)
-    if eigenvalue.space != "1" or not len(values):
+    if eigenvalue.solutions != ONE or not len(values):
         return is_valid
     rounding = _ROUNDING * np.abs(values).max()
     for below, above, at_zero in zip(gaps(values - rounding), gaps(values + rounding), gaps(0 * values), strict=True):
@@ -190,14 +194,16 @@ def _meet_the_conditions(space: Workspace, eigenvalue: Eigenvalue, values: Array
     return is_valid
 
 
-def _fail_a_proviso(space: Workspace, eigenvalue: Eigenvalue, values: Array, vectors: list[Array]) -> Array:
+def _fail_a_proviso(workspace: Workspace, eigenvalue: Eigenvalue, values: Array, vectors: list[Array]) -> Array:
     """Which break an assumed `!=` between the eigenvalue and the inputs, such as centring needs."""
     provisos = [
-        own for own in space.plan.requirements if own.operator == "!=" and space.passed.keys() & own.sides.needs
+        own
+        for own in workspace.plan.requirements
+        if own.relation is Relation.UNEQUAL and workspace.passed.keys() & own.sides.needs
     ]
     fails = np.zeros(len(values), dtype=bool)
-    for k in range(len(values)) if provisos and eigenvalue.space == "1" else ():
-        one = _with_solutions(space, values, vectors, slice(k, k + 1))
+    for k in range(len(values)) if provisos and eigenvalue.solutions == ONE else ():
+        one = _with_solutions(workspace, values, vectors, slice(k, k + 1))
         fails[k] = any(one.fault(own) is not None for own in provisos if not one.missing(own.sides.needs))
         if not fails[k]:
             break
@@ -216,11 +222,11 @@ def _refuse_to_drop(plan: Plan, a: Grid, b: Grid, values: Array, vectors: list[A
         )
 
 
-def _is_assumed(space: Workspace, values: Array, vectors: list[Array], k: int) -> bool:
+def _is_assumed(workspace: Workspace, values: Array, vectors: list[Array], k: int) -> bool:
     """Whether a scalar eigenvalue meets the file's assumptions on its parameter."""
-    if space.plan.eigenvalue and space.plan.eigenvalue.space != "1":
+    if workspace.plan.eigenvalue and workspace.plan.eigenvalue.solutions != ONE:
         return True
-    one = _with_solutions(space, values, vectors, slice(k, k + 1))
+    one = _with_solutions(workspace, values, vectors, slice(k, k + 1))
     return all(one.fault(own) is None for own in one.open_requirements() if own.is_assumed)
 
 
@@ -252,9 +258,9 @@ def _scale(vectors: list[Array]) -> Array:
     return factors
 
 
-def _normalising(space: Workspace, eigenvalue: Eigenvalue, values: Array, vectors: list[Array]) -> Array:
+def _normalising(workspace: Workspace, eigenvalue: Eigenvalue, values: Array, vectors: list[Array]) -> Array:
     """The factor that makes each solution meet the problem's own norm constraints, or NaN if none does."""
-    trial = _with_solutions(space, values, vectors)
+    trial = _with_solutions(workspace, values, vectors)
     with np.errstate(all="ignore"):
         pairs = map(trial.compute, eigenvalue.normalisations)
         ratios = np.vstack([as_array(level) / as_array(length) for length, level in pairs])
@@ -262,13 +268,13 @@ def _normalising(space: Workspace, eigenvalue: Eigenvalue, values: Array, vector
         return np.where(is_met, np.sqrt(ratios[0]), np.nan)
 
 
-def _orthonormalise(space: Workspace, eigenvalue: Eigenvalue, values: Array, vectors: list[Array]) -> None:
+def _orthonormalise(workspace: Workspace, eigenvalue: Eigenvalue, values: Array, vectors: list[Array]) -> None:
     """Columns with different eigenvalues are orthogonal already. Those that share one are made so, in place."""
     ends = np.flatnonzero(np.abs(np.diff(values)) > _SAME_EIGENVALUE * np.abs(values).max()) + 1
     for cluster in (own for own in np.split(np.arange(len(values)), ends) if len(own) > 1):
         gram = np.empty((len(cluster), len(cluster)))
         for n, k in enumerate(cluster):
-            sums = _with_solutions(space, values[cluster], [z[:, cluster] + z[:, [k]] for z in vectors])
+            sums = _with_solutions(workspace, values[cluster], [z[:, cluster] + z[:, [k]] for z in vectors])
             length, level = sums.compute(eigenvalue.normalisations[0])
             gram[n] = as_array(length) / as_array(level) / 2 - 1
         weights, turn = np.linalg.eigh(gram)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from symsvd._checker.spaces import Key
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array, probes, real_array, require_finite
 from symsvd._numeric.combined import in_one_buffer
@@ -15,13 +16,13 @@ from symsvd._numeric.products import Operator
 from symsvd._numeric.progress import Progress
 from symsvd._numeric.runtime.centring import centre_alike
 from symsvd._numeric.runtime.deletable import is_deletable
-from symsvd._numeric.runtime.member_values import inputs_apart
-from symsvd._numeric.runtime.members import members_named, written_for
+from symsvd._numeric.runtime.member_values import split_inputs
+from symsvd._numeric.runtime.models import with_member_axes
 from symsvd._numeric.runtime.plan import Form, Plan
 from symsvd._numeric.runtime.points import Points
-from symsvd._numeric.runtime.result import by_member
 from symsvd._numeric.runtime.run_linear import System, prepared, sharing_a_matrix, systems_of
 from symsvd._numeric.runtime.workspace import Workspace
+from symsvd._numeric.runtime.writing_out import write_out
 from symsvd._numeric.structure import Grid
 
 
@@ -41,14 +42,13 @@ def leave_one_out(plan: Plan, inputs: dict[str, Any]) -> Array:
     variants = [inputs | {listed[0]: own} for own in real_array(inputs[listed[0]], listed[0])] if listed else [inputs]
     openings = [f"at {listed[0]} = {own[listed[0]]:g}, " if listed else "" for own in variants]
     model = next(iter(plan.outputs))
-    with members_named():
-        counts, apart = zip(*(inputs_apart(plan, own) if plan.families else ({}, own) for own in variants), strict=True)
-        written = written_for(plan, counts[0]) if plan.families else plan
-        spaces = prepared(written, [dict(variant) for variant in apart])
-        centre_alike(spaces, [shift for shift in written.shifts if model in shift.invariant_models])
-        found = _predictions(spaces, openings)
+    counts, apart = zip(*(split_inputs(plan, own) if plan.families else ({}, own) for own in variants), strict=True)
+    written = write_out(plan, counts[0]) if plan.families else plan
+    workspaces = prepared(written, [dict(variant) for variant in apart])
+    centre_alike(workspaces, [shift for shift in written.shifts if model in shift.invariant_models])
+    found = _predictions(workspaces, openings)
     arranged = [
-        by_member(
+        with_member_axes(
             plan,
             model,
             own[:, 0] if written.outputs[model].is_scalar and not plan.outputs[model].members else own,
@@ -59,13 +59,15 @@ def leave_one_out(plan: Plan, inputs: dict[str, Any]) -> Array:
     return require_finite(np.array(arranged if listed else arranged[0]), "a prediction")
 
 
-def _predictions(spaces: list[Workspace], openings: list[str]) -> list[Array]:
+def _predictions(workspaces: list[Workspace], openings: list[str]) -> list[Array]:
     """A point that the shortcut cannot give, or not accurately, gets a fit of its own."""
     # A term that some value makes 0, or too small to see, shows at another.
-    ranked = sorted(spaces, key=lambda space: [own for own in space.values.values() if isinstance(own, float)])
+    ranked = sorted(
+        workspaces, key=lambda workspace: [own for own in workspace.values.values() if isinstance(own, float)]
+    )
     has_shortcut = is_deletable(list(dict.fromkeys((ranked[0], ranked[len(ranked) // 2], ranked[-1]))))
-    shortcut, progress, found = _Shortcut(has_several=len(spaces) > 1), Progress(), []
-    for points, opening in zip(map(Points, spaces), openings, strict=True):
+    shortcut, progress, found = _Shortcut(has_several=len(workspaces) > 1), Progress(), []
+    for points, opening in zip(map(Points, workspaces), openings, strict=True):
         try:
             quick = shortcut.predictions(points) if has_shortcut else None
             rows = list(np.full((points.count, 1), np.nan) if quick is None else quick)
@@ -85,7 +87,7 @@ class _Reading(NamedTuple):
     weights: list[Array]
     # What it was read from: the system without its diagonals, and the numbers that the model takes.
     blocks: list[Operator]
-    numbers: dict[str, float]
+    numbers: dict[Key, float]
 
 
 class _Shortcut:
@@ -96,7 +98,7 @@ class _Shortcut:
 
     def predictions(self, points: Points) -> Array | None:
         """None unless each of the model's values at a point is made of that point's rows in the system."""
-        systems = list(systems_of(points.space, has_others=len(points.space.plan.systems) > 1))
+        systems = list(systems_of(points.workspace, has_others=len(points.workspace.plan.systems) > 1))
         if any(own.shapes or any(own.part.unknowns.values()) or not _blocks_of_points(points, own) for own in systems):
             return None
         if (reading := self._reading(points, systems)) is None:
@@ -114,7 +116,7 @@ class _Shortcut:
 
     def _reading(self, points: Points, systems: list[System]) -> _Reading | None:
         blocks = [block for own in systems for row in _without_diagonals(points, own) for block in row]
-        numbers, last = points.numbers_of_the_model(), self._last
+        numbers, last = points.parameters_of_the_model(), self._last
         if (
             last
             and last.numbers == numbers
@@ -122,7 +124,7 @@ class _Shortcut:
         ):
             return last
         (unknowns, first, first_rows), (_, second, second_rows) = (_at_random(points, systems, own) for own in (0, 1))
-        constant, weights = points.values({name: 0 * own for name, own in unknowns.items()}), []
+        constant, weights = points.model_values({name: 0 * own for name, own in unknowns.items()}), []
         for one, other in zip((first - constant).T, (second - constant).T, strict=True):
             gaps = ((own, (own * second_rows).sum(axis=1) - other) for own in _weights_of_rows(first_rows, one))
             fitting = (own for own, gap in gaps if np.abs(gap).max() <= 1e-7 * np.abs(second - constant).max())
@@ -141,12 +143,12 @@ def _weights_of_rows(rows: Array, values: Array) -> Iterator[Array]:
 
 
 def _blocks_of_points(points: Points, system: System) -> list[int]:
-    return [n for n, name in enumerate(system.part.unknowns) if points.space.plan.results[name][0] == points.size]
+    return [n for n, name in enumerate(system.part.unknowns) if points.workspace.plan.results[name][0] == points.size]
 
 
-def _at_random(points: Points, systems: list[System], seed: int) -> tuple[dict[str, Array], Array, Array]:
+def _at_random(points: Points, systems: list[System], seed: int) -> tuple[dict[Key, Array], Array, Array]:
     """Positive unknowns, so that little cancels; the model there; and the points' rows there."""
-    unknowns, rows = dict[str, Array](), list[Any]()
+    unknowns, rows = dict[Key, Array](), list[Any]()
     for system in systems:
         values = [
             1 + np.abs(probes(len(own), 2 * own.shape[1] + len(unknowns))[:, -1 - seed :: -2][:, : own.shape[1]])
@@ -157,7 +159,7 @@ def _at_random(points: Points, systems: list[System], seed: int) -> tuple[dict[s
         rows += [
             sum(block @ z for block, z in zip(row, values, strict=True)) for row in _without_diagonals(points, system)
         ]
-    return unknowns, points.values(unknowns), np.hstack(rows)
+    return unknowns, points.model_values(unknowns), np.hstack(rows)
 
 
 def _without_diagonals(points: Points, system: System) -> Grid:

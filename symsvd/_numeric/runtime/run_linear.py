@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,19 +20,20 @@ from symsvd._numeric.nystrom import is_cheap, sampled_product, telling_rows
 from symsvd._numeric.products import Operator
 from symsvd._numeric.runtime.algebra import unflattened
 from symsvd._numeric.runtime.centring import centre_alike, subtract_offsets
-from symsvd._numeric.runtime.plan import Form, Plan
-from symsvd._numeric.runtime.result import Result, finished, stream_kernels
+from symsvd._numeric.runtime.fit import Fit, finished_fit
+from symsvd._numeric.runtime.models import stream_kernels
+from symsvd._numeric.runtime.plan import Arguments, Form, Plan
 from symsvd._numeric.runtime.workspace import Workspace
 from symsvd._numeric.structure import Grid, scaled_grid
 
 _LARGEST_RESIDUAL = 1e-5
 
 
-def run_linear(plan: Plan, inputs: dict[str, Any]) -> Result:
+def run_linear(plan: Plan, inputs: Arguments) -> Fit:
     return run_together(plan, [inputs])[0]
 
 
-def run_together(plan: Plan, variants: list[dict[str, Any]]) -> list[Result]:
+def run_together(plan: Plan, variants: list[Arguments]) -> list[Fit]:
     """Solves for inputs that have the same points and kernels. Those with the same matrix share its factorisation."""
     tolerance, samples = None, None
     for inputs in variants:
@@ -40,64 +41,74 @@ def run_together(plan: Plan, variants: list[dict[str, Any]]) -> list[Result]:
             raise SolverError("rank applies to eigenproblems, and this dual is a linear system")
         tolerance = as_tolerance(inputs.pop("tol", None)) if plan.takes_tol else None
         require_count(samples := inputs.pop("nystrom", None), "nystrom")
-    spaces = prepared(plan, variants, samples)
+    workspaces = prepared(plan, variants, samples)
     if plan.shifts:
-        centre_alike(spaces, plan.shifts)
-    systems = [own for space in spaces for own in systems_of(space, has_others=len(spaces) * len(plan.systems) > 1)]
+        centre_alike(workspaces, plan.shifts)
+    systems = [
+        own
+        for workspace in workspaces
+        for own in systems_of(workspace, has_others=len(workspaces) * len(plan.systems) > 1)
+    ]
     groups = list(sharing_a_matrix(systems))
     solved = [_solve_group(group, tolerance) for group in groups]
     method = "; ".join(dict.fromkeys(method for _, method in solved))
     if systems[1:]:
         method += f", {'once' if len(solved) == 1 else f'{len(solved)} times'} for {len(systems)} members"
     results = []
-    for space in spaces:
-        space.check_requirements()
+    for workspace in workspaces:
+        workspace.check_requirements()
         residual = max(own for own, _ in solved)
         if samples:
-            residual = max(residual, _residual_of_the_exact_system(space))
-        results.append(finished(space, residual, f"Nyström on {samples} samples, then " * bool(samples) + method))
+            residual = max(residual, _residual_of_the_exact_system(workspace))
+        results.append(
+            finished_fit(workspace, residual, f"Nyström on {samples} samples, then " * bool(samples) + method)
+        )
     return results
 
 
-def prepared(plan: Plan, variants: list[dict[str, Any]], samples: int | None = None) -> list[Workspace]:
+def prepared(plan: Plan, variants: list[Arguments], samples: int | None = None) -> list[Workspace]:
     """A workspace for each. They share the matrices of their kernel functions."""
-    spaces = [Workspace(plan) for _ in variants]
-    for space, inputs in zip(spaces, variants, strict=True):
-        space.prepare(inputs, is_sampled=samples is not None)
-        if samples and space is spaces[0]:
-            _use_landmarks(space, samples)
-        space.kernels = spaces[0].kernels
-        space.values |= {name: spaces[0][name] for name in space.kernels_by_function if not space.missing([name])}
-    return spaces
+    workspaces = [Workspace(plan) for _ in variants]
+    for workspace, inputs in zip(workspaces, variants, strict=True):
+        workspace.prepare(inputs, is_sampled=samples is not None)
+        if samples and workspace is workspaces[0]:
+            _use_landmarks(workspace, samples)
+        workspace.kernels = workspaces[0].kernels
+        workspace.values |= {
+            name: workspaces[0][name] for name in workspace.kernels_by_function if not workspace.missing([name])
+        }
+    return workspaces
 
 
-def _use_landmarks(space: Workspace, samples: int) -> None:
+def _use_landmarks(workspace: Workspace, samples: int) -> None:
     """The model must take the same approximation at new points, so it is made of the kernel function."""
-    names = [name for name in space.kernels if not space.missing([name])]
+    names = [name for name in workspace.kernels if not workspace.missing([name])]
     if not names:
         raise SolverError("nystrom= needs points and a kernel function here, since the model takes its landmarks too")
-    for name in (own for own in names if not is_cheap(space[own])):
-        first, second = space.plan.kernels[name].points
-        if first != second or space.plan.known[name].form is not Form.SYMMETRIC:
+    for name in (own for own in names if not is_cheap(workspace[own])):
+        first, second = workspace.plan.kernels[name].points
+        if first != second or workspace.plan.known[name].form is not Form.SYMMETRIC:
             raise SolverError("nystrom= serves a linear dual only where each kernel pairs one map at one set of points")
-        space.kernels[name] = NystromKernel.of(as_kernel(space.kernels[name]), space.passed[first], samples)
-        del space.values[name]
+        workspace.kernels[name] = NystromKernel.of(as_kernel(workspace.kernels[name]), workspace.passed[first], samples)
+        del workspace.values[name]
 
 
-def _residual_of_the_exact_system(space: Workspace) -> float:
+def _residual_of_the_exact_system(workspace: Workspace) -> float:
     """From a sample of its rows."""
-    exact = Workspace(space.plan)
-    for name, value in space.passed.items():
-        exact.put(name, value, name)
-    exact.kernels = {name: own.exact if isinstance(own, NystromKernel) else own for name, own in space.kernels.items()}
+    exact = Workspace(workspace.plan)
+    for name, value in workspace.passed.items():
+        exact.put(name, value, str(name))
+    exact.kernels = {
+        name: own.exact if isinstance(own, NystromKernel) else own for name, own in workspace.kernels.items()
+    }
     exact.use_points_as_features()
-    if space.offsets:
-        subtract_offsets(exact, space.offsets)
+    if workspace.offsets:
+        subtract_offsets(exact, workspace.offsets)
     stream_kernels(exact)
     worst = 0.0
-    for system, approximate in zip(systems_of(exact, False), systems_of(space, False), strict=True):
+    for system, approximate in zip(systems_of(exact, False), systems_of(workspace, False), strict=True):
         unknowns = [
-            space.values[name].T if is_transposed else space.values[name]
+            workspace.values[name].T if is_transposed else workspace.values[name]
             for name, is_transposed in system.part.unknowns.items()
         ]
         for row, other, right in zip(system.blocks, approximate.blocks, system.right, strict=True):
@@ -111,7 +122,7 @@ def _residual_of_the_exact_system(space: Workspace) -> float:
 class System(NamedTuple):
     """The unknowns of `part` are those of the blocks, times the signs."""
 
-    space: Workspace
+    workspace: Workspace
     part: Plan
     blocks: Grid
     right: list[Array]
@@ -119,13 +130,13 @@ class System(NamedTuple):
     signs: list[Array | float]
 
 
-def systems_of(space: Workspace, has_others: bool) -> Iterator[System]:
-    for part in space.plan.systems:
-        blocks, right, shapes = space.compute(part.equations)
+def systems_of(workspace: Workspace, has_others: bool) -> Iterator[System]:
+    for part in workspace.plan.systems:
+        blocks, right, shapes = workspace.compute(part.equations)
         # Labels of 1 and -1 on both sides of a kernel move into the unknowns, which leaves one matrix for all classes.
         signs = [_signs_around(row[n]) if has_others else 1.0 for n, row in enumerate(blocks)]
         right = [np.reshape(sign, (-1, 1)) * own for sign, own in zip(signs, right, strict=True)]
-        yield System(space, part, scaled_grid(blocks, signs, signs) if has_others else blocks, right, shapes, signs)
+        yield System(workspace, part, scaled_grid(blocks, signs, signs) if has_others else blocks, right, shapes, signs)
 
 
 def sharing_a_matrix(systems: list[System]) -> Iterator[list[System]]:
@@ -158,9 +169,9 @@ def _solve_group(group: list[System], tolerance: float | None) -> tuple[float, s
         values = [with_rows_scaled(picked(z, columns), sign) for sign, z in zip(system.signs, solution, strict=True)]
         values = unflattened(values[0], system.shapes) if system.shapes else values
         for (name, is_transposed), value in zip(system.part.unknowns.items(), values, strict=True):
-            system.space.values[name] = value.T if is_transposed else value
-    space = group[0].space
-    if space.kernels_by_function:
+            system.workspace.values[name] = value.T if is_transposed else value
+    workspace = group[0].workspace
+    if workspace.kernels_by_function:
         # The models will have only the multipliers, so those must do without what the primal side knows.
         solution = [np.asarray(own) for own in solution]
     residual = _relative_residual(blocks, right, solution, parts)

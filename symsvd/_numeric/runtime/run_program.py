@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import itertools
-from typing import Any
 
 import numpy as np
 
+from symsvd._checker.spaces import Key, Space
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array, as_tolerance, require_finite
 from symsvd._numeric.combined import in_one_buffer
@@ -27,8 +27,9 @@ from symsvd._numeric.qp.program import (
 from symsvd._numeric.qp.routes import solve_program
 from symsvd._numeric.runtime.algebra import as_array, flattened, probed_matrix, unflattened
 from symsvd._numeric.runtime.centring import centre
-from symsvd._numeric.runtime.plan import Form, Plan, Restricted
-from symsvd._numeric.runtime.result import Result, finished, stream_kernels
+from symsvd._numeric.runtime.fit import Fit, finished_fit
+from symsvd._numeric.runtime.models import stream_kernels
+from symsvd._numeric.runtime.plan import Arguments, Form, Plan, ProgramRow
 from symsvd._numeric.runtime.workspace import Workspace
 
 _MOST_CURVED_UNKNOWNS = 2000
@@ -36,34 +37,36 @@ _MOST_NAMED = 6
 _NOT_CONVEX = "the problem is indefinite, and the solver needs one that is convex in all directions"
 
 
-def run_program(plan: Plan, inputs: dict[str, Any]) -> Result:
+def run_program(plan: Plan, inputs: Arguments) -> Fit:
     layout = plan.program
     assert layout
     for option in ("rank", "nystrom"):
         if inputs.pop(option, None) is not None:
             raise SolverError(f"{option} does not apply to a problem with inequalities")
     tolerance = as_tolerance(inputs.pop("tol", None)) if plan.takes_tol else None
-    space = Workspace(plan)
-    space.prepare(inputs)
+    workspace = Workspace(plan)
+    workspace.prepare(inputs)
     if plan.shifts:
-        centre(space, plan.shifts)
+        centre(workspace, plan.shifts)
     try:
         for pivot in layout.pivots:
-            if space.missing(pivot.sides.needs):
-                space.compute(pivot.sides)
-            if (fault := space.fault(pivot)) is not None:
+            if workspace.missing(pivot.sides.needs):
+                workspace.compute(pivot.sides)
+            if (fault := workspace.fault(pivot)) is not None:
                 raise SolverError(f"{_NOT_CONVEX}: that needs {pivot.text}{fault}")
-        solved = [(_curved if layout.is_curved else _quadratic)(space, part, tolerance) for part in plan.systems]
+        solved = [(_curved if layout.is_curved else _quadratic)(workspace, part, tolerance) for part in plan.systems]
     except NoOptimum as error:
         # A ray of the dual shows that the problem has no point, and the other way round.
         if error.has_ray if layout.is_dual else error.is_infeasible:
             raise SolverError(
-                f"the problem is infeasible: {_for_this(space)}, no point meets all its constraints"
+                f"the problem is infeasible: {_for_this(workspace)}, no point meets all its constraints"
             ) from None
-        raise SolverError(f"the problem is unbounded: {_for_this(space)}, its objective improves without end") from None
+        raise SolverError(
+            f"the problem is unbounded: {_for_this(workspace)}, its objective improves without end"
+        ) from None
     except NoMargin:
         raise SolverError(
-            f"the problem is degenerate: {_for_this(space)}, there is no margin. The weights are 0 up to rounding, "
+            f"the problem is degenerate: {_for_this(workspace)}, there is no margin. The weights are 0 up to rounding, "
             "so the model's values would be rounding errors"
         ) from None
     except Indefinite:
@@ -75,22 +78,24 @@ def run_program(plan: Plan, inputs: dict[str, Any]) -> Result:
         ) from None
     except Stalled as error:
         raise SolverError(f"the solver did not converge: {error}; centre and scale the data, or raise tol") from None
-    stream_kernels(space)
+    stream_kernels(workspace)
     method = "; ".join(dict.fromkeys(method for _, method in solved))
     method += f", for each of {len(solved)} members" if solved[1:] else ""
-    return finished(space, float(max(violation for violation, _ in solved)), method)
+    return finished_fit(workspace, float(max(violation for violation, _ in solved)), method)
 
 
-def _for_this(space: Workspace) -> str:
+def _for_this(workspace: Workspace) -> str:
     """Name the input by the numbers that it has."""
-    scalars = [name for name, known in space.plan.known.items() if known.form is Form.SCALAR and name in space.values]
-    numbers = [f"{name} = {space.values[name]:g}" for name in scalars[:_MOST_NAMED]]
+    scalars = [
+        name for name, known in workspace.plan.known.items() if known.form is Form.SCALAR and name in workspace.values
+    ]
+    numbers = [f"{name} = {workspace.values[name]:g}" for name in scalars[:_MOST_NAMED]]
     return "for this input" + (f" with {' and '.join(numbers)}" if numbers else "")
 
 
-def _quadratic(space: Workspace, part: Plan, tolerance: float | None) -> tuple[float, str]:
+def _quadratic(workspace: Workspace, part: Plan, tolerance: float | None) -> tuple[float, str]:
     """The formula gives the slopes and then the constraints, as blocks or else as a function to probe."""
-    blocks, constants, shapes = space.compute(part.equations)
+    blocks, constants, shapes = workspace.compute(part.equations)
     count, flat = len(part.unknowns), np.concatenate([own.ravel() for own in constants])
     unknowns = sum(rows * cols for rows, cols in shapes)
     if callable(blocks):
@@ -107,34 +112,36 @@ def _quadratic(space: Workspace, part: Plan, tolerance: float | None) -> tuple[f
         layout.is_dual,
         needs_margin=layout.is_dual and layout.is_homogeneous and bool(part.outputs),
         # A model that has only a kernel function cannot use the weights.
-        takes_weights=layout.is_dual and not space.kernels_by_function,
+        takes_weights=layout.is_dual and not workspace.kernels_by_function,
     )
     optimum = solve_program(program, tolerance, purpose)
     multipliers = unflattened(constraints.multipliers(program, optimum), [own.shape for own in constants[count:]])
     found = unflattened(optimum.point, shapes)
     if optimum.images:
         found = [carrying(block, images) for block, images in zip(found, optimum.images, strict=True)]
-    _store(space, part, found, multipliers)
+    _store(workspace, part, found, multipliers)
     return optimum.violation, optimum.method
 
 
-def _rows_of(part: Plan) -> tuple[Restricted, ...]:
+def _rows_of(part: Plan) -> tuple[ProgramRow, ...]:
     assert part.program
     return part.program.rows
 
 
-def _store(space: Workspace, plan: Plan, unknowns: list[Array], multipliers: list[Array]) -> None:
+def _store(workspace: Workspace, plan: Plan, unknowns: list[Array], multipliers: list[Array]) -> None:
     """A variable that the dual keeps is its own equation's multiplier, and is found from that."""
     layout = plan.program
     assert layout
     is_final = [not (layout.is_dual and name in plan.formulas) for name in plan.unknowns]
-    space.values |= dict(itertools.compress(zip(plan.unknowns, unknowns, strict=True), is_final))
-    space.values |= {row.multiplier: own for row, own in zip(layout.rows, multipliers, strict=True) if row.multiplier}
+    workspace.values |= dict(itertools.compress(zip(plan.unknowns, unknowns, strict=True), is_final))
+    workspace.values |= {
+        row.multiplier: own for row, own in zip(layout.rows, multipliers, strict=True) if row.multiplier
+    }
 
 
-def _curved(space: Workspace, part: Plan, tolerance: float | None) -> tuple[float, str]:
-    own = space.copy()
-    stand_ins = _factor_kernels(own) if space.missing(part.equations.needs) else set()
+def _curved(workspace: Workspace, part: Plan, tolerance: float | None) -> tuple[float, str]:
+    own = workspace.copy()
+    stand_ins = _factor_kernels(own) if workspace.missing(part.equations.needs) else set()
     slopes, gaps, shapes = own.compute(part.equations)
     count = sum(rows * cols for rows, cols in shapes)
     if count > _MOST_CURVED_UNKNOWNS:
@@ -148,32 +155,36 @@ def _curved(space: Workspace, part: Plan, tolerance: float | None) -> tuple[floa
     )
     point, multipliers, violation = solve_curved(program, tolerance)
     _store(own, part, unflattened(point, shapes), unflattened(multipliers, gap_shapes))
-    for name, shape in space.plan.results.items():
+    for name, shape in workspace.plan.results.items():
         if stand_ins.isdisjoint(shape):
-            space.values[name] = own[name]
+            workspace.values[name] = own[name]
         else:
             _require_way_back(own, name)
     return violation, "a sequence of quadratic programs, each by PIQP"
 
 
-def _factor_kernels(space: Workspace) -> set[str]:
-    """Gives each kernel matrix features that have it as their inner products, and returns the spaces of those."""
-    plan, found = space.plan, set()
+def _factor_kernels(workspace: Workspace) -> set[Space]:
+    """Gives each kernel matrix features that have it as their inner products, and returns the workspaces of those."""
+    plan, found = workspace.plan, set()
     for name, use in plan.kernels.items():
         features = use.replaces[0]
-        if use.replaces[1:] or space.missing([name]) or plan.known[features].cols in space.values:
+        if use.replaces[1:] or workspace.missing([name]) or _is_known(workspace, plan.known[features].width):
             continue
-        gram = space[name].dense()
+        gram = workspace[name].dense()
         require_semidefinite(gram)
         values, vectors = np.linalg.eigh(gram)
         is_kept = values >= 1e-14 * values[-1]
-        space.put(features, vectors[:, is_kept] * np.sqrt(values[is_kept]), name)
-        found.add(plan.known[features].cols)
+        workspace.put(features, vectors[:, is_kept] * np.sqrt(values[is_kept]), str(name))
+        found.add(plan.known[features].width)
     return found
 
 
-def _require_way_back(space: Workspace, name: str) -> None:
+def _is_known(workspace: Workspace, size: Space) -> bool:
+    return size.symbol is not None and size.symbol.key in workspace.values
+
+
+def _require_way_back(workspace: Workspace, name: Key) -> None:
     """Without explicit features, a weight exists only as its formula in the multipliers."""
-    formula, solved = space.plan.formulas.get(name), space[name]
-    if not (formula and np.abs(as_array(space.compute(formula)) - solved).max() <= 1e-6 * np.abs(solved).max()):
+    formula, solved = workspace.plan.formulas.get(name), workspace[name]
+    if not (formula and np.abs(as_array(workspace.compute(formula)) - solved).max() <= 1e-6 * np.abs(solved).max()):
         raise SolverError(f"for this input the multipliers do not determine {name}: pass explicit features")

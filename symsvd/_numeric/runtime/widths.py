@@ -9,18 +9,19 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from symsvd._checker.spaces import Key, key_code
 from symsvd._numeric.factors import compressed_rows
 from symsvd._numeric.kernels import Kernel, any_sparse, require_same_dimension
 from symsvd._numeric.runtime.plan import KernelUse
 
 
 def with_widths(
-    functions: Mapping[str, Kernel], uses: Mapping[str, KernelUse], passed: Mapping[str, Any]
-) -> dict[str, Kernel]:
+    functions: Mapping[Key, Kernel], uses: Mapping[Key, KernelUse], passed: Mapping[Key, Any]
+) -> dict[Key, Kernel]:
     """Return the kernel functions with a number for each `gamma="scale"`."""
 
     @functools.cache
-    def scaled(function: Kernel, points: tuple[str, ...]) -> Kernel:
+    def scaled(function: Kernel, points: tuple[Key, ...]) -> Kernel:
         return function.scaled_to(_pooled([passed[key] for key in points if key in passed]))
 
     points_by_kernel = _points_for_widths(uses) if any(f._needs_a_width for f in functions.values()) else {}
@@ -30,23 +31,23 @@ def with_widths(
     }
 
 
-def _points_for_widths(uses: Mapping[str, KernelUse]) -> dict[str, tuple[str, ...]]:
+def _points_for_widths(uses: Mapping[Key, KernelUse]) -> dict[Key, tuple[Key, ...]]:
     """Find the sets of points that give each kernel its width.
 
     Kernels that share a feature map are blocks of one kernel, so they take all the points of all its maps. The map
     that stands only on the right of a kernel between two maps adds none.
     """
-    linked: dict[str, frozenset[str]] = {}
+    linked: dict[Key, frozenset[Key]] = {}
     for use in uses.values():
         group = frozenset(use.maps).union(*(linked.get(feature_map, ()) for feature_map in use.maps))
         linked |= dict.fromkeys(group, group)
     left_maps = {use.maps[0] for use in uses.values()}
-    points: dict[frozenset[str], set[str]] = {}
+    points: dict[frozenset[Key], set[Key]] = {}
     for use in uses.values():
         for feature_map, key in zip(use.maps, use.points, strict=True):
             if feature_map in left_maps:
                 points.setdefault(linked[feature_map], set()).add(key)
-    ordered = {group: tuple(sorted(keys)) for group, keys in points.items()}
+    ordered = {group: tuple(sorted(keys, key=key_code)) for group, keys in points.items()}
     return {name: ordered[linked[use.maps[0]]] for name, use in uses.items()}
 
 
