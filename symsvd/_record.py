@@ -1,4 +1,8 @@
-"""The record of a derivation: what the passes found and the checker accepted. Nothing here changes."""
+"""The record of a derivation: what the passes found and the checker accepted.
+
+Documents, verdicts and solvers are all made from a `Record`, which is at the end of this file. Nothing here changes
+once it is made. A *row* is an equation, held as a polynomial that is zero.
+"""
 
 from __future__ import annotations
 
@@ -20,6 +24,7 @@ from symsvd._syntax.tree import Relation, Sense
 class Derived:
     """A checked relation. `left` and `right` are the fact's sides, written with the names of abbreviations."""
 
+    # The label by which documents refer to it, such as "kkt:w".
     key: str
     fact: Fact
     left: Poly
@@ -30,6 +35,7 @@ class Derived:
 
     @classmethod
     def of(cls, key: str, fact: Fact) -> Derived:
+        """Present an equation with its sides as they are."""
         return cls(key, fact, fact.left, fact.right)
 
     @property
@@ -38,38 +44,53 @@ class Derived:
 
 
 class Action(StrEnum):
+    """What one step of a derivation does."""
+
+    # Name a coefficient, such as alpha in w = Phi' alpha.
     DEFINE = auto()
+    # Write the conditions with those coefficients.
     REWRITE = auto()
+    # Write the multipliers of norm constraints as multiples of the first.
     TIE = auto()
+    # Choose the basis in which a matrix multiplier is diagonal.
     CHOOSE = auto()
+    # Solve conditions for some unknowns.
     SOLVE = auto()
+    # Put those values into the other conditions.
     SUBSTITUTE = auto()
+    # Show the dual as it is before centring or weighting.
     ARRANGE = auto()
+    # Remove the biases from an eigenproblem.
     CENTRE = auto()
 
 
 @dataclass(frozen=True)
 class Step:
+    """One step that a reader is shown: what was done, to which unknowns, and the equations that came of it."""
+
     action: Action
     unknowns: tuple[Letter, ...]
     equations: tuple[Derived, ...]
+    # For each value that the step divides by, the statement that it is nonzero or invertible.
     divisors: tuple[Lowered, ...] = ()
 
 
 @dataclass(frozen=True)
 class Reduction:
-    """What is left of the KKT conditions, and the way back to them."""
+    """What is left of the KKT conditions after elimination, with the formulas that recover what was eliminated."""
 
     unknowns: tuple[Letter, ...] = ()
-    # An equation for each unknown, and then the norm constraints.
+    # An equation for each unknown.
     rows: tuple[Derived, ...] = ()
+    # The norm constraints, in those unknowns.
     normalisations: tuple[Derived, ...] = ()
-    # The other unknowns, each from those of the dual and those before it.
+    # A formula for each eliminated unknown, in the dual's unknowns and the eliminated ones that come before it.
     way_back: Mapping[Letter, Derived] = field(default_factory=dict)
-    # Those of them that centring removed.
+    # The eliminated unknowns that centring removed.
     biases: tuple[Letter, ...] = ()
+    # What the reduction needs and the file does not assume, such as c != 0.
     conditions: tuple[Lowered, ...] = ()
-    # That the equations and the way back imply each KKT condition. It is kept as evidence, which the tests check.
+    # The proofs that the equations and those formulas imply each KKT condition. They are kept as evidence.
     converse: tuple[Theorem, ...] = ()
 
     @property
@@ -77,12 +98,13 @@ class Reduction:
         return self.rows + self.normalisations
 
 
+# A block matrix, as a tuple of its rows of blocks.
 Blocks = tuple[tuple[Poly, ...], ...]
 
 
 @dataclass(frozen=True)
 class LinearBlocks:
-    """`blocks` times the unknowns, some of them transposed, is `right`."""
+    """A linear system in block form: `blocks` times the unknowns, some of them transposed, is `right`."""
 
     unknowns: tuple[Letter, ...]
     blocks: Blocks
@@ -91,7 +113,7 @@ class LinearBlocks:
 
 @dataclass(frozen=True)
 class PencilBlocks:
-    """A z = lambda B z."""
+    """An eigenproblem A z = lambda B z, as the blocks of A and B. The vector z stacks the unknowns."""
 
     unknowns: tuple[Letter, ...]
     a: Blocks
@@ -99,14 +121,18 @@ class PencilBlocks:
 
     @property
     def is_standard(self) -> bool:
-        """Whether B is the identity."""
-        cells = ((r == c, block) for r, row in enumerate(self.b) for c, block in enumerate(row))
-        return all(block == identity(block.rows) if is_own else not block for is_own, block in cells)
+        """Tell whether B is the identity."""
+        for row, blocks in enumerate(self.b):
+            for column, block in enumerate(blocks):
+                expected = identity(block.rows) if row == column else Poly(*block.shape)
+                if block != expected:
+                    return False
+        return True
 
 
 @dataclass(frozen=True)
 class PencilRows:
-    """A z = lambda B z, as the rows of A z and of B z."""
+    """An eigenproblem A z = lambda B z, as the rows of A z and of B z."""
 
     unknowns: tuple[Letter, ...]
     a: tuple[Poly, ...]
@@ -114,14 +140,14 @@ class PencilRows:
 
 
 class Coupling(NamedTuple):
-    """A block times an unknown, summed over the unknown's members that are not those of the row."""
+    """One term of a row: a block times an unknown, summed over the unknown's members that are not those of the row."""
 
     unknown: Letter
     block: Poly
 
 
 class Border(NamedTuple):
-    """An unknown z keeps `normal' z = 0`, and its row need only equal a multiple of the normal: `normal amount`."""
+    """A side condition `normal' z = 0` on an unknown z. In return, z's row need only equal `normal` times `amount`."""
 
     normal: Poly
     amount: Poly
@@ -129,13 +155,15 @@ class Border(NamedTuple):
 
 @dataclass(frozen=True)
 class Rows:
-    """A square system: a polynomial for each unknown that is zero, but for its borders."""
+    """A square system: for each unknown a polynomial that is zero, except along that unknown's borders."""
 
     polys: Mapping[Letter, Poly]
     borders: Mapping[Letter, tuple[Border, ...]] = field(default_factory=dict)
 
 
 class DualKind(StrEnum):
+    """The type of a dual, spelled as users see it."""
+
     LINEAR = auto()
     SVD = auto()
     EIGEN = auto()
@@ -146,6 +174,8 @@ class DualKind(StrEnum):
 
 @dataclass(frozen=True)
 class Linear:
+    """A dual that is a linear system."""
+
     kind = DualKind.LINEAR
     rows: Rows
     # None if the unknowns are multiplied from both sides, or stand in traces.
@@ -154,6 +184,8 @@ class Linear:
 
 @dataclass(frozen=True)
 class Pencil:
+    """A dual that is an eigenproblem."""
+
     kind: DualKind
     spectral: Spectral
     # The rows before any centring or weighting, which keep more structure for a solver than those that are shown.
@@ -164,18 +196,18 @@ class Pencil:
 
 @dataclass(frozen=True)
 class QP:
-    """The dual of a problem with inequalities. Its equations are the rows of the reduction."""
+    """The dual of a problem with inequalities, which is a quadratic program. Its equations are the reduction's rows."""
 
     kind = DualKind.QP
     # The dual objective, with the sign and the scale in which it is maximised and the Lagrangian has it.
     function: Poly
     # The derivative in each variable that stays, which is zero. That variable is this equation's multiplier.
     slopes: Mapping[Letter, Poly]
-    # That the multiplier of each inequality is not negative.
+    # For the multiplier of each inequality, the statement that it is not negative.
     bounds: Mapping[Letter, Derived]
-    # Each multiplier that was solved for, with the variable whose condition that took.
+    # Each multiplier that was solved for, with the variable whose condition gave its value.
     swaps: Mapping[Letter, Letter]
-    # What a variable exceeds its equation's multiplier by.
+    # The amount by which a variable exceeds its equation's multiplier.
     shifts: Mapping[Letter, Poly]
     # What solving for the variables divided by. The Lagrangian is convex in them if all are positive definite.
     pivots: tuple[Poly, ...]
@@ -183,6 +215,8 @@ class QP:
 
 @dataclass(frozen=True)
 class NoDual:
+    """The reason why a problem has no kernel dual."""
+
     kind = DualKind.NONE
     reason: str
     # What a solver can still do with explicit features.
@@ -197,14 +231,16 @@ class Complement(NamedTuple):
 
     multiplier: Letter
     slack: Poly
+    # The statement that the multiplier is not negative.
     sign: Derived
-    # Complementary slackness: as it is shown, and as an inner product.
+    # Complementary slackness, as it is shown.
     relation: Relation
+    # Complementary slackness, as an inner product that is zero.
     summed: Fact
 
 
 class Basis(NamedTuple):
-    """A choice: the columns are turned so that the multipliers of their constraints are multiples of one diagonal."""
+    """A choice of basis: columns are rotated so that their constraints' multipliers are multiples of one diagonal."""
 
     eigenvalue: Letter
     multipliers: tuple[Letter, ...]
@@ -213,11 +249,14 @@ class Basis(NamedTuple):
 
 
 class NewKernel(NamedTuple):
-    """A kernel with new points on one side, 0 or 1. `stack` holds their features, and `value` has a row for each."""
+    """A kernel that has a model's new points on one side."""
 
     kernel: Letter
+    # 0 if the new points are the kernel's first argument, and 1 if they are its second.
     side: int
+    # The features of the new points.
     stack: Letter
+    # The kernel in terms of features, with a row for each new point.
     value: Poly
 
 
@@ -233,9 +272,10 @@ class DualModel:
 
 @dataclass(frozen=True)
 class Stationarity:
-    """All that follows from the objective. `substitutions` and `facts` together are equivalent to its equations."""
+    """All that follows from the objective and the constraints."""
 
     lagrangian: Poly
+    # The condition that belongs to each variable, and then to each multiplier.
     kkt: Mapping[Letter, Derived]
     steps: tuple[Step, ...]
     reduction: Reduction
@@ -243,42 +283,60 @@ class Stationarity:
     # The objective where the conditions hold; None beyond quadratics.
     value: Derived | None
     models: tuple[DualModel, ...]
+    # The values of eliminated unknowns, and the equations left. Together they are equivalent to `equations`.
     substitutions: tuple[Fact, ...]
     facts: tuple[Fact, ...]
     complements: tuple[Complement, ...] = ()
-    # With one, the steps, the reduction and the dual are of the stationary points in that basis.
+    # If there is a basis, then the steps, the reduction and the dual are of the stationary points in that basis.
     basis: Basis | None = None
 
     @property
     def dual_value(self) -> Derived:
-        """A problem that has a dual has its value too."""
+        """Return the objective's value. The problem must have a dual, and then it has a value too."""
         assert self.value
         return self.value
 
     @property
     def equations(self) -> tuple[Fact, ...]:
-        return tuple(own.fact for own in self.kkt.values() if own.operator is Sense.EQUAL)
+        """List the KKT conditions that are equations."""
+        return tuple(condition.fact for condition in self._kkt_equations)
 
     @property
     def inequalities(self) -> list[Fact]:
-        return [fact for own in self.complements for fact in (self.kkt[own.multiplier].fact, own.sign.fact)]
+        """List each inequality constraint, followed by the sign of its multiplier."""
+        facts = []
+        for complement in self.complements:
+            facts += [self.kkt[complement.multiplier].fact, complement.sign.fact]
+        return facts
 
     @property
     def results(self) -> list[Derived]:
-        steps = [equation for step in self.steps for equation in step.equations]
-        kkt = [own for own in self.kkt.values() if own.operator is Sense.EQUAL]
+        """List the derived equations that hold at every stationary point, and so may be cited in a proof."""
         if self.basis:
-            return [*kkt, self.dual_value]
-        return [*kkt, *self.reduction.equations, *self.reduction.way_back.values(), *filter(None, [self.value]), *steps]
+            return [*self._kkt_equations, self.dual_value]
+        results = [*self._kkt_equations, *self.reduction.equations, *self.reduction.way_back.values()]
+        if self.value:
+            results.append(self.value)
+        for step in self.steps:
+            results += step.equations
+        return results
 
     @property
     def solvable(self) -> Linear | Pencil | QP | None:
+        """Return what a solver works on: the dual, or else the system with explicit features."""
         return self.dual.explicit if isinstance(self.dual, NoDual) else self.dual
+
+    @property
+    def _kkt_equations(self) -> list[Derived]:
+        return [condition for condition in self.kkt.values() if condition.operator is Sense.EQUAL]
 
 
 @dataclass(frozen=True)
 class Record:
+    """A problem, with all that was derived from it."""
+
     problem: Problem
     # The problem's names, and those that the derivation added.
     scope: Scope
+    # None for a file that has no objective.
     stationarity: Stationarity | None

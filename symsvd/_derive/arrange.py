@@ -2,156 +2,160 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from fractions import Fraction
 from math import gcd
 
-from symsvd._checker.algebra import Letter, Monomial, Poly, is_diagonal, letters_in, scalars, total, word_poly
+from symsvd._checker.algebra import Letter, Monomial, Poly, number, scalars, total
 from symsvd._checker.certificate import Fact
-from symsvd._derive.system import Passed, System
-from symsvd._derive.workbench import Goal, Workbench
+from symsvd._derive.plain_terms import plain_terms, row_owners
+from symsvd._derive.system import PassResult, System
+from symsvd._derive.workbench import Goal, Sides, Workbench
 from symsvd._model import polynomials as polys
+from symsvd._model.abbreviations import Spectral
 from symsvd._model.functions.inverses import INV
 from symsvd._model.matching import summand
+from symsvd._model.scope import Scope
 from symsvd._record import Derived, Reduction
 
-Sides = tuple[Poly, Poly]
 
-
-def arrange(system: System) -> Passed:
-    bench, named = system.bench(), system.named_rows()
-    owners = row_owners(named)
-    if bench.scope.folding.spectral:
-        # The first unknown sets a solution's scale, so it is not one that merely keeps a side condition.
-        owners = dict(sorted(owners.items(), key=lambda item: item[0] not in named[item[1]].letters()))
+def arrange(system: System) -> PassResult:
+    """Give each row its two sides, prove it in that form, and put the rows into the system's reduction."""
+    workbench = system.new_workbench()
+    spectral = workbench.scope.folding.spectral
+    rows = system.rows_with_kernels()
+    owners = row_owners(rows)
     unknowns = tuple(owners)
-    sides = {x: _sides(bench, named[owner], x, unknowns, bool(system.coefficients)) for x, owner in owners.items()}
-    sides |= {m: _norm_sides(bench, system.rows[m].poly, unknowns) for m in system.problem.norm_multipliers}
-    shown = {x: _restated(bench, x, own, system.rows[owners.get(x, x)], unknowns) for x, own in sides.items()}
-    equations = tuple(shown.values())
-    reduction = Reduction(unknowns, equations[: len(unknowns)], equations[len(unknowns) :])
-    return system.after(bench, rows={x: own.fact for x, own in shown.items()}, reduction=reduction), []
+    if spectral:
+        # The first unknown sets a solution's scale, so it is not one that merely keeps a side condition.
+        unknowns = tuple(sorted(unknowns, key=lambda unknown: unknown not in rows[owners[unknown]].letters()))
+    sides = {}
+    for unknown in unknowns:
+        row = rows[owners[unknown]]
+        if spectral:
+            sides[unknown] = _eigen_sides(workbench, spectral, row, unknown)
+        else:
+            if system.coefficients:
+                row = _without_leading_parameters(workbench.scope, row, unknowns)
+            sides[unknown] = _linear_sides(row, unknown, unknowns)
+    for multiplier in system.problem.norm_multipliers:
+        sides[multiplier] = _norm_sides(workbench, system.rows[multiplier].poly, unknowns)
+    facts = {}
+    equations = []
+    for unknown, (left, right) in sides.items():
+        source = system.rows[owners.get(unknown, unknown)]
+        facts[unknown] = _restate(workbench, unknown, Sides(left, right), source)
+        equations.append(Derived(f"dual:{unknown.name}", facts[unknown], left, right, collect=unknowns))
+    row_count = len(unknowns)
+    reduction = Reduction(unknowns, rows=tuple(equations[:row_count]), normalisations=tuple(equations[row_count:]))
+    return PassResult(system.after(workbench, rows=facts, reduction=reduction), [])
 
 
-def _sides(bench: Workbench, row: Poly, owner: Letter, unknowns: tuple[Letter, ...], has_coefficients: bool) -> Sides:
-    if bench.scope.folding.spectral:
-        return _eigen_sides(bench, row, owner)
-    return _linear_sides(_with_plain_lead(bench, row, unknowns) if has_coefficients else row, owner, unknowns)
+def _restate(workbench: Workbench, unknown: Letter, sides: Sides, row: Fact) -> Fact:
+    """Prove the equation with these sides from the row, unless the row is already a step that has them."""
+    left, right = map(workbench.scope.folding.written_out, sides)
+    if (left, right) == (row.left, row.right) and row.terms is not None:
+        return row
+    [restated] = workbench.prove([Goal(f"the dual equation for {unknown.name}", left, right)], facts=[row])
+    return restated
 
 
-def _norm_sides(bench: Workbench, row: Poly, unknowns: tuple[Letter, ...]) -> Sides:
-    row = bench.named(row)
-    below = tuple(item for item in polys.denominators(row) if item[0][0] in bench.problem.norm_multipliers)
-    left, right = _linear_sides(scalars(below) * row, unknowns[0], unknowns)
-    scale = 1 / polys.first_coefficient(left) if left else 1
-    return left.scaled(scale), right.scaled(scale)
-
-
-def _restated(bench: Workbench, x: Letter, sides: Sides, row: Fact, unknowns: tuple[Letter, ...]) -> Derived:
-    left, right = map(bench.scope.folding.written_out, sides)
-    if (left, right) != (row.left, row.right) or row.terms is None:
-        [row] = bench.prove([Goal(f"the dual equation for {x.name}", left, right)], facts=[row])
-    return Derived(f"dual:{x.name}", row, *sides, unknowns)
-
-
-def own_diagonal(row: Poly, x: Letter) -> Poly:
-    """The terms in which nothing but scalars and diagonal matrices multiply x."""
-
-    def is_plain(monomial: Monomial) -> bool:
-        return letters_in(monomial).count(x) == 1 and is_diagonal(tuple(y for y in monomial[1] if y != x))
-
-    return polys.part(row, lambda monomial: is_plain(monomial) and (x in monomial[1] or x.is_scalar))
-
-
-def row_owners(rows: Mapping[Letter, Poly]) -> dict[Letter, Letter]:
-    """Whose row each unknown takes: its own, unless two have their plain terms in each other's."""
-    owners = {x: x for x in rows}
-    if polys.is_homogeneous(rows.values(), rows):
-        holders = {x: [z for z, row in rows.items() if own_diagonal(row, x)] for x in rows if not x.is_scalar}
-        owners |= {x: own[0] for x, own in holders.items() if len(own) == 1 and holders.get(own[0]) == [x]}
-    return owners
+# Linear systems and norm constraints
 
 
 def _linear_sides(row: Poly, owner: Letter, unknowns: Collection[Letter]) -> Sides:
-    """Unknowns on the left, kernels before the ridge, and the owner's terms positive."""
+    """Put the unknowns on the left, with kernels before the ridge, and with the owner's plain terms positive."""
     row = _without_common_factor(row)
     left = polys.with_letters(row, unknowns)
-    guide = own_diagonal(row, owner) or left
-    if guide and polys.first_coefficient(guide) < 0:
-        left, row = -left, -row
-    return _longest_first(left), left - row
+    to_be_positive = plain_terms(row, owner) or left
+    if to_be_positive and polys.first_coefficient(to_be_positive) < 0:
+        left = -left
+        row = -row
+    return Sides(_longest_first(left), left - row)
 
 
-def _with_plain_lead(bench: Workbench, row: Poly, unknowns: Collection[Letter]) -> Poly:
-    """The row over the parameters in its longest term, which turns gamma K + I into K + I/gamma."""
-    lead = next(iter(_longest_first(polys.with_letters(row, unknowns)).terms), ((), ()))
-    scale = scalars(tuple(item for item in lead[0] if item[0][0].is_scalar and not polys.reached(unknowns, item[0])))
-    return polys.reciprocal(scale) * row if bench.scope.signs.is_invertible(scale) else row
+def _without_leading_parameters(scope: Scope, row: Poly, unknowns: Collection[Letter]) -> Poly:
+    """Divide the row by the parameters in its longest term, which turns gamma K + I into K + I/gamma."""
+    terms = _longest_first(polys.with_letters(row, unknowns)).terms
+    atoms, _ = next(iter(terms), ((), ()))
+    parameters = [(atom, power) for atom, power in atoms if atom[0].is_scalar and not polys.reached(unknowns, atom)]
+    scale = scalars(tuple(parameters))
+    return polys.reciprocal(scale) * row if scope.signs.is_invertible(scale) else row
+
+
+def _norm_sides(workbench: Workbench, row: Poly, unknowns: tuple[Letter, ...]) -> Sides:
+    """Write a norm constraint with no division by a multiplier, and with 1 as its first coefficient."""
+    row = workbench.named(row)
+    multipliers = workbench.problem.norm_multipliers
+    denominators = tuple((atom, power) for atom, power in polys.denominators(row) if atom[0] in multipliers)
+    left, right = _linear_sides(scalars(denominators) * row, unknowns[0], unknowns)
+    scale = 1 / polys.first_coefficient(left) if left else 1
+    return Sides(left.scaled(scale), right.scaled(scale))
 
 
 def _without_common_factor(row: Poly) -> Poly:
-    return row.scaled(Fraction(1, gcd(*(c.numerator for c in row.terms.values())) or 1))
+    common = gcd(*(coefficient.numerator for coefficient in row.terms.values()))
+    return row.scaled(Fraction(1, common or 1))
 
 
 def _longest_first(poly: Poly) -> Poly:
+    """Order the terms by how many full matrices and vectors they multiply, most first."""
+
     def length(monomial: Monomial) -> int:
-        return -sum(not (x.is_diagonal or x.is_ones) for x in summand(monomial)[1][1])
+        _, (_, word) = summand(monomial)
+        return len([letter for letter in word if not (letter.is_diagonal or letter.is_ones)])
 
-    return Poly(*poly.shape, sorted(poly.terms.items(), key=lambda term: length(term[0])))
+    monomials = sorted(poly.terms, key=lambda monomial: -length(monomial))
+    return Poly(*poly.shape, ((monomial, poly.terms[monomial]) for monomial in monomials))
 
 
-def _eigen_sides(bench: Workbench, row: Poly, owner: Letter) -> Sides:
-    """A z = lambda B z, with the owner's plain term in B equal to 1 where that takes no condition."""
-    spectral = bench.scope.folding.spectral
-    assert spectral
-    x = spectral.letter
-    if x.is_scalar:
-        row = bench.scope.folding.with_eigenvalue(_without_divisions(row, spectral.parameter))
-        lowest = min((polys.degree(monomial, {x}) for monomial in row.terms), default=0)
-        row = polys.atom_power((x,), -lowest) * row
+# Eigenproblems
+
+
+def _eigen_sides(workbench: Workbench, spectral: Spectral, row: Poly, owner: Letter) -> Sides:
+    """Write the row as A z = lambda B z, with the owner's plain term in B equal to 1 where that takes no condition."""
+    eigenvalue = spectral.letter
+    if eigenvalue.is_scalar:
+        row = _in_scalar_eigenvalue(workbench.scope, spectral, row)
     else:
-        opposite = bench.inverse(spectral.value).letters()
-        for _ in range(polys.highest_degree(row, opposite)):
-            # With an index on the variables, each solution is a row, and the eigenvalue stands on the left.
-            row = bench.tidy(row * spectral.value if row.cols == x.rows else spectral.value * row)
-        row = bench.scope.folding.with_eigenvalue(row)
+        row = _in_diagonal_eigenvalue(workbench, spectral, row)
     row = _without_common_factor(row)
-    right = -polys.with_letters(row, {x})
+    right = -polys.with_letters(row, {eigenvalue})
     if not right:
         return _linear_sides(row, owner, row.letters())
-    plain = own_diagonal(right, owner)
+    plain = plain_terms(right, owner)
     (atoms, _), coefficient = next(iter((plain or right).terms.items()))
-    scale = scalars(tuple(item for item in atoms if item[0] not in ((x,), (owner,))), coefficient)
-    if len(plain.terms) != 1 or not bench.scope.signs.is_invertible(scale):
-        scale = scalars((), 1 if coefficient > 0 else -1)
-    return _longest_first(polys.reciprocal(scale) * (row + right)), _longest_first(polys.reciprocal(scale) * right)
+    beside = tuple((atom, power) for atom, power in atoms if atom not in ((eigenvalue,), (owner,)))
+    divisor = scalars(beside, coefficient)
+    if len(plain.terms) != 1 or not workbench.scope.signs.is_invertible(divisor):
+        divisor = number(1 if coefficient > 0 else -1)
+    scale = polys.reciprocal(divisor)
+    return Sides(_longest_first(scale * (row + right)), _longest_first(scale * right))
+
+
+def _in_scalar_eigenvalue(scope: Scope, spectral: Spectral, row: Poly) -> Poly:
+    """Write the row as a polynomial in the eigenvalue whose lowest power is 0."""
+    row = scope.folding.with_eigenvalue(_without_divisions(row, spectral.parameter))
+    lowest = min((polys.degree(monomial, {spectral.letter}) for monomial in row.terms), default=0)
+    return polys.atom_power((spectral.letter,), -lowest) * row
+
+
+def _in_diagonal_eigenvalue(workbench: Workbench, spectral: Spectral, row: Poly) -> Poly:
+    """Write the row with the diagonal matrix of eigenvalues, after multiplying its inverse away."""
+    inverse_letters = workbench.inverse(spectral.value).letters()
+    for _ in range(polys.highest_degree(row, inverse_letters)):
+        # With an index on the variables, each solution is a row, and the eigenvalue stands on the left.
+        has_solutions_in_columns = row.cols == spectral.letter.rows
+        row = workbench.tidy(row * spectral.value if has_solutions_in_columns else spectral.value * row)
+    return workbench.scope.folding.with_eigenvalue(row)
 
 
 def _without_divisions(row: Poly, parameter: Letter) -> Poly:
-    """The row times each sum with the parameter in it that it divides by."""
-    for x in (x for x in INV.among(sorted(row.letters())) if x.is_scalar and parameter in x.arguments[0].letters()):
-        parts = polys.by_power(row, (x,))
-        row = total(row.shape, (polys.power(x.arguments[0], max(parts) - n) * part for n, part in parts.items()))
+    """Multiply the row by each scalar sum that it divides by and that holds the parameter."""
+    for inverse in INV.among(sorted(row.letters())):
+        denominator = inverse.arguments[0]
+        if inverse.is_scalar and parameter in denominator.letters():
+            parts = polys.by_power(row, (inverse,))
+            cleared = (polys.power(denominator, max(parts) - power) * part for power, part in parts.items())
+            row = total(row.shape, cleared)
     return row
-
-
-def unweighted(bench: Workbench, sides: Sides, owner: Letter) -> Sides:
-    """The sides over the diagonal matrix in the owner's plain term."""
-    weight = weight_of(bench, own_diagonal(sides[1], owner), owner)
-    return over(bench, sides, weight) if weight else sides
-
-
-def over(bench: Workbench, sides: Sides, weight: Poly) -> Sides:
-    return bench.tidy(bench.inverse(weight) * sides[0]), bench.tidy(bench.inverse(weight) * sides[1])
-
-
-def weight_of(bench: Workbench, right: Poly, owner: Letter) -> Poly | None:
-    """G, if the right side is lambda G z for a diagonal matrix G that is surely invertible."""
-    assert bench.scope.folding.spectral
-    plain = polys.substitute(
-        right, {bench.scope.folding.spectral.letter: word_poly((), bench.scope.folding.spectral.letter.rows)}
-    )
-    weight = polys.left_factor(plain, owner)
-    if weight is None or len(weight.terms) > 1 or not weight.is_diagonal:
-        return None
-    return weight if bench.scope.signs.is_invertible(weight) and polys.scalar_multiple(weight) is None else None

@@ -1,23 +1,25 @@
 """The pass that makes the matrix multiplier of orthonormal columns an eigenvalue, by a choice of basis.
 
-Where nothing known lives on the columns, turning them all by an orthogonal matrix takes stationary points to
-stationary points. The spectral theorem then gives a turn that makes the multiplier's symmetric part diagonal.
+Where nothing known lives on the columns, rotating them all by an orthogonal matrix takes stationary points to
+stationary points. The spectral theorem then gives a rotation that makes the multiplier's symmetric part diagonal.
 """
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
 
 from symsvd._checker.algebra import Kind, Letter, Poly, letter, product
 from symsvd._checker.certificate import Fact
+from symsvd._checker.signs import Signs
 from symsvd._checker.spaces import Space
-from symsvd._derive.columns import is_free
+from symsvd._derive.columns import has_only_unknowns
 from symsvd._derive.kkt import scale_of
 from symsvd._derive.norm_multipliers import has_linear_terms
-from symsvd._derive.substitution import Round, with_round
-from symsvd._derive.system import Passed, System
-from symsvd._derive.workbench import Goal, Unproved
+from symsvd._derive.substitution import Substitution, apply_substitution
+from symsvd._derive.system import PassResult, System
+from symsvd._derive.workbench import Goal, Unproved, Workbench
 from symsvd._model import polynomials as polys
 from symsvd._model.problem import Aim, Constraint
 from symsvd._model.scope import Scope
@@ -25,45 +27,90 @@ from symsvd._model.symbols import Role, Symbol
 from symsvd._record import Action, Basis
 
 
-def choose_basis(system: System) -> Passed:
+def choose_basis(system: System) -> PassResult:
+    """Replace the multipliers of constraints such as W'W = I by multiples of one diagonal matrix, if that is sound."""
+    levels = _levels_of_rotatable_constraints(system)
+    if not levels:
+        return PassResult(system, [])
     problem = system.problem
-    norms = [own for own in problem.constraints if own.multiplier in problem.norm_multipliers]
-    if not norms or norms[0].multiplier.is_scalar or has_linear_terms(system):
-        return system, []
-    first, rows = norms[0].multiplier, [fact.poly for fact in system.kkt.values()]
-    levels = [level for own in norms if (level := _level(system.scope, own, first.rows))]
-    if len(levels) < len(norms) or not is_free(system.scope, first.rows, rows, problem.norm_multipliers):
-        return system, []
-    bench, symmetric = system.bench(), _symmetric_part(first)
-    # The objective at a stationary point is a multiple of the multiplier's trace.
-    signs = [own for own in (1, -1) if bench.scope.signs.is_positive((scale_of(problem) * levels[0]).scaled(own))]
-    ratios = {own.multiplier: levels[0] * polys.reciprocal(level) for own, level in zip(norms, levels, strict=True)}
-    ties = [Goal("", _symmetric_part(m), ratio * symmetric) for m, ratio in ratios.items() if m != first]
-    try:
-        is_tied = not any(
-            bench.theorem(own).is_conditional for own in bench.prove(ties, facts=list(system.kkt.values()))
-        )
-    except Unproved:
-        return system, []
-    if not (signs and is_tied):
-        return system, []
-    eigenvalue = letter(bench.scope.unused_name("Sigma"), *first.shape, Kind.DIAGONAL)
-    bench.scope.add(Symbol(eigenvalue.name, Role.EIGENVALUE, symmetric, definition=bench.raising.matrix(symmetric)))
-    choice = {m: Fact("the choice of basis", product(m), ratio * product(eigenvalue)) for m, ratio in ratios.items()}
+    workbench = system.new_workbench()
+    first = next(iter(levels))
+    # The objective at a stationary point is a multiple of the multiplier's trace. This is the sign of that multiple.
+    sign = _known_sign(workbench.scope.signs, scale_of(problem) * levels[first])
+    ratios = {multiplier: levels[first] * polys.reciprocal(level) for multiplier, level in levels.items()}
+    if not _are_multiples_of_first(workbench, system, first, ratios) or sign is None:
+        return PassResult(system, [])
+    eigenvalue = _declare_eigenvalue(workbench, first)
+    values = {
+        multiplier: Fact("the choice of basis", product(multiplier), ratio * product(eigenvalue))
+        for multiplier, ratio in ratios.items()
+    }
     is_minimised = problem.objective is not None and problem.objective.aim is Aim.MINIMIZE
-    basis = Basis(eigenvalue, tuple(choice), -signs[0] if is_minimised else signs[0])
-    system, steps = with_round(bench, replace(system, basis=basis), Round(choice, {}, []), Action.CHOOSE)
-    return system.after(bench), steps
+    basis = Basis(eigenvalue, tuple(values), direction=-sign if is_minimised else sign)
+    system, steps = apply_substitution(workbench, replace(system, basis=basis), Substitution(values), Action.CHOOSE)
+    return PassResult(system.after(workbench), steps)
 
 
-def _symmetric_part(x: Letter) -> Poly:
-    return (product(x) + product(x.T)).scaled(Fraction(1, 2))
+def _levels_of_rotatable_constraints(system: System) -> dict[Letter, Poly] | None:
+    """Find each norm constraint's level, by its multiplier. Return None unless the columns may be rotated."""
+    problem = system.problem
+    multipliers = problem.norm_multipliers
+    if not multipliers or multipliers[0].is_scalar or has_linear_terms(system):
+        return None
+    columns = multipliers[0].rows
+    levels = {}
+    for constraint in problem.constraints:
+        if constraint.multiplier in multipliers:
+            level = _level(system.scope, constraint, columns)
+            if level is None:
+                return None
+            levels[constraint.multiplier] = level
+    rows = [fact.poly for fact in system.kkt.values()]
+    return levels if has_only_unknowns(system.scope, columns, rows, squares=multipliers) else None
 
 
 def _level(scope: Scope, constraint: Constraint, space: Space) -> Poly | None:
-    """c, if the constraint says that a symmetric matrix on the space is c times the identity."""
-    gap, x = constraint.gap, constraint.multiplier
-    if x.shape != (space, space) or x.members or gap != gap.T:
+    """Return c, if the constraint says that a symmetric matrix on the space is c times the identity, and c != 0."""
+    gap = constraint.gap
+    multiplier = constraint.multiplier
+    if multiplier.shape != (space, space) or multiplier.members or gap != gap.T:
         return None
     level = polys.scalar_multiple(polys.with_letters(gap, scope.letters(Role.VARIABLE)) - gap)
-    return level if level and len(level.terms) == 1 and scope.signs.is_nonzero(level) else None
+    if level and len(level.terms) == 1 and scope.signs.is_nonzero(level):
+        return level
+    return None
+
+
+def _known_sign(signs: Signs, scalar: Poly) -> int | None:
+    if signs.is_positive(scalar):
+        return 1
+    if signs.is_positive(-scalar):
+        return -1
+    return None
+
+
+def _are_multiples_of_first(workbench: Workbench, system: System, first: Letter, ratios: Mapping[Letter, Poly]) -> bool:
+    """Tell whether the multipliers' symmetric parts are proved to have these ratios to the first, with no condition."""
+    goals = [
+        Goal("", _symmetric_part(multiplier), ratio * _symmetric_part(first))
+        for multiplier, ratio in ratios.items()
+        if multiplier != first
+    ]
+    try:
+        facts = workbench.prove(goals, facts=list(system.kkt.values()))
+    except Unproved:
+        return False
+    return not any(workbench.theorem(fact).is_conditional for fact in facts)
+
+
+def _declare_eigenvalue(workbench: Workbench, multiplier: Letter) -> Letter:
+    """Name the diagonal matrix that the multiplier's symmetric part becomes."""
+    scope = workbench.scope
+    value = _symmetric_part(multiplier)
+    eigenvalue = letter(scope.unused_name("Sigma"), *multiplier.shape, Kind.DIAGONAL)
+    scope.add(Symbol(eigenvalue.name, Role.EIGENVALUE, value, definition=workbench.raising.matrix(value)))
+    return eigenvalue
+
+
+def _symmetric_part(matrix: Letter) -> Poly:
+    return (product(matrix) + product(matrix.T)).scaled(Fraction(1, 2))

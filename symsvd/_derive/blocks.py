@@ -1,4 +1,4 @@
-"""Rows as block matrices. The checker confirms that the blocks multiply out to the rows."""
+"""Writes rows as block matrices. The checker confirms that the blocks multiply out to the rows."""
 
 from __future__ import annotations
 
@@ -15,75 +15,113 @@ from symsvd._record import Blocks, Coupling, LinearBlocks, PencilBlocks, PencilR
 
 
 def linear_blocks(rows: Mapping[Letter, Poly]) -> LinearBlocks | None:
-    """None if the unknowns are multiplied from both sides, or stand in traces."""
+    """Write a linear system in block form, transposing rows and unknowns so that all have the same columns.
+
+    Return None if the unknowns are multiplied from both sides, or stand in traces.
+    """
     first = next(iter(rows))
-    for cols in dict.fromkeys((first.cols, first.rows)):
-        unknowns = tuple(x if x.cols == cols else x.T for x in rows)
-        oriented = [row if row.cols == cols else row.T for row in rows.values()]
-        linear = [polys.with_letters(row, rows) for row in oriented]
-        if {x.cols for x in unknowns} | {row.cols for row in oriented} == {cols} and (
-            blocks := blocks_of(linear, unknowns)
-        ):
-            return LinearBlocks(unknowns, blocks, tuple(a - row for a, row in zip(linear, oriented, strict=True)))
+    for columns in dict.fromkeys((first.cols, first.rows)):
+        unknowns = tuple(unknown if unknown.cols == columns else unknown.T for unknown in rows)
+        oriented = [row if row.cols == columns else row.T for row in rows.values()]
+        if any(unknown.cols != columns for unknown in unknowns) or any(row.cols != columns for row in oriented):
+            continue
+        left_sides = [polys.with_letters(row, rows) for row in oriented]
+        if blocks := blocks_of(left_sides, unknowns):
+            right_sides = tuple(left - row for left, row in zip(left_sides, oriented, strict=True))
+            return LinearBlocks(unknowns, blocks, right_sides)
     return None
 
 
 def pencil_sides(rows: Mapping[Letter, Poly], eigenvalue: Letter) -> PencilRows:
-    if matrix := next((x for x in rows if x.cols != ONE), None):
-        raise SolverError(f"there is no solver: the eigenproblem couples the columns of {matrix.name}")
-    powers = [polys.by_power(row, (eigenvalue,)) for row in rows.values()]
-    if any(set(own) - {0, 1} for own in powers):
-        raise SolverError(f"the dual is not linear in {eigenvalue.name}")
-    fixed = [own.get(0, polys.zero_like(row)) for own, row in zip(powers, rows.values(), strict=True)]
-    scaled = [polys.atom_power((eigenvalue,), -1) * (own - row) for own, row in zip(fixed, rows.values(), strict=True)]
-    return PencilRows(tuple(rows), tuple(fixed), tuple(scaled))
+    """Split each row A z - lambda B z into A z and B z. Raise `SolverError` if the rows are not of that form."""
+    for unknown in rows:
+        if unknown.cols != ONE:
+            raise SolverError(f"there is no solver: the eigenproblem couples the columns of {unknown.name}")
+    a_rows = []
+    b_rows = []
+    for row in rows.values():
+        by_power = polys.by_power(row, (eigenvalue,))
+        if not by_power.keys() <= {0, 1}:
+            raise SolverError(f"the dual is not linear in {eigenvalue.name}")
+        constant = by_power.get(0, polys.zero_like(row))
+        a_rows.append(constant)
+        b_rows.append(polys.atom_power((eigenvalue,), -1) * (constant - row))
+    return PencilRows(tuple(rows), tuple(a_rows), tuple(b_rows))
 
 
 def pencil_blocks(rows: Mapping[Letter, Poly], eigenvalue: Letter) -> PencilBlocks:
+    """Find the blocks of A and B in the rows A z - lambda B z. Raise `SolverError` if there are none."""
     sides = pencil_sides(rows, eigenvalue)
-    a, b = blocks_of(sides.a, tuple(rows)), blocks_of(sides.b, tuple(rows))
+    a = blocks_of(sides.a, sides.unknowns)
+    b = blocks_of(sides.b, sides.unknowns)
     if a is None or b is None:
         raise SolverError("the dual has no block form that a routine solves")
-    return PencilBlocks(tuple(rows), a, b)
+    return PencilBlocks(sides.unknowns, a, b)
 
 
 def blocks_of(rows: Sequence[Poly], unknowns: tuple[Letter, ...]) -> Blocks | None:
-    found = []
+    """Find the block matrix that gives the rows when it multiplies the unknowns. Return None if there is none."""
+    matrix = []
     for row in rows:
-        present = polys.held((x.base for x in unknowns), row)
-        parts = [polys.with_letters(row, {x.base}) if x.base in present else None for x in unknowns]
-        blocks = [_factor(part, x) if part else Poly(row.rows, x.rows) for part, x in zip(parts, unknowns, strict=True)]
-        if None in blocks or not polys.is_homogeneous([row], [x.base for x in unknowns]):
+        blocks = _blocks_of_row(row, unknowns)
+        if blocks is None:
             return None
-        found.append(tuple(block for block in blocks if block is not None))
-        products = (block * product(x) for block, x in zip(found[-1], unknowns, strict=True) if block)
+        products = (block * product(unknown) for block, unknown in zip(blocks, unknowns, strict=True) if block)
         confirm("the block form", total(row.shape, products), row)
-    return tuple(found)
+        matrix.append(blocks)
+    return tuple(matrix)
+
+
+def _blocks_of_row(row: Poly, unknowns: tuple[Letter, ...]) -> tuple[Poly, ...] | None:
+    bases = [unknown.base for unknown in unknowns]
+    if not polys.is_homogeneous([row], bases):
+        return None
+    present = polys.held(bases, row)
+    blocks = []
+    for unknown in unknowns:
+        terms = polys.with_letters(row, {unknown.base}) if unknown.base in present else None
+        block = _block_before(unknown, terms) if terms else Poly(row.rows, unknown.rows)
+        if block is None:
+            return None
+        blocks.append(block)
+    return tuple(blocks)
 
 
 def couplings(
     scope: Scope, row: Poly, members: Collection[Member], unknowns: Collection[Letter]
 ) -> list[Coupling] | None:
-    """The terms in the unknowns, of a row that there is for each of the members."""
-    flipped, unknowns = {x.name for x in unknowns if x.transposed}, [x.base for x in unknowns]
-    linear, found = polys.with_letters(row, unknowns), dict[Letter, Poly]()
-    for over, body in opened(linear):
-        x = next(
-            (y.T if y.name in flipped else y for y in sorted(body.letters()) if polys.is_one_of(y, unknowns)), None
-        )
-        block = _factor(body, x) if x and polys.is_homogeneous([body], unknowns) else None
-        if x is None or block is None:
+    """Write a row's terms in the unknowns as blocks times unknowns. Return None if they are not of that form.
+
+    There is such a row for each value of `members`. An unknown that is passed transposed is looked for transposed.
+    """
+    transposed_names = {unknown.name for unknown in unknowns if unknown.transposed}
+    bases = [unknown.base for unknown in unknowns]
+    linear_terms = polys.with_letters(row, bases)
+    blocks: dict[Letter, Poly] = {}
+    for summed_members, summand in opened(linear_terms):
+        present = [letter for letter in sorted(summand.letters()) if polys.is_one_of(letter, bases)]
+        if not present or not polys.is_homogeneous([summand], bases):
             return None
-        naming = scope.naming(dict.fromkeys(own for own in x.members if own in over), members)
-        x, block = renamed_letter(x, naming), summed_over(renamed(block, naming), [m for m in over if m not in naming])
-        found[x] = found.get(x, polys.zero_like(block)) + block
-    parts = (summed_over(block * product(x), sorted(x.free - set(members))) for x, block in found.items())
-    confirm("the block form", total(row.shape, parts), linear)
-    return [Coupling(x, block) for x, block in found.items()]
+        unknown = present[0].T if present[0].name in transposed_names else present[0]
+        block = _block_before(unknown, summand)
+        if block is None:
+            return None
+        # A sum over the unknown's members stays outside the block, under a name that the row does not use.
+        outside = scope.naming(dict.fromkeys(member for member in unknown.members if member in summed_members), members)
+        inside = [member for member in summed_members if member not in outside]
+        unknown = renamed_letter(unknown, outside)
+        block = summed_over(renamed(block, outside), inside)
+        blocks[unknown] = blocks.get(unknown, polys.zero_like(block)) + block
+    terms = [
+        summed_over(block * product(unknown), sorted(unknown.free - set(members))) for unknown, block in blocks.items()
+    ]
+    confirm("the block form", total(row.shape, terms), linear_terms)
+    return [Coupling(unknown, block) for unknown, block in blocks.items()]
 
 
-def _factor(part: Poly, x: Letter) -> Poly | None:
-    match polys.linear_parts(part, x.base):
-        case [polys.LinearPart(left, own, right)] if own == x and right == identity(x.cols):
+def _block_before(x: Letter, terms: Poly) -> Poly | None:
+    """Return L, if the terms are L x. Here x may be the transpose of an unknown."""
+    match polys.linear_parts(terms, x.base):
+        case [polys.LinearPart(left, middle, right)] if middle == x and right == identity(x.cols):
             return left
     return None

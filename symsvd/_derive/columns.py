@@ -1,4 +1,8 @@
-"""An eigenproblem in matrices, or with an eigenvalue for each member, read one column at a time."""
+"""Restates an eigenproblem that holds several solutions at once as the problem for one solution.
+
+The solutions are the columns of matrix unknowns, as in K A = A Sigma, or the members of a family that has an
+eigenvalue for each member. A solver needs the equation for one of them, K a = sigma a.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +15,7 @@ from symsvd._checker.definitions import INVERSE, closure
 from symsvd._checker.members import bound_by
 from symsvd._checker.signs import Signs
 from symsvd._checker.spaces import ONE, Space
-from symsvd._derive.workbench import Workbench, certified
+from symsvd._derive.workbench import Sides, Workbench, certified
 from symsvd._errors import SolverError
 from symsvd._model import polynomials as polys
 from symsvd._model.matching import core
@@ -21,109 +25,153 @@ from symsvd._search.proofs.premises import Premises
 from symsvd._search.proofs.prover import Prover
 
 
-def one_column(bench: Workbench, poly: Poly) -> Poly:
-    """The polynomial for one solution. That changes it only where the problem asks for several eigenvalues."""
-    spectral = bench.scope.folding.spectral
+def one_column(workbench: Workbench, poly: Poly) -> Poly:
+    """Write the polynomial for one solution. That changes it only where the problem asks for several eigenvalues.
+
+    Raise `SolverError` if the polynomial couples the solutions.
+    """
+    spectral = workbench.scope.folding.spectral
     if spectral is None or not spectral.is_one_of_several:
         return poly
-    unknowns = {*bench.scope.letters(*UNKNOWN_ROLES), spectral.letter, spectral.parameter}
-    if spectral.letter.members:
-        return _one_member(poly, spectral.letter, unknowns)
-    columns = _Columns(spectral.solutions, unknowns, has_one_column=spectral.letter.is_scalar)
+    eigenvalue = spectral.letter
+    unknowns = {*workbench.scope.letters(*UNKNOWN_ROLES), eigenvalue, spectral.parameter}
+    if eigenvalue.members:
+        return _one_member(poly, eigenvalue, unknowns)
+    shrinking = _Shrinking(spectral.solutions, unknowns, has_one_column=eigenvalue.is_scalar)
 
-    def confirmed(part: Poly) -> Poly:
-        shrunk = columns.shrunk(part)
-        if not (spectral.letter.is_scalar and part.is_scalar):
-            columns.confirm(part, shrunk, is_gram=bool(bench.problem.norm_multipliers) and part.rows == part.cols)
+    def shrink_and_confirm(part: Poly) -> Poly:
+        shrunk = shrinking.shrink(part)
+        if not (eigenvalue.is_scalar and part.is_scalar):
+            is_gram = bool(workbench.problem.norm_multipliers) and part.rows == part.cols
+            shrinking.confirm(part, shrunk, is_gram)
         return shrunk
 
-    result = polys.inside_sums(poly, confirmed)
-    return result.T if result.rows == ONE else result
+    shrunk = polys.inside_sums(poly, shrink_and_confirm)
+    return shrunk.T if shrunk.rows == ONE else shrunk
+
+
+def column_rows(workbench: Workbench, rows: Mapping[Letter, Poly]) -> dict[Letter, Poly]:
+    """Write each row for one solution, under the letter of its unknown's column."""
+    by_column = {}
+    for unknown, row in rows.items():
+        column = polys.as_letter(one_column(workbench, product(unknown))) or unknown
+        by_column[column] = one_column(workbench, row)
+    return by_column
 
 
 def _one_member(poly: Poly, eigenvalue: Letter, unknowns: Collection[Letter]) -> Poly:
-    """Members that each have an eigenvalue of one and the same problem are its solutions."""
-    counts = {own.last for own in eigenvalue.members}
-    marked = [x for x in closure(poly.letters()) if counts & {own.last for own in (*x.free, *bound_by(x))}]
-    for x in marked:
-        if x not in unknowns or x.members != eigenvalue.members[:1] or x.rows.members or x.cols != ONE:
+    """Drop the member from the unknowns, where the members are the solutions of one and the same eigenproblem."""
+    counts = {member.last for member in eigenvalue.members}
+    without_member = {}
+    for factor in closure(poly.letters()):
+        if not any(member.last in counts for member in (*factor.free, *bound_by(factor))):
+            continue
+        is_common_vector = not factor.rows.members and factor.cols == ONE
+        if not (factor in unknowns and factor.members == eigenvalue.members[:1] and is_common_vector):
             raise SolverError(
-                f"there is no solver: the members are no solutions of one eigenproblem, because of {x.name}"
+                f"there is no solver: the members are no solutions of one eigenproblem, because of {factor.name}"
             )
-    return polys.substitute(poly, {x: product(letter(x.name, *x.shape)) for x in marked})
+        without_member[factor] = product(letter(factor.name, *factor.shape))
+    return polys.substitute(poly, without_member)
 
 
-def column_rows(bench: Workbench, rows: Mapping[Letter, Poly]) -> dict[Letter, Poly]:
-    """Each row for one solution, under the letter of its unknown's column."""
-    return {polys.as_letter(one_column(bench, product(x))) or x: one_column(bench, row) for x, row in rows.items()}
+class _Shrinking:
+    """The change that takes the size which counts the solutions to 1. Each unknown becomes a column or a scalar."""
 
-
-class _Columns:
-    """Shrinks `space`, which counts the solutions, to size 1. Each unknown becomes a column or a scalar."""
-
-    def __init__(self, space: Space, unknowns: Collection[Letter], has_one_column: bool) -> None:
+    def __init__(self, solutions: Space, unknowns: Collection[Letter], has_one_column: bool) -> None:
         """With `has_one_column`, a solution is a matrix whose other columns are 0."""
-        self._space, self._unknowns, self._has_one_column = space, unknowns, has_one_column
+        self._solutions = solutions
+        self._unknowns = unknowns
+        self._has_one_column = has_one_column
 
-    def shrunk(self, poly: Poly) -> Poly:
-        rows, cols = (ONE if own == self._space else own for own in poly.shape)
-        parts = []
+    def shrink(self, poly: Poly) -> Poly:
+        rows, cols = (ONE if space == self._solutions else space for space in poly.shape)
+        terms = []
         for (atoms, word), coefficient in poly.terms.items():
-            sums = [(atom, n) for atom, n in atoms if any(self._space in x.shape for x in atom)]
-            if sums and not (self._has_one_column and poly.is_scalar and all(n > 0 for _, n in sums)):
+            # An atom that holds the solutions' size is a sum over all the solutions.
+            sums = {atom: power for atom, power in atoms if any(self._solutions in factor.shape for factor in atom)}
+            may_have_sums = self._has_one_column and poly.is_scalar and all(power > 0 for power in sums.values())
+            if sums and not may_have_sums:
                 raise SolverError("a sum over the columns couples them, so they are no separate eigenvectors")
-            part = scalars(tuple(item for item in atoms if item not in sums), coefficient) * identity(rows)
-            for atom, n in sums:
-                part = part * polys.power(reduce(Poly.__mul__, map(self._letter, atom)).trace(), n)
-            parts.append(reduce(Poly.__mul__, map(self._letter, word), part))
-        return total((rows, cols), parts)
+            unchanged = tuple((atom, power) for atom, power in atoms if atom not in sums)
+            term = scalars(unchanged, coefficient) * identity(rows)
+            for atom, power in sums.items():
+                shrunk_atom = reduce(Poly.__mul__, map(self._shrink_letter, atom)).trace()
+                term = term * polys.power(shrunk_atom, power)
+            for factor in word:
+                term = term * self._shrink_letter(factor)
+            terms.append(term)
+        return total((rows, cols), terms)
 
-    def _letter(self, x: Letter) -> Poly:
-        if self._space not in x.shape:
-            return product(x)
-        if (inverted := INVERSE.argument(x)) and len(inverted.terms) == 1:
-            return polys.reciprocal(self.shrunk(inverted))
-        if not polys.is_one_of(x.base, self._unknowns) or (x.rows == x.cols and not x.is_diagonal):
-            raise SolverError(f"{x.name} couples the columns of the solution, so they are no separate eigenvectors")
-        column = letter(x.name, next((own for own in x.shape if own != self._space), ONE), members=x.members)
-        return product(column.T if x.rows == self._space else column)
+    def _shrink_letter(self, factor: Letter) -> Poly:
+        if self._solutions not in factor.shape:
+            return product(factor)
+        inverted = INVERSE.argument(factor)
+        if inverted and len(inverted.terms) == 1:
+            return polys.reciprocal(self.shrink(inverted))
+        is_full_square = factor.rows == factor.cols and not factor.is_diagonal
+        if is_full_square or not polys.is_one_of(factor.base, self._unknowns):
+            raise SolverError(
+                f"{factor.name} couples the columns of the solution, so they are no separate eigenvectors"
+            )
+        length = next((space for space in factor.shape if space != self._solutions), ONE)
+        column = letter(factor.name, length, members=factor.members)
+        return product(column.T if factor.rows == self._solutions else column)
 
-    def confirm(self, poly: Poly, result: Poly, is_gram: bool) -> None:
-        """That `result` is what one solution's basis vector picks from `poly`, if that is so of each letter.
+    def confirm(self, poly: Poly, shrunk: Poly, is_gram: bool) -> None:
+        """Prove that `shrunk` is what one solution's basis vector picks from `poly`, given that for each letter.
 
-        Of the inner products of the solutions, it is the entry on the diagonal. The solver sees to the others.
+        With `is_gram`, the polynomial may hold the inner products of all the solutions, and `shrunk` is then its entry
+        on the diagonal. The solver sees to the other entries.
         """
-        u = product(letter("(solution)", self._space))
-
-        def picked(whole: Poly, own: Poly) -> tuple[Poly, Poly]:
-            if whole.cols == self._space:
-                return whole * u, own * u if whole.rows == self._space else own
-            return (u.T * whole if whole.rows == self._space else whole), own
-
+        unit = product(letter("(solution)", self._solutions))
         facts = [
-            Fact("", *picked(product(x), self._letter(x))) for x in sorted(poly.letters()) if self._space in x.shape
+            Fact("", *self._picked(unit, product(factor), self._shrink_letter(factor)))
+            for factor in sorted(poly.letters())
+            if self._solutions in factor.shape
         ]
-        sides = picked(poly, result)
-        if is_gram and poly.rows == self._space:
-            facts, sides = [*facts, Fact("", u.T * u, number(1))], (u.T * poly * u, result)
+        if is_gram and poly.rows == self._solutions:
+            facts.append(Fact("", unit.T * unit, number(1)))
+            sides = Sides(unit.T * poly * unit, shrunk)
+        else:
+            sides = self._picked(unit, poly, shrunk)
         premises = Premises(Signs(), frozenset(), facts)
-        if not certified(Prover(premises, *sides).prove("", *sides), sides, premises):
+        proof = Prover(premises, *sides).prove("", sides.left, sides.right)
+        if not certified(proof, sides, premises):
             raise SolverError("the columns of the solution are coupled, so they are no separate eigenvectors")
 
+    def _picked(self, unit: Poly, whole: Poly, shrunk: Poly) -> Sides:
+        """State that the basis vector `unit` picks `shrunk` from `whole`."""
+        has_solutions_in_rows = whole.rows == self._solutions
+        has_solutions_in_columns = whole.cols == self._solutions
+        if has_solutions_in_rows and has_solutions_in_columns:
+            return Sides(whole * unit, shrunk * unit)
+        if has_solutions_in_columns:
+            return Sides(whole * unit, shrunk)
+        if has_solutions_in_rows:
+            return Sides(unit.T * whole, shrunk)
+        return Sides(whole, shrunk)
 
-def is_free(scope: Scope, space: Space, rows: Sequence[Poly], squares: Collection[Letter] = ()) -> bool:
-    """Whether only unknowns live on the space, and none but `squares` with both of its sides."""
+
+def has_only_unknowns(scope: Scope, space: Space, rows: Sequence[Poly], squares: Collection[Letter] = ()) -> bool:
+    """Tell whether only unknowns in the rows have a side in the space, and none but `squares` has both sides in it."""
     unknowns = scope.letters(*UNKNOWN_ROLES)
-    sizes = {atom for atom in polys.atoms_of(*rows) if polys.is_size(atom)}
-    present = (x.base for row in rows for monomial in row.terms for x in letters_in(core(monomial, sizes)))
-    letters = [x for x in closure(present) if space in x.shape and not x.is_sum]
-    return all(polys.is_one_of(x, unknowns) and (x.rows != x.cols or x in squares) for x in letters)
+    sizes = set(filter(polys.is_size, polys.atoms_of(*rows)))
+    without_sizes = [core(monomial, sizes) for row in rows for monomial in row.terms]
+    factors = closure(factor.base for monomial in without_sizes for factor in letters_in(monomial))
+    on_space = [factor for factor in factors if space in factor.shape and not factor.is_sum]
+    if not all(polys.is_one_of(factor, unknowns) for factor in on_space):
+        return False
+    return all(factor in squares for factor in on_space if factor.rows == factor.cols)
 
 
-def free_columns(scope: Scope, unknowns: Iterable[Letter], rows: Iterable[Poly]) -> Space | None:
-    """The size that counts the columns of all the unknowns, if nothing tells those columns apart."""
-    shapes, rows = [x.shape for x in unknowns], list(rows)
-    if not any(ONE not in shape for shape in shapes):
+def free_columns(scope: Scope, unknowns: Iterable[Letter], rows: Sequence[Poly]) -> Space | None:
+    """Find the size that counts the columns of all the unknowns, if nothing in the rows tells those columns apart."""
+    shapes = [unknown.shape for unknown in unknowns]
+    if all(ONE in shape for shape in shapes):
         return None
-    shared = (space for space in reversed(shapes[0]) if space != ONE and all(space in shape for shape in shapes))
-    return next((space for space in shared if is_free(scope, space, rows)), None)
+    for space in reversed(shapes[0]):
+        is_shared = space != ONE and all(space in shape for shape in shapes)
+        if is_shared and has_only_unknowns(scope, space, rows):
+            return space
+    return None

@@ -1,85 +1,132 @@
-"""Solves for several unknowns at once, where only scalars couple them."""
+"""Solves for several unknowns at once, where only scalars couple them. The caller has the values proved."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from symsvd._checker.algebra import Letter, Monomial, Poly, merged, product, scalars, total, word_poly
+from symsvd._checker.algebra import Letter, Monomial, Poly, Word, merged, product, scalars, total, word_poly
 from symsvd._checker.members import has_sum, members_of, summed_over
 from symsvd._checker.spaces import ONE
 from symsvd._derive.workbench import Workbench
 from symsvd._model import polynomials as polys
 from symsvd._model.matching import core
-from symsvd._model.polynomials import atoms_of
 from symsvd._model.symbols import UNKNOWN_ROLES
 from symsvd._search.proofs.field import Element, ScalarField
 
 
+class Solution(NamedTuple):
+    """The value of one unknown, and what solving for it divides by."""
+
+    value: Poly
+    divisors: list[Poly]
+
+
 class JointSolution(NamedTuple):
+    """The values of several unknowns, and the common denominator that solving for them divides by."""
+
     values: dict[Letter, Poly]
     divisor: Poly
 
 
-def solve_together(bench: Workbench, rows: list[Poly], unknowns: list[Letter]) -> JointSolution | None:
-    """The value of each unknown, with its fractions cancelled; and what solving divides by."""
-    matrix = [[scale for x in unknowns if (scale := _coefficient(row, x)) is not None] for row in rows]
-    if any(len(scales) < len(unknowns) for scales in matrix):
+def solve_together(workbench: Workbench, rows: list[Poly], unknowns: list[Letter]) -> JointSolution | None:
+    """Solve a square system whose coefficients are scalars, with the fractions cancelled.
+
+    Return None if a coefficient is no scalar, or if the system is singular.
+    """
+    matrix = _coefficient_matrix(rows, unknowns)
+    if matrix is None:
         return None
-    rests = [polys.with_letters(row, unknowns) - row for row in rows]
-    every = bench.scope.letters(*UNKNOWN_ROLES)
-    known = {atom for atom in atoms_of(*rests) if not any(x.base in every for x in atom)}
-    known |= atoms_of(*(scale for scales in matrix for scale in scales))
+    right_sides = [polys.with_letters(row, unknowns) - row for row in rows]
+    all_unknowns = workbench.scope.letters(*UNKNOWN_ROLES)
+    known = {atom for atom in polys.atoms_of(*right_sides) if not any(letter.base in all_unknowns for letter in atom)}
+    for coefficients in matrix:
+        known |= polys.atoms_of(*coefficients)
     field = ScalarField(known)
-    inverse = field.inverse([[field.element(scale) for scale in scales] for scales in matrix])
+    inverse = field.inverse([list(map(field.element, coefficients)) for coefficients in matrix])
     if inverse is None:
         return None
-    values, divisor = {}, field.field.ring.one
-    for x, weights in zip(unknowns, inverse, strict=True):
-        sums: dict[Monomial, Element] = {}
-        for weight, rest in zip(weights, rests, strict=True):
-            divisor = divisor.lcm(weight.denom)
-            for monomial, coefficient in rest.terms.items():
-                scale = field.monomial(tuple(item for item in monomial[0] if item[0] in known), coefficient)
-                key = core(monomial, known)
-                sums[key] = weight * scale + sums.get(key, 0)
-        parts = (
-            field.poly(own.numer) * bench.inverse(field.poly(own.denom)) * scalars(atoms) * word_poly(word, x.rows)
-            for (atoms, word), own in sums.items()
-            if own
-        )
-        values[x] = total((x.rows, x.cols), parts)
-    return JointSolution(values, field.poly(divisor))
+    values = {}
+    denominator = field.field.ring.one
+    for unknown, weights in zip(unknowns, inverse, strict=True):
+        for weight in weights:
+            denominator = denominator.lcm(weight.denom)
+        terms = []
+        for (atoms, word), fraction in _weighted_sum(field, known, weights, right_sides).items():
+            if fraction:
+                scale = field.poly(fraction.numer) * workbench.inverse(field.poly(fraction.denom))
+                terms.append(scale * scalars(atoms) * word_poly(word, unknown.rows))
+        values[unknown] = total(unknown.shape, terms)
+    return JointSolution(values, field.poly(denominator))
 
 
-def _coefficient(row: Poly, x: Letter) -> Poly | None:
-    """c, if the row's terms in x are c x for a scalar c."""
-    own = polys.with_letters(row, {x})
-    if not own:
+def _coefficient_matrix(rows: list[Poly], unknowns: list[Letter]) -> list[list[Poly]] | None:
+    """Find the scalar that multiplies each unknown in each row. Return None if there is a matrix in its place."""
+    matrix = []
+    for row in rows:
+        coefficients = []
+        for unknown in unknowns:
+            coefficient = _scalar_coefficient(row, unknown)
+            if coefficient is None:
+                return None
+            coefficients.append(coefficient)
+        matrix.append(coefficients)
+    return matrix
+
+
+def _weighted_sum(
+    field: ScalarField, known: set[Word], weights: Sequence[Element], summands: Sequence[Poly]
+) -> dict[Monomial, Element]:
+    """Add up multiples of polynomials, with their known atoms moved into coefficients in the field."""
+    coefficients: dict[Monomial, Element] = {}
+    for weight, summand in zip(weights, summands, strict=True):
+        for monomial, number in summand.terms.items():
+            atoms, _ = monomial
+            scale = field.monomial(tuple((atom, power) for atom, power in atoms if atom in known), number)
+            rest = core(monomial, known)
+            coefficients[rest] = weight * scale + coefficients.get(rest, 0)
+    return coefficients
+
+
+def _scalar_coefficient(row: Poly, x: Letter) -> Poly | None:
+    """Return c, if the row's terms in x are c x for a scalar c. That is 0 if there are none."""
+    terms = polys.with_letters(row, {x})
+    if not terms:
         return Poly(ONE, ONE)
-    left = polys.left_factor(own, x)
+    left = polys.left_factor(terms, x)
     return polys.scalar_multiple(left) if left else None
 
 
-def solve_across_members(bench: Workbench, row: Poly, x: Letter) -> tuple[Poly, list[Poly]] | None:
-    """x_v, if the row is c x_v + d sum_u x_u - r_v for scalars c and d; and what solving divides by."""
+def solve_across_members(workbench: Workbench, row: Poly, x: Letter) -> Solution | None:
+    """Solve a row c x_v + d sum_u x_u - r_v for x_v, where c and d are scalars. Return None for any other row.
+
+    Summing the row over the V members gives (c + V d) sum_u x_u = sum_u r_u, which is then put back in.
+    """
     if len(x.members) != 1:
         return None
-    [member], whole = x.members, polys.with_letters(row, {x})
-    sums = polys.part(whole, has_sum)
-    if not sums or x.rows.members or x.cols.members:
+    [member] = x.members
+    terms = polys.with_letters(row, {x})
+    summed_terms = polys.part(terms, has_sum)
+    if not summed_terms or x.rows.members or x.cols.members:
         return None
-    own, shared = _coefficient(whole - sums, x), _ratio(sums, summed_over(product(x), [member]))
-    if not (own and shared) or members_of(own + shared):
+    c = _scalar_coefficient(terms - summed_terms, x)
+    d = _scalar_ratio(summed_terms, summed_over(product(x), [member]))
+    if not (c and d) or members_of(c + d):
         return None
-    rest, together = whole - row, own + polys.size(member.last) * shared
-    if not together:
+    right_side = terms - row
+    coefficient_of_sum = c + polys.size(member.last) * d
+    if not coefficient_of_sum:
         return None
-    mean = shared * bench.inverse(together) * summed_over(rest, [member])
-    return bench.inverse(own) * (rest - mean), [own, together]
+    shared_term = d * workbench.inverse(coefficient_of_sum) * summed_over(right_side, [member])
+    return Solution(workbench.inverse(c) * (right_side - shared_term), [c, coefficient_of_sum])
 
 
-def _ratio(poly: Poly, term: Poly) -> Poly | None:
-    """The scalar c, if the polynomial is c times the one term."""
-    [(atoms, _)] = term.terms
-    ratio = Poly(ONE, ONE, (((merged(own, polys.inverted(atoms)), ()), c) for (own, _), c in poly.terms.items()))
+def _scalar_ratio(poly: Poly, term: Poly) -> Poly | None:
+    """Return the scalar c, if the polynomial is c times the one term."""
+    [(term_atoms, _)] = term.terms
+    quotients = []
+    for (atoms, _), coefficient in poly.terms.items():
+        monomial = (merged(atoms, polys.inverted(term_atoms)), ())
+        quotients.append((monomial, coefficient))
+    ratio = Poly(ONE, ONE, quotients)
     return ratio if ratio * term == poly else None

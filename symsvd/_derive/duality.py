@@ -1,7 +1,8 @@
-"""The dual of a problem with inequalities: the Lagrangian where its derivatives in the variables vanish.
+"""Derives the dual of a problem with inequalities: the Lagrangian where its derivatives in the variables vanish.
 
 A variable whose square the Lagrangian holds is solved for. Any other leaves its condition as a constraint of the dual,
-and that condition is solved for a multiplier where one stands alone in it.
+and that condition is solved for a multiplier where one stands alone in it. In the SVM, w is solved for, b leaves
+y'alpha = 0, and the condition for the slack xi gives mu = C - alpha, so that mu >= 0 becomes alpha <= C.
 """
 
 from __future__ import annotations
@@ -10,20 +11,20 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from typing import cast
+from typing import NamedTuple
 
 from symsvd._checker.algebra import Letter, Poly, number, product, total
 from symsvd._checker.certificate import Fact, Term
 from symsvd._checker.order import Known, Order
 from symsvd._checker.spaces import ONE
-from symsvd._derive.coupled_unknowns import solve_across_members
-from symsvd._derive.eliminate import factors_around
+from symsvd._derive.coupled_unknowns import Solution, solve_across_members
+from symsvd._derive.eliminate import factors_around, solve_between
 from symsvd._derive.kkt import paired_term, scale_of
 from symsvd._derive.naming import introduce_kernels
-from symsvd._derive.recover_primal import find_way_back
-from symsvd._derive.substitution import Round, with_round
+from symsvd._derive.recover_primal import recover_primal
+from symsvd._derive.substitution import Substitution, apply_substitution
 from symsvd._derive.system import System
-from symsvd._derive.workbench import Goal, Unproved, Workbench
+from symsvd._derive.workbench import Goal, Sides, Unproved, Workbench
 from symsvd._model import polynomials as polys
 from symsvd._model.functions.inverses import INV
 from symsvd._model.problem import Problem, inner_product
@@ -33,202 +34,299 @@ from symsvd._search.proofs.rewriting import itself, scaled
 from symsvd._syntax.tree import Sense
 
 
-def dualised(system: System, lagrangian: Poly, complements: Sequence[Complement]) -> tuple[System, list[Step], QP]:
-    """The system's rows are the conditions for the variables."""
-    work = _Dualising(system, lagrangian, {own.multiplier: own for own in complements})
-    work.shift()
-    work.solve_for_variables()
-    work.solve_for_multipliers()
-    return work.finished()
+class Dualised(NamedTuple):
+    """The system once the dual is found, the steps that a reader is shown, and the dual itself."""
+
+    system: System
+    steps: list[Step]
+    dual: QP
+
+
+def dualise(system: System, lagrangian: Poly, complements: Sequence[Complement]) -> Dualised:
+    """Derive the dual, or raise `Unproved`. The system's rows must be the conditions for the variables."""
+    dualising = _Dualising(system, lagrangian, {complement.multiplier: complement for complement in complements})
+    dualising.shift_variables()
+    dualising.solve_for_variables()
+    dualising.solve_for_multipliers()
+    return dualising.finish()
 
 
 def direction_of(problem: Problem) -> int:
-    """Times this, the Lagrangian is minimised in the variables."""
+    """Return 1 if the Lagrangian is minimised in the variables, and -1 if it is maximised."""
     assert problem.objective
     is_negated = problem.lagrangian and problem.scope.signs.is_positive(-problem.lagrangian.scale)
     return -problem.objective.sign if is_negated else problem.objective.sign
 
 
 class _Dualising:
+    """A dual while it is derived. `dualise` calls the public methods in order."""
+
     def __init__(self, system: System, lagrangian: Poly, complements: Mapping[Letter, Complement]) -> None:
-        problem = system.problem
-        self._constraints = {own.multiplier: own for own in problem.constraints}
+        self._constraints = {constraint.multiplier: constraint for constraint in system.problem.constraints}
+        self._complements = complements
         self._variables = set(system.rows)
-        curved = (m for m, own in self._constraints.items() if self._is_curved(own.gap))
-        self._system = replace(system, as_parameters=frozenset(m for m in curved if m.is_scalar and not m.members))
-        self._bench, self._complements = self._system.bench(), complements
-        # The Lagrangian, to be minimised, with all that has been solved for put in.
-        self._reduced = lagrangian.scaled(direction_of(problem))
+        # The multiplier of a quadratic constraint stands in front of squares, so solving divides by it.
+        divisors = [
+            multiplier
+            for multiplier, constraint in self._constraints.items()
+            if multiplier.is_scalar and not multiplier.members and self._is_quadratic(constraint.gap)
+        ]
+        self._system = replace(system, as_parameters=frozenset(divisors))
+        self._workbench = self._system.new_workbench()
+        # The Lagrangian, with the sign in which it is minimised, and with all that has been solved for put in.
+        self._lagrangian = lagrangian.scaled(direction_of(system.problem))
         self._steps: list[Step] = []
+        # These three become the fields of `QP` that have the same names.
         self._shifts: dict[Letter, Poly] = {}
         self._pivots: list[Poly] = []
         self._swaps: dict[Letter, Letter] = {}
 
-    def _is_curved(self, poly: Poly) -> bool:
+    def _is_quadratic(self, poly: Poly) -> bool:
         return polys.highest_degree(poly, self._variables) > 1
 
-    def shift(self) -> None:
-        """Where a variable's condition fixes a sum of multipliers, that value replaces the sum in front of squares.
-
-        The variable takes up the difference.
-        """
-        for x in (x for x in self._system.rows if x.is_scalar and not x.members):
-            slope = self._bench.gradient(self._reduced, x)
-            match polys.only_monomial(own := polys.with_letters(slope, self._constraints)):
-                case (coefficient, ((atom, 1),), _) if own != slope and not polys.holds(slope, self._variables):
-                    squares = polys.part(self._reduced, lambda term: polys.degree(term, self._variables) > 1)
-                    if factor := polys.by_power(squares, atom).get(1):
-                        self._shifts[x] = factor.scaled(-1 / coefficient)
-                        self._reduced += slope * self._shifts[x]
-
-    def solve_for_variables(self) -> None:
-        while found := self._next_round():
-            self._take(found)
-
-    def _take(self, found: Round) -> None:
-        self._system, steps = with_round(self._bench, self._system, found, Action.SOLVE)
+    def _apply(self, substitution: Substitution) -> None:
+        self._system, steps = apply_substitution(self._workbench, self._system, substitution, Action.SOLVE)
         self._steps += steps
 
-    def _next_round(self) -> Round | None:
-        """As many variables as leave each other's conditions alone."""
-        found, rows, bench = Round({}, {}, []), self._system.rows, self._bench
-        for x in rows:
-            slope = self._bench.gradient(self._reduced, x)
-            if polys.holds(rows[x].poly, found.solved) or not (solution := self._solution(slope, x)):
+    def _facts_for(self, owner: Letter) -> list[Fact]:
+        """List the owner's row, and the rows by which the Lagrangian was shifted."""
+        return [self._system.rows[variable] for variable in dict.fromkeys([owner, *self._shifts])]
+
+    def _prove_value(self, unknown: Letter, value: Poly, owner: Letter) -> Fact:
+        """Prove the unknown's value from the owner's row. A row that already states the value serves as it is."""
+        row = self._system.rows[owner]
+        if (row.left, row.right) == (product(unknown), value):
+            return row
+        return self._workbench.prove_value(unknown, value, self._facts_for(owner))
+
+    def shift_variables(self) -> None:
+        """Where a variable's condition fixes a sum of multipliers, put that value for the sum in front of squares.
+
+        The variable takes up the difference. For example, sum_i alpha_i = 1 turns (sum_i alpha_i) c'c into c'c.
+        """
+        for variable in self._system.rows:
+            if not variable.is_scalar or variable.members:
+                continue
+            gradient = self._workbench.gradient(self._lagrangian, variable)
+            multiplier_terms = polys.with_letters(gradient, self._constraints)
+            if multiplier_terms == gradient or polys.holds(gradient, self._variables):
+                continue
+            match polys.only_monomial(multiplier_terms):
+                case (coefficient, ((multiplier_sum, 1),), _):
+                    squares = polys.part(self._lagrangian, lambda term: polys.degree(term, self._variables) > 1)
+                    if behind_the_sum := polys.by_power(squares, multiplier_sum).get(1):
+                        self._shifts[variable] = behind_the_sum.scaled(-1 / coefficient)
+                        self._lagrangian += gradient * self._shifts[variable]
+
+    # Solving for variables
+
+    def solve_for_variables(self) -> None:
+        """Eliminate each variable whose square the Lagrangian holds with a factor that may be inverted."""
+        while substitution := self._next_substitution():
+            self._apply(substitution)
+
+    def _next_substitution(self) -> Substitution | None:
+        """Solve for as many variables as leave each other's conditions alone, and put them into the Lagrangian."""
+        workbench = self._workbench
+        solved: dict[Letter, Fact] = {}
+        doubtful_divisors = []
+        for variable, row in self._system.rows.items():
+            gradient = workbench.gradient(self._lagrangian, variable)
+            if polys.holds(row.poly, solved):
+                continue
+            solution = self._solve(gradient, variable)
+            if solution is None:
                 continue
             value, divisors = solution
             with suppress(Unproved):
-                found.solved[x] = self._proved(f"the value of {x.name}", product(x), value, x)
-                found.owners[x] = x
-                found.divisors.extend(own for own in divisors if not bench.scope.signs.is_invertible(own))
+                solved[variable] = self._prove_value(variable, value, owner=variable)
+                doubtful_divisors += [
+                    divisor for divisor in divisors if not workbench.scope.signs.is_invertible(divisor)
+                ]
                 self._pivots += divisors
-                # Less half of its gradient times x, a quadratic is linear in x.
-                linear = self._reduced - inner_product(x, slope).scaled(Fraction(1, 2))
-                self._reduced = bench.substituted(linear, {x: value})
-        return found if found.solved else None
-
-    def _solution(self, slope: Poly, x: Letter) -> tuple[Poly, Sequence[Poly]] | None:
-        """Where the slope is 0, and what solving divides by."""
-        bench, divisors = self._bench, factors_around(slope, x)
-        if divisors is None:
-            across = solve_across_members(bench, slope, x)
-            return across if across and all(map(self._may_invert, across[1])) else None
-        if not all(map(self._may_invert, divisors)):
+                # Less half of its gradient times the variable, a quadratic is linear in that variable.
+                linear = self._lagrangian - inner_product(variable, gradient).scaled(Fraction(1, 2))
+                self._lagrangian = workbench.substituted(linear, {variable: value})
+        if not solved:
             return None
-        rest = polys.with_letters(slope, {x}) - slope
-        return bench.tidy(bench.inverse(divisors[0]) * rest * bench.inverse(divisors[1])), divisors
+        return Substitution(solved, {variable: variable for variable in solved}, doubtful_divisors)
 
-    def _proved(self, name: str, left: Poly, right: Poly, owner: Letter) -> Fact:
-        rows = self._system.rows
-        if (rows[owner].left, rows[owner].right) == (left, right):
-            return rows[owner]
-        facts = [rows[x] for x in dict.fromkeys([owner, *self._shifts])]
-        return self._bench.prove([Goal(name, left, right)], facts=facts)[0]
+    def _solve(self, gradient: Poly, variable: Letter) -> Solution | None:
+        """Find the variable's value at which the gradient is 0. Return None if that needs an unsound inverse."""
+        factors = factors_around(gradient, variable)
+        if factors is None:
+            solution = solve_across_members(self._workbench, gradient, variable)
+            return solution if solution and all(map(self._may_invert, solution.divisors)) else None
+        if not all(map(self._may_invert, factors)):
+            return None
+        return Solution(solve_between(self._workbench, gradient, variable, factors), list(factors))
 
     def _may_invert(self, divisor: Poly) -> bool:
-        """A matrix that need not be invertible stays in the dual, which then takes no condition."""
-        scope = self._bench.scope
+        """Tell whether to invert this. A matrix that need not be invertible stays, so the dual takes no condition."""
         if polys.reached(self._variables, divisor.letters()):
             return False
         if divisor.is_scalar or (divisor.is_diagonal and not polys.holds(divisor, self._constraints)):
             return True
-        return INV.of(scope.trial(), divisor).letters() - divisor.letters() <= self._bench.problem.scope.signs.inverses
+        needed_inverses = INV.of(self._workbench.scope.trial(), divisor).letters() - divisor.letters()
+        return needed_inverses <= self._workbench.problem.scope.signs.inverses
+
+    # Solving for multipliers
 
     def solve_for_multipliers(self) -> None:
-        """The variable is then found from that multiplier's constraint, so it must be in no earlier one."""
-        rows = {x: own.poly for x, own in self._system.rows.items() if not polys.holds(own.poly, self._variables)}
-        choices = [(m, x) for x in rows for m in reversed(self._constraints) if self._stands_alone(m, x, rows[x])]
-        for m, x in sorted(choices, key=lambda choice: self._company(choice[0])):
-            is_taken = any(polys.holds(self._constraints[earlier].gap, {x}) for earlier in self._swaps)
-            if not (is_taken or m in self._swaps or x in self._shifts):
-                self._swaps[m] = x
-        values = {m: self._multiplier_value(m, x) for m, x in self._swaps.items()}
-        if values:
-            self._take(Round(values, dict(self._swaps), []))
+        """Solve conditions that hold no variable for a multiplier that stands alone in them.
 
-    def _company(self, m: Letter) -> int:
-        return len(polys.held(self._variables, self._constraints[m].gap))
+        The condition's variable is later found from that multiplier's constraint, so it must be in no earlier one.
+        """
+        for multiplier, variable in self._possible_swaps():
+            is_in_earlier = any(polys.holds(self._constraints[earlier].gap, {variable}) for earlier in self._swaps)
+            if not (is_in_earlier or multiplier in self._swaps or variable in self._shifts):
+                self._swaps[multiplier] = variable
+        if self._swaps:
+            values = {multiplier: self._solve_row(variable, multiplier) for multiplier, variable in self._swaps.items()}
+            self._apply(Substitution(values, owners=dict(self._swaps)))
 
-    def _stands_alone(self, m: Letter, x: Letter, row: Poly) -> bool:
-        if (m.shape, m.free) != (x.shape, x.free):
+    def _possible_swaps(self) -> list[tuple[Letter, Letter]]:
+        """List each multiplier with each variable whose condition gives it, for the simplest constraints first."""
+        swaps = []
+        for variable, row in self._system.rows.items():
+            if polys.holds(row.poly, self._variables):
+                continue
+            for multiplier in reversed(self._constraints):
+                if self._stands_alone(multiplier, variable, row.poly):
+                    swaps.append((multiplier, variable))
+        return sorted(swaps, key=lambda swap: self._variable_count(swap[0]))
+
+    def _variable_count(self, multiplier: Letter) -> int:
+        """Count the variables in the multiplier's constraint."""
+        return len(polys.held(self._variables, self._constraints[multiplier].gap))
+
+    def _stands_alone(self, multiplier: Letter, variable: Letter, row: Poly) -> bool:
+        """Tell whether the variable's row holds the multiplier in one term, behind an invertible factor."""
+        if multiplier.shape != variable.shape or multiplier.free != variable.free:
             return False
-        factor = polys.left_factor(polys.with_letters(row, {m}), m)
-        is_plain = factor is not None and len(factor.terms) == 1 and self._bench.scope.signs.is_invertible(factor)
-        return is_plain and (not x.is_scalar or self._company(m) == 1)
+        factor = polys.left_factor(polys.with_letters(row, {multiplier}), multiplier)
+        if factor is None or len(factor.terms) != 1 or not self._workbench.scope.signs.is_invertible(factor):
+            return False
+        return not variable.is_scalar or self._variable_count(multiplier) == 1
 
-    def _multiplier_value(self, m: Letter, x: Letter) -> Fact:
-        row = self._system.rows[x].poly
-        own = polys.with_letters(row, {m})
-        value = self._bench.tidy(self._bench.inverse(cast(Poly, polys.left_factor(own, m))) * (own - row))
-        return self._proved(f"the value of {m.name}", product(m), polys.plus_first(value), x)
+    def _solve_row(self, variable: Letter, multiplier: Letter) -> Fact:
+        """Solve the variable's row for a multiplier that stands alone in it."""
+        row = self._system.rows[variable].poly
+        term = polys.with_letters(row, {multiplier})
+        factor = polys.left_factor(term, multiplier)
+        assert factor is not None
+        value = self._workbench.tidy(self._workbench.inverse(factor) * (term - row))
+        return self._prove_value(multiplier, polys.plus_first(value), owner=variable)
 
-    def finished(self) -> tuple[System, list[Step], QP]:
-        system = find_way_back(self._system.after(self._bench))[0]
-        bench, way_back = system.bench(), system.reduction.way_back
-        values = {m: way_back[m].fact.right for m in self._swaps}
-        staying = [x for x in bench.scope.letters(Role.VARIABLE) if x not in way_back]
-        slopes = {x: bench.gradient(self._reduced, x) for x in staying}
-        paired = total((ONE, ONE), (inner_product(x, slope) for x, slope in slopes.items()))
-        function = bench.substituted(self._reduced - paired, values)
-        slopes = {x: polys.substitute(own, values) for x, own in slopes.items() if x not in self._swaps.values()}
-        introduce_kernels(bench, [function, *slopes.values()])
-        present = polys.held(staying, function, *slopes.values())
-        unknowns = (*(m for m in self._constraints if m not in values), *(x for x in staying if x in present))
-        rows = tuple(self._equation(bench, x, slope, unknowns) for x, slope in slopes.items() if slope)
-        bounds = {m: self._bound(bench, m, way_back.get(m), unknowns) for m in self._complements}
-        dual = QP(
-            bench.named(function),
-            {x: bench.named(slope) for x, slope in slopes.items()},
-            bounds,
-            self._swaps,
-            self._shifts,
-            tuple(dict.fromkeys(self._pivots)),
+    # Stating the dual
+
+    def finish(self) -> Dualised:
+        """Read the dual's objective, equations and bounds off what is left of the Lagrangian."""
+        system = recover_primal(self._system.after(self._workbench)).system
+        workbench = system.new_workbench()
+        recovery = system.reduction.way_back
+        multiplier_values = {multiplier: recovery[multiplier].fact.right for multiplier in self._swaps}
+        staying = [variable for variable in workbench.scope.letters(Role.VARIABLE) if variable not in recovery]
+        gradients = {variable: workbench.gradient(self._lagrangian, variable) for variable in staying}
+        # Each gradient is zero, so its product with its variable can be taken out of the objective.
+        vanishing = total((ONE, ONE), (inner_product(variable, gradient) for variable, gradient in gradients.items()))
+        objective = workbench.substituted(self._lagrangian - vanishing, multiplier_values)
+        gradients = {
+            variable: polys.substitute(gradient, multiplier_values)
+            for variable, gradient in gradients.items()
+            if variable not in self._swaps.values()
+        }
+        introduce_kernels(workbench, [objective, *gradients.values()])
+
+        present = polys.held(staying, objective, *gradients.values())
+        multipliers = [multiplier for multiplier in self._constraints if multiplier not in self._swaps]
+        unknowns = (*multipliers, *(variable for variable in staying if variable in present))
+        rows = tuple(
+            self._equation(workbench, variable, gradient, unknowns)
+            for variable, gradient in gradients.items()
+            if gradient
         )
-        return system.after(bench, reduction=Reduction(unknowns, rows, way_back=way_back)), self._steps, dual
+        bounds = {
+            multiplier: _bound(workbench, complement, recovery.get(multiplier), unknowns)
+            for multiplier, complement in self._complements.items()
+        }
+        dual = QP(
+            function=workbench.named(objective),
+            slopes={variable: workbench.named(gradient) for variable, gradient in gradients.items()},
+            bounds=bounds,
+            swaps=self._swaps,
+            shifts=self._shifts,
+            pivots=tuple(dict.fromkeys(self._pivots)),
+        )
+        reduction = Reduction(unknowns, rows, way_back=recovery)
+        return Dualised(system.after(workbench, reduction=reduction), self._steps, dual)
 
-    def _equation(self, bench: Workbench, x: Letter, slope: Poly, unknowns: Collection[Letter]) -> Derived:
-        left, right, _ = _unknowns_first(slope, unknowns)
-        fact = self._system.rows[x]
+    def _equation(
+        self, workbench: Workbench, variable: Letter, gradient: Poly, unknowns: Collection[Letter]
+    ) -> Derived:
+        """Prove that the gradient in a variable that stays is zero, which is a constraint of the dual."""
+        (left, right), _ = _unknowns_first(gradient, unknowns)
+        fact = self._system.rows[variable]
         if (fact.left, fact.right) != (left, right) or fact.terms is None:
-            facts = [self._system.rows[own] for own in dict.fromkeys([x, *self._shifts])]
-            [fact] = bench.prove([Goal(f"the dual equation for {x.name}", left, right)], facts=facts)
-        return bench.shown(f"dual:{x.name}", fact)
-
-    def _bound(self, bench: Workbench, m: Letter, value: Derived | None, unknowns: Collection[Letter]) -> Derived:
-        """That the multiplier is not negative, in the dual's unknowns."""
-        sign = self._complements[m].sign
-        poly = value.fact.right if value else sign.left
-        scale = 1 / abs(polys.first_coefficient(polys.with_letters(poly, unknowns) or number(1)))
-        left, right, is_negated = _unknowns_first(poly.scaled(scale), unknowns)
-        terms = (scaled(itself(value.fact), number(-scale)),) if value else ()
-        larger, smaller = (right, left) if is_negated else (left, right)
-        part = Known(number(scale)), Known(sign.left, sign.fact)
-        fact = Fact(f"the bound from {m.name}", larger, smaller, terms, order=Order.AT_LEAST, parts=(part,))
-        shown = bench.named(left), bench.named(right)
-        operator = Sense.AT_MOST if is_negated else Sense.AT_LEAST
-        return Derived(f"dual:{m.name}", bench.theorem(fact).claim, *shown, operator=operator)
+            goal = Goal(f"the dual equation for {variable.name}", left, right)
+            [fact] = workbench.prove([goal], facts=self._facts_for(variable))
+        return workbench.present(f"dual:{variable.name}", fact)
 
 
-def _unknowns_first(poly: Poly, unknowns: Collection[Letter]) -> tuple[Poly, Poly, bool]:
-    """The terms in the unknowns and the rest as two sides, and whether their difference is the negative."""
+def _bound(
+    workbench: Workbench, complement: Complement, formula: Derived | None, unknowns: Collection[Letter]
+) -> Derived:
+    """Prove in the dual's unknowns that a multiplier is not negative. `formula` gives it, if it was solved for."""
+    name = complement.multiplier.name
+    sign = complement.sign
+    value = formula.fact.right if formula else sign.left
+    scale = 1 / abs(polys.first_coefficient(polys.with_letters(value, unknowns) or number(1)))
+    (left, right), is_negated = _unknowns_first(value.scaled(scale), unknowns)
+    larger, smaller = (right, left) if is_negated else (left, right)
+    terms = (scaled(itself(formula.fact), number(-scale)),) if formula else ()
+    scaled_multiplier = (Known(number(scale)), Known(sign.left, sign.fact))
+    fact = Fact(f"the bound from {name}", larger, smaller, terms, order=Order.AT_LEAST, parts=(scaled_multiplier,))
+    shown = Sides(workbench.named(left), workbench.named(right))
+    operator = Sense.AT_MOST if is_negated else Sense.AT_LEAST
+    return Derived(f"dual:{name}", workbench.theorem(fact).claim, shown.left, shown.right, operator=operator)
+
+
+def _unknowns_first(poly: Poly, unknowns: Collection[Letter]) -> tuple[Sides, bool]:
+    """Put the terms in the unknowns on the left and the rest on the right, and tell whether that negated them.
+
+    They are negated where every term in the unknowns has a minus sign.
+    """
     left = polys.with_letters(poly, unknowns)
-    is_negated = bool(left) and all(c < 0 for c in left.terms.values())
-    return (-left, poly - left, True) if is_negated else (polys.plus_first(left), left - poly, False)
+    if left and all(coefficient < 0 for coefficient in left.terms.values()):
+        return Sides(-left, poly - left), True
+    return Sides(polys.plus_first(left), left - poly), False
 
 
-def dual_value(bench: Workbench, system: System, lagrangian: Poly, dual: QP, complements: Sequence[Complement]) -> Fact:
-    """That the two objectives agree: each constraint times its multiplier is 0, and the rest is the dual's."""
-    problem, summed = bench.problem, {own.multiplier: own.summed for own in complements}
+def dual_value(
+    workbench: Workbench, system: System, lagrangian: Poly, dual: QP, complements: Sequence[Complement]
+) -> Fact:
+    """Prove that the two objectives agree at KKT points, or raise `Unproved`.
+
+    Each constraint times its multiplier is 0, so the objective equals the Lagrangian, which is the dual's objective.
+    """
+    problem = workbench.problem
     assert problem.objective
-    unscaled, one = polys.reciprocal(scale_of(problem)), number(1)
-    terms = [
-        Term(one, summed[m], False, one, own.to_usual.scaled(problem.objective.sign), over=m.members)
-        if (m := own.multiplier) in summed
-        else paired_term(m, system.kkt[m], unscaled)
-        for own in problem.constraints
-    ]
-    value = bench.scope.folding.written_out(unscaled.scaled(direction_of(problem)) * dual.function)
-    facts = [*system.rows.values()]
-    [rest] = bench.prove([Goal("", unscaled * lagrangian, value)], list(system.solved.values()), facts)
-    terms += rest.terms or () if not (rest.factors or rest.squared) else [itself(rest)]
-    return bench.theorem(Fact("the dual value", problem.objective.poly, value, tuple(terms))).claim
+    slackness = {complement.multiplier: complement.summed for complement in complements}
+    inverse_scale = polys.reciprocal(scale_of(problem))
+    terms = []
+    for constraint in problem.constraints:
+        multiplier = constraint.multiplier
+        if multiplier in slackness:
+            scale = constraint.to_usual.scaled(problem.objective.sign)
+            terms.append(Term(number(1), slackness[multiplier], False, number(1), scale, over=multiplier.members))
+        else:
+            terms.append(paired_term(multiplier, system.kkt[multiplier], inverse_scale))
+    value = workbench.scope.folding.written_out(inverse_scale.scaled(direction_of(problem)) * dual.function)
+    goal = Goal("", inverse_scale * lagrangian, value)
+    [to_dual] = workbench.prove([goal], list(system.solved.values()), list(system.rows.values()))
+    # A proof that is a plain sum of terms joins this step. Any other is cited as a lemma.
+    if to_dual.factors or to_dual.squared:
+        terms.append(itself(to_dual))
+    else:
+        terms += to_dual.terms or ()
+    return workbench.theorem(Fact("the dual value", problem.objective.poly, value, tuple(terms))).claim

@@ -1,4 +1,8 @@
-"""The pass that eliminates primal variables from the conditions, a round of pivots at a time."""
+"""The pass that eliminates primal variables from the conditions, by Gaussian elimination on blocks.
+
+A *weight* lives in a feature space, and must go if the dual is to hold only kernels. A *per-point* variable, such as
+an error, has a value for each training point.
+"""
 
 from __future__ import annotations
 
@@ -12,194 +16,258 @@ from symsvd._checker.definitions import closure
 from symsvd._checker.spaces import ONE
 from symsvd._derive.coupled_unknowns import solve_across_members, solve_together
 from symsvd._derive.eigenvalue import possible_eigenvalues
-from symsvd._derive.substitution import Round, with_round
-from symsvd._derive.system import Passed, System
-from symsvd._derive.workbench import Goal
+from symsvd._derive.substitution import Substitution, apply_substitution
+from symsvd._derive.system import PassResult, System
+from symsvd._derive.workbench import Workbench, value_goal
 from symsvd._model import polynomials as polys
 from symsvd._model.symbols import Role
 from symsvd._record import Action
 
 
-class Preference(IntEnum):
-    """Pivots are taken in this order."""
+class Factors(NamedTuple):
+    """The L and the R of a term L x R. A multiple of the identity is given as a scalar."""
 
-    # A variable's only company is the dual's unknowns, and dividing is simple.
+    left: Poly
+    right: Poly
+
+
+class _Preference(IntEnum):
+    """The kinds of pivot, in the order in which they are taken."""
+
+    # The row holds no other variable that must go, and dividing is simple.
     ALONE = auto()
-    # A constraint gives its own error, or a variable that has no points.
+    # A constraint gives its error, or a variable that has no points.
     CONSTRAINT = auto()
+    # The row holds no other variable that must go, but dividing is not simple.
     ALONE_BEHIND_A_MATRIX = auto()
     # From here on, weights that only scalars couple are better solved for together.
     AMONG_VARIABLES = auto()
     AMONG_VARIABLES_ON_A_CONDITION = auto()
 
 
-class Pivot(NamedTuple):
-    """The row of `owner` holds `left variable right`, and is solved for the variable."""
+class _Pivot(NamedTuple):
+    """A way to solve the row of `owner` for a variable, which stands in it between the factors."""
 
-    preference: Preference
+    preference: _Preference
     owner: Letter
     variable: Letter
-    left: Poly
-    right: Poly
+    factors: Factors
 
 
-def eliminate(system: System) -> Passed:
-    search, steps = _Search(system), []
-    while found := search.next_round(system):
-        system, own = with_round(search.bench, system, found, Action.SOLVE)
-        steps += own
-    return system.after(search.bench), steps
+def eliminate(system: System) -> PassResult:
+    """Solve for variables and put their values into the other rows, until no more can go."""
+    elimination = _Elimination(system)
+    steps = []
+    while substitution := elimination.next_substitution(system):
+        system, new_steps = apply_substitution(elimination.workbench, system, substitution, Action.SOLVE)
+        steps += new_steps
+    return PassResult(system.after(elimination.workbench), steps)
 
 
-def factors_around(row: Poly, x: Letter) -> tuple[Poly, Poly] | None:
-    """L and R, if the row's terms in x are L x R. A multiple of the identity is given as a scalar."""
+def factors_around(row: Poly, x: Letter) -> Factors | None:
+    """Return L and R, if the row has the shape of x and its terms in x are L x R."""
     parts = polys.linear_parts(row, x)
     if not parts or any(part.x != x for part in parts) or row.shape != x.shape:
         return None
-    left, right = parts[0].left, parts[0].right
-    if parts[1:]:
-        scales = [polys.scalar_multiple(part.left) for part in parts]
-        if any(scale is None for scale in scales):
-            return None
+    left, _, right = parts[0]
+    if len(parts) > 1:
+        # Several right factors can be added up only if scalars stand on the left.
+        scaled_rights = []
+        for part in parts:
+            scale = polys.scalar_multiple(part.left)
+            if scale is None:
+                return None
+            scaled_rights.append(scale * part.right)
         left = identity(x.rows)
-        right = total(right.shape, (s * part.right for s, part in zip(scales, parts, strict=True) if s))
-    return polys.scalar_multiple(left) or left, polys.scalar_multiple(right) or right
+        right = total(right.shape, scaled_rights)
+    return Factors(polys.scalar_multiple(left) or left, polys.scalar_multiple(right) or right)
 
 
-class _Search:
+def solve_between(workbench: Workbench, row: Poly, x: Letter, factors: Factors) -> Poly:
+    """Solve a row L x R - S for x, given L and R."""
+    right_side = polys.with_letters(row, {x}) - row
+    return workbench.tidy(workbench.inverse(factors.left) * right_side * workbench.inverse(factors.right))
+
+
+class _Elimination:
+    """The choice of which variables to solve for next, and from which rows."""
+
     def __init__(self, system: System) -> None:
-        self.bench = system.bench()
-        self._scope, problem = self.bench.scope, system.problem
-        self._eigenvalues, self._norms = possible_eigenvalues(system), set(problem.norm_multipliers)
-        self._variables = set(self._scope.letters(Role.VARIABLE))
-        self._feature_spaces = {function.space for function in self._scope.functions.values()} - {ONE}
-        # A multiplier in the feature space must go as a weight must, or the dual would keep the features.
-        weights = {m for m in self._scope.letters(Role.MULTIPLIER) if self._is_among_features(m)} - self._norms
-        constrained = polys.held(
-            self._variables, *(c.gap for c in problem.constraints if c.multiplier not in self._norms)
-        )
-        hidden = {x for x in self._variables - constrained if self._is_per_point(x)}
+        self.workbench = system.new_workbench()
+        self._scope = scope = self.workbench.scope
+        self._eigenvalues = possible_eigenvalues(system)
+        self._norm_multipliers = set(system.problem.norm_multipliers)
+        self._feature_spaces = {function.space for function in scope.functions.values()} - {ONE}
         # The owners of the constraints that no pivot has used yet.
-        self._constraints = set(self._scope.letters(Role.MULTIPLIER, Role.COEFFICIENT))
-        # What the dual is written in: multipliers, and per-point variables that no constraint defines.
-        self._dual_side = hidden | (self._constraints - self._norms - weights)
-        self._variables |= weights
-        self._divides_by_eigenvalue = False
-        self._to_go = self._variables - self._dual_side
+        self._unused_constraints = set(scope.letters(Role.MULTIPLIER, Role.COEFFICIENT))
+        # Dividing by a sum with the eigenvalue in it raises the degree in the eigenvalue, and so is the last resort.
+        self._may_divide_by_eigenvalue = False
 
-    def _is_among_features(self, x: Letter) -> bool:
-        return not self._feature_spaces.isdisjoint(x.shape) and not any(map(self._scope.has_points, x.shape))
+        variables = set(scope.letters(Role.VARIABLE))
+        # A multiplier in the feature space must go as a weight must, or the dual would keep the features.
+        like_weights = set(filter(self._is_in_feature_space, scope.letters(Role.MULTIPLIER))) - self._norm_multipliers
+        linear_constraints = [
+            constraint.gap
+            for constraint in system.problem.constraints
+            if constraint.multiplier not in self._norm_multipliers
+        ]
+        unconstrained = variables - polys.held(variables, *linear_constraints)
+        # The dual is written in multipliers, and in per-point variables that no constraint defines.
+        self._dual_unknowns = self._unused_constraints - self._norm_multipliers - like_weights
+        self._dual_unknowns |= set(filter(self._is_per_point, unconstrained))
+        self._variables = variables | like_weights
+        self._to_eliminate = self._variables - self._dual_unknowns
 
-    def _is_per_point(self, x: Letter) -> bool:
+    def _is_in_feature_space(self, unknown: Letter) -> bool:
+        has_feature_side = not self._feature_spaces.isdisjoint(unknown.shape)
+        return has_feature_side and not any(map(self._scope.has_points, unknown.shape))
+
+    def _is_per_point(self, unknown: Letter) -> bool:
         scope = self._scope
-        if scope.letters(Role.COEFFICIENT) and x.cols in self._feature_spaces:
+        if scope.letters(Role.COEFFICIENT) and unknown.cols in self._feature_spaces:
             return False
-        return bool(scope.by_letter[x].indices or (scope.has_points(x.rows) and x.rows not in self._feature_spaces))
+        if scope.by_letter[unknown].indices:
+            return True
+        return scope.has_points(unknown.rows) and unknown.rows not in self._feature_spaces
 
-    def next_round(self, system: System) -> Round | None:
-        if not self._dual_side:
+    def next_substitution(self, system: System) -> Substitution | None:
+        """Solve for the variables that go next. Return None if no more can go."""
+        if not self._dual_unknowns:
             return None
-        pivots = list(self._pivots(system.rows))
-        best = min((pivot.preference for pivot in pivots), default=Preference.AMONG_VARIABLES)
-        found = self._across_members(system) if best > Preference.ALONE else None
-        found = found or (self._together(system.rows) if best >= Preference.AMONG_VARIABLES else None)
-        if pivots and not found:
-            found = self._solved(system.rows, [pivot for pivot in pivots if pivot.preference is best])
-        if not (found or self._divides_by_eigenvalue) and any(
-            map(self._is_among_features, self._to_go & system.rows.keys())
-        ):
-            # That raises the degree in the eigenvalue, and so is the last resort.
-            self._divides_by_eigenvalue = True
-            return self.next_round(system)
-        self._constraints -= set(found.owners.values() if found else ())
-        return found
+        substitution = self._best_substitution(system)
+        if substitution:
+            self._unused_constraints -= set(substitution.owners.values())
+            return substitution
+        has_weights_left = any(map(self._is_in_feature_space, self._to_eliminate & system.rows.keys()))
+        if has_weights_left and not self._may_divide_by_eigenvalue:
+            self._may_divide_by_eigenvalue = True
+            return self.next_substitution(system)
+        return None
 
-    def _pivots(self, rows: Mapping[Letter, Fact]) -> Iterator[Pivot]:
-        for owner in (owner for owner in rows if owner not in self._norms):
-            present = polys.held(self._variables, rows[owner].poly)
-            alike = (x for x in present & self._to_go if x.free == owner.free)
-            for x in sorted(self._scope.in_order(alike), key=lambda x: x != owner):
-                divisors = self._divisors(rows[owner].poly, x)
-                if divisors and (preference := self._preference(owner, x, present, divisors)):
-                    yield Pivot(preference, owner, x, *divisors)
+    def _best_substitution(self, system: System) -> Substitution | None:
+        pivots = list(self._pivots(system.rows))
+        best = min((pivot.preference for pivot in pivots), default=_Preference.AMONG_VARIABLES)
+        if best > _Preference.ALONE and (substitution := self._solve_across_members(system)):
+            return substitution
+        if best >= _Preference.AMONG_VARIABLES and (substitution := self._solve_coupled_weights(system.rows)):
+            return substitution
+        if not pivots:
+            return None
+        return self._solve_by_pivots(system.rows, [pivot for pivot in pivots if pivot.preference is best])
+
+    # Single pivots
+
+    def _pivots(self, rows: Mapping[Letter, Fact]) -> Iterator[_Pivot]:
+        """Yield each sound way to solve one row for one variable. In a row, its owner is tried first."""
+        for owner, row in rows.items():
+            if owner in self._norm_multipliers:
+                continue
+            present = polys.held(self._variables, row.poly)
+            candidates = [variable for variable in present & self._to_eliminate if variable.free == owner.free]
+            for variable in sorted(self._scope.in_order(candidates), key=lambda variable: variable != owner):
+                factors = factors_around(row.poly, variable)
+                if factors is None or not all(map(self._may_invert, factors)):
+                    continue
+                preference = self._preference(owner, variable, present, factors)
+                if preference is not None:
+                    yield _Pivot(preference, owner, variable, factors)
 
     def _preference(
-        self, owner: Letter, x: Letter, present: set[Letter], divisors: tuple[Poly, Poly]
-    ) -> Preference | None:
-        is_granted = all(map(self._scope.signs.is_invertible, divisors))
-        is_simple = is_granted or all(len(d.terms) == 1 and d.is_diagonal for d in divisors)
-        if owner in self._constraints:
-            is_its_own = self._is_per_point(x) or not any(map(self._is_per_point, present))
-            return Preference.CONSTRAINT if is_simple and is_its_own else None
-        if present & self._to_go == {x}:
-            return Preference.ALONE if is_simple else Preference.ALONE_BEHIND_A_MATRIX
-        if self._is_per_point(x):
+        self, owner: Letter, variable: Letter, present: set[Letter], factors: Factors
+    ) -> _Preference | None:
+        """Rank a pivot in a row that holds the variables in `present`. Return None if it should not be taken."""
+        is_invertible = all(map(self._scope.signs.is_invertible, factors))
+        is_simple = is_invertible or all(len(factor.terms) == 1 and factor.is_diagonal for factor in factors)
+        if owner in self._unused_constraints:
+            is_defined_here = self._is_per_point(variable) or not any(map(self._is_per_point, present))
+            return _Preference.CONSTRAINT if is_simple and is_defined_here else None
+        if present & self._to_eliminate == {variable}:
+            return _Preference.ALONE if is_simple else _Preference.ALONE_BEHIND_A_MATRIX
+        if self._is_per_point(variable):
             return None
-        return Preference.AMONG_VARIABLES if is_granted else Preference.AMONG_VARIABLES_ON_A_CONDITION
+        return _Preference.AMONG_VARIABLES if is_invertible else _Preference.AMONG_VARIABLES_ON_A_CONDITION
 
-    def _divisors(self, row: Poly, x: Letter) -> tuple[Poly, Poly] | None:
-        """L and R, if the row's terms in x are L x R and it is sound practice to invert both."""
-        divisors = factors_around(row, x)
-        return divisors if divisors and all(map(self._may_invert, divisors)) else None
-
-    def _may_invert(self, poly: Poly) -> bool:
-        letters = set(closure(poly.letters()))
-        has_unknowns = polys.reached(self._variables | self._dual_side, letters)
-        is_allowed = len(poly.terms) == 1 or (poly.is_scalar and self._divides_by_eigenvalue)
-        is_sum_with_eigenvalue = not is_allowed and polys.reached(self._eigenvalues, letters)
+    def _may_invert(self, divisor: Poly) -> bool:
+        """Tell whether it is sound practice to invert this on the way to a kernel dual."""
+        letters = set(closure(divisor.letters()))
+        if polys.reached(self._variables | self._dual_unknowns, letters):
+            return False
+        may_hold_eigenvalue = len(divisor.terms) == 1 or (divisor.is_scalar and self._may_divide_by_eigenvalue)
+        if not may_hold_eigenvalue and polys.reached(self._eigenvalues, letters):
+            return False
         # Inverting a matrix made of features would leave the dual in the feature space.
-        per_point = (x for x in letters if self._scope.has_points(x.rows))
-        has_features = any(x.rows != poly.rows and x.cols not in (ONE, x.rows) for x in per_point)
-        is_of_low_rank = not poly.is_scalar and all(any(x.cols == ONE for x in word) for _, word in poly.terms)
-        return not (has_unknowns or is_sum_with_eigenvalue or has_features or is_of_low_rank)
+        per_point = [letter for letter in letters if self._scope.has_points(letter.rows)]
+        if any(letter.rows != divisor.rows and letter.cols not in (ONE, letter.rows) for letter in per_point):
+            return False
+        return not _is_sum_of_outer_products(divisor)
 
-    def _solved(self, rows: Mapping[Letter, Fact], pivots: list[Pivot]) -> Round:
-        """As many of the pivots as leave each other's rows alone."""
-        chosen: dict[Letter, Pivot] = {}
-        busy: set[Letter] = set()
+    def _solve_by_pivots(self, rows: Mapping[Letter, Fact], pivots: list[_Pivot]) -> Substitution:
+        """Take as many of the pivots as leave each other's rows alone."""
+        chosen: dict[Letter, _Pivot] = {}
+        in_chosen_rows: set[Letter] = set()
         for pivot in pivots:
-            letters = polys.held(self._variables, rows[pivot.owner].poly)
-            is_free = pivot.variable not in busy and not letters & chosen.keys()
-            if is_free and all(other.owner != pivot.owner for other in chosen.values()):
+            present = polys.held(self._variables, rows[pivot.owner].poly)
+            is_independent = pivot.variable not in in_chosen_rows and present.isdisjoint(chosen)
+            is_row_unused = all(earlier.owner != pivot.owner for earlier in chosen.values())
+            if is_independent and is_row_unused:
                 chosen[pivot.variable] = pivot
-                busy |= letters
-        solved = {x: self._value(chosen[x], rows[chosen[x].owner]) for x in self._scope.in_order(chosen)}
-        divisors = [divisor for pivot in chosen.values() for divisor in (pivot.left, pivot.right)]
-        return Round(solved, {x: pivot.owner for x, pivot in chosen.items()}, divisors)
+                in_chosen_rows |= present
+        solved = {variable: self._solve(chosen[variable], rows) for variable in self._scope.in_order(chosen)}
+        owners = {variable: pivot.owner for variable, pivot in chosen.items()}
+        divisors = [factor for pivot in chosen.values() for factor in pivot.factors]
+        return Substitution(solved, owners, divisors)
 
-    def _value(self, pivot: Pivot, row: Fact) -> Fact:
-        bench, x = self.bench, pivot.variable
-        rest = polys.with_letters(row.poly, {x}) - row.poly
-        value = bench.tidy(bench.inverse(pivot.left) * rest * bench.inverse(pivot.right))
-        if (row.left, row.right) == (product(x), value):
+    def _solve(self, pivot: _Pivot, rows: Mapping[Letter, Fact]) -> Fact:
+        """Prove the value of the pivot's variable. A row that already states the value serves as it is."""
+        row = rows[pivot.owner]
+        value = solve_between(self.workbench, row.poly, pivot.variable, pivot.factors)
+        if (row.left, row.right) == (product(pivot.variable), value):
             return row
-        return bench.prove([Goal(f"the value of {x.name}", product(x), value)], facts=[row])[0]
+        return self.workbench.prove_value(pivot.variable, value, [row])
 
-    def _across_members(self, system: System) -> Round | None:
-        """A variable whose condition holds it beside the sum of all members is solved for, which keeps the symmetry."""
-        bench, rows = self.bench, system.rows
-        for x in (x for x in rows if x in self._to_go and polys.held(self._to_go, rows[x].poly) == {x}):
-            found = solve_across_members(bench, rows[x].poly, x)
-            if found is None or not all(map(self._may_invert, found[1])):
+    # Several members, or several weights, at once
+
+    def _solve_across_members(self, system: System) -> Substitution | None:
+        """Solve for a variable whose condition holds it beside the sum of all members, which keeps the symmetry."""
+        for variable, row in system.rows.items():
+            if variable not in self._to_eliminate or polys.held(self._to_eliminate, row.poly) != {variable}:
                 continue
-            value, divisors = found
-            is_granted = all(map(self._scope.signs.is_invertible, divisors))
+            solution = solve_across_members(self.workbench, row.poly, variable)
+            if solution is None or not all(map(self._may_invert, solution.divisors)):
+                continue
+            is_invertible = all(map(self._scope.signs.is_invertible, solution.divisors))
             # An error can be had from its constraint instead, which takes no condition.
-            if is_granted or system.prefers_symmetry or not self._is_per_point(x):
-                [fact] = bench.prove([Goal(f"the value of {x.name}", product(x), value)], facts=[rows[x]])
-                return Round({x: fact}, {x: x}, divisors)
+            if is_invertible or system.prefers_symmetry or not self._is_per_point(variable):
+                fact = self.workbench.prove_value(variable, solution.value, [row])
+                return Substitution({variable: fact}, {variable: variable}, solution.divisors)
         return None
 
-    def _together(self, rows: Mapping[Letter, Fact]) -> Round | None:
-        """Weight vectors whose conditions couple them by scalars alone are solved for together."""
-        weights = [x for x in rows if x in self._to_go and not self._is_per_point(x)]
-        for group in ([start] for start in weights):
-            for x in group:
-                group += sorted(polys.held(self._to_go, rows[x].poly) - set(group)) if x in rows else []
-            if group[1:] and set(group) <= set(weights) and len({x.free for x in group}) == 1:
-                found = solve_together(self.bench, [rows[x].poly for x in group], group)
-                if found and self._may_invert(found.divisor):
-                    goals = [Goal(f"the value of {x.name}", product(x), found.values[x]) for x in group]
-                    proved = self.bench.prove(goals, facts=[rows[x] for x in group])
-                    return Round(dict(zip(group, proved, strict=True)), {x: x for x in group}, [found.divisor])
+    def _solve_coupled_weights(self, rows: Mapping[Letter, Fact]) -> Substitution | None:
+        """Solve together for weight vectors whose conditions couple them by scalars alone."""
+        weights = [owner for owner in rows if owner in self._to_eliminate and not self._is_per_point(owner)]
+        for start in weights:
+            group = self._coupled_with(start, rows)
+            have_same_members = len({weight.free for weight in group}) == 1
+            if not (len(group) > 1 and set(group) <= set(weights) and have_same_members):
+                continue
+            solution = solve_together(self.workbench, [rows[weight].poly for weight in group], group)
+            if solution and self._may_invert(solution.divisor):
+                goals = [value_goal(weight, solution.values[weight]) for weight in group]
+                facts = self.workbench.prove(goals, facts=[rows[weight] for weight in group])
+                owners = {weight: weight for weight in group}
+                return Substitution(dict(zip(group, facts, strict=True)), owners, [solution.divisor])
         return None
+
+    def _coupled_with(self, start: Letter, rows: Mapping[Letter, Fact]) -> list[Letter]:
+        """List `start`, the variables to eliminate that stand in its row, those in their rows, and so on."""
+        group = [start]
+        # The loop also visits the variables that it appends.
+        for variable in group:
+            if variable in rows:
+                group += sorted(polys.held(self._to_eliminate, rows[variable].poly) - set(group))
+        return group
+
+
+def _is_sum_of_outer_products(poly: Poly) -> bool:
+    """Tell whether it is a matrix each of whose terms has rank one."""
+    return not poly.is_scalar and all(any(letter.cols == ONE for letter in word) for _, word in poly.terms)

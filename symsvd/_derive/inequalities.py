@@ -1,4 +1,7 @@
-"""The conditions that inequalities add: each holds, its multiplier is not negative, and one of the two is tight."""
+"""The conditions that an inequality adds: it holds, its multiplier is not negative, and one of the two is tight.
+
+The checker takes these facts as hypotheses, so each must be true at a KKT point as it is stated here.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +12,7 @@ from symsvd._checker.algebra import Letter, Poly, number, product
 from symsvd._checker.certificate import Fact
 from symsvd._checker.definitions import closure
 from symsvd._checker.order import Order
-from symsvd._checker.spaces import ONE
+from symsvd._checker.spaces import ONE, Space
 from symsvd._model import polynomials as polys
 from symsvd._model.functions.entries import indices_of
 from symsvd._model.functions.matrices import DIAG
@@ -24,40 +27,59 @@ from symsvd._syntax.tree import Relation, Sense
 
 
 def feasibility(constraint: Constraint) -> Derived:
+    """State that the inequality holds. It is shown in the direction in which the author wrote it."""
     assert constraint.ordered
-    name, operator = constraint.multiplier.name, constraint.relation.operator
-    fact = Fact(f"the constraint of {name}", *constraint.ordered, order=Order.AT_LEAST)
-    sides = constraint.ordered if operator is Sense.AT_LEAST else constraint.ordered[::-1]
-    return Derived(f"kkt:{name}", fact, sides[0], sides[1], operator=operator)
+    larger, smaller = constraint.ordered
+    name = constraint.multiplier.name
+    operator = constraint.relation.operator
+    fact = Fact(f"the constraint of {name}", larger, smaller, order=Order.AT_LEAST)
+    left, right = (larger, smaller) if operator is Sense.AT_LEAST else (smaller, larger)
+    return Derived(f"kkt:{name}", fact, left, right, operator=operator)
 
 
-def complement(scope: Scope, constraint: Constraint) -> Complement:
+def complement_of(scope: Scope, constraint: Constraint) -> Complement:
+    """State that the inequality's multiplier is not negative, and that its product with the slack is zero."""
     assert constraint.ordered
-    x, (larger, smaller) = constraint.multiplier, constraint.relation.ordered
-    symbol, slack = scope.by_letter[x], constraint.ordered[0] - constraint.ordered[1]
-    sign = Fact(f"the sign of {x.name}", product(x), Poly(*x.shape), order=Order.AT_LEAST)
-    written = tree.plus([*tree.signed_terms(larger), *tree.signed_terms(smaller, -1)])
-    relation = Relation(paired(symbol, symbol.indices, written), tree.ZERO)
-    summed = _slackness(x, relation, (product(x.T) * slack).trace())
-    return Complement(
-        x, slack, Derived(f"sign:{x.name}", sign, sign.left, sign.right, operator=Sense.AT_LEAST), relation, summed
-    )
+    multiplier = constraint.multiplier
+    sign = Fact(f"the sign of {multiplier.name}", product(multiplier), Poly(*multiplier.shape), order=Order.AT_LEAST)
+    shown_sign = Derived(f"sign:{multiplier.name}", sign, sign.left, sign.right, operator=Sense.AT_LEAST)
+
+    written_larger, written_smaller = constraint.relation.ordered
+    written_slack = tree.plus([*tree.signed_terms(written_larger), *tree.signed_terms(written_smaller, -1)])
+    symbol = scope.by_letter[multiplier]
+    relation = Relation(paired(symbol, symbol.indices, written_slack), tree.ZERO)
+
+    larger, smaller = constraint.ordered
+    slack = larger - smaller
+    summed = _slackness(multiplier, relation, (product(multiplier.T) * slack).trace())
+    return Complement(multiplier, slack, shown_sign, relation, summed)
 
 
-def _slackness(x: Letter, relation: Relation, value: Poly) -> Fact:
-    name = f"complementary slackness of {x.name}"
+def _slackness(multiplier: Letter, relation: Relation, value: Poly) -> Fact:
+    """State that the value is zero by complementary slackness, which a proof cites as the relation."""
+    name = f"complementary slackness of {multiplier.name}"
     return Supposition(name, value, polys.zero_like(value), relation=relation, is_assumed=True)
 
 
-def slackness_at(scope: Scope, complements: Iterable[Complement], goals: Sequence[Poly]) -> Iterator[Fact]:
-    """Each condition summed; at the free indices of the goals; and as a vector, where they have a diagonal for that."""
-    letters = closure(x for goal in goals for x in goal.letters())
+def slackness_facts(scope: Scope, complements: Iterable[Complement], goals: Sequence[Poly]) -> Iterator[Fact]:
+    """Yield complementary slackness in each form that a proof of the goals may need.
+
+    The forms are: summed; at the free indices of the goals; and as a vector, where the goals hold diag(multiplier).
+    """
+    letters = closure(letter for goal in goals for letter in goal.letters())
     units = [Indices(scope).unit(index) for index in sorted(indices_of(letters))]
-    for own in complements:
-        x, multiplier = own.multiplier, product(own.multiplier)
-        yield own.summed
-        rows, cols = ([number(1)] if s == ONE else [u for u in units if u.rows == s] for s in x.shape)
-        for row, col in () if x.is_scalar else itertools.product(rows, cols):
-            yield _slackness(x, own.relation, (row.T * multiplier * col) * (row.T * own.slack * col))
-        for diagonal in (y for y in DIAG.among(letters) if y.arguments[0] == multiplier):
-            yield _slackness(x, own.relation, product(diagonal) * own.slack)
+
+    def units_on(space: Space) -> list[Poly]:
+        return [number(1)] if space == ONE else [unit for unit in units if unit.rows == space]
+
+    for complement in complements:
+        multiplier = complement.multiplier
+        yield complement.summed
+        if not multiplier.is_scalar:
+            for row, column in itertools.product(units_on(multiplier.rows), units_on(multiplier.cols)):
+                multiplier_entry = row.T * product(multiplier) * column
+                slack_entry = row.T * complement.slack * column
+                yield _slackness(multiplier, complement.relation, multiplier_entry * slack_entry)
+        for diagonal in DIAG.among(letters):
+            if diagonal.arguments[0] == product(multiplier):
+                yield _slackness(multiplier, complement.relation, product(diagonal) * complement.slack)

@@ -1,4 +1,7 @@
-"""The Lagrangian, its stationarity conditions, and the objective's value where they hold."""
+"""The Lagrangian, its stationarity conditions, and the objective's value where they hold.
+
+The checker takes the conditions as hypotheses, so the Lagrangian must be right as it is formed here.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +12,7 @@ from symsvd._checker.algebra import Letter, Poly, identity, number, product, tot
 from symsvd._checker.certificate import Fact, Term, check
 from symsvd._derive.coefficients import with_coefficients
 from symsvd._derive.system import System
-from symsvd._derive.workbench import Goal, Unproved, Workbench
+from symsvd._derive.workbench import Goal, Sides, Unproved, Workbench
 from symsvd._model import polynomials as polys
 from symsvd._model.gradients import checker_differentiates, full_gradient
 from symsvd._model.problem import Problem
@@ -18,75 +21,94 @@ from symsvd._model.symbols import Role
 
 
 def lagrangian_of(problem: Problem) -> Poly:
-    """J - sum of <multiplier, left - right>. An author's own Lagrangian scales J, and has set the sides."""
+    """Form J - sum of <multiplier, left - right>. A Lagrangian that the author states scales J, and sets the sides."""
     assert problem.objective
-    scaled = scale_of(problem) * problem.objective.poly
-    return total(scaled.shape, [scaled, *(-constraint.pairing for constraint in problem.constraints)])
+    objective = scale_of(problem) * problem.objective.poly
+    return total(objective.shape, [objective, *(-constraint.pairing for constraint in problem.constraints)])
 
 
 def scale_of(problem: Problem) -> Poly:
+    """Return the factor that the objective has in the Lagrangian."""
     return problem.lagrangian.scale if problem.lagrangian else number(1)
 
 
 def conditions(problem: Problem, scope: Scope, lagrangian: Poly) -> dict[Letter, Fact]:
-    """SymPy finds each gradient, and the checker confirms it by its own product rule. Inequalities are left out."""
-    sides = {x: _sides(full_gradient(scope, lagrangian, x), x, scope) for x in scope.letters(Role.VARIABLE)}
-    sides |= {c.multiplier: (c.left, c.right) for c in problem.constraints if not c.is_inequality}
-    facts = {
-        x: Fact(
-            f"stationarity in {x.name}",
-            *own,
-            gradient=(lagrangian, x) if checker_differentiates(lagrangian, x) else None,
-        )
-        for x, own in sides.items()
-    }
-    return {x: check(fact, scope.signs).claim for x, fact in facts.items()}
+    """State that the Lagrangian is stationary in each variable, and in the multiplier of each equation.
+
+    SymPy finds each gradient, and the checker confirms it by the product rule where it can. Inequalities are left out.
+    """
+    sides = {}
+    for variable in scope.letters(Role.VARIABLE):
+        sides[variable] = _condition_sides(full_gradient(scope, lagrangian, variable), variable, scope)
+    for constraint in problem.constraints:
+        if not constraint.is_inequality:
+            sides[constraint.multiplier] = Sides(constraint.left, constraint.right)
+    facts = {}
+    for unknown, (left, right) in sides.items():
+        gradient = (lagrangian, unknown) if checker_differentiates(lagrangian, unknown) else None
+        fact = Fact(f"stationarity in {unknown.name}", left, right, gradient=gradient)
+        facts[unknown] = check(fact, scope.signs).claim
+    return facts
 
 
-def _sides(slope: Poly, x: Letter, scope: Scope) -> tuple[Poly, Poly]:
-    """Variables on one side and multipliers on the other, with a lone letter first."""
+def _condition_sides(gradient: Poly, variable: Letter, scope: Scope) -> Sides:
+    """Write `gradient = 0` with the variables on one side and the multipliers on the other, and a lone letter first."""
     multipliers = set(scope.letters(Role.MULTIPLIER))
-    dual = polys.with_letters(slope, multipliers)
-    left = polys.with_letters(slope - dual, scope.letters(Role.VARIABLE) if dual else {x}) or dual or slope
+    multiplier_terms = polys.with_letters(gradient, multipliers)
+    on_the_left = scope.letters(Role.VARIABLE) if multiplier_terms else [variable]
+    variable_terms = polys.with_letters(gradient - multiplier_terms, on_the_left)
+    left = variable_terms or multiplier_terms or gradient
     if left and polys.first_coefficient(left) < 0:
-        left, slope = -left, -slope
-    right = left - slope
-    return (right, left) if polys.as_letter(right) in multipliers and not polys.as_letter(left) else (left, right)
+        left = -left
+        gradient = -gradient
+    right = left - gradient
+    if polys.as_letter(right) in multipliers and not polys.as_letter(left):
+        return Sides(right, left)
+    return Sides(left, right)
 
 
-def paired_term(x: Letter, fact: Fact, scale: Poly) -> Term:
-    """A multiple of the inner product of the letter with the fact, over all members."""
-    return Term(product(x.T), fact, False, identity(x.cols), scale, over=x.members)
+def paired_term(unknown: Letter, fact: Fact, scale: Poly) -> Term:
+    """Make a certificate's term for `scale` times the inner product of the unknown with the fact, over all members."""
+    return Term(product(unknown.T), fact, False, identity(unknown.cols), scale, over=unknown.members)
 
 
-def _stationary_value(bench: Workbench, lagrangian: Poly, kkt: Mapping[Letter, Fact]) -> Fact:
-    """By Euler's identity: pairing each gradient with its variable gives twice the quadratic part."""
-    problem = bench.problem
+def _stationary_value(workbench: Workbench, lagrangian: Poly, kkt: Mapping[Letter, Fact]) -> Fact:
+    """Prove a value of the objective at stationary points that has no quadratic terms.
+
+    By Euler's identity, pairing each gradient with its variable gives twice the quadratic part.
+    """
+    problem = workbench.problem
     assert problem.objective
-    terms, unscaled = [], polys.reciprocal(scale_of(problem))
-    for x in bench.scope.letters(Role.VARIABLE):
-        sign = 1 if kkt[x].poly == bench.gradient(lagrangian, x) else -1
-        terms.append(paired_term(x, kkt[x], unscaled.scaled(Fraction(sign, 2))))
-    for m in (constraint.multiplier for constraint in problem.constraints):
-        share = unscaled.scaled(1 if m in problem.norm_multipliers else Fraction(1, 2))
-        terms.append(paired_term(m, kkt[m], share))
+    inverse_scale = polys.reciprocal(scale_of(problem))
+    terms = []
+    for variable in workbench.scope.letters(Role.VARIABLE):
+        sign = 1 if kkt[variable].poly == workbench.gradient(lagrangian, variable) else -1
+        terms.append(paired_term(variable, kkt[variable], inverse_scale.scaled(Fraction(sign, 2))))
+    for constraint in problem.constraints:
+        multiplier = constraint.multiplier
+        share = 1 if multiplier in problem.norm_multipliers else Fraction(1, 2)
+        terms.append(paired_term(multiplier, kkt[multiplier], inverse_scale.scaled(share)))
     objective = problem.objective.poly
     value = objective - total(objective.shape, (term.value() for term in terms))
-    return bench.theorem(Fact("the stationary value", objective, value, tuple(terms))).claim
+    return workbench.theorem(Fact("the stationary value", objective, value, tuple(terms))).claim
 
 
-def value_in_the_dual(bench: Workbench, lagrangian: Poly, system: System) -> Fact:
-    """The objective at a stationary point, in the dual's unknowns where that takes no condition."""
-    fact = _stationary_value(bench, lagrangian, system.kkt)
-    named = with_coefficients(fact.right, system.coefficients)
-    back = {x: own.fact for x, own in system.reduction.way_back.items() if polys.holds(named, {x})}
-    value = bench.substituted(named, {x: own.right for x, own in back.items()})
-    if value == fact.right:
-        return fact
+def value_in_the_dual(workbench: Workbench, lagrangian: Poly, system: System) -> Fact:
+    """Prove the objective's value at stationary points, in the dual's unknowns if that takes no condition."""
+    primal = _stationary_value(workbench, lagrangian, system.kkt)
+    value = with_coefficients(primal.right, system.coefficients)
+    recovery = system.reduction.way_back
+    formulas = {unknown: recovery[unknown].fact for unknown in recovery if polys.holds(value, {unknown})}
+    value = workbench.substituted(value, {unknown: formula.right for unknown, formula in formulas.items()})
+    if value == primal.right:
+        return primal
+    goal = Goal("", primal.right, value)
     try:
-        [step] = bench.prove([Goal("", fact.right, value)], list(back.values()), list(system.coefficients.values()))
+        [to_dual] = workbench.prove([goal], list(formulas.values()), list(system.coefficients.values()))
     except Unproved:
-        return fact
-    if step.factors or step.squared or bench.theorem(step).is_conditional:
-        return fact
-    return bench.theorem(Fact(fact.name, fact.left, value, (*(fact.terms or ()), *(step.terms or ())))).claim
+        return primal
+    # The two proofs are joined into one step, which is possible only if the second is a plain sum of terms.
+    if to_dual.factors or to_dual.squared or workbench.theorem(to_dual).is_conditional:
+        return primal
+    terms = (*(primal.terms or ()), *(to_dual.terms or ()))
+    return workbench.theorem(Fact(primal.name, primal.left, value, terms)).claim

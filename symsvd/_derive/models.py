@@ -1,7 +1,8 @@
-"""The dual form of each model."""
+"""Writes each model, such as f(x) = w' phi(x) + b, in the dual's unknowns and with kernels in place of features."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import partial
 
 from symsvd._checker.algebra import Letter, Poly, letter, product, scalars
@@ -10,7 +11,7 @@ from symsvd._checker.members import members_of, renamed_letter
 from symsvd._checker.names import variant
 from symsvd._derive.workbench import Workbench, confirm
 from symsvd._model import polynomials as polys
-from symsvd._model.abbreviations import Use, folded
+from symsvd._model.abbreviations import Abbreviation, Use, folded
 from symsvd._model.functions import rebuilt
 from symsvd._model.functions.assembly import BLOCK
 from symsvd._model.functions.entries import STACK
@@ -18,62 +19,85 @@ from symsvd._model.functions.inverses import INV
 from symsvd._model.functions.products import HADAMARD
 from symsvd._model.indices import Indices
 from symsvd._model.problem import Model
+from symsvd._model.scope import Scope
 from symsvd._model.symbols import NEW_SPACE
 from symsvd._record import DualModel, NewKernel, Reduction
 from symsvd._syntax.tree import NEW_INDEX
 
 
-def dual_model(bench: Workbench, reduction: Reduction, model: Model) -> DualModel:
-    """Weights are replaced by their way back. A bias stays, as papers leave it."""
-    scope, folding = bench.scope.trial(model.assumed), bench.scope.folding
-    values = {x: own.fact.right for x, own in reduction.way_back.items() if x not in reduction.biases}
-    value = rebuilt(scope, model.poly, lambda poly: polys.substitute(poly, values, partial(INV.of, scope)))
-    value = _with_products_of_kernels(Workbench(bench.problem, scope), BLOCK.multiplied_out(value))
-    candidates = _new_kernels(bench, closure(value.letters()))
-
-    def with_names(poly: Poly) -> Poly:
-        named = poly
-        for x, new in candidates.items():
-            named = folded(named, x, new.value)
-        values = {x: new.value for x, new in candidates.items()}
-        confirm("the kernel trick", polys.substitute(named, values), polys.substitute(poly, values))
-        return bench.named(named)
-
-    with_kernels = rebuilt(scope, value, with_names)
-    used = {x: new for x, new in candidates.items() if polys.reached({x}, with_kernels.letters())}
-    return DualModel(model, value, folding.with_eigenvalue(with_kernels), used)
+def dual_models(workbench: Workbench, reduction: Reduction) -> tuple[DualModel, ...]:
+    return tuple(_dual_model(workbench, reduction, model) for model in workbench.problem.models)
 
 
-def _with_products_of_kernels(bench: Workbench, value: Poly) -> Poly:
-    """With a weight between two maps, or a Kronecker product of maps, as an entrywise product of kernels."""
-    indices = Indices(bench.scope)
-    stack = indices.stacked(value, (NEW_INDEX,), exactly=True) if value.is_scalar else None
+def _dual_model(workbench: Workbench, reduction: Reduction, model: Model) -> DualModel:
+    """Put in the formulas that recover the weights, and name the kernels. A bias stays, as papers leave it."""
+    scope = workbench.scope.trial(model.assumed)
+    values = {
+        unknown: formula.fact.right
+        for unknown, formula in reduction.way_back.items()
+        if unknown not in reduction.biases
+    }
+    with_features = rebuilt(scope, model.poly, lambda poly: polys.substitute(poly, values, partial(INV.of, scope)))
+    with_features = _with_entrywise_products(Workbench(workbench.problem, scope), BLOCK.multiplied_out(with_features))
+    candidates = _kernels_at_new_points(workbench.scope, closure(with_features.letters()))
+    with_kernels = rebuilt(scope, with_features, partial(_apply_kernel_trick, workbench, candidates))
+    used = {name: kernel for name, kernel in candidates.items() if polys.reached({name}, with_kernels.letters())}
+    return DualModel(model, with_features, workbench.scope.folding.with_eigenvalue(with_kernels), used)
+
+
+def _apply_kernel_trick(workbench: Workbench, new_kernels: dict[Letter, NewKernel], poly: Poly) -> Poly:
+    """Write the polynomial with the kernels at new points, and then with those between training points."""
+    values = {name: kernel.value for name, kernel in new_kernels.items()}
+    with_kernels = poly
+    for name, value in values.items():
+        with_kernels = folded(with_kernels, name, value)
+    confirm("the kernel trick", polys.substitute(with_kernels, values), polys.substitute(poly, values))
+    return workbench.named(with_kernels)
+
+
+def _with_entrywise_products(workbench: Workbench, value: Poly) -> Poly:
+    """Write the value with an entrywise product of kernels, if it has one.
+
+    That is so where a weight stands between two maps, or where a map is a Kronecker product of maps.
+    """
+    if not value.is_scalar:
+        return value
+    indices = Indices(workbench.scope)
+    stack = indices.stacked(value, (NEW_INDEX,), exactly=True)
     if stack is None:
         return value
-    simpler = bench.tidy(stack) if STACK.among(stack.letters()) else stack
-    return indices.entry(simpler, (NEW_INDEX,)) if HADAMARD.among(closure(simpler.letters())) else value
+    if STACK.among(stack.letters()):
+        stack = workbench.tidy(stack)
+    return indices.entry(stack, (NEW_INDEX,)) if HADAMARD.among(closure(stack.letters())) else value
 
 
-def _new_kernels(bench: Workbench, letters: list[Letter]) -> dict[Letter, NewKernel]:
-    """Each kernel with the new points on one side, in place of those that the same map was declared on."""
-    found = {}
-    stacks = (bench.scope.symbols[x.name].letter for x in letters if x.rows == NEW_SPACE and bench.scope.map_behind(x))
-    for stack in dict.fromkeys(filter(None, stacks)):
-        for kernel in bench.scope.folding.used_as(Use.KERNEL):
-            for side, own in enumerate(dict.fromkeys([kernel.value, kernel.value.T])):
-                coefficient, atoms, word = polys.only_monomial(own) or (1, (), ())
-                if word and not word[0].transposed and _map_of(bench, word[0]) == _map_of(bench, stack):
-                    # The map's own members come first among those of its stacks.
-                    new = renamed_letter(stack, dict(zip(stack.members, word[0].members, strict=False)))
-                    value = scalars(atoms, coefficient) * product(new, *word[1:])
-                    members = tuple(member for member in kernel.letter.members if member in members_of(value))
-                    name = variant(kernel.letter.name, f"{side}{stack.name}")
-                    found[letter(name, NEW_SPACE, own.cols, members=members)] = NewKernel(
-                        kernel.letter, side, new, value
-                    )
-    return found
+def _kernels_at_new_points(scope: Scope, letters: list[Letter]) -> dict[Letter, NewKernel]:
+    """Make a letter for each kernel that can take, on one side, features of new points that are among the letters."""
+    new_features = [factor for factor in letters if factor.rows == NEW_SPACE and scope.map_behind(factor)]
+    declared_stacks = (scope.symbols[features.name].letter for features in new_features)
+    new_kernels: dict[Letter, NewKernel] = {}
+    for new_stack in dict.fromkeys(filter(None, declared_stacks)):
+        for kernel in scope.folding.used_as(Use.KERNEL):
+            new_kernels.update(_with_new_stack(scope, kernel, new_stack))
+    return new_kernels
 
 
-def _map_of(bench: Workbench, x: Letter) -> str | None:
-    symbol = bench.scope.symbols.get(x.name)
+def _with_new_stack(scope: Scope, kernel: Abbreviation, new_stack: Letter) -> Iterator[tuple[Letter, NewKernel]]:
+    """Yield the kernel with the new stack on each side that has the same feature map, after a letter for it."""
+    for side, oriented in enumerate(dict.fromkeys([kernel.value, kernel.value.T])):
+        coefficient, atoms, word = polys.only_monomial(oriented) or (1, (), ())
+        if not word or word[0].transposed or _map_name(scope, word[0]) != _map_name(scope, new_stack):
+            continue
+        old_stack, *rest = word
+        # The members of the map itself come first among those of its stacks.
+        stack = renamed_letter(new_stack, dict(zip(new_stack.members, old_stack.members, strict=False)))
+        value = scalars(atoms, coefficient) * product(stack, *rest)
+        members = tuple(member for member in kernel.letter.members if member in members_of(value))
+        name = variant(kernel.letter.name, f"{side}{new_stack.name}")
+        yield letter(name, NEW_SPACE, oriented.cols, members=members), NewKernel(kernel.letter, side, stack, value)
+
+
+def _map_name(scope: Scope, stack: Letter) -> str | None:
+    """Return the name of the feature map, if the letter is a stack of features."""
+    symbol = scope.symbols.get(stack.name)
     return symbol.stacks.function if symbol and symbol.stacks else None

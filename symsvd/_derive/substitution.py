@@ -1,56 +1,74 @@
-"""Putting values that were solved for into the equations that are left."""
+"""Puts values that were solved for into the equations that are left."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
 
 from symsvd._checker.algebra import Letter, Poly
 from symsvd._checker.certificate import Fact
-from symsvd._derive.system import Passed, System, keyed
+from symsvd._derive.system import PassResult, System, labelled
 from symsvd._derive.workbench import Goal, Workbench
 from symsvd._model import polynomials as polys
 from symsvd._record import Action, Step
 
 
-class Round(NamedTuple):
-    """Values for some unknowns, the row that each uses up, and what solving divides by."""
+@dataclass(frozen=True)
+class Substitution:
+    """Values for some unknowns, which are put into the other rows all at once."""
 
-    solved: dict[Letter, Fact]
-    owners: dict[Letter, Letter]
-    divisors: list[Poly]
+    # For each unknown, the fact that gives its value.
+    solved: dict[Letter, Fact] = field(default_factory=dict)
+    # For each unknown whose value uses up a row, the owner of that row.
+    owners: dict[Letter, Letter] = field(default_factory=dict)
+    # What solving divided by.
+    divisors: list[Poly] = field(default_factory=list)
 
 
-def with_round(bench: Workbench, system: System, found: Round, action: Action) -> Passed:
-    """The system with the round's values put into the other rows."""
-    rows, number = _remaining_rows(system.rows, found.owners), system.rounds + 1
-    values = {x: fact.right for x, fact in found.solved.items()}
+def apply_substitution(workbench: Workbench, system: System, substitution: Substitution, action: Action) -> PassResult:
+    """Put the values into the rows that are not used up. `action` tells a reader where the values came from."""
+    rows = _remaining_rows(system.rows, substitution.owners)
     changed = {}
     for owner, row in rows.items():
-        if used := [fact for x, fact in found.solved.items() if polys.holds(row.poly, {x})]:
-            left, right = (bench.substituted(side, values) for side in (row.left, row.right))
-            if left.terms.keys() & right.terms.keys():
-                left, right = polys.by_sign(left - right)
-            [changed[owner]] = bench.prove([Goal(f"the equation for {owner.name}", left, right)], used, [row])
-    divisors = tuple(bench.nonzero(d) for d in dict.fromkeys(found.divisors) if polys.as_number(d) is None)
-    steps = [Step(action, tuple(values), keyed("value", found.solved), divisors)]
+        if new_row := _substituted_row(workbench, owner, row, substitution.solved):
+            changed[owner] = new_row
+    divisors = [divisor for divisor in dict.fromkeys(substitution.divisors) if polys.as_number(divisor) is None]
+    conditions = tuple(map(workbench.divisor_condition, divisors))
+    unknowns = tuple(substitution.solved)
+    count = system.substitution_count + 1
+    steps = [Step(action, unknowns, labelled("value", substitution.solved), conditions)]
     if changed:
-        steps.append(Step(Action.SUBSTITUTE, tuple(values), keyed(f"round{number}", changed)))
-    return replace(system, rows=rows | changed, solved={**system.solved, **found.solved}, rounds=number), steps
+        steps.append(Step(Action.SUBSTITUTE, unknowns, labelled(f"round{count}", changed)))
+    solved = {**system.solved, **substitution.solved}
+    return PassResult(replace(system, rows=rows | changed, solved=solved, substitution_count=count), steps)
+
+
+def _substituted_row(workbench: Workbench, owner: Letter, row: Fact, solved: Mapping[Letter, Fact]) -> Fact | None:
+    """Prove the row with the values put in. Return None if it holds none of the solved unknowns."""
+    used = [fact for unknown, fact in solved.items() if polys.holds(row.poly, {unknown})]
+    if not used:
+        return None
+    values = {unknown: fact.right for unknown, fact in solved.items()}
+    left = workbench.substituted(row.left, values)
+    right = workbench.substituted(row.right, values)
+    if left.terms.keys() & right.terms.keys():
+        left, right = polys.by_sign(left - right)
+    [new_row] = workbench.prove([Goal(f"the equation for {owner.name}", left, right)], used, [row])
+    return new_row
 
 
 def _remaining_rows(rows: Mapping[Letter, Fact], owners: dict[Letter, Letter]) -> dict[Letter, Fact]:
-    """The rows of the variables that go take the places of those that were used up."""
-    remaining = {x: row for x, row in rows.items() if x not in owners}
-    solved_by = {owner: x for x, owner in owners.items()}
-    for owner in remaining.keys() & solved_by.keys():
-        x = solved_by[owner]
-        while x in solved_by:
-            x = solved_by[x]
+    """Give a row to each unknown that stays. One whose row was used up takes that of the unknown which it gave."""
+    remaining = {unknown: row for unknown, row in rows.items() if unknown not in owners}
+    solved_from = {owner: unknown for unknown, owner in owners.items()}
+    for owner in remaining.keys() & solved_from.keys():
+        # The eliminated unknown's row may be used up too, so follow on to the first that is not.
+        donor = solved_from[owner]
+        while donor in solved_from:
+            donor = solved_from[donor]
         # Beside inequalities, a multiplier has no row.
-        if x in rows:
-            remaining[owner] = rows[x]
+        if donor in rows:
+            remaining[owner] = rows[donor]
         else:
             del remaining[owner]
     return remaining

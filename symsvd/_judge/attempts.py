@@ -1,16 +1,16 @@
-"""The searches for a proof of one claim, in each form that it has and from each set of facts."""
+"""Runs the searches for a proof of one claim, in each form that it has and from each set of facts."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
-from symsvd._checker.algebra import Poly
 from symsvd._checker.certificate import Fact, Theorem
 from symsvd._checker.order import Order
 from symsvd._checker.spaces import ONE
-from symsvd._derive.inequalities import slackness_at
-from symsvd._derive.workbench import Workbench, certified
+from symsvd._derive.inequalities import slackness_facts
+from symsvd._derive.workbench import Sides, Workbench, certified
 from symsvd._model import polynomials as polys
 from symsvd._model.bounded_expansion import Refusal
 from symsvd._model.functions.elementwise import RELU
@@ -24,112 +24,162 @@ from symsvd._search.proofs.premises import Premises
 from symsvd._search.proofs.prover import Prover
 from symsvd._syntax.tree import INEQUALITIES, NEW_INDEX, Relation, Sense
 
+# A proof whose last step writes down no more monomials than this is short enough: no shorter one is sought.
 _SHORT_PROOF = 16
-Sides = tuple[Poly, Poly]
 
 
-class Attempts:
-    """Unless the claim has `stationarity` to draw on, it rests on what it is given."""
+class _FactSet(NamedTuple):
+    """Equations of the derivation that one search starts from. The fields mean what those of `Premises` do."""
 
-    def __init__(self, bench: Workbench, question: Question, stationarity: Stationarity | None) -> None:
-        self._bench, self._question, self._stationarity = bench, question, stationarity
-        self._indices, self._order = Indices(bench.scope), order_of(question.goal)
+    substitutions: Sequence[Fact]
+    facts: Sequence[Fact]
+    results: list[Fact]
 
-    def theorem(self, thoroughly: bool, is_false: Callable[[], bool] = lambda: False) -> Theorem | None:
-        """A claim that is known to fail somewhere is not worth a search through inequalities."""
-        if self._order is not Order.EQUAL:
-            return None if is_false() else self.by_order(Effort.THOROUGH if thoroughly else Effort.QUICK)
-        found = self._as_equation(thoroughly)
-        if found or not self._may_take_inequalities() or is_false():
-            return found
-        return self.by_order(Effort.THOROUGH if thoroughly else Effort.QUICK)
 
-    def _as_equation(self, thoroughly: bool) -> Theorem | None:
-        """The best of the proofs found: one without conditions, and a short one."""
-        found: list[Theorem] = []
-        for prover, sides in self._provers():
-            theorem = certified(prover.prove(self._question.claim.name, *sides, thoroughly), sides, prover.premises)
-            found += [theorem] if theorem else []
-            if theorem and not theorem.is_conditional and (thoroughly or _length(theorem) <= _SHORT_PROOF):
-                break
-        return min(found, key=lambda theorem: (theorem.is_conditional, _length(theorem)), default=None)
+class ProofAttempts:
+    """The searches for one claim. Each theorem that they return has been verified by the checker.
+
+    With `stationarity`, proofs may use the KKT conditions. Without it, they rest on what the claim is given.
+    """
+
+    def __init__(self, workbench: Workbench, question: Question, stationarity: Stationarity | None) -> None:
+        self._workbench = workbench
+        self._question = question
+        self._stationarity = stationarity
+        self._indices = Indices(workbench.scope)
+        self._order = order_of(question.goal)
+
+    def prove(self, thoroughly: bool, is_false: Callable[[], bool] = lambda: False) -> Theorem | None:
+        """Seek a proof from equations if the claim is one, and then from inequalities.
+
+        `is_false` tells whether the claim is known to fail somewhere. It is then not worth the second search.
+        """
+        if self._order is Order.EQUAL:
+            if theorem := self._prove_by_equations(thoroughly):
+                return theorem
+            if not self._has_inequalities_to_use():
+                return None
+        if is_false():
+            return None
+        return self.prove_by_inequalities(Effort.THOROUGH if thoroughly else Effort.QUICK)
+
+    def remainder(self) -> Lowered:
+        """Simplify an equation by what is known, and return what is left. Any other claim is returned as it is."""
+        if self._order is Order.EQUAL:
+            for prover, sides in self._equation_provers():
+                if rest := prover.simplified(sides.difference):
+                    return self._workbench.stated(*polys.by_sign(self._workbench.named(rest)))
+        return self._question.goal
 
     def _forms(self, goal: Lowered) -> list[Sides]:
-        """In matrix form, and entry by entry."""
+        """List the goal's sides in matrix form, and entry by entry."""
         # A new point is one point, and has no stack to show.
         stacked = None if NEW_INDEX in goal.indices else self._indices.stacked_sides(goal)
         if self._order in (Order.SEMIDEFINITE, Order.DEFINITE):
-            return [(goal.left, goal.right)]
-        forms = filter(None, dict.fromkeys([stacked, self._indices.entry_sides(goal)]))
-        return [sides for sides in forms if self._order is not Order.GREATER or ONE in sides[0].shape]
+            return [Sides(goal.left, goal.right)]
+        entrywise = self._indices.entry_sides(goal)
+        forms = [Sides(*sides) for sides in dict.fromkeys([stacked, entrywise]) if sides]
+        if self._order is Order.GREATER:
+            # A strict inequality between matrices is proved only entry by entry.
+            return [sides for sides in forms if ONE in sides.left.shape]
+        return forms
 
-    def _settings(self) -> list[tuple[Sequence[Fact], Sequence[Fact], list[Fact]]]:
-        """Substitutions, facts and results to cite: from the dual, and from the bare KKT conditions."""
-        known = self._stationarity
-        if known is None:
-            return [((), (), [])]
-        results = [equation.fact for equation in known.results]
-        settings = [(known.substitutions, known.facts, results)]
-        if known.substitutions:
-            settings.append(((), known.equations, [f for f in results if not self._bench.theorem(f).is_conditional]))
-        return list(settings)
+    def _fact_sets(self) -> list[_FactSet]:
+        """List what a search may start from: the dual with the eliminated unknowns, and then the bare conditions."""
+        stationarity = self._stationarity
+        if stationarity is None:
+            return [_FactSet((), (), [])]
+        results = [equation.fact for equation in stationarity.results]
+        fact_sets = [_FactSet(stationarity.substitutions, stationarity.facts, results)]
+        if stationarity.substitutions:
+            unconditional = [fact for fact in results if not self._workbench.theorem(fact).is_conditional]
+            fact_sets.append(_FactSet((), stationarity.equations, unconditional))
+        return fact_sets
 
     def _slackness(self, sides: Sides) -> Iterator[Fact]:
-        return slackness_at(self._bench.scope, self._stationarity.complements if self._stationarity else (), sides)
+        complements = self._stationarity.complements if self._stationarity else ()
+        return slackness_facts(self._workbench.scope, complements, sides)
 
-    def _provers(self) -> Iterator[tuple[Prover, Sides]]:
+    # From equations
+
+    def _prove_by_equations(self, thoroughly: bool) -> Theorem | None:
+        """Return the best of the proofs that are found: one without conditions, and then a short one."""
+        theorems = []
+        for prover, sides in self._equation_provers():
+            proof = prover.prove(self._question.claim.name, sides.left, sides.right, thoroughly)
+            theorem = certified(proof, sides, prover.premises)
+            if theorem is None:
+                continue
+            theorems.append(theorem)
+            if not theorem.is_conditional and (thoroughly or _length(theorem) <= _SHORT_PROOF):
+                break
+        return min(theorems, key=lambda theorem: (theorem.is_conditional, _length(theorem)), default=None)
+
+    def _equation_provers(self) -> Iterator[tuple[Prover, Sides]]:
+        """Yield a prover for each form of the goal and each set of facts, with the sides in that form."""
+        given = self._question.hypotheses
         for sides in self._forms(self._question.goal):
-            for substitutions, facts, cited in self._settings():
+            for fact_set in self._fact_sets():
                 try:
-                    known = [*facts, *self._slackness(sides)]
-                    premises = self._bench.premises(sides, self._question.hypotheses, substitutions, known)
+                    facts = [*fact_set.facts, *self._slackness(sides)]
+                    premises = self._workbench.premises(sides, given, fact_set.substitutions, facts)
                 except Refusal:
                     continue
-                yield Prover(replace(premises, results=cited), *sides), sides
+                yield Prover(replace(premises, results=fact_set.results), *sides), sides
 
-    def remainder(self) -> Lowered:
-        provers = self._provers() if self._order is Order.EQUAL else ()
-        rest = next(filter(None, (prover.simplified(a - b) for prover, (a, b) in provers)), None)
-        return self._bench.stated(*polys.by_sign(self._bench.named(rest))) if rest else self._question.goal
+    # From inequalities
 
-    def _inequalities(self) -> tuple[list[Relation], list[Relation]]:
-        """Those that the file assumes, and those of the claim. A positive name is among the signs already."""
-        problem, question = self._bench.problem, self._question
-        bounds = [symbol.bound for symbol in problem.scope.symbols.values() if symbol.bound]
-        assumed = [own for own in problem.assumptions if not (own in bounds and own.operator is Sense.GREATER)]
-        first, second = (
-            [own for own in relations if own.operator in INEQUALITIES]
-            for relations in (assumed, (*question.claim.premises, *question.presumed))
-        )
-        return first, second
-
-    def _may_take_inequalities(self) -> bool:
-        has_complements = self._stationarity and self._stationarity.complements
-        return bool(has_complements or any(self._inequalities()) or RELU.among(self._question.goal.slack.letters()))
-
-    def by_order(self, effort: Effort) -> Theorem | None:
-        goal, found = self._question.goal, None
+    def prove_by_inequalities(self, effort: Effort) -> Theorem | None:
+        """Return the first proof that has no conditions, or else the first that has some."""
+        goal = self._question.goal
+        conditional = None
         for sides in self._forms(Lowered(goal.relation, *goal.ordered)):
-            for substitutions, facts, _ in reversed(self._settings()):
+            for fact_set in reversed(self._fact_sets()):
                 try:
-                    prover = OrderProver(self._premises(sides, substitutions, facts), *sides)
+                    prover = OrderProver(self._premises_with_bounds(sides, fact_set), *sides)
                 except Refusal:
                     continue
-                fact = prover.prove(self._question.claim.name, *sides, self._order, effort)
-                theorem = certified(fact, sides, prover.premises, self._order)
+                proof = prover.prove(self._question.claim.name, sides.left, sides.right, self._order, effort)
+                theorem = certified(proof, sides, prover.premises, self._order)
                 if theorem and not theorem.is_conditional:
                     return theorem
-                found = found or theorem
-        return found
+                conditional = conditional or theorem
+        return conditional
 
-    def _premises(self, sides: Sides, substitutions: Sequence[Fact], facts: Sequence[Fact]) -> Premises:
-        scope, known = self._bench.scope, self._stationarity
-        assumed, given = (list(map(Lowering(scope.trial()).relation, own)) for own in self._inequalities())
-        facts = [*facts, *self._slackness(sides), *(known.inequalities if known else ())]
-        assumed, given = [*self._bench.problem.hypotheses, *assumed], [*self._question.hypotheses, *given]
-        return gather_bounds(scope, sides, assumed, given, substitutions, facts)
+    def _has_inequalities_to_use(self) -> bool:
+        """Tell whether inequalities could prove an equation: some are known, or the goal holds a relu."""
+        if self._stationarity and self._stationarity.complements:
+            return True
+        if self._assumed_inequalities() or self._given_inequalities():
+            return True
+        return bool(RELU.among(self._question.goal.slack.letters()))
+
+    def _assumed_inequalities(self) -> list[Relation]:
+        """List the file's inequalities. A name that is declared positive is among the signs already."""
+        problem = self._workbench.problem
+        bounds = [symbol.bound for symbol in problem.scope.symbols.values() if symbol.bound]
+        declared_positive = [bound for bound in bounds if bound.operator is Sense.GREATER]
+        inequalities = [relation for relation in problem.assumptions if relation.operator in INEQUALITIES]
+        return [relation for relation in inequalities if relation not in declared_positive]
+
+    def _given_inequalities(self) -> list[Relation]:
+        """List the inequalities that the claim is given, and those that its roots presume."""
+        relations = (*self._question.claim.premises, *self._question.presumed)
+        return [relation for relation in relations if relation.operator in INEQUALITIES]
+
+    def _premises_with_bounds(self, sides: Sides, fact_set: _FactSet) -> Premises:
+        assumed = [*self._workbench.problem.hypotheses, *self._lowered(self._assumed_inequalities())]
+        given = [*self._question.hypotheses, *self._lowered(self._given_inequalities())]
+        facts = [*fact_set.facts, *self._slackness(sides)]
+        if self._stationarity:
+            facts += self._stationarity.inequalities
+        return gather_bounds(self._workbench.scope, sides, assumed, given, fact_set.substitutions, facts)
+
+    def _lowered(self, relations: list[Relation]) -> list[Lowered]:
+        lowering = Lowering(self._workbench.scope.trial())
+        return [lowering.relation(relation) for relation in relations]
 
 
 def _length(theorem: Theorem) -> int:
-    """The monomials that the last step writes down."""
+    """Count the monomials that the proof's last step writes down."""
     return sum(len(term.fact.poly.terms) for term in theorem.claim.terms or ())

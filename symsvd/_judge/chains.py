@@ -1,50 +1,89 @@
-"""The steps of certificates as chains of equalities that a reader can follow."""
+"""Lays out the steps of certificates as chains of equalities that a reader can follow.
+
+A certificate says only that left - right is a sum of terms, each a multiple of an earlier fact. A chain starts at the
+left side and subtracts a few of those terms on each line. The checker confirms every line.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Iterable
+from typing import NamedTuple
 
-from symsvd._checker.algebra import Poly, total
+from symsvd._checker.algebra import Monomial, Poly, total
 from symsvd._checker.certificate import Fact, Term, check
 from symsvd._checker.order import Order
 from symsvd._checker.signs import Signs
 from symsvd._judge.findings import Judgement
-from symsvd._judge.proof_step import Chains, Link, without
-from symsvd._judge.termwise_proof import blackboard_proof
+from symsvd._judge.proof_step import Chains, Link, subtract_keeping_order
+from symsvd._judge.termwise_proof import termwise_proof
 from symsvd._model.functions.matrices import COL, EYE, ZEROS
+from symsvd._model.scope import Scope
 from symsvd._printing.checked_printer import Raising
 from symsvd._record import Record
 from symsvd._syntax import tree
 from symsvd._syntax.tree import Call
 
 _MOST_TERMS_ON_A_LINE = 12
-_MOST_STEPS_WITH_CHAINS = 24
+# In a proof with more lemmas, only those that are inequalities get a chain.
+_MOST_LEMMAS_WITH_CHAINS = 24
+
+
+class _Proof(NamedTuple):
+    """A proved fact, with the scope in which it is printed."""
+
+    claim: Fact
+    scope: Scope
+    has_premises: bool
+
+
+class _PendingTerm(NamedTuple):
+    """A term of a certificate that the chain has yet to subtract, with its value."""
+
+    term: Term
+    value: Poly
 
 
 def chains_for(record: Record, judgements: Iterable[Judgement]) -> Chains:
-    """For each proof its last step, and its lemmas if they are few."""
-    proofs = [(own.theorem.claim, own.question.scope, not own.claim.premises) for own in judgements if own.theorem]
-    if record.stationarity and record.stationarity.value:
-        proofs.append((record.stationarity.value.fact, record.scope, True))
-    shown = {own for e in (record.stationarity.results if record.stationarity else ()) for own in e.fact.support()}
+    """Make a chain for the last step of each proof, and for its lemmas if they are few.
+
+    The proofs are those of the judgements, and that of the objective's value.
+    """
+    proofs = [
+        _Proof(judgement.theorem.claim, judgement.question.scope, bool(judgement.claim.premises))
+        for judgement in judgements
+        if judgement.theorem
+    ]
+    in_derivation: set[Fact] = set()
+    if stationarity := record.stationarity:
+        if stationarity.value:
+            proofs.append(_Proof(stationarity.value.fact, record.scope, has_premises=False))
+        for equation in stationarity.results:
+            in_derivation.update(equation.fact.support())
     chains: dict[Fact, list[Link]] = {}
-    for claim, scope, is_of_every_solution in proofs:
-        if is_of_every_solution and claim.order is Order.EQUAL and (found := blackboard_proof(record, claim)):
-            chains |= found
-            continue
-        lemmas = [step for step in claim.support()[:-1] if (step.terms or step.parts) and step not in shown]
-        for step in (claim, *(own for own in lemmas if own.parts or len(lemmas) <= _MOST_STEPS_WITH_CHAINS)):
-            chains[step] = _chain(step, partial(fits_a_line, Raising(scope)))
+    for proof in proofs:
+        chains |= _chains_of_proof(record, proof, in_derivation)
     return chains
 
 
+def _chains_of_proof(record: Record, proof: _Proof, in_derivation: set[Fact]) -> dict[Fact, list[Link]]:
+    """Lay out one proof. A lemma that the derivation shows already gets no chain."""
+    claim = proof.claim
+    if not proof.has_premises and claim.order is Order.EQUAL and (termwise := termwise_proof(record, claim)):
+        return termwise
+    *earlier_facts, _ = claim.support()
+    lemmas = [fact for fact in earlier_facts if (fact.terms or fact.parts) and fact not in in_derivation]
+    if len(lemmas) > _MOST_LEMMAS_WITH_CHAINS:
+        lemmas = [lemma for lemma in lemmas if lemma.parts]
+    return {fact: _chain(fact, Raising(proof.scope)) for fact in (claim, *lemmas)}
+
+
 def fits_a_line(raising: Raising, poly: Poly) -> bool:
+    """Tell whether the polynomial is short and readable enough to be a line of a proof."""
     return len(poly.terms) <= _MOST_TERMS_ON_A_LINE and is_readable(raising, poly)
 
 
 def is_readable(raising: Raising, poly: Poly) -> bool:
-    """Whether it prints without the basis vectors and blocks that only serve to place components."""
+    """Tell whether it prints without the basis vectors and blocks that only serve to place components."""
     for node in tree.walk(raising.matrix(poly)):
         match node:
             case tree.Verbatim() | Call(ZEROS.name) | Call(COL.name, (Call(EYE.name), _)):
@@ -52,44 +91,54 @@ def is_readable(raising: Raising, poly: Poly) -> bool:
     return True
 
 
-def _chain(step: Fact, is_printable: Callable[[Poly], bool]) -> list[Link]:
-    """From the step's left side to its right side, both times its factors. The first link has no reason."""
-    current, target = step.expanded_sides()
-    for factor in step.factors:
-        current, target = factor.value * current, factor.value * target
-    waiting = [(term, value) for term in step.terms or () if (value := term.value())]
-    links, reasons = [Link(current, ())], list[Term]()
-    while waiting:
-        now = _of_one_fact(current, waiting, _next_terms(current, target, [value for _, value in waiting]))
-        current = without(current, [waiting[n][1] for n in now])
-        reasons += [waiting[n][0] for n in now]
-        waiting = [item for n, item in enumerate(waiting) if n not in now]
-        if not waiting or (is_printable(current) and current != links[-1].value):
-            check(Fact("a line of a proof", links[-1].value, current, tuple(reasons)), Signs())
-            links.append(Link(current, tuple(dict.fromkeys(term.fact for term in reasons))))
-            reasons = []
-    return links
+def _chain(fact: Fact, raising: Raising) -> list[Link]:
+    """Go from the fact's left side to its right side, both times the factors that its proof cancels."""
+    current, target = fact.expanded_sides()
+    for factor in fact.factors:
+        current = factor.value * current
+        target = factor.value * target
+    with_values = [_PendingTerm(term, term.value()) for term in fact.terms or ()]
+    pending = [candidate for candidate in with_values if candidate.value]
+    chain = [Link(current, ())]
+    # The terms that were subtracted since the last line that is shown.
+    used: list[Term] = []
+    while pending:
+        positions = _best_of_one_fact(current, pending, _useful_terms(current, target, pending))
+        current = subtract_keeping_order(current, [pending[position].value for position in positions])
+        used += [pending[position].term for position in positions]
+        pending = [candidate for position, candidate in enumerate(pending) if position not in positions]
+        if not pending or (fits_a_line(raising, current) and current != chain[-1].value):
+            check(Fact("a line of a proof", chain[-1].value, current, tuple(used)), Signs())
+            chain.append(Link(current, tuple(dict.fromkeys(term.fact for term in used))))
+            used = []
+    return chain
 
 
-def _of_one_fact(current: Poly, waiting: list[tuple[Term, Poly]], ready: set[int]) -> set[int]:
-    """A line takes one idea: the fact that leaves the shortest."""
-    groups: dict[Fact, set[int]] = {}
-    for n in sorted(ready):
-        groups.setdefault(waiting[n][0].fact, set()).add(n)
-    return min(
-        groups.values(), key=lambda own: len((current - total(current.shape, (waiting[n][1] for n in own))).terms)
-    )
-
-
-def _next_terms(current: Poly, target: Poly, values: list[Poly]) -> set[int]:
-    """The terms that use up something now on the page; failing that, those that bring in the target."""
+def _useful_terms(current: Poly, target: Poly, pending: list[_PendingTerm]) -> list[int]:
+    """List the positions of the terms that use up something now on the page; else of those that bring in the target."""
     surplus = (current - target).terms
-    for visible in (current.terms.keys() & surplus.keys(), surplus.keys()):
-        found = {
-            n
-            for n, value in enumerate(values)
-            if any(m in visible and c * surplus[m] > 0 for m, c in value.terms.items())
-        }
-        if found:
-            return found
-    return set(range(len(values)))
+
+    def reduces_surplus(value: Poly, monomials: set[Monomial]) -> bool:
+        return any(
+            monomial in monomials and coefficient * surplus[monomial] > 0
+            for monomial, coefficient in value.terms.items()
+        )
+
+    for monomials in (current.terms.keys() & surplus.keys(), set(surplus)):
+        useful = [position for position, (_, value) in enumerate(pending) if reduces_surplus(value, monomials)]
+        if useful:
+            return useful
+    return list(range(len(pending)))
+
+
+def _best_of_one_fact(current: Poly, pending: list[_PendingTerm], useful: list[int]) -> set[int]:
+    """Pick from the useful positions those of the one fact that leaves the shortest line, as a line takes one idea."""
+    by_fact: dict[Fact, set[int]] = {}
+    for position in useful:
+        by_fact.setdefault(pending[position].term.fact, set()).add(position)
+
+    def length_after(positions: set[int]) -> int:
+        subtracted = total(current.shape, (pending[position].value for position in positions))
+        return len((current - subtracted).terms)
+
+    return min(by_fact.values(), key=length_after)

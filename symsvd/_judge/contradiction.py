@@ -1,4 +1,7 @@
-"""Refuses hypotheses from which it follows, by a checked proof, that something surely nonzero is zero."""
+"""Refuses hypotheses from which it follows, by a checked proof, that something surely nonzero is zero.
+
+Anything can be proved from such hypotheses, so a verdict under them would say nothing.
+"""
 
 from __future__ import annotations
 
@@ -19,35 +22,49 @@ from symsvd._search.proofs.prover import Prover
 from symsvd._syntax.printer import text
 
 
-def refuse_contradiction(bench: Workbench, given: Sequence[Lowered], kkt: Sequence[Fact], span: Span) -> None:
-    assumed = bench.scope.assumed
-    premises = bench.premises([*assumed.nonzero, *polys.of_letters(assumed.written)], given, (), kkt)
-    for fact in _consequences(premises, list(bench.scope.sizes), SQRT.among(assumed.written)):
-        if _cannot_vanish(fact.poly, premises.signs):
-            theorem = certified(fact, (fact.left, fact.right), premises)
-            if theorem and not theorem.is_conditional:
-                implied = text(bench.stated(*polys.by_sign(fact.poly)).relation)
-                cause = "the hypotheses contradict each other: they"
-                if any(hypothesis.gradient for hypothesis in theorem.hypotheses):
-                    cause = "the problem has no stationary point: its conditions"
-                raise ProblemError(f"{cause} imply {implied}, which cannot hold", span)
+def refuse_contradiction(workbench: Workbench, given: Sequence[Lowered], kkt: Sequence[Fact], span: Span) -> None:
+    """Raise a `ProblemError` at the span if the assumptions, `given` and `kkt` are proved to be contradictory."""
+    assumed = workbench.scope.assumed
+    premises = workbench.premises([*assumed.nonzero, *polys.of_letters(assumed.written)], given, (), kkt)
+    for fact in _consequences(premises, list(workbench.scope.sizes), SQRT.among(assumed.written)):
+        if not _cannot_vanish(fact.poly, premises.signs):
+            continue
+        theorem = certified(fact, (fact.left, fact.right), premises)
+        if theorem is None or theorem.is_conditional:
+            continue
+        implied = text(workbench.stated(*polys.by_sign(fact.poly)).relation)
+        if any(hypothesis.gradient for hypothesis in theorem.hypotheses):
+            cause = "the problem has no stationary point: its conditions"
+        else:
+            cause = "the hypotheses contradict each other: they"
+        raise ProblemError(f"{cause} imply {implied}, which cannot hold", span)
 
 
 def _consequences(premises: Premises, sizes: list[Space], roots: list[Letter]) -> Iterator[Fact]:
-    """What completion finds; what the bounded values reduce to; and that a vector of ones is zero, if it is."""
+    """Yield the equations among which a contradiction is sought.
+
+    They are what completion finds, what each nonzero value reduces to, and that a vector of ones is zero if it is.
+    """
     positive = sorted(premises.signs.positive.union(roots))
-    bounded = [*premises.signs.nonzero, *polys.of_letters(positive)]
+    nonzero_values = [*premises.signs.nonzero, *polys.of_letters(positive)]
     # Without signs no scalar is a mere coefficient, so equations between parameters are combined too.
-    prover = Prover(replace(premises, signs=Signs()), *bounded)
+    prover = Prover(replace(premises, signs=Signs()), *nonzero_values)
     yield from prover.consequences()
-    yield from filter(None, (prover.prove("", poly, prover.simplified(poly)) for poly in bounded))
+    for value in nonzero_values:
+        if fact := prover.prove("", value, prover.simplified(value)):
+            yield fact
     vectors = [polys.ones(size) for size in sizes]
     prover = Prover(premises, *vectors)
-    yield from filter(None, (prover.prove("", vector, polys.zero_like(vector)) for vector in vectors))
+    for vector in vectors:
+        if fact := prover.prove("", vector, polys.zero_like(vector)):
+            yield fact
 
 
 def _cannot_vanish(poly: Poly, signs: Signs) -> bool:
+    """Tell whether the signs show that it is not zero. D 1 is judged by the diagonal D, and c I by the scalar c."""
     poly = polys.as_diagonal(poly) or poly
     poly = polys.scalar_multiple(poly) or poly
     poly = scalars(polys.denominators(poly)) * poly
-    return signs.is_nonzero(poly) if poly.is_scalar else signs.is_positive(poly) or signs.is_positive(-poly)
+    if poly.is_scalar:
+        return signs.is_nonzero(poly)
+    return signs.is_positive(poly) or signs.is_positive(-poly)

@@ -1,4 +1,4 @@
-"""What the judge finds. Nothing here changes."""
+"""The types of what the judge finds. Nothing here changes once it is made."""
 
 from __future__ import annotations
 
@@ -20,21 +20,27 @@ from symsvd._syntax.tree import Node, Relation
 
 
 class Outcome(StrEnum):
+    """The four verdicts."""
+
+    # The checker accepted a proof that needs only what the file and the claim assume.
     PROVED = auto()
+    # The checker accepted a proof that needs more, such as that a divisor is not zero.
     CONDITIONAL = auto()
+    # The claim is false at exact values at which all its hypotheses hold.
     REFUTED = auto()
     UNDECIDED = auto()
 
 
 class NearMiss(NamedTuple):
-    """How a wrong claim differs from a derived equation, such as by "a sign"."""
+    """The derived equation that a wrong claim was probably meant to be."""
 
+    # What the two differ by, in words such as "a sign".
     difference: str
     equation: Derived
 
 
 class Rescaling(NamedTuple):
-    """A wrong claim is proved with the images, which are multiples of the multipliers, in their places."""
+    """A change of the multipliers under which a wrong claim is proved: each is replaced by its image, a multiple."""
 
     multipliers: tuple[Node, ...]
     images: tuple[Node, ...]
@@ -42,14 +48,18 @@ class Rescaling(NamedTuple):
 
 @dataclass(frozen=True)
 class Judgement:
+    """The verdict on one claim, with its evidence."""
+
     question: Question
     outcome: Outcome
     theorem: Theorem | None = None
+    # What the theorem needs and nobody assumed.
     conditions: tuple[Lowered, ...] = ()
     counterexample: Counterexample | None = None
     # What is left of an undecided claim.
     remainder: Lowered | None = None
     near_miss: NearMiss | None = None
+    # Whether the claim's hypotheses and conditions were seen to hold together somewhere.
     has_witness: bool = True
     rescaling: Rescaling | None = None
     # The file's assumptions that bear on the proof.
@@ -61,12 +71,14 @@ class Judgement:
 
     @property
     def is_as_stated(self) -> bool:
-        return self.outcome is (Outcome.PROVED if self.claim.stance is Stance.PROVE else Outcome.REFUTED)
+        """Tell whether the verdict is the one that the author asked for."""
+        expected = Outcome.PROVED if self.claim.stance is Stance.PROVE else Outcome.REFUTED
+        return self.outcome is expected
 
 
 @dataclass(frozen=True)
 class Residue:
-    """What is left of a `when`; nothing, if it always holds."""
+    """The answer to a `when`: the equation that is left of it, or None if it always holds."""
 
     question: Question
     remainder: Lowered | None
@@ -74,50 +86,59 @@ class Residue:
 
 @dataclass(frozen=True)
 class MapKernel:
-    """The space in which two feature maps meet, and their inner product, simplified."""
+    """The kernel that two given feature maps induce."""
 
     name: str
+    # The space in which the two maps meet.
     space: Space
+    # Their inner product as it is written, and as it simplifies.
     equation: Relation
     theorem: Theorem
-    # Whether it is symmetric, and positive semidefinite, where both maps take the same points.
+    # Whether it is symmetric, and positive semidefinite. Both are None unless the two maps take the same points.
     symmetric: Outcome | None = None
     semidefinite: Outcome | None = None
 
     @property
     def outcomes(self) -> dict[str, Outcome]:
+        """Give the verdict on each property that was asked about, by its name in words."""
         named = {"symmetric": self.symmetric, "positive semidefinite": self.semidefinite}
         return {name: outcome for name, outcome in named.items() if outcome}
 
 
 @dataclass(frozen=True)
 class Convexity:
-    """Whether the problem is convex for all inputs that the file allows."""
+    """The verdict on whether the problem is convex for all inputs that the file allows."""
 
     outcome: Outcome
-    # That the terms of second degree are not negative: the objective's under None, and each constraint's.
+    # The verdicts on the sign of the terms of second degree: the objective's under None, and each constraint's under
+    # its multiplier.
     judgements: Mapping[Letter | None, Judgement] = field(default_factory=dict)
+    # The multiplier of a quadratic equation among the constraints, if that is why the problem is not convex.
     curved_equation: Letter | None = None
-    # Whether that was proved in all directions, and not only along the equations. The Lagrangian is then convex too.
+    # Whether it was proved in all directions, and not only along the equations. The Lagrangian is then convex too.
     in_all_directions: bool = False
 
 
 class Pointwise(NamedTuple):
-    """The relation holds at each index at which the conditions do."""
+    """A relation that holds at each index at which the conditions in `where` do."""
 
     where: tuple[Relation, ...]
     relation: Relation
 
 
 class Margin(NamedTuple):
-    """What one constraint says of some variables where it is tight, and elsewhere."""
+    """What one constraint says of the biases in it."""
 
     biases: tuple[Letter, ...]
+    # The equation at the points where the constraint is tight.
     tight: Pointwise
+    # The inequalities at the other points.
     limits: tuple[Pointwise, ...]
 
 
 class Optimality(NamedTuple):
+    """What is known of a problem's optimum, beyond the KKT conditions."""
+
     # None for a problem that asks for stationary points.
     convexity: Convexity | None
     margins: tuple[Margin, ...]
@@ -141,25 +162,22 @@ class Findings:
 
     @property
     def first_wrong(self) -> Judgement | None:
-        """The first of the author's claims that is false."""
-        return next(
-            (j for j in self.judgements if j.claim.stance is Stance.PROVE and j.outcome is Outcome.REFUTED), None
-        )
+        """Find the first claim that the author wanted proved and that is false."""
+        for judgement in self.judgements:
+            if judgement.claim.stance is Stance.PROVE and judgement.outcome is Outcome.REFUTED:
+                return judgement
+        return None
 
     @property
     def theorems(self) -> list[Theorem]:
         return [judgement.theorem for judgement in self.judgements if judgement.theorem]
 
     def symbols(self, scope: Scope) -> list[tuple[Symbol, Scope]]:
-        """Those of the derivation's scope and then those that the claims added, each with where it is known."""
-        scopes = [
-            scope,
-            *(own.question.scope for own in self.residues),
-            *(own.question.scope for own in self.judgements),
-        ]
-        return [
-            (symbol, own)
-            for own in scopes
-            for symbol in own.symbols.values()
-            if own is scope or symbol.name not in scope.symbols
-        ]
+        """List the symbols of the derivation's scope and then those that claims added, each with its scope."""
+        listed = [(symbol, scope) for symbol in scope.symbols.values()]
+        questions = [residue.question for residue in self.residues]
+        questions += [judgement.question for judgement in self.judgements]
+        for question in questions:
+            added = [symbol for symbol in question.scope.symbols.values() if symbol.name not in scope.symbols]
+            listed += [(symbol, question.scope) for symbol in added]
+        return listed

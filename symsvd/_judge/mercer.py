@@ -1,8 +1,9 @@
-"""The two questions that make a function of two points a kernel in Mercer's sense."""
+"""Poses the two questions that make a function of two points a kernel in Mercer's sense."""
 
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from symsvd._errors import ProblemError
 from symsvd._model.bounded_expansion import Refusal
@@ -15,37 +16,58 @@ from symsvd._syntax import tree
 from symsvd._syntax.tree import Call, Node, Relation, Sense
 
 
-def mercer_questions(scope: Scope, name: str) -> tuple[Question, ...]:
-    """Whether a kernel, or a map with itself, is symmetric and semidefinite on its first set of points.
+class MercerQuestions(NamedTuple):
+    """The claims that a Gram matrix is symmetric, and that it is positive semidefinite."""
 
-    There are none if its two sides do not take the same points.
+    symmetric: Question
+    semidefinite: Question
+
+
+def mercer_questions(scope: Scope, name: str) -> MercerQuestions | None:
+    """Pose the questions for a kernel, or for a feature map with itself, on its first set of points.
+
+    Return None if its two sides do not take the same points.
     """
-    scope, function = scope.child(), scope.functions.get(name)
+    scope = scope.child()
+    function = scope.functions.get(name)
     if function is None:
-        return ()
-    first = function.parameters[0]
-    [own] = scope.axes(first.indices)
-    indices = tuple(scope.indices_on(scope.space_of(own))[:2])
-    points = [tree.substituted(first, {}, {own: index}) for index in indices]
-    if not points[1:]:
-        return ()
-    entry: Node = Call(name, tuple(points), function.indices)
+        return None
+    declared_point = function.parameters[0]
+    [declared_index] = scope.axes(declared_point.indices)
+    indices = tuple(scope.indices_on(scope.space_of(declared_index))[:2])
+    if len(indices) < 2:
+        return None
+    points = tuple(tree.substituted(declared_point, {}, {declared_index: index}) for index in indices)
+    entry: Node
     if function.role is Role.FEATURE:
         left, right = (Call(name, (point,), function.indices) for point in points)
         entry = tree.Product((tree.Transpose(left), right))
+    else:
+        entry = Call(name, points, function.indices)
+    gram = _declare_gram_matrix(scope, entry, indices)
+    if gram is None:
+        return None
+
+    def question(relation: Relation) -> Question:
+        claim = Claim(Stance.PROVE, name, relation, given=())
+        return replace(posed(claim, scope.child()), presumed=scope.assumed.listed)
+
+    return MercerQuestions(
+        symmetric=question(Relation(gram.entry, gram.at(indices[::-1]))),
+        semidefinite=question(Relation(gram.at(), tree.ZERO, Sense.SEMIDEFINITE)),
+    )
+
+
+def _declare_gram_matrix(scope: Scope, entry: Node, axes: tuple[str, ...]) -> Symbol | None:
+    """Add a name for the matrix that has this entry at the two indices. Return None if the entry has no meaning."""
     members = tuple(member.name for member in scope.members(tree.free_indices(entry)))
-    gram, lowering = scope.unused_name("G"), Lowering(scope)
+    indices = (*members, *axes)
+    name = scope.unused_name("G")
+    lowering = Lowering(scope)
     try:
-        stack = lowering.indices.named_stack(lowering.lower(entry), (*members, *indices), gram, entry)
+        stack = lowering.indices.named_stack(lowering.lower(entry), indices, name, entry)
     except (ProblemError, Refusal):
-        return ()
-    known = scope.symbols.get(gram)
-    symbol = scope.add(Symbol(gram, Role.DEFINED, stack, (*members, *indices), known.letter if known else None, entry))
-    relations = (
-        Relation(symbol.entry, symbol.at(indices[::-1])),
-        Relation(symbol.at(), tree.ZERO, Sense.SEMIDEFINITE),
-    )
-    presumed = scope.assumed.listed
-    return tuple(
-        replace(posed(Claim(Stance.PROVE, name, own, ()), scope.child()), presumed=presumed) for own in relations
-    )
+        return None
+    # An entry that has no matrix form has just been given a letter under that name.
+    letter = scope.symbols[name].letter if name in scope.symbols else None
+    return scope.add(Symbol(name, Role.DEFINED, stack, indices, letter, entry))

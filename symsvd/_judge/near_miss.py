@@ -1,55 +1,86 @@
-"""Finds the derived equation that a wrong claim was probably meant to be."""
+"""Finds the derived equation that a wrong claim was probably meant to be. It is a hint, and proves nothing."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterable
-from fractions import Fraction
+from enum import Enum
 
-from symsvd._checker.algebra import Letter, Monomial, Poly, letters_in, scalars
+from symsvd._checker.algebra import Letter, Monomial, Poly, Word, letters_in, scalars
 from symsvd._checker.members import opened
 from symsvd._judge.findings import NearMiss
 from symsvd._model import polynomials as polys
 from symsvd._model.matching import core, summand
-from symsvd._model.polynomials import atoms_of
 from symsvd._record import Derived
 
 
-def near_miss(goal: Poly, derived: Iterable[Derived], unknowns: Collection[Letter]) -> NearMiss | None:
-    """How the goal differs from the nearest equation, if only by a sign, a factor or a transpose."""
-    found = []
-    for equation in derived:
-        for own in (equation.fact.poly, equation.fact.poly.T):
-            if goal and (difference := _difference(goal, own, unknowns)):
-                found.append(NearMiss(difference, equation))
-    order = ("a sign", "a factor", "a transpose or the order of factors", "a diagonal factor")
-    return min(found, key=lambda item: order.index(item.difference), default=None)
+class _Slip(Enum):
+    """The ways in which a claim may differ from an equation, from the smallest, in the words that a reader sees."""
+
+    SIGN = "a sign"
+    FACTOR = "a factor"
+    ORDER = "a transpose or the order of factors"
+    DIAGONAL = "a diagonal factor"
 
 
-def _difference(goal: Poly, known: Poly, unknowns: Collection[Letter]) -> str | None:
-    atoms = atoms_of(*(body for poly in (goal, known) for _, body in opened(poly)))
-    free = {a for a in atoms if polys.is_size(a) or (a[0].is_scalar and not polys.is_one_of(a[0], unknowns))}
-
-    def skeleton(poly: Poly, with_diagonals: bool) -> Counter[tuple[Letter, ...]]:
-        kept = (
-            [x.base for x in letters_in(core(summand(monomial)[1], free)) if with_diagonals or not x.is_diagonal]
-            for monomial in poly.terms
-        )
-        return Counter(tuple(sorted(letters)) for letters in kept)
-
-    def by_core(poly: Poly) -> dict[Monomial, tuple[Monomial, Fraction]]:
-        summands = ((summand(monomial)[1], c) for monomial, c in poly.terms.items())
-        return {core(monomial, free): (monomial, c) for monomial, c in summands}
-
-    if skeleton(goal, False) != skeleton(known, False):
+def find_near_miss(goal: Poly, equations: Iterable[Derived], unknowns: Collection[Letter]) -> NearMiss | None:
+    """Find the first equation that differs least from `goal = 0`, if only by a sign, a factor or a transpose."""
+    if not goal:
         return None
-    if skeleton(goal, True) != skeleton(known, True):
-        return "a diagonal factor"
-    own, other = by_core(goal), by_core(known)
-    if own.keys() != other.keys():
-        return "a transpose or the order of factors"
-    ratios = {scalars(own[key][0][0], own[key][1]) * polys.reciprocal(Poly(*known.shape, [other[key]])) for key in own}
+    first_by_slip: dict[_Slip, Derived] = {}
+    for equation in equations:
+        for row in (equation.fact.poly, equation.fact.poly.T):
+            if slip := _slip_between(goal, row, unknowns):
+                first_by_slip.setdefault(slip, equation)
+    for slip in _Slip:
+        if slip in first_by_slip:
+            return NearMiss(slip.value, first_by_slip[slip])
+    return None
+
+
+def _slip_between(goal: Poly, row: Poly, unknowns: Collection[Letter]) -> _Slip | None:
+    """Name the difference between two rows. Return None if they are unrelated, or are multiples of each other."""
+    known = _known_scalars([goal, row], unknowns)
+    if _skeleton(goal, known, with_diagonals=False) != _skeleton(row, known, with_diagonals=False):
+        return None
+    if _skeleton(goal, known, with_diagonals=True) != _skeleton(row, known, with_diagonals=True):
+        return _Slip.DIAGONAL
+    goal_scalars = _scalars_by_core(goal, known)
+    row_scalars = _scalars_by_core(row, known)
+    if goal_scalars.keys() != row_scalars.keys():
+        return _Slip.ORDER
+    ratios = {scalar * polys.reciprocal(row_scalars[term]) for term, scalar in goal_scalars.items()}
     if len(ratios) == 1:
         return None
-    first = next(iter(ratios))
-    return "a sign" if ratios == {first, -first} else "a factor"
+    ratio = next(iter(ratios))
+    return _Slip.SIGN if ratios == {ratio, -ratio} else _Slip.FACTOR
+
+
+def _known_scalars(rows: list[Poly], unknowns: Collection[Letter]) -> set[Word]:
+    """Collect the atoms that are sizes or known scalars, also inside sums over members."""
+    atoms = polys.atoms_of(*(body for row in rows for _, body in opened(row)))
+    return {
+        atom for atom in atoms if polys.is_size(atom) or (atom[0].is_scalar and not polys.is_one_of(atom[0], unknowns))
+    }
+
+
+def _skeleton(row: Poly, known: set[Word], with_diagonals: bool) -> Counter[tuple[Letter, ...]]:
+    """Count the row's terms by the letters in them, whatever their order, their transposes and the known scalars."""
+    counts: Counter[tuple[Letter, ...]] = Counter()
+    for monomial in row.terms:
+        _, summed = summand(monomial)
+        letters = [
+            letter.base for letter in letters_in(core(summed, known)) if with_diagonals or not letter.is_diagonal
+        ]
+        counts[tuple(sorted(letters))] += 1
+    return counts
+
+
+def _scalars_by_core(row: Poly, known: set[Word]) -> dict[Monomial, Poly]:
+    """Give the scalar part of each term, under what is left of the term without its known scalars."""
+    by_core = {}
+    for monomial, coefficient in row.terms.items():
+        _, summed = summand(monomial)
+        atoms, _ = summed
+        by_core[core(summed, known)] = scalars(atoms, coefficient)
+    return by_core

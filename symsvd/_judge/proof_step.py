@@ -1,16 +1,16 @@
-"""A line of a proof."""
+"""The steps in which a proof is printed: a chain of equalities, with reasons for each."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from symsvd._checker.algebra import Poly, total
+from symsvd._checker.algebra import Monomial, Poly, total
 from symsvd._checker.certificate import Fact
 
 
 class Link(NamedTuple):
-    """What the expression before it equals, and by which facts."""
+    """One line of a chain a = b = c: what the line before it equals, and by which facts. The first has no reasons."""
 
     value: Poly
     reasons: tuple[Fact, ...]
@@ -20,22 +20,30 @@ class Link(NamedTuple):
     parts: tuple[Poly, ...] = ()
 
 
+# For each fact whose proof is printed, the chain from its left side to its right side.
 Chains = Mapping[Fact, Sequence[Link]]
 
 
-def rearranges(step: Fact) -> Fact | None:
-    """The one fact that the step is a scalar multiple of, if there is one."""
-    if len(step.terms or ()) != 1 or step.factors or not step.terms:
+def rearranges(fact: Fact) -> Fact | None:
+    """Return the earlier fact of which this one is just a scalar multiple, if there is one."""
+    if not fact.terms or len(fact.terms) > 1 or fact.factors:
         return None
-    term = step.terms[0]
-    has_matrices = any(word for side in (term.left, term.right, term.outer) if side for _, word in side.terms)
+    [term] = fact.terms
+    factors = [factor for factor in (term.left, term.right, term.outer) if factor]
+    has_matrices = any(word for factor in factors for _, word in factor.terms)
     return None if has_matrices else term.fact
 
 
-def without(value: Poly, parts: Sequence[Poly]) -> Poly:
-    """The difference. Its new terms stand where the first that went was, so that the eye can follow."""
-    rest = value - total(value.shape, parts)
-    old = list(value.terms)
-    gone = next((at for at, own in enumerate(old) if rest.terms.get(own) != value.terms[own]), len(old))
-    order = sorted(rest.terms, key=lambda own: old.index(own) if own in value.terms else gone + 0.5)
-    return Poly(*rest.shape, ((own, rest.terms[own]) for own in order))
+def subtract_keeping_order(value: Poly, parts: Sequence[Poly]) -> Poly:
+    """Return the value less the parts, with new terms where the first changed term was, so that the eye can follow."""
+    difference = value - total(value.shape, parts)
+    old_positions = {monomial: position for position, monomial in enumerate(value.terms)}
+    changed = [monomial for monomial in value.terms if difference.terms.get(monomial) != value.terms[monomial]]
+    first_changed = old_positions[changed[0]] if changed else len(old_positions)
+
+    def position(monomial: Monomial) -> float:
+        just_after_first_changed = first_changed + 0.5
+        return old_positions.get(monomial, just_after_first_changed)
+
+    in_order = sorted(difference.terms, key=position)
+    return Poly(*difference.shape, ((monomial, difference.terms[monomial]) for monomial in in_order))

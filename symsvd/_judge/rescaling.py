@@ -1,4 +1,7 @@
-"""Papers differ in the sign and the scale of their multipliers. A wrong claim may be right under another choice."""
+"""Proposes other signs and scales of the multipliers, under which a wrong claim may be right.
+
+Papers differ in those conventions. The caller has a proposal proved before it is reported.
+"""
 
 from __future__ import annotations
 
@@ -24,52 +27,70 @@ from symsvd._search.counterexamples.numbers import Undefined
 from symsvd._search.counterexamples.points import Points
 from symsvd._syntax.tree import Node
 
+# The numerical factors that are tried, in this order.
 _NUMBERS = (-1, 2, -2, Fraction(1, 2), Fraction(-1, 2), 1)
+# How many parameters and sizes are tried as factors.
 _MOST_SYMBOLS = 4
+# How many multipliers are tried alone, before all are rescaled together.
+_MOST_SINGLE_MULTIPLIERS = 4
 
 
-def rescalings(question: Question, points: Points) -> Iterator[tuple[Rescaling, Question]]:
-    """The claim with multipliers rescaled, wherever a few exact points do not speak against it."""
-    scope, goal = question.scope, question.goal
+def plausible_rescalings(question: Question, points: Points) -> Iterator[tuple[Rescaling, Question]]:
+    """Yield each rescaling that a few exact points do not speak against, with the claim as it then reads."""
+    scope = question.scope
+    goal = question.goal
     multipliers = scope.in_order(polys.held(scope.letters(Role.MULTIPLIER), goal.left, goal.right))
     if not multipliers or question.claim.premises:
         return
-    examples, raising = points.some(question), Raising(scope)
-    groups = dict.fromkeys([*((x,) for x in multipliers[:_MOST_SYMBOLS]), tuple(multipliers)])
-    signed = {constraint.multiplier for constraint in points.problem.inequalities}
+    examples = points.some(question)
+    singles = [(multiplier,) for multiplier in multipliers[:_MOST_SINGLE_MULTIPLIERS]]
+    groups = dict.fromkeys([*singles, tuple(multipliers)])
+    not_negative = {constraint.multiplier for constraint in points.problem.inequalities}
     for scale in _scales(scope):
-        factor = Phrasing(scope).matrix(scale)
-        for group in (own for own in groups if scope.signs.is_positive(scale) or signed.isdisjoint(own)):
-            if all(_holds(question, point, group, factor) for point in examples):
-                values = {x: scale * product(x) for x in group}
-                left, right = (
-                    rebuilt(scope.child(), side, partial(polys.substitute, values=values))
-                    for side in (goal.left, goal.right)
-                )
-                names = tuple(scope.by_letter[x].at() for x in group)
-                yield (
-                    Rescaling(names, tuple(map(raising.matrix, values.values()))),
-                    replace(question, goal=Lowered(goal.relation, left, right)),
-                )
+        written_scale = Phrasing(scope).matrix(scale)
+        for group in groups:
+            # The multiplier of an inequality must keep its sign.
+            keeps_signs = scope.signs.is_positive(scale) or not_negative.isdisjoint(group)
+            if keeps_signs and all(_may_hold_at(point, question, group, written_scale) for point in examples):
+                yield _rescale(question, group, scale)
 
 
 def _scales(scope: Scope) -> Iterator[Poly]:
-    parameters = [product(x) for x in scope.letters(Role.PARAMETER) if x.is_scalar and not x.members]
-    symbols = [
-        *filter(scope.signs.is_nonzero, parameters),
-        *(polys.size(own) for own in dict.fromkeys(scope.indices.values()) if not own.members),
+    """Yield small numbers, then their products with a nonzero parameter or a size, then their quotients by one."""
+    parameters = [
+        product(parameter)
+        for parameter in scope.letters(Role.PARAMETER)
+        if parameter.is_scalar and not parameter.members
     ]
-    for unit in (number(1), *symbols[:_MOST_SYMBOLS], *map(polys.reciprocal, symbols[:_MOST_SYMBOLS])):
-        yield from (scale for c in _NUMBERS if (scale := unit.scaled(c)) != number(1))
+    sizes = [polys.size(space) for space in dict.fromkeys(scope.indices.values()) if not space.members]
+    symbols = [*filter(scope.signs.is_nonzero, parameters), *sizes][:_MOST_SYMBOLS]
+    for symbolic_part in (number(1), *symbols, *map(polys.reciprocal, symbols)):
+        for coefficient in _NUMBERS:
+            scale = symbolic_part.scaled(coefficient)
+            if scale != number(1):
+                yield scale
 
 
-def _holds(question: Question, point: Evaluation, group: Sequence[Letter], factor: Node) -> bool:
+def _may_hold_at(point: Evaluation, question: Question, multipliers: Sequence[Letter], written_scale: Node) -> bool:
+    """Tell whether the claim holds, or is undefined, at the point once the multipliers are scaled."""
+    names = {multiplier.name for multiplier in multipliers}
     try:
-        scale = point.value(factor, {})[0, 0]
-        names = {x.name for x in group}
+        scale = point.value(written_scale, {})[0, 0]
         scaled = {key: scale * value for key, value in point.values.items() if name_in(key) in names}
         return not point.with_values(scaled).breach(question.claim.relation)
     except Undefined:
         return True
     except OutOfSteps:
         return False
+
+
+def _rescale(question: Question, multipliers: Sequence[Letter], scale: Poly) -> tuple[Rescaling, Question]:
+    scope = question.scope
+    goal = question.goal
+    images = {multiplier: scale * product(multiplier) for multiplier in multipliers}
+    put_in_images = partial(polys.substitute, values=images)
+    left = rebuilt(scope.child(), goal.left, put_in_images)
+    right = rebuilt(scope.child(), goal.right, put_in_images)
+    names = tuple(scope.by_letter[multiplier].at() for multiplier in multipliers)
+    rescaling = Rescaling(names, tuple(map(Raising(scope).matrix, images.values())))
+    return rescaling, replace(question, goal=Lowered(goal.relation, left, right))

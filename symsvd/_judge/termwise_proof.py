@@ -1,4 +1,7 @@
-"""The value of an objective as on a blackboard: each term is taken to the dual's unknowns, and then they are added."""
+"""Proves the objective's value as a person would: each term is taken to the dual's unknowns, and then they are added.
+
+The claim has been proved already. This only seeks a second proof that is easier to read, and the checker verifies it.
+"""
 
 from __future__ import annotations
 
@@ -9,14 +12,17 @@ from typing import NamedTuple
 from symsvd._checker.algebra import Monomial, Poly, identity, letters_in, number, scalars, total
 from symsvd._checker.certificate import Fact, Term, check
 from symsvd._checker.members import TooManySums
-from symsvd._judge.proof_step import Link, without
+from symsvd._judge.proof_step import Link, subtract_keeping_order
 from symsvd._model import polynomials as polys
 from symsvd._model.matching import contexts
 from symsvd._model.symbols import UNKNOWN_ROLES, Role
 from symsvd._record import Record, Stationarity
 from symsvd._search.proofs.rewriting import scaled
 
-_MOST_TERMS, _MOST_STEPS, _LONGEST_LINE = 6, 8, 8
+# Beyond these limits, such a proof is no easier to read than the certificate.
+_MOST_OBJECTIVE_TERMS = 6
+_MOST_REWRITES = 8
+_MOST_TERMS_ON_A_LINE = 8
 
 
 class _Rule(NamedTuple):
@@ -26,118 +32,181 @@ class _Rule(NamedTuple):
     lead: Monomial
 
 
-def blackboard_proof(record: Record, claim: Fact) -> dict[Fact, list[Link]] | None:
-    """The chains of the claim and of its lemmas; None unless it gives the objective's value and this shows it."""
-    known, objective = record.stationarity, record.problem.objective
-    if not (known and objective and claim.left == objective.poly and 1 < len(claim.left.terms) <= _MOST_TERMS):
+class _Rewriting(NamedTuple):
+    """A chain of equalities, and the terms of a certificate that add up to its first value less its last."""
+
+    chain: list[Link]
+    terms: list[Term]
+
+    @property
+    def end(self) -> Poly:
+        return self.chain[-1].value
+
+    def as_lemma(self) -> Fact:
+        return Fact("", self.chain[0].value, self.end, tuple(self.terms))
+
+
+def termwise_proof(record: Record, claim: Fact) -> dict[Fact, list[Link]] | None:
+    """Make the chains of the claim and of its lemmas. Return None unless it gives the objective's value in this way."""
+    stationarity = record.stationarity
+    objective = record.problem.objective
+    if not (stationarity and objective) or stationarity.basis or stationarity.complements:
+        return None
+    if claim.left != objective.poly or not 1 < len(claim.left.terms) <= _MOST_OBJECTIVE_TERMS:
         return None
     try:
-        return None if known.basis or known.complements else _Board(record, known).proof(claim)
+        return _TermwiseProver(record, stationarity).prove(claim)
     except TooManySums:
         return None
 
 
-class _Board:
-    def __init__(self, record: Record, known: Stationarity) -> None:
-        self._signs = record.scope.signs
-        self._unknowns = set(record.scope.letters(*UNKNOWN_ROLES))
-        self._free = {(x,) for x in record.scope.letters(Role.PARAMETER) if x.is_scalar}
-        values = [
-            fact
-            for fact in known.substitutions
-            if polys.as_letter(fact.left) and polys.holds(fact.left, self._unknowns)
+class _TermwiseProver:
+    """Rewrites scalars by the values of the eliminated unknowns, and then by the rows of the dual."""
+
+    def __init__(self, record: Record, stationarity: Stationarity) -> None:
+        scope = record.scope
+        self._signs = scope.signs
+        # The scalar parameters, as atoms. A rule may be multiplied by any power of them.
+        self._parameters = {(parameter,) for parameter in scope.letters(Role.PARAMETER) if parameter.is_scalar}
+        unknowns = set(scope.letters(*UNKNOWN_ROLES))
+        self._value_rules = [
+            _Rule(fact, next(iter(fact.left.terms)))
+            for fact in stationarity.substitutions
+            if polys.as_letter(fact.left) and polys.holds(fact.left, unknowns)
         ]
-        self._values = [_Rule(fact, next(iter(fact.left.terms))) for fact in values]
-        rows = [own.fact for own in known.reduction.rows] if not known.reduction.biases else known.facts
-        self._rows = [_Rule(fact, max(fact.poly.terms, key=self._weight)) for fact in rows if fact.poly]
-        # Where the chains went from substituting to using the dual.
-        self._turns: list[Poly] = []
+        reduction = stationarity.reduction
+        rows = stationarity.facts if reduction.biases else [row.fact for row in reduction.rows]
+        self._row_rules = [_Rule(row, max(row.poly.terms, key=_complexity)) for row in rows if row.poly]
 
-    def _weight(self, monomial: Monomial) -> tuple[int, int]:
-        letters = letters_in(monomial)
-        return sum(not (x.is_scalar or x.is_diagonal or x.is_ones) for x in letters), len(letters)
-
-    def proof(self, claim: Fact) -> dict[Fact, list[Link]] | None:
+    def prove(self, claim: Fact) -> dict[Fact, list[Link]] | None:
+        """Make the chains. Return None if the claim is not reached, if a line is long, or if it needs a condition."""
         chains: dict[Fact, list[Link]] = {}
-        terms, parts = [], []
-        for term in polys.monomials(claim.left):
-            sign = number(1 if polys.first_coefficient(term) > 0 else -1)
-            links, steps = self._in_the_dual(sign * term)
-            parts.append(sign * links[-1].value)
-            if steps:
-                chains[lemma := Fact("", links[0].value, links[-1].value, tuple(steps))] = links
-                terms.append(Term(sign, lemma, False, identity(claim.left.cols)))
-        added = claim.left - total(claim.left.shape, (own.value() for own in terms))
-        links = [Link(claim.left, ()), Link(added, tuple(own.fact for own in terms), True, tuple(parts))]
-        if sum(len(own.terms) for own in parts) > len(added.terms):
-            links.append(Link(added, (), is_in_the_dual=True))
-        if added != claim.right:
-            if (found := next(self._identities(added - claim.right), None)) is None:
+        lemma_terms = []
+        dual_terms = []
+        # Each term of the objective once the values are put in, and before the dual's rows are used.
+        substituted = []
+        for objective_term in polys.monomials(claim.left):
+            sign = number(1 if polys.first_coefficient(objective_term) > 0 else -1)
+            by_values = self._put_in_values(sign * objective_term)
+            by_rows = self._rewrite(by_values.end, self._row_rules)
+            substituted.append(by_values.end)
+            dual_terms.append(sign * by_rows.end)
+            rewriting = _Rewriting(by_values.chain + by_rows.chain[1:], by_values.terms + by_rows.terms)
+            if rewriting.terms:
+                lemma = rewriting.as_lemma()
+                chains[lemma] = rewriting.chain
+                lemma_terms.append(Term(sign, lemma, False, identity(claim.left.cols)))
+
+        collected = claim.left - total(claim.left.shape, (term.value() for term in lemma_terms))
+        reasons = tuple(term.fact for term in lemma_terms)
+        chain = [Link(claim.left, ()), Link(collected, reasons, is_in_the_dual=True, parts=tuple(dual_terms))]
+        if sum(len(term.terms) for term in dual_terms) > len(collected.terms):
+            chain.append(Link(collected, (), is_in_the_dual=True))
+        if collected != claim.right:
+            closing = next(self._identities(substituted, collected - claim.right), None)
+            if closing is None:
                 return None
-            last, chains[found[0].fact] = found
-            terms.append(last)
-            links.append(Link(claim.right, (last.fact,), is_in_the_dual=True))
-        is_short = all(len(link.value.terms) <= _LONGEST_LINE for own in (*chains.values(), links) for link in own)
-        theorem = check(Fact(claim.name, claim.left, claim.right, tuple(terms)), self._signs)
-        return chains | {claim: links} if terms and is_short and not theorem.is_conditional else None
+            factor, rewriting = closing
+            lemma = rewriting.as_lemma()
+            chains[lemma] = rewriting.chain
+            lemma_terms.append(Term(factor, lemma, False, identity(claim.left.cols)))
+            chain.append(Link(claim.right, (lemma,), is_in_the_dual=True))
+        chains[claim] = chain
 
-    def _in_the_dual(self, start: Poly) -> tuple[list[Link], list[Term]]:
-        links, steps = self._rewritten(start, self._values)
-        # Two weights go into their inner product at once.
-        if len(links) == 3 and all(len(link.value.terms) == 1 for link in links):
-            links[1:] = [links[2]._replace(reasons=links[1].reasons + links[2].reasons)]
-        self._turns.append(links[-1].value)
-        more, further = self._rewritten(links[-1].value, self._rows)
-        return links + more[1:], steps + further
+        theorem = check(Fact(claim.name, claim.left, claim.right, tuple(lemma_terms)), self._signs)
+        lines = [step.value for steps in chains.values() for step in steps]
+        is_short = all(len(line.terms) <= _MOST_TERMS_ON_A_LINE for line in lines)
+        return chains if lemma_terms and is_short and not theorem.is_conditional else None
 
-    def _rewritten(self, start: Poly, rules: Sequence[_Rule]) -> tuple[list[Link], list[Term]]:
-        """By the first rule that applies, again and again."""
-        links, steps = [Link(start, ())], list[Term]()
-        for _ in range(_MOST_STEPS):
-            value = links[-1].value
-            if not (terms := next(filter(None, (self._removing(rule, value) for rule in rules)), None)):
+    def _put_in_values(self, start: Poly) -> _Rewriting:
+        """Replace the eliminated unknowns. Two weights go into their inner product on one line."""
+        chain, terms = self._rewrite(start, self._value_rules)
+        if len(chain) == 3 and all(len(step.value.terms) == 1 for step in chain):
+            first, middle, last = chain
+            chain = [first, last._replace(reasons=middle.reasons + last.reasons)]
+        return _Rewriting(chain, terms)
+
+    def _rewrite(self, start: Poly, rules: Sequence[_Rule]) -> _Rewriting:
+        """Use the first rule that applies, again and again, with one line for each use."""
+        chain = [Link(start, ())]
+        all_terms: list[Term] = []
+        for _ in range(_MOST_REWRITES):
+            value = chain[-1].value
+            applications = (self._apply(rule, value) for rule in rules)
+            terms = next(filter(None, applications), None)
+            if terms is None:
                 break
-            steps += terms
-            links.append(Link(without(value, [own.value() for own in terms]), (terms[0].fact,), is_in_the_dual=True))
-        return links, steps
+            all_terms += terms
+            rewritten = subtract_keeping_order(value, [term.value() for term in terms])
+            chain.append(Link(rewritten, (terms[0].fact,), is_in_the_dual=True))
+        return _Rewriting(chain, all_terms)
 
-    def _removing(self, rule: _Rule, value: Poly) -> list[Term]:
-        """The multiples of the equation that take its monomial out of the value."""
+    def _apply(self, rule: _Rule, value: Poly) -> list[Term]:
+        """List the multiples of the rule's equation that take its leading monomial out of the value."""
         terms: list[Term] = []
-        while len(terms) < _MOST_STEPS and (term := next(self._multiples(rule, value), None)):
+        while len(terms) < _MOST_REWRITES and (term := self._first_multiple(rule, value)):
             terms.append(term)
             value -= term.value()
         return terms
 
-    def _multiples(self, rule: _Rule, value: Poly) -> Iterator[Term]:
-        poly = rule.fact.poly
-        plain = Poly(*poly.shape, [(rule.lead, poly.terms[rule.lead])])
-        for is_flipped, lead in enumerate((plain, plain.T)):
-            for monomial, c in value.terms.items():
-                for context in contexts(next(iter(lead.terms)), monomial, self._free, rule.fact.members):
-                    if count := context.around(poly.T if is_flipped else poly).get(monomial):
-                        yield context.term(rule.fact, bool(is_flipped), number(c / count), value.rows)
+    def _first_multiple(self, rule: _Rule, value: Poly) -> Term | None:
+        """Find a multiple of the rule's equation, or of its transpose, that cancels one term of the value."""
+        row = rule.fact.poly
+        lead = Poly(*row.shape, [(rule.lead, row.terms[rule.lead])])
+        for is_transposed in (False, True):
+            [pattern] = (lead.T if is_transposed else lead).terms
+            for monomial, coefficient in value.terms.items():
+                for context in contexts(pattern, monomial, self._parameters, rule.fact.members):
+                    in_context = context.around(row.T if is_transposed else row)
+                    if matched := in_context.get(monomial):
+                        return context.term(rule.fact, is_transposed, number(coefficient / matched), value.rows)
+        return None
 
-    def _identities(self, rest: Poly) -> Iterator[tuple[Term, list[Link]]]:
-        """What two rows of the dual make of one term is equal. The rest may be a multiple of that."""
-        for turn in (own for value in self._turns for own in polys.monomials(value)):
-            firsts = [rule for rule in self._rows if self._removing(rule, turn)]
-            ways = [self._rewritten(turn, [rule, *self._rows]) for rule in firsts]
-            for (back, undone), (forth, done) in pairwise(ways):
-                left, right = back[-1].value, forth[-1].value
-                if not left or left == right:
-                    continue
-                difference, scale = left - right, polys.reciprocal(self._coefficient(left))
-                ratios = (own * polys.reciprocal(next(polys.monomials(difference))) for own in polys.monomials(rest))
-                if (ratio := next((own for own in ratios if own * difference == rest), None)) is None:
-                    continue
-                steps = (*(scaled(own, -scale) for own in undone), *(scaled(own, scale) for own in done))
-                values = [scale * own.value for own in (*reversed(back), *forth[1:])]
-                reasons = [(), *(own.reasons for own in (*back[:0:-1], *forth[1:]))]
-                links = [Link(value, why, True) for value, why in zip(values, reasons, strict=True)]
-                lemma = Fact("", values[0], values[-1], steps)
-                yield Term(ratio * polys.reciprocal(scale), lemma, False, identity(rest.cols)), links
+    def _identities(self, values: list[Poly], rest: Poly) -> Iterator[tuple[Poly, _Rewriting]]:
+        """Yield each identity of which `rest` is a multiple, after that factor.
 
-    def _coefficient(self, poly: Poly) -> Poly:
-        (atoms, _), c = next(iter(poly.terms.items()))
-        return scalars(tuple(item for item in atoms if item[0] in self._free), c)
+        Two rows of the dual may rewrite one term of the values in two ways, and the two results are equal. In an SVD,
+        alpha' K beta gives lambda alpha'alpha = lambda beta'beta.
+        """
+        starts = [term for value in values for term in polys.monomials(value)]
+        for start in starts:
+            applicable = [rule for rule in self._row_rules if self._apply(rule, start)]
+            ways = [self._rewrite(start, [rule, *self._row_rules]) for rule in applicable]
+            for first_way, second_way in pairwise(ways):
+                if not first_way.end or first_way.end == second_way.end:
+                    continue
+                ratio = _scalar_ratio(rest, first_way.end - second_way.end)
+                if ratio is not None:
+                    common = self._leading_parameters(first_way.end)
+                    yield ratio * common, _from_end_to_end(first_way, second_way, polys.reciprocal(common))
+
+    def _leading_parameters(self, poly: Poly) -> Poly:
+        """Return the number and the parameters that stand in the first term."""
+        (atoms, _), coefficient = next(iter(poly.terms.items()))
+        return scalars(tuple((atom, power) for atom, power in atoms if atom in self._parameters), coefficient)
+
+
+def _complexity(monomial: Monomial) -> tuple[int, int]:
+    """Rank a monomial by its number of full matrices and vectors, and then by its length."""
+    letters = letters_in(monomial)
+    full = [letter for letter in letters if not (letter.is_scalar or letter.is_diagonal or letter.is_ones)]
+    return len(full), len(letters)
+
+
+def _scalar_ratio(multiple: Poly, poly: Poly) -> Poly | None:
+    """Find the one term that gives `multiple` when it multiplies `poly`. Both are scalars."""
+    inverse_of_lead = polys.reciprocal(next(polys.monomials(poly)))
+    candidates = (term * inverse_of_lead for term in polys.monomials(multiple))
+    return next((ratio for ratio in candidates if ratio * poly == multiple), None)
+
+
+def _from_end_to_end(first: _Rewriting, second: _Rewriting, scale: Poly) -> _Rewriting:
+    """Join two rewritings of one value: go back along the first, and then on along the second, all times `scale`."""
+    chain = [Link(scale * first.end, (), is_in_the_dual=True)]
+    for later, earlier in pairwise(reversed(first.chain)):
+        chain.append(Link(scale * earlier.value, later.reasons, is_in_the_dual=True))
+    for step in second.chain[1:]:
+        chain.append(Link(scale * step.value, step.reasons, is_in_the_dual=True))
+    undone = [scaled(term, -scale) for term in first.terms]
+    done = [scaled(term, scale) for term in second.terms]
+    return _Rewriting(chain, undone + done)

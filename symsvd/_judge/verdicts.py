@@ -7,15 +7,15 @@ from dataclasses import replace
 from symsvd._checker.certificate import Theorem
 from symsvd._derive.workbench import Workbench
 from symsvd._errors import Span
-from symsvd._judge.attempts import Attempts
+from symsvd._judge.attempts import ProofAttempts
 from symsvd._judge.contradiction import refuse_contradiction
-from symsvd._judge.findings import Findings, Judgement, MapKernel, Outcome, Rescaling, Residue
+from symsvd._judge.findings import Findings, Judgement, MapKernel, NearMiss, Outcome, Rescaling, Residue
 from symsvd._judge.induced_kernels import induced_kernels
 from symsvd._judge.mercer import mercer_questions
-from symsvd._judge.near_miss import near_miss
-from symsvd._judge.relevant_assumptions import grounds_of
-from symsvd._judge.remainders import residue_of
-from symsvd._judge.rescaling import rescalings
+from symsvd._judge.near_miss import find_near_miss
+from symsvd._judge.relevant_assumptions import relevant_assumptions
+from symsvd._judge.remainders import answer_when
+from symsvd._judge.rescaling import plausible_rescalings
 from symsvd._model.claims import posed
 from symsvd._model.indices import Indices
 from symsvd._model.problem import Question, Stance
@@ -29,86 +29,169 @@ from symsvd._syntax.tree import Sense
 
 
 class Judge:
+    """What answers questions about one derivation. No question changes the derivation or a later answer."""
+
     def __init__(self, record: Record) -> None:
-        """Hypotheses that cannot hold are an error."""
-        self._record, self._problem = record, record.problem
-        self._kkt = record.stationarity.equations if record.stationarity else ()
+        """Raise a `ProblemError` if the file's hypotheses are proved to contradict each other."""
+        self._record = record
+        self._problem = record.problem
+        # The search for exact values at which the hypotheses hold.
         self.points = Points(record)
         self._has_witness = self.points.has_witness()
         if not self._has_witness:
             self._refuse_contradictions()
 
-    def _bench(self, scope: Scope) -> Workbench:
+    def _new_workbench(self, scope: Scope) -> Workbench:
         return Workbench(self._problem, scope.child())
 
     def _refuse_contradictions(self) -> None:
-        problem, bench = self._problem, self._bench(self._record.scope)
-        start = problem.objective.expression.span if problem.objective else Span(problem.source, 0, 1)
-        relations = [*problem.scope.assumed.listed, *(own.relation for own in problem.stated)]
-        refuse_contradiction(bench, (), (), relations[-1].span if relations else start)
-        if problem.objective:
-            refuse_contradiction(
-                bench, (), self._kkt, problem.constraints[-1].relation.span if problem.constraints else start
-            )
+        """Seek a contradiction in the assumptions alone, and then in the assumptions with the KKT conditions."""
+        problem = self._problem
+        workbench = self._new_workbench(self._record.scope)
+        default_span = problem.objective.expression.span if problem.objective else Span(problem.source, 0, 1)
+        assumptions = [*problem.scope.assumed.listed, *(assumption.relation for assumption in problem.stated)]
+        span = assumptions[-1].span if assumptions else default_span
+        refuse_contradiction(workbench, given=(), kkt=(), span=span)
+        if self._record.stationarity:
+            span = problem.constraints[-1].relation.span if problem.constraints else default_span
+            refuse_contradiction(workbench, given=(), kkt=self._record.stationarity.equations, span=span)
 
     def findings(self) -> Findings:
-        scope, questions = self._record.scope, []
-        # What one claim names is unknown to the next, but no two use one name.
-        taken: set[str] = set()
-        for claim in self._problem.claims:
-            questions.append(posed(claim, scope.child(reserving=taken)))
-            taken.update(questions[-1].scope.symbols)
-        return Findings(
-            tuple(map(self._with_properties, induced_kernels(self._problem, scope))),
-            tuple(self.residue(own) for own in questions if own.claim.stance is Stance.WHEN),
-            tuple(self.decide(own) for own in questions if own.claim.stance is not Stance.WHEN),
-            self._has_witness,
-        )
+        """Answer all that the file asks."""
+        questions = self._pose_claims()
+        kernels = induced_kernels(self._problem, self._record.scope)
+        maps = tuple(map(self._with_mercer_verdicts, kernels))
+        residues = tuple(self.residue(question) for question in questions if question.claim.stance is Stance.WHEN)
+        claims = [question for question in questions if question.claim.stance is not Stance.WHEN]
+        return Findings(maps, residues, tuple(map(self.decide, claims)), self._has_witness)
 
-    def _with_properties(self, kernel: MapKernel) -> MapKernel:
+    def _pose_claims(self) -> list[Question]:
+        """Lower each claim in a separate scope. What one names is unknown to the next, but no two use one name."""
+        questions = []
+        taken_names: set[str] = set()
+        for claim in self._problem.claims:
+            question = posed(claim, self._record.scope.child(reserving=taken_names))
+            taken_names.update(question.scope.symbols)
+            questions.append(question)
+        return questions
+
+    def _with_mercer_verdicts(self, kernel: MapKernel) -> MapKernel:
+        """Add to the kernel whether it is symmetric and positive semidefinite, if that can be asked."""
         questions = mercer_questions(self._record.scope, kernel.name)
-        cases = (_Case(self._bench(own.scope), own, None, self.points) for own in questions)
-        outcomes = [case.decided_briefly().outcome for case in cases]
-        return replace(kernel, symmetric=outcomes[0], semidefinite=outcomes[1]) if outcomes else kernel
+        if questions is None:
+            return kernel
+        symmetric = self._case_without_kkt(questions.symmetric).decide_quickly()
+        semidefinite = self._case_without_kkt(questions.semidefinite).decide_quickly()
+        return replace(kernel, symmetric=symmetric.outcome, semidefinite=semidefinite.outcome)
 
     def residue(self, question: Question) -> Residue:
-        return residue_of(self._bench(question.scope), question)
+        """Answer a `when`."""
+        return answer_when(self._new_workbench(question.scope), question)
 
     def decide(self, question: Question) -> Judgement:
-        return self._case(question).judgement()
+        """Give the verdict on a `prove` or a `refute`."""
+        return self._case(question).decide()
 
-    def sceptically(self, question: Question) -> Judgement:
-        """For a claim that is more likely false: a counterexample is sought before any proof."""
+    def decide_sceptically(self, question: Question) -> Judgement:
+        """Decide a claim that is more likely false, by seeking a counterexample before any proof."""
         case = self._case(question)
-        return case.refuted() or case.judgement()
+        return case.refute() or case.decide()
 
-    def proved_briefly(self, question: Question) -> Judgement:
-        """A proof that needs no long search, or else no verdict."""
-        return self._case(question).proved(thoroughly=False) or Judgement(question, Outcome.UNDECIDED)
+    def prove_quickly(self, question: Question) -> Judgement:
+        """Seek a proof that needs no long search. Without one, the claim is left undecided."""
+        return self._case(question).prove(thoroughly=False) or Judgement(question, Outcome.UNDECIDED)
 
-    def at_a_glance(self, question: Question) -> Judgement | None:
-        """A proof of an inequality from what it is given, if there is one that takes no search."""
-        bench = self._bench(question.scope)
-        theorem = Attempts(bench, question, None).by_order(Effort.GLANCE)
-        return _Case(bench, question, None, self.points).proved_by(theorem) if theorem else None
+    def prove_at_a_glance(self, question: Question) -> Judgement | None:
+        """Prove an inequality from what it is given, if there is a proof that takes no search."""
+        return self._case_without_kkt(question).prove_at_a_glance()
 
     def _case(self, question: Question) -> _Case:
-        stationarity = self._record.stationarity if question.claim.given is None else None
-        return _Case(self._bench(question.scope), question, stationarity, self.points)
+        # A claim with a `given` rests on that in place of the KKT conditions.
+        if question.claim.given is not None:
+            return self._case_without_kkt(question)
+        return _Case(self._new_workbench(question.scope), question, self._record.stationarity, self.points)
+
+    def _case_without_kkt(self, question: Question) -> _Case:
+        return _Case(self._new_workbench(question.scope), question, None, self.points)
 
 
 class _Case:
-    """One claim. Unless it has `stationarity` to draw on, it rests on what it is given."""
+    """One claim while it is decided. With `stationarity` it is about KKT points; else it rests on what it is given."""
 
-    def __init__(self, bench: Workbench, question: Question, stationarity: Stationarity | None, points: Points) -> None:
-        self._bench, self._question, self._stationarity, self._points = bench, question, stationarity, points
-        self._claim, self._indices = question.claim, Indices(bench.scope)
-        self._kkt = stationarity.equations if stationarity else ()
-        self._attempts = Attempts(bench, question, stationarity)
+    def __init__(
+        self, workbench: Workbench, question: Question, stationarity: Stationarity | None, points: Points
+    ) -> None:
+        self._workbench = workbench
+        self._question = question
+        self._claim = question.claim
+        self._stationarity = stationarity
+        self._points = points
+        self._attempts = ProofAttempts(workbench, question, stationarity)
+
+    def decide(self) -> Judgement:
+        """Give the verdict. For an unproved equation about KKT points, add hints on what the author may have meant."""
+        judgement = self._verdict()
+        if self._claim.relation.operator is not Sense.EQUAL or not self._stationarity:
+            return judgement
+        if judgement.counterexample:
+            judgement = replace(judgement, rescaling=self._find_rescaling())
+        if not judgement.theorem:
+            judgement = replace(judgement, near_miss=self._find_near_miss(self._stationarity))
+        return judgement
+
+    def decide_quickly(self) -> Judgement:
+        """Give a verdict without the long search, for a question that no one asked."""
+        return self.prove(thoroughly=False) or self.refute() or Judgement(self._question, Outcome.UNDECIDED)
+
+    def _verdict(self) -> Judgement:
+        """Try a quick proof and a counterexample, and then the long search for a proof."""
+        # A claim that needs a condition may have a counterexample too. The author's stance picks which is shown.
+        expects_refutation = self._claim.stance is Stance.REFUTE
+        if expects_refutation and (refuted := self.refute()):
+            return refuted
+        proved = self.prove(thoroughly=False)
+        if proved and proved.has_witness:
+            return proved
+        if not expects_refutation and (refuted := self.refute()):
+            return refuted
+        has_witness = self._points.has_witness(self._question)
+        if not has_witness:
+            self._refuse_contradiction()
+        proved = proved or self.prove(thoroughly=True)
+        if proved:
+            return proved
+        remainder = self._attempts.remainder()
+        return Judgement(self._question, Outcome.UNDECIDED, remainder=remainder, has_witness=has_witness)
+
+    def _refuse_contradiction(self) -> None:
+        """Raise a `ProblemError` if the claim's hypotheses are proved to contradict each other."""
+        last_relation = self._claim.premises[-1] if self._claim.premises else self._claim.relation
+        kkt = self._stationarity.equations if self._stationarity else ()
+        refuse_contradiction(self._workbench, self._question.hypotheses, kkt, last_relation.span)
+
+    def refute(self) -> Judgement | None:
+        """Seek a counterexample."""
+        example = self._points.counterexample(self._question)
+        return Judgement(self._question, Outcome.REFUTED, counterexample=example) if example else None
+
+    # Proofs
+
+    def prove(self, thoroughly: bool) -> Judgement | None:
+        """Seek a proof: first with the objective's slack form if the claim is about its value, and then as posed."""
+        restated = self._in_slack_form()
+        if restated and (judgement := restated._prove_as_posed(thoroughly)):
+            # The claim as the author wrote it must hold at the witnesses too.
+            self._points.cross_check(self._question, [condition.relation for condition in judgement.conditions])
+            return judgement
+        return self._prove_as_posed(thoroughly)
+
+    def prove_at_a_glance(self) -> Judgement | None:
+        theorem = self._attempts.prove_by_inequalities(Effort.GLANCE)
+        return self._judgement_from(theorem) if theorem else None
 
     def _in_slack_form(self) -> _Case | None:
         """Restate a claim about the objective's value at KKT points, whose conditions speak of the slacks."""
-        problem = self._bench.problem
+        problem = self._workbench.problem
         if not (self._stationarity and problem.objective):
             return None
         question = in_slack_form(self._question, problem.objective)
@@ -116,67 +199,34 @@ class _Case:
             return None
         return _Case(Workbench(problem, question.scope.child()), question, self._stationarity, self._points)
 
-    def judgement(self) -> Judgement:
-        judgement = self._decided()
-        if self._claim.relation.operator is not Sense.EQUAL:
-            return judgement
-        if self._stationarity and judgement.counterexample:
-            judgement = replace(judgement, rescaling=self._rescaling())
-        if self._stationarity and not judgement.theorem and (sides := self._indices.stacked_sides(self._question.goal)):
-            unknowns = self._bench.scope.letters(*UNKNOWN_ROLES)
-            return replace(judgement, near_miss=near_miss(sides[0] - sides[1], self._stationarity.results, unknowns))
-        return judgement
+    def _prove_as_posed(self, thoroughly: bool) -> Judgement | None:
+        theorem = self._attempts.prove(thoroughly, is_false=lambda: self._points.fails_at_a_glance(self._question))
+        return self._judgement_from(theorem) if theorem else None
 
-    def decided_briefly(self) -> Judgement:
-        """For a question that no one asked, and so without the long search."""
-        return self.proved(thoroughly=False) or self.refuted() or Judgement(self._question, Outcome.UNDECIDED)
+    def _judgement_from(self, theorem: Theorem) -> Judgement:
+        """Turn the checker's theorem into a verdict, after testing the claim at exact points as a safeguard."""
+        conditions = self._workbench.conditions([theorem])
+        relations = [condition.relation for condition in conditions]
+        self._points.cross_check(self._question, relations)
+        outcome = Outcome.CONDITIONAL if theorem.is_conditional else Outcome.PROVED
+        has_witness = self._points.has_witness(self._question, relations)
+        assumptions = relevant_assumptions(self._workbench.problem, self._question, theorem)
+        return Judgement(self._question, outcome, theorem, conditions, has_witness=has_witness, grounds=assumptions)
 
-    def _rescaling(self) -> Rescaling | None:
-        for rescaling, question in rescalings(self._question, self._points):
-            theorem = Attempts(self._bench, question, self._stationarity).theorem(thoroughly=False)
+    # Hints for a claim that was not proved
+
+    def _find_rescaling(self) -> Rescaling | None:
+        """Find a sign or a scale of the multipliers under which the claim is proved with no condition."""
+        for rescaling, question in plausible_rescalings(self._question, self._points):
+            theorem = ProofAttempts(self._workbench, question, self._stationarity).prove(thoroughly=False)
             if theorem and not theorem.is_conditional:
                 return rescaling
         return None
 
-    def _decided(self) -> Judgement:
-        # A claim that needs a condition may have a counterexample too. The author's stance picks which is shown.
-        expects_refutation = self._claim.stance is Stance.REFUTE
-        if expects_refutation and (refuted := self.refuted()):
-            return refuted
-        proved = self.proved(thoroughly=False)
-        if proved and proved.has_witness:
-            return proved
-        if not expects_refutation and (refuted := self.refuted()):
-            return refuted
-        has_witness = self._points.has_witness(self._question)
-        if not has_witness:
-            span = (self._claim.premises or [self._claim.relation])[-1].span
-            refuse_contradiction(self._bench, self._question.hypotheses, self._kkt, span)
-        proved = proved or self.proved(thoroughly=True)
-        return proved or Judgement(
-            self._question, Outcome.UNDECIDED, remainder=self._attempts.remainder(), has_witness=has_witness
-        )
-
-    def refuted(self) -> Judgement | None:
-        example = self._points.counterexample(self._question)
-        return Judgement(self._question, Outcome.REFUTED, counterexample=example) if example else None
-
-    def proved(self, thoroughly: bool) -> Judgement | None:
-        restated = self._in_slack_form()
-        if restated and (judgement := restated._proved_as_posed(thoroughly)):
-            self._points.cross_check(self._question, [condition.relation for condition in judgement.conditions])
-            return judgement
-        return self._proved_as_posed(thoroughly)
-
-    def _proved_as_posed(self, thoroughly: bool) -> Judgement | None:
-        theorem = self._attempts.theorem(thoroughly, lambda: self._points.fails_at_a_glance(self._question))
-        return self.proved_by(theorem) if theorem else None
-
-    def proved_by(self, theorem: Theorem) -> Judgement:
-        conditions = self._bench.conditions([theorem])
-        relations = [own.relation for own in conditions]
-        self._points.cross_check(self._question, relations)
-        outcome = Outcome.CONDITIONAL if theorem.is_conditional else Outcome.PROVED
-        has_witness = self._points.has_witness(self._question, relations)
-        grounds = grounds_of(self._bench.problem, self._question, theorem)
-        return Judgement(self._question, outcome, theorem, conditions, has_witness=has_witness, grounds=grounds)
+    def _find_near_miss(self, stationarity: Stationarity) -> NearMiss | None:
+        scope = self._workbench.scope
+        sides = Indices(scope).stacked_sides(self._question.goal)
+        if sides is None:
+            return None
+        left, right = sides
+        return find_near_miss(left - right, stationarity.results, scope.letters(*UNKNOWN_ROLES))

@@ -49,10 +49,11 @@ PROBLEMS = {
 
 
 def inputs_for(text, count):
-    """For the family, and for its members written out."""
-    numbers, is_tasks = np.random.default_rng(count), "N_v" in text
-    points = [7 + n * is_tasks for n in range(count)]
-    features = [numbers.normal(size=(size, 2 + n * ("d_v" in text))) for n, size in enumerate(points)]
+    """Make the inputs for the family, and the same inputs for its members written out."""
+    numbers = np.random.default_rng(count)
+    points = [7 + n if "N_v" in text else 7 for n in range(count)]
+    widths = [2 + n if "d_v" in text else 2 for n in range(count)]
+    features = [numbers.normal(size=shape) for shape in zip(points, widths, strict=True)]
     labels = [np.resize([1.0, -1.0, n % 2 * 2 - 1], size) for n, size in enumerate(points)]
     families = {"Phi": features} if "phi(x_i)" not in text else {}
     families |= {"y": labels} if re.search("y_(vi|iv)", text) else {}
@@ -71,32 +72,33 @@ def test_a_family_is_its_members_written_out(name):
     for count in (1, 2, 3):
         together, apart = inputs_for(text, count)
         spelled = written_out(text.replace(" as Phi", " as Phi_v"), count)
-        found, expected = solve(**together), derive(spelled).solver()(**apart)
+        solution = solve(**together)
+        expected = derive(spelled).solver()(**apart)
         if "lambda" in expected:
-            assert found["lambda"][:2] == pytest.approx(expected["lambda"][:2])
-        weights = [
-            np.concatenate([own[f"w{n + 1}"] if own is expected else own["w"][n] for n in range(count)])
-            for own in (found, expected)
-        ]
+            assert solution["lambda"][:2] == pytest.approx(expected["lambda"][:2])
+        weights = np.concatenate([solution["w"][n] for n in range(count)])
+        expected_weights = np.concatenate([expected[f"w{n + 1}"] for n in range(count)])
         if "lambda" in expected:
-            weights = [own[:, 0] / own[0, 0] for own in weights]
-        assert weights[0] == pytest.approx(weights[1], abs=1e-6)
+            weights = weights[:, 0] / weights[0, 0]
+            expected_weights = expected_weights[:, 0] / expected_weights[0, 0]
+        assert weights == pytest.approx(expected_weights, abs=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(16 * SCALE))
 def test_random_families_agree_with_the_primal_problem(seed):
     problem = RandomFamily(seed)
-    d, (weights, outputs) = derive(problem.text), problem.solved()
-    solution = d.solver()(**problem.inputs)
-    assert d.dual.kind == "linear"
+    derivation = derive(problem.text)
+    weights, outputs = problem.solved()
+    solution = derivation.solver()(**problem.inputs)
+    assert derivation.dual.kind == "linear"
     assert np.concatenate(solution["w"]) == pytest.approx(np.concatenate(weights), abs=1e-7)
     if problem.kind == "tasks":
-        values = [solution.evaluate("f", Phi=own)[n] for n, own in enumerate(problem.features)]
+        values = [solution.evaluate("f", Phi=features)[n] for n, features in enumerate(problem.features)]
     else:
         values = np.atleast_2d(solution.evaluate("f", Phi=problem.inputs["Phi"]))
     assert np.concatenate(values) == pytest.approx(np.concatenate(outputs), abs=1e-7)
-    equation = d.json()["dual"]["equations"][0]["text"]
-    assert d.check(equation).verdict in ("proved", "conditional")
+    equation = derivation.json()["dual"]["equations"][0]["text"]
+    assert derivation.check(equation).verdict in ("proved", "conditional")
 
 
 ALGEBRA = "index v, u in 1..V;data a_v, b_v in R^n;data A_v in R^(n x d_v);"
@@ -121,13 +123,16 @@ ALGEBRA += "parameter c_v > 0;parameter r_uv;let s_v = sum_u r_uv a_u"
     ],
 )
 def test_sums_over_members(true, false):
-    d = derive(ALGEBRA)
-    assert (d.check(true).verdict, d.check(false).verdict) == ("proved", "refuted")
+    derivation = derive(ALGEBRA)
+    assert (derivation.check(true).verdict, derivation.check(false).verdict) == ("proved", "refuted")
 
 
 def test_a_table_gives_its_columns_without_being_a_family():
-    d = derive("index i in 1..N;index l in 1..m;data y_il")
-    assert (d.check("sum_l y_l y_l' = y y'").verdict, d.check("y_l' y_l = tr(y'y)").verdict) == ("proved", "refuted")
+    derivation = derive("index i in 1..N;index l in 1..m;data y_il")
+    assert (derivation.check("sum_l y_l y_l' = y y'").verdict, derivation.check("y_l' y_l = tr(y'y)").verdict) == (
+        "proved",
+        "refuted",
+    )
 
 
 @pytest.mark.parametrize(
@@ -154,17 +159,20 @@ let Omega = Phi Phi';let M = eye(N) - ones(N) ones(N)' inv(D)/(ones(N)' inv(D) o
 
 
 def test_a_set_of_scores_is_centred_like_one():
-    d, x = derive(SCORES), np.random.default_rng(0).normal(size=(9, 2))
-    assert [own["text"] for own in d.json()["dual"]["equations"]] == ["inv(D) M Omega alpha_l = lambda_l alpha_l"]
+    derivation = derive(SCORES)
+    x = np.random.default_rng(0).normal(size=(9, 2))
+    assert [equation["text"] for equation in derivation.json()["dual"]["equations"]] == [
+        "inv(D) M Omega alpha_l = lambda_l alpha_l"
+    ]
     gram = RBF()(x, x)
     degrees = gram.sum(axis=1)
     centring = np.eye(9) - np.outer(np.ones(9), 1 / degrees) / np.sum(1 / degrees)
     expected = np.sort(np.linalg.eigvals(centring @ gram / degrees[:, None]).real)[::-1]
     for inputs in ({"Omega": gram, "k": 4}, {"K": gram, "rank": 3}):
-        solution = d.solver()(D=degrees, **inputs)
+        solution = derivation.solver()(D=degrees, **inputs)
         assert (solution["lambda"], solution["alpha"].shape) == (pytest.approx(expected[:3]), (3, 9))
-    assert d.check("sum_l 1 = k - 1")
-    assert d.check("alpha ones(N) = 0")
+    assert derivation.check("sum_l 1 = k - 1")
+    assert derivation.check("alpha ones(N) = 0")
 
 
 @pytest.fixture
@@ -189,10 +197,11 @@ def test_an_error_names_the_member(views, change, message):
 
 
 def test_a_table_may_come_either_way_round(views):
-    solve, y = derived("multi_output").solver(), np.arange(12.0).reshape(6, 2) ** 2
-    first, *others = (solve(Phi=views["Phi"][0], gamma=1, y=own) for own in (y, y.T, list(y.T), y.tolist()))
+    solve = derived("multi_output").solver()
+    y = np.arange(12.0).reshape(6, 2) ** 2
+    first, *others = (solve(Phi=views["Phi"][0], gamma=1, y=table) for table in (y, y.T, list(y.T), y.tolist()))
     assert (first["alpha"].shape, first["w"].shape, first["b"].shape) == ((6, 2), (2, 2), (2,))
-    assert all(own["alpha"] == pytest.approx(first["alpha"]) for own in others)
+    assert all(solution["alpha"] == pytest.approx(first["alpha"]) for solution in others)
 
 
 def test_members_that_share_a_matrix_share_its_factorisation(views):
@@ -205,7 +214,9 @@ def test_members_that_share_a_matrix_share_its_factorisation(views):
 
 
 def test_a_sum_of_kernels_takes_the_memory_of_one():
-    x, solve, peaks = np.random.default_rng(0).normal(size=(1200, 3)), derived("multi_view").solver(), []
+    x = np.random.default_rng(0).normal(size=(1200, 3))
+    solve = derived("multi_view").solver()
+    peaks = []
     for count in (1, 8):
         tracemalloc.start()
         solve(x=x, y=x[:, 0], gamma=1, eta=1, kernel=[RBF(gamma=n + 1) for n in range(count)])
@@ -215,24 +226,32 @@ def test_a_sum_of_kernels_takes_the_memory_of_one():
 
 
 def test_the_solver_needs_no_condition_of_the_symmetric_form(views):
-    d = derive(PROBLEMS["coupled errors"].replace("b_v, ", "").replace("+ b_v", "").replace("[", "(").replace("]", ")"))
-    solution = d.solver()(**views, rho=views["gamma"])
-    assert "gamma != rho" in d.dual.conditions
+    derivation = derive(
+        PROBLEMS["coupled errors"].replace("b_v, ", "").replace("+ b_v", "").replace("[", "(").replace("]", ")")
+    )
+    solution = derivation.solver()(**views, rho=views["gamma"])
+    assert "gamma != rho" in derivation.dual.conditions
     assert solution["alpha"][0] == pytest.approx(4 * solution["e"].sum(axis=0))
 
 
 def test_tasks_survive_saving_pickling_and_export(tmp_path):
-    numbers, module = np.random.default_rng(0), {}
+    numbers = np.random.default_rng(0)
+    module = {}
     x = [numbers.normal(size=(n, 2)) for n in (4, 6)]
-    inputs = {"x": x, "y": [own[:, 0] for own in x], "gamma": 3, "nu": 2}
+    inputs = {"x": x, "y": [points[:, 0] for points in x], "gamma": 3, "nu": 2}
     solution = derived("multi_task").solver()(**inputs, kernel=Linear())
     expected = derived("multi_task").solver()(**inputs | {"x": None, "Phi": x}).evaluate("f", Phi=x[0])
     solution.save(tmp_path / "tasks.npz")
     exec(derived("multi_task").export(), module)
     exported = module["solve"](**inputs, kernel=lambda a, b: a @ b.T)
-    for own in (solution, symsvd.Solution.load(tmp_path / "tasks.npz"), pickle.loads(pickle.dumps(solution)), exported):
-        assert [len(alpha) for alpha in own["alpha"]] == [4, 6]
-        assert own.evaluate("f", x=x[0]) == pytest.approx(expected)
+    for restored in (
+        solution,
+        symsvd.Solution.load(tmp_path / "tasks.npz"),
+        pickle.loads(pickle.dumps(solution)),
+        exported,
+    ):
+        assert [len(alpha) for alpha in restored["alpha"]] == [4, 6]
+        assert restored.evaluate("f", x=x[0]) == pytest.approx(expected)
 
 
 def test_members_on_the_command_line(run, views):
@@ -246,37 +265,24 @@ def test_members_on_the_command_line(run, views):
         pytest.approx(derived("multi_view").solver()(**views, eta=[1, 2])["alpha"]),
     )
     assert "x_1 is missing" in run(*arguments.replace("x_1", "x_3").split())[2]
-    assert (
-        run(
-            "solve",
-            "multi_view",
-            "--data",
-            "Phi_1=a.csv",
-            "Phi_2=b.csv",
-            "y=y.csv",
-            "--set",
-            "gamma=2",
-            "eta=1",
-            "-o",
-            "s.csv",
-        )[0]
-        == 0
-    )
+    with_features = "solve multi_view --data Phi_1=a.csv Phi_2=b.csv y=y.csv --set gamma=2 eta=1 -o s.csv"
+    assert run(*with_features.split())[0] == 0
     assert "w_2,3,1," in Path("s.csv").read_text()
 
 
 def test_families_in_pytorch(views):
     torch = pytest.importorskip("torch")
     solution = derived("multi_view").solver()(**views, eta=[1, 2])
-    weights = [torch.tensor(own, requires_grad=True) for own in solution["w"]]
+    weights = [torch.tensor(weight, requires_grad=True) for weight in solution["w"]]
     value = pytest.importorskip("symsvd.torch").objective("multi_view")(**views, eta=[1, 2], w=weights, b=solution["b"])
     value.backward()
     assert value.item() == pytest.approx(views["y"] @ solution["alpha"] / 2)
-    assert max(own.grad.abs().max() for own in weights) < 1e-10
+    assert max(weight.grad.abs().max() for weight in weights) < 1e-10
 
 
 def test_a_table_of_targets_in_scikit_learn():
-    sklearn, x = pytest.importorskip("symsvd.sklearn"), np.random.default_rng(0).normal(size=(30, 2))
+    sklearn = pytest.importorskip("symsvd.sklearn")
+    x = np.random.default_rng(0).normal(size=(30, 2))
     labels = (x[:, 0] > 0).astype(int) + (x[:, 1] > 0)
     together, apart = (
         sklearn.estimator(name).fit(x, labels).decision_function(x) for name in ("multiclass", "classifier")
@@ -295,25 +301,29 @@ def test_a_certificate_fails_without_its_sums_or_at_other_members():
         derive(f"{ALGEBRA};prove sum_v c_v a_v = sum_v c_v b_v given a_u = b_u").certificates()
     ):
         storage.check_saved(saved)
-        for term in (term for fact in saved["facts"] for term in fact.get("terms", ()) if term.get("over")):
+        terms = [term for fact in saved["facts"] for term in fact.get("terms", ())]
+        for term in (term for term in terms if term.get("over")):
             for key, wrong in (("over", []), ("renaming", {}), ("renaming", {"u:V": "u:n"})):
-                term[key], right = wrong, term[key]
+                right = term[key]
+                term[key] = wrong
                 with pytest.raises(Rejected):
                     storage.check_saved(saved)
-                term[key], spoiled = right, spoiled + 1
+                term[key] = right
+                spoiled += 1
     assert spoiled
 
 
 def test_a_member_may_stand_behind_two_axes():
-    d = derive(
+    derivation = derive(
         "index v in 1..V;index l in 1..m;index i in 1..N;feature phi_v(x_i) in R^(d_v);variable w_vl in R^(d_v);"
         "data y_ilv;variable e_ilv;minimize J = sum_v sum_l w_vl'w_vl + sum_v sum_l sum_i e_ilv^2;"
         "subject to a_ilv: w_vl'phi_v(x_i) + e_ilv = y_ilv"
     )
     numbers = np.random.default_rng(0)
-    maps, y = [numbers.normal(size=(4, 2)), numbers.normal(size=(4, 3))], numbers.normal(size=(4, 2, 2))
-    errors = [np.linalg.solve(np.eye(4) + own @ own.T, y[:, :, v]) for v, own in enumerate(maps)]
-    assert d.solver()(Phi=maps, y=y)["e"] == pytest.approx(np.stack(errors, axis=2))
+    maps = [numbers.normal(size=(4, 2)), numbers.normal(size=(4, 3))]
+    y = numbers.normal(size=(4, 2, 2))
+    errors = [np.linalg.solve(np.eye(4) + features @ features.T, y[:, :, v]) for v, features in enumerate(maps)]
+    assert derivation.solver()(Phi=maps, y=y)["e"] == pytest.approx(np.stack(errors, axis=2))
 
 
 def test_a_square_list_is_not_guessed_at():
@@ -330,18 +340,18 @@ def test_a_sum_over_pairs_is_not_taken_for_a_partial_sum(line):
 
 
 def test_a_weight_that_sums_over_classes_is_printed_with_enough_indices():
-    d = derive(
+    derivation = derive(
         "index i in 1..N;index r, q in 1..k;feature phi(x_i) in R^d;data c_ir;variable w_r in R^d;variable xi_i;"
         "minimize J = sum_r w_r'w_r + sum_i xi_i;"
         "subject to eta_ir: sum_q c_iq w_q'phi(x_i) + c_ir - w_r'phi(x_i) >= 1 - xi_i"
     )
-    assert d.dual.kind == "qp" and "@" not in d.text()
+    assert derivation.dual.kind == "qp" and "@" not in derivation.text()
 
 
 def test_a_member_picks_no_row():
-    d = derive("index v in 1..50; data X_v in R^(p x q); data A in R^(50 x p)")
+    derivation = derive("index v in 1..50; data X_v in R^(p x q); data A in R^(50 x p)")
     with pytest.raises(symsvd.ProblemError, match="picks a member"):
-        d.check("sum_v row(A, v) = 50 row(A, v)")
+        derivation.check("sum_v row(A, v) = 50 row(A, v)")
 
 
 def test_a_certificate_keeps_the_sign_of_a_member_that_stands_only_in_a_sum(run):
@@ -361,6 +371,7 @@ def test_uncoupled_parts_may_share_only_their_first_block():
         variable w_l, u_l in R^(d_l); variable b_l, e_li, r_li
         minimize J = sum_l (w_l'w_l + u_l'u_l) + sum_l sum_i (e_li^2 + r_li^2); subject to
         alpha_li: w_l' phi_l(x_i) + e_li = y_li; beta_li: u_l' phi_l(x_i) + b_l + r_li = z_li""").solver()
-    x, y = np.random.default_rng(0).normal(size=(9, 2)), np.arange(9.0)
-    found = solve(x=x, y=[y, -y], z=[y, y**2], kernel="rbf")
-    assert np.allclose(found["e"][0], np.linalg.solve(symsvd.kernels.RBF()(x, x) + np.eye(9), y))
+    x = np.random.default_rng(0).normal(size=(9, 2))
+    y = np.arange(9.0)
+    solution = solve(x=x, y=[y, -y], z=[y, y**2], kernel="rbf")
+    assert np.allclose(solution["e"][0], np.linalg.solve(symsvd.kernels.RBF()(x, x) + np.eye(9), y))

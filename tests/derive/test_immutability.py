@@ -17,31 +17,40 @@ QUESTIONS = [
 ]
 
 
-def outputs(d):
-    return d.export(), d.certificates(), d.json(), d.latex(), d.markdown("matrix"), str(d.kkt), d.solver().__doc__
+def outputs(derivation):
+    return (
+        derivation.export(),
+        derivation.certificates(),
+        derivation.json(),
+        derivation.latex(),
+        derivation.markdown("matrix"),
+        str(derivation.kkt),
+        derivation.solver().__doc__,
+    )
 
 
 @pytest.mark.parametrize("name", ["svd", "spectral_clustering", "weighted_regression"])
 @pytest.mark.slow
 def test_after_any_question_every_output_is_as_before(name):
-    d = symsvd.derive(name)
-    answers = [str(d.check(question)) for question in QUESTIONS]
-    d.when("inv(eye(r9) + eye(r9)) = eye(r9)")
-    assert outputs(d) == outputs(symsvd.derive(name))
+    derivation = symsvd.derive(name)
+    answers = [str(derivation.check(question)) for question in QUESTIONS]
+    derivation.when("inv(eye(r9) + eye(r9)) = eye(r9)")
+    assert outputs(derivation) == outputs(symsvd.derive(name))
     assert answers == [str(symsvd.derive(name).check(question)) for question in QUESTIONS]
     with pytest.raises(symsvd.ProblemError, match="q is not declared"):
-        d.check("q = q")
+        derivation.check("q = q")
 
 
 def test_a_claim_in_the_file_changes_neither_the_solver_nor_the_dual():
     source = _catalogue.load("spectral_clustering")[1]
-    plain, asking = derive(source), derive(source + ";".join(f"refute {own} + 1" for own in QUESTIONS[1:2]))
+    plain = derive(source)
+    asking = derive(source + ";".join(f"refute {question} + 1" for question in QUESTIONS[1:2]))
     assert (plain.export(), plain.json()["dual"]) == (asking.export(), asking.json()["dual"])
 
 
 def test_two_claims_never_give_one_name_to_different_stacks():
-    d = derive("index i in 1..N; data z_i in R^p; refute sum_i exp(z_i) = 0; refute sum_i cos(z_i) = 0")
-    assert d.json()["definitions"] == ["let S_i = exp(z_i)", "let S1_i = cos(z_i)"]
+    derivation = derive("index i in 1..N; data z_i in R^p; refute sum_i exp(z_i) = 0; refute sum_i cos(z_i) = 0")
+    assert derivation.json()["definitions"] == ["let S_i = exp(z_i)", "let S1_i = cos(z_i)"]
 
 
 def test_a_problem_and_its_scope_cannot_be_changed():
@@ -64,12 +73,12 @@ def test_a_pass_leaves_its_system_as_it_was(monkeypatch):
             system.reduction,
         )
 
-    def watched(one_pass):
+    def watched(run_pass):
         def run(system):
             before = state(system)
-            result = one_pass(system)
+            passed = run_pass(system)
             unchanged.append(state(system) == before)
-            return result
+            return passed
 
         return run
 

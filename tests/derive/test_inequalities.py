@@ -70,10 +70,11 @@ def test_a_proof_names_its_square():
 def test_the_checker_takes_no_wrong_sign():
     n = Space.named("n")
     a, m, c = product(letter("a", n)), product(letter("M", n, n, Kind.SYMMETRIC)), product(letter("c"))
-    zero, eye = number(0), Known(identity(n))
+    zero = number(0)
+    eye = Known(identity(n))
     entries, form, scalar = (
-        Fact("", x, Poly(*x.shape), order=o)
-        for x, o in [(m, Order.AT_LEAST), (m, Order.SEMIDEFINITE), (c, Order.AT_LEAST)]
+        Fact("", value, Poly(*value.shape), order=order)
+        for value, order in [(m, Order.AT_LEAST), (m, Order.SEMIDEFINITE), (c, Order.AT_LEAST)]
     )
     good = Fact("", a.T * m * a, zero, (), order=Order.AT_LEAST, parts=((Square(a, Known(m, form)),),))
     assert check(good, Signs()).hypotheses == (form,)
@@ -102,25 +103,33 @@ def test_certificates_of_inequalities_are_saved_and_checked_again(run, tmp_path)
     (tmp_path / "good.json").write_text(json.dumps(saved))
     status, out, _ = run("verify", "good.json")
     assert status == 0 and "alpha >= 0" in out
-    step = next(fact for own in saved["certificates"] for fact in own["facts"] if fact.get("parts"))
+    facts = [fact for certificate in saved["certificates"] for fact in certificate["facts"]]
+    step = next(fact for fact in facts if fact.get("parts"))
     step["order"] = ">"
     (tmp_path / "bad.json").write_text(json.dumps(saved))
     assert run("verify", "bad.json")[0] == 1
 
 
 def test_the_dual_of_the_svm_is_the_textbooks():
-    d = derived("svm")
-    found = d.json()
-    dual = found["dual"]
+    derivation = derived("svm")
+    summary = derivation.json()
+    dual = summary["dual"]
     assert (dual["kind"], dual["sense"], dual["unknowns"]) == ("qp", "maximize", ["alpha"])
-    assert [own["text"] for own in dual["constraints"]] == ["alpha >= 0", "alpha <= C ones(N)", "y' alpha = 0"]
-    assert d.check(
+    assert [relation["text"] for relation in dual["constraints"]] == [
+        "alpha >= 0",
+        "alpha <= C ones(N)",
+        "y' alpha = 0",
+    ]
+    assert derivation.check(
         f"{dual['objective']['text']} = sum_i alpha_i - 1/2 sum_i sum_k alpha_i alpha_k y_i y_k K_ik given C = C"
     )
-    assert [own["wrt"] for own in found["kkt"]] == ["w", "b", "xi", "alpha", "mu"] and len(d.kkt) == 5
-    assert len(d.slackness) == len(found["slackness"]) == 4 and len(d.dual.constraints) == 3
+    assert [condition["wrt"] for condition in summary["kkt"]] == ["w", "b", "xi", "alpha", "mu"] and len(
+        derivation.kkt
+    ) == 5
+    assert len(derivation.slackness) == len(summary["slackness"]) == 4 and len(derivation.dual.constraints) == 3
     assert all(
-        d.check(own["text"]) for own in (*found["kkt"], *found["slackness"], *dual["constraints"], found["value"])
+        derivation.check(relation["text"])
+        for relation in (*summary["kkt"], *summary["slackness"], *dual["constraints"], summary["value"])
     )
     assert dual["margins"][0]["text"] == "b = y_i - sum_k K_ik y_k alpha_k"
     assert dual["margins"][0]["where"] == ["alpha_i > 0", "alpha_i < C"]
@@ -140,9 +149,9 @@ def test_the_dual_of_the_svm_is_the_textbooks():
     ],
 )
 def test_convexity_is_decided_unasked(problem, convex):
-    d = (derive if ";" in problem else derived)(problem)
-    assert d.json()["convex"] == convex
-    words = " ".join(d.text().split())
+    derivation = (derive if ";" in problem else derived)(problem)
+    assert derivation.json()["convex"] == convex
+    words = " ".join(derivation.text().split())
     assert ("is a global m" in words, "only KKT points" in words) == (convex == "proved", convex == "refuted")
 
 
@@ -201,20 +210,24 @@ def test_what_has_no_sound_reading_is_refused(statements, message):
     ],
 )
 def test_losses_of_one_number(statements, optimum):
-    assert derive("variable u;" + statements).solver()(**{"t": 1} if "parameter" in statements else {})[
-        "u"
-    ] == pytest.approx(optimum)
+    inputs = {"t": 1} if "parameter" in statements else {}
+    solution = derive("variable u;" + statements).solver()(**inputs)
+    assert solution["u"] == pytest.approx(optimum)
 
 
 def test_the_square_of_a_matrix_keeps_its_slack_from_being_negative():
-    d = derive("data A in R^(n x n); variable W in R^(n x n); min tr(max(0, W - A)^2) + tr(W'W)")
-    assert d.check("xi >= 0") and d.json()["convex"] == "undecided" and "no duality gap" not in d.text()
+    derivation = derive("data A in R^(n x n); variable W in R^(n x n); min tr(max(0, W - A)^2) + tr(W'W)")
+    assert (
+        derivation.check("xi >= 0")
+        and derivation.json()["convex"] == "undecided"
+        and "no duality gap" not in derivation.text()
+    )
 
 
 def test_without_slacks_the_bias_is_confined_by_the_constraint_itself():
-    d = derive("index i in 1..N; data x_i, y_i; variable w, b; min w^2 s.t. w x_i + b >= y_i")
-    [tight, limit] = d.json()["dual"]["margins"]
-    assert (tight["where"], limit["where"]) == (["alpha_i > 0"], []) and d.check(limit["text"])
+    derivation = derive("index i in 1..N; data x_i, y_i; variable w, b; min w^2 s.t. w x_i + b >= y_i")
+    [tight, limit] = derivation.json()["dual"]["margins"]
+    assert (tight["where"], limit["where"]) == (["alpha_i > 0"], []) and derivation.check(limit["text"])
 
 
 def test_new_functions_give_way_to_declared_names():
@@ -249,7 +262,7 @@ def test_a_loss_gets_no_slack_where_a_larger_one_could_be_better(problem):
 
 def test_a_constraint_need_be_convex_only_along_the_equations():
     text = "variable u, v; minimize J = u^2 + v^2 - 4 v; subject to; a: {} = 0; b: v^2 - u^2 <= 1"
-    assert [derive(text.format(own)).json()["convex"] for own in "uv"] == ["proved", "refuted"]
+    assert [derive(text.format(variable)).json()["convex"] for variable in "uv"] == ["proved", "refuted"]
 
 
 def test_a_slack_that_nothing_holds_down_is_refused():

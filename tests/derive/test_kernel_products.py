@@ -36,8 +36,8 @@ X, Z, Y = NUMBERS.normal(size=(9, 3)), NUMBERS.normal(size=(9, 2)), NUMBERS.norm
     ],
 )
 def test_each_law_has_a_false_twin(true, false):
-    d = derive(MATRICES)
-    assert (d.check(true).verdict, d.check(false).verdict) == ("proved", "refuted")
+    derivation = derive(MATRICES)
+    assert (derivation.check(true).verdict, derivation.check(false).verdict) == ("proved", "refuted")
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ def test_what_has_no_one_value_is_refused(claim, message):
         derive(MATRICES).check(claim)
 
 
-def test_the_new_functions_give_way_to_a_files_own_names():
+def test_the_new_functions_give_way_to_declared_names():
     assert derive("data grad, vec, logdet, hadamard").check(
         "grad (vec + logdet) hadamard = hadamard grad (logdet + vec)"
     )
@@ -70,18 +70,24 @@ def test_the_new_functions_give_way_to_a_files_own_names():
     ],
 )
 def test_an_objective_beyond_quadratic_has_conditions_and_a_function_but_no_dual(text, objective):
-    torch, adapter = pytest.importorskip("torch"), pytest.importorskip("symsvd.torch")
-    d, values = derive(text), {name: torch.tensor(NUMBERS.normal(size=(3, 3)), requires_grad=True) for name in "AUV"}
+    torch = pytest.importorskip("torch")
+    adapter = pytest.importorskip("symsvd.torch")
+    derivation = derive(text)
+    values = {name: torch.tensor(NUMBERS.normal(size=(3, 3)), requires_grad=True) for name in "AUV"}
     expected = objective(torch, **values)
-    assert adapter.objective(d)(**values).item() == pytest.approx(expected.item())
-    assert (d.dual.kind, "symsvd derives no dual" in d.text(), len(d.kkt)) == ("none", True, 2)
-    assert d.check("grad(J, V) = 0")
+    assert adapter.objective(derivation)(**values).item() == pytest.approx(expected.item())
+    assert (derivation.dual.kind, "symsvd derives no dual" in derivation.text(), len(derivation.kkt)) == (
+        "none",
+        True,
+        2,
+    )
+    assert derivation.check("grad(J, V) = 0")
     with pytest.raises(SolverError, match="beyond quadratic"):
-        d.solver()
+        derivation.solver()
 
 
 def ridge(features):
-    """The weights and the bias of a regression with gamma = 2."""
+    """Compute the weights and the bias of a regression with gamma = 2."""
     design = np.column_stack([features, np.ones(9)])
     return np.linalg.solve(design.T @ design + np.diag([0.5] * features.shape[1] + [0]), design.T @ Y)
 
@@ -101,13 +107,13 @@ def test_a_weight_between_two_maps_is_a_regression_on_their_products():
     [("kron", "d*p", "(K .* G)", np.multiply), ("concat", "d+p", "(K + G)", np.add)],
 )
 def test_joined_maps_join_their_kernels(joined, size, kernel, combine):
-    d = derive(f"""{POINTS}feature psi(x_i) in R^p;feature chi(x_i) = {joined}(phi(x_i), psi(x_i));data y_i
+    derivation = derive(f"""{POINTS}feature psi(x_i) in R^p;feature chi(x_i) = {joined}(phi(x_i), psi(x_i));data y_i
         variable w in R^({size});variable e_i;minimize J = w'w + e'e;subject to alpha_i: w' chi(x_i) + e_i = y_i
         kernel K_ik = phi(x_i)' phi(x_k);kernel G_ik = psi(x_i)' psi(x_k);model f(x) = w' chi(x)""")
-    assert d.check(f"sum_i sum_k y_i y_k chi(x_i)' chi(x_k) = y' {kernel} y")
-    assert d.check("sum_i sum_k y_i y_k chi(x_i)' chi(x_k) = y' K G y").verdict == "refuted"
+    assert derivation.check(f"sum_i sum_k y_i y_k chi(x_i)' chi(x_k) = y' {kernel} y")
+    assert derivation.check("sum_i sum_k y_i y_k chi(x_i)' chi(x_k) = y' K G y").verdict == "refuted"
     gram = combine(RBF()(X, X), X @ X.T)
-    values = d.solver()(x=X, y=Y, kernel={"K": RBF(), "G": Linear()}).evaluate("f", x=X)
+    values = derivation.solver()(x=X, y=Y, kernel={"K": RBF(), "G": Linear()}).evaluate("f", x=X)
     assert values == pytest.approx(gram @ np.linalg.solve(gram + np.eye(9), Y))
 
 
@@ -116,41 +122,47 @@ def test_joined_maps_join_their_kernels(joined, size, kernel, combine):
 @pytest.mark.parametrize("constraint", ["W' B W = eye(s)", "2 eye(s) = 2 W' B W"])
 def test_orthonormal_columns_reach_the_optimum(aim, spectrum, constraint):
     root = NUMBERS.normal(size=(5, 5)) + 3 * np.eye(5)
-    a, b = root @ np.diag(spectrum) @ root.T, root @ root.T
-    d = derive(f"data A, B in R^(n x n) symmetric;variable W in R^(n x s);{aim} J = tr(W' A W);subject to {constraint}")
-    w = d.solver()(A=a, B=b, s=3)["W"]
+    a = root @ np.diag(spectrum) @ root.T
+    b = root @ root.T
+    derivation = derive(
+        f"data A, B in R^(n x n) symmetric;variable W in R^(n x s);{aim} J = tr(W' A W);subject to {constraint}"
+    )
+    w = derivation.solver()(A=a, B=b, s=3)["W"]
     assert w.T @ b @ w == pytest.approx(np.eye(3), abs=1e-8)
     assert np.trace(w.T @ a @ w) == pytest.approx(sum(spectrum[:3] if aim == "maximize" else spectrum[-3:]))
 
 
 def test_the_basis_is_a_choice_and_decides_no_claim():
-    d = derived("subspace")
-    assert ("choice of basis" in d.text(), "diagonal" in d.json()["dual"]["choice"]) == (True, True)
-    assert [d.check(own).verdict for own in ("X'X W = W Sigma", "X'X W = W Lambda")] == ["proved", "refuted"]
+    derivation = derived("subspace")
+    assert ("choice of basis" in derivation.text(), "diagonal" in derivation.json()["dual"]["choice"]) == (True, True)
+    assert [derivation.check(claim).verdict for claim in ("X'X W = W Sigma", "X'X W = W Lambda")] == [
+        "proved",
+        "refuted",
+    ]
 
 
 def test_two_sets_of_orthonormal_columns_are_an_svd():
-    d = derive(
+    derivation = derive(
         "data A in R^(n x m);variable U in R^(n x s);variable V in R^(m x s);"
         "maximize J = tr(U' A V);subject to U'U = I, V'V = I"
     )
-    solution = d.solver()(A=X, rank=2)
-    assert d.dual.kind == "svd"
+    solution = derivation.solver()(A=X, rank=2)
+    assert derivation.dual.kind == "svd"
     assert solution["U"].T @ X @ solution["V"] == pytest.approx(np.diag(scipy.linalg.svdvals(X)[:2]), abs=1e-10)
 
 
 def test_a_dual_that_leaves_out_the_optimum_is_refused():
-    d = derive(f"{POINTS}variable W in R^(d x s);minimize J = sum_i ||W' phi(x_i)||^2;subject to W'W = eye(s)")
+    derivation = derive(f"{POINTS}variable W in R^(d x s);minimize J = sum_i ||W' phi(x_i)||^2;subject to W'W = eye(s)")
     with pytest.raises(SolverError, match="eigenvalue 0"):
-        d.solver()(x=X, kernel=RBF(), s=2)
+        derivation.solver()(x=X, kernel=RBF(), s=2)
 
 
 def test_known_weights_on_the_columns_leave_no_choice_of_basis():
-    d = derive(
+    derivation = derive(
         "data A in R^(n x n);data D in R^(s x s) diagonal;variable W in R^(n x s);"
         "maximize J = tr(W' A W D);subject to W'W = I"
     )
-    assert d.dual.kind == "none"
+    assert derivation.dual.kind == "none"
 
 
 @pytest.mark.parametrize(
@@ -161,35 +173,38 @@ def test_known_weights_on_the_columns_leave_no_choice_of_basis():
     ],
 )
 def test_kernel_pca_in_a_matrix_or_with_a_shifted_eigenvalue(problem, name, shift):
-    d = derive(f"{POINTS}parameter gamma > 0;{problem};subject to e_i = w' phi(x_i)")
-    assert d.solver()(x=X, kernel=Linear(), rank=2)[name] == pytest.approx(scipy.linalg.svdvals(X)[:2] ** 2 - shift)
+    derivation = derive(f"{POINTS}parameter gamma > 0;{problem};subject to e_i = w' phi(x_i)")
+    assert derivation.solver()(x=X, kernel=Linear(), rank=2)[name] == pytest.approx(
+        scipy.linalg.svdvals(X)[:2] ** 2 - shift
+    )
 
 
 def test_a_multiplier_in_the_feature_space_is_eliminated():
-    d = derive(f"""{POINTS}data y_i in R^s;variable W in R^(d x s);variable e_i in R^s;minimize J = tr(W'W) + tr(e'e)
+    derivation = derive(f"""{POINTS}data y_i in R^s
+        variable W in R^(d x s);variable e_i in R^s;minimize J = tr(W'W) + tr(e'e)
         subject to e_i = y_i - W' phi(x_i), W ones(s) = 0;model f(x) = W' phi(x)""")
     expected = X @ np.linalg.solve(X.T @ X + np.eye(3), X.T @ (Z - Z.mean(axis=1, keepdims=True)))
-    assert d.solver()(x=X, y=Z, kernel=Linear()).evaluate("f", x=X) == pytest.approx(expected)
+    assert derivation.solver()(x=X, y=Z, kernel=Linear()).evaluate("f", x=X) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(("aim", "best"), [("maximize", 3), ("minimize", 1)])
 @pytest.mark.parametrize("lagrangian", ["J +", "J -", "-J +", "-J/2 -"])
 def test_an_authors_lagrangian_does_not_turn_the_order(aim, best, lagrangian):
-    d = derive(
+    derivation = derive(
         f"data A in R^(d x d) symmetric;variable W in R^(d x s);{aim} J = tr(W'A W);subject to Lambda: W'W = eye(s);"
         f"lagrangian L = {lagrangian} tr(Lambda (W'W - eye(s)))"
     )
-    w = d.solver()(A=np.diag([1.0, 2, 3]), s=1)["W"]
+    w = derivation.solver()(A=np.diag([1.0, 2, 3]), s=1)["W"]
     assert (w.T @ np.diag([1.0, 2, 3]) @ w).item() == pytest.approx(best)
 
 
 def test_a_subspace_that_views_share():
-    d = derive(
+    derivation = derive(
         "index v in 1..V;data X_v in R^(N x d);parameter c_v > 0;variable W in R^(d x s);"
         "maximize J = sum_v c_v tr(W'X_v'X_v W);subject to Lambda: W'W = eye(s)"
     )
-    found = d.solver()(X=[X, X**2], c=[1, 2], s=2)["Lambda"]
-    assert np.diag(found) == pytest.approx(np.linalg.eigvalsh(X.T @ X + 2 * (X**2).T @ X**2)[:0:-1])
+    multiplier = derivation.solver()(X=[X, X**2], c=[1, 2], s=2)["Lambda"]
+    assert np.diag(multiplier) == pytest.approx(np.linalg.eigvalsh(X.T @ X + 2 * (X**2).T @ X**2)[:0:-1])
 
 
 def test_a_rank_that_is_not_the_number_of_columns_is_refused():
@@ -198,16 +213,18 @@ def test_a_rank_that_is_not_the_number_of_columns_is_refused():
 
 
 def test_a_weight_between_two_maps_beside_hidden_units():
-    d = derive(
+    derivation = derive(
         POINTS + "feature psi(z_i) in R^p;data y_i;variable W in R^(d x p);variable h_i;"
         "stationary J = sum_i (y_i - phi(x_i)' W psi(z_i)) h_i - h'h/2 + tr(W'W)/2"
     )
-    assert d.solver()(Phi=X, Psi=Z, y=Y)["h"] == pytest.approx(np.linalg.solve((X @ X.T) * (Z @ Z.T) + np.eye(9), Y))
+    assert derivation.solver()(Phi=X, Psi=Z, y=Y)["h"] == pytest.approx(
+        np.linalg.solve((X @ X.T) * (Z @ Z.T) + np.eye(9), Y)
+    )
 
 
 def test_a_model_with_a_chosen_basis_has_its_kernel_form():
-    d = derive(
+    derivation = derive(
         POINTS + "data B in R^(N x N) symmetric;parameter mu > 0;variable W in R^(d x s);"
         "maximize J = tr(W' Phi' B Phi W);subject to Lambda: W' (Phi' Phi + mu I) W = I;model z(x) = W' phi(x)"
     )
-    assert "sum_i inv(Sigma) alpha_i K(x_i, x)" in d.text()
+    assert "sum_i inv(Sigma) alpha_i K(x_i, x)" in derivation.text()

@@ -1,4 +1,4 @@
-"""The engine derives, and does not recall."""
+"""The passes derive the conditions and the duals of the catalogue, and do not merely recall them."""
 
 import random
 import re
@@ -29,13 +29,13 @@ def texts(entries):
     return [entry["text"] for entry in entries]
 
 
-def dual(d):
-    return texts(d.json()["dual"]["equations"])
+def dual(derivation):
+    return texts(derivation.json()["dual"]["equations"])
 
 
 def test_the_flagship_has_six_conditions_and_a_cross_kernel_dual():
-    found = derived("svd").json()
-    assert texts(found["kkt"]) == [
+    summary = derived("svd").json()
+    assert texts(summary["kkt"]) == [
         "v = Phi' alpha",
         "w = Psi' beta",
         "alpha = gamma e",
@@ -44,14 +44,14 @@ def test_the_flagship_has_six_conditions_and_a_cross_kernel_dual():
         "r = Psi v",
     ]
     assert dual(derived("svd")) == ["K beta = lambda alpha", "K' alpha = lambda beta"]
-    assert (found["dual"]["unknowns"], found["dual"]["conditions"]) == (["alpha", "beta"], [])
+    assert (summary["dual"]["unknowns"], summary["dual"]["conditions"]) == (["alpha", "beta"], [])
 
 
 @pytest.mark.parametrize("name", _catalogue.entries())
 def test_every_claim_of_the_catalogue_is_as_stated(name):
-    found = derived(name).json()
-    assert found["claims"]
-    for claim in found["claims"]:
+    summary = derived(name).json()
+    assert summary["claims"]
+    for claim in summary["claims"]:
         assert (claim["verdict"], claim["witnessed"]) == (
             {"prove": "proved", "refute": "refuted"}[claim["stance"]],
             True,
@@ -61,40 +61,45 @@ def test_every_claim_of_the_catalogue_is_as_stated(name):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", solvers.__all__)
 def test_kinds_and_both_directions(name):
-    d = derived(name)
-    stationarity = record(d).stationarity
-    assert name in KINDS[d.dual.kind].split()
-    assert d.json()["numeric_check"] == {"passed": True, "skipped": None}
+    derivation = derived(name)
+    stationarity = record(derivation).stationarity
+    assert name in KINDS[derivation.dual.kind].split()
+    assert derivation.json()["numeric_check"] == {"passed": True, "skipped": None}
     # The dual of a program gives back the conditions for the variables. Its optimum gives the others.
-    owners = record(d).scope.letters(Role.VARIABLE) if d.dual.kind == "qp" else stationarity.kkt
+    owners = record(derivation).scope.letters(Role.VARIABLE) if derivation.dual.kind == "qp" else stationarity.kkt
     converse = [theorem.claim.poly for theorem in stationarity.reduction.converse]
-    assert converse == [stationarity.kkt[x].fact.poly for x in owners]
+    assert converse == [stationarity.kkt[owner].fact.poly for owner in owners]
     assert not any(fact.gradient for theorem in stationarity.reduction.converse for fact in theorem.hypotheses)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", [*PLAIN_MODELS, "subspace"])
 def test_gradients_agree_with_an_independent_evaluator(name):
-    d = derived(name)
-    point = Reference.at_random(record(d), random.Random(name))
-    stacks = (own for own in record(d).scope.symbols.values() if own.is_introduced and own.letter)
-    point.definitions = {own.name: Raising(record(d).scope).definition(own) for own in stacks}
-    for condition in d.json()["kkt"]:
-        claim = asked(d, condition["text"]).claim
-        gaps, slopes = point.gaps(claim.relation), point.slopes(condition["wrt"])
+    derivation = derived(name)
+    point = Reference.at_random(record(derivation), random.Random(name))
+    stacks = (symbol for symbol in record(derivation).scope.symbols.values() if symbol.is_introduced and symbol.letter)
+    point.definitions = {symbol.name: Raising(record(derivation).scope).definition(symbol) for symbol in stacks}
+    for condition in derivation.json()["kkt"]:
+        claim = asked(derivation, condition["text"]).claim
+        gaps = point.gaps(claim.relation)
+        slopes = point.slopes(condition["wrt"])
         assert any(slopes)
         assert gaps in (slopes, [-slope for slope in slopes])
 
 
 def test_results_are_sympy_objects_with_the_right_values():
-    d = derived("svd")
-    assert all(isinstance(equation, sympy.Eq) for equation in (*d.kkt, *d.dual.equations))
+    derivation = derived("svd")
+    assert all(isinstance(equation, sympy.Eq) for equation in (*derivation.kkt, *derivation.dual.equations))
     chance = random.Random(0)
-    point = Reference.at_random(record(d), chance)
-    sized = d.lagrangian.subs(
-        {s: point.sizes[s.name] for s in d.lagrangian.atoms(sympy.Symbol) if s.name in point.sizes}
+    point = Reference.at_random(record(derivation), chance)
+    sized = derivation.lagrangian.subs(
+        {
+            symbol: point.sizes[symbol.name]
+            for symbol in derivation.lagrangian.atoms(sympy.Symbol)
+            if symbol.name in point.sizes
+        }
     )
-    values = {s: sympy.ImmutableMatrix(point.values[s.name]) for s in sized.atoms(sympy.MatrixSymbol)}
+    values = {symbol: sympy.ImmutableMatrix(point.values[symbol.name]) for symbol in sized.atoms(sympy.MatrixSymbol)}
     assert sized.xreplace(values | {sympy.Symbol("gamma"): point.values["gamma"][0][0]}).doit() == point.lagrangian()
 
 
@@ -125,10 +130,10 @@ def test_renaming_every_symbol_renames_the_result():
         "ij": "pq",
     }
     text = re.sub(r"[A-Za-z]+", lambda word: names.get(word[0], word[0]), SVD[SVD.index("index i") :])
-    d = derive(text)
-    assert dual(d) == ["N gamma = None lambda", "N' lambda = None gamma"]
-    assert [claim.verdict for claim in d.claims] == [claim.verdict for claim in derived("svd").claims]
-    assert d.solver()(N=[[3.0, 0], [0, 2]])["None"].tolist() == pytest.approx([3, 2])
+    derivation = derive(text)
+    assert dual(derivation) == ["N gamma = None lambda", "N' lambda = None gamma"]
+    assert [claim.verdict for claim in derivation.claims] == [claim.verdict for claim in derived("svd").claims]
+    assert derivation.solver()(N=[[3.0, 0], [0, 2]])["None"].tolist() == pytest.approx([3, 2])
 
 
 def test_the_order_of_terms_and_constraints_does_not_matter():
@@ -140,9 +145,9 @@ def test_the_order_of_terms_and_constraints_does_not_matter():
         lines[at + 2],
         lines[at + 1],
     ]
-    d = derive("\n".join(lines))
-    assert sorted(dual(d)) == sorted(dual(derived("svd")))
-    assert [claim.verdict for claim in d.claims] == [claim.verdict for claim in derived("svd").claims]
+    derivation = derive("\n".join(lines))
+    assert sorted(dual(derivation)) == sorted(dual(derived("svd")))
+    assert [claim.verdict for claim in derivation.claims] == [claim.verdict for claim in derived("svd").claims]
 
 
 @pytest.mark.parametrize(
@@ -165,9 +170,9 @@ def test_the_order_of_terms_and_constraints_does_not_matter():
     ],
 )
 def test_results_change_as_the_mathematics_says(old, new, true, false):
-    d = derive(BARE_SVD.replace(old, new))
-    assert d.dual.kind == "svd"
-    assert [d.check(claim).verdict for claim in (*true, false)] == ["proved"] * len(true) + ["refuted"]
+    derivation = derive(BARE_SVD.replace(old, new))
+    assert derivation.dual.kind == "svd"
+    assert [derivation.check(claim).verdict for claim in (*true, false)] == ["proved"] * len(true) + ["refuted"]
 
 
 @pytest.mark.parametrize(
@@ -202,7 +207,7 @@ def test_the_stationary_value_comes_unasked(name, value):
     "term", ["tr(A'A) + tr(B'B)", "tr(A B') + tr(A'A)", "tr(A'A) + tr(B'A) + tr(B'B)", "u'A v + tr(A'A)"]
 )
 def test_sums_of_traces_that_sympy_differentiates_to_zero(term):
-    d = derive(f"data B in R^(n x m); data u in R^n; data v in R^m; variable A in R^(n x m); min J = {term}")
-    point = Reference.at_random(record(d), random.Random(1))
-    gaps = point.gaps(asked(d, d.json()["kkt"][0]["text"]).claim.relation)
+    derivation = derive(f"data B in R^(n x m); data u in R^n; data v in R^m; variable A in R^(n x m); min J = {term}")
+    point = Reference.at_random(record(derivation), random.Random(1))
+    gaps = point.gaps(asked(derivation, derivation.json()["kkt"][0]["text"]).claim.relation)
     assert gaps == point.slopes("A")

@@ -40,10 +40,12 @@ SCHUR = "inv(D - C inv(A) B)"
     ],
 )
 def test_the_true_one_is_proved_and_the_false_one_refuted(true, false):
-    d = derive(f"{HEAD}prove {true}; refute {false}")
-    assert [claim.verdict for claim in d.claims] == ["proved", "refuted"]
-    assert not any(storage.check_saved(saved).is_conditional for saved in storage.certificates(d.certificates()))
-    assert "#" not in d.text()
+    derivation = derive(f"{HEAD}prove {true}; refute {false}")
+    assert [claim.verdict for claim in derivation.claims] == ["proved", "refuted"]
+    assert not any(
+        storage.check_saved(saved).is_conditional for saved in storage.certificates(derivation.certificates())
+    )
+    assert "#" not in derivation.text()
 
 
 def test_a_fact_that_follows_from_a_vanishing_square():
@@ -79,16 +81,18 @@ def test_an_eigenproblem_is_refuted_at_a_solution_that_is_not_zero():
 )
 def test_weights_are_printed_and_computed_as_written(weight, expected):
     head = "index i in 1..N; data D in R^(N x N) diagonal; data z_i in R^p; data y_i; variable b; "
-    d = derive(f"{head}minimize J = sum_i {weight} (y_i - b)^2")
+    derivation = derive(f"{head}minimize J = sum_i {weight} (y_i - b)^2")
     data = {"D": np.diag([1.0, 2]), "y": [1, 0]} | ({"z": [[3, 4], [1, 0]]} if "z" in weight else {})
-    assert d.solver()(**data)["b"] == pytest.approx(expected[0] / sum(expected))
-    name, formula = d.json()["definitions"][0].removeprefix("let ").split(" = ")
+    assert derivation.solver()(**data)["b"] == pytest.approx(expected[0] / sum(expected))
+    name, formula = derivation.json()["definitions"][0].removeprefix("let ").split(" = ")
     assert derive(head).check(f"{formula} = {weight}").verdict == "proved", name
 
 
 def test_a_proof_keeps_the_places_of_its_indices():
-    d = derive("index i, j in 1..N; data B in R^(N x N); data h_i; assume h_i^2 = 1; prove B_ji h_i = B_ji h_i^3")
-    assert set(re.findall(r"B_\w+", d.text())) == {"B_ji"}
+    derivation = derive(
+        "index i, j in 1..N; data B in R^(N x N); data h_i; assume h_i^2 = 1; prove B_ji h_i = B_ji h_i^3"
+    )
+    assert set(re.findall(r"B_\w+", derivation.text())) == {"B_ji"}
 
 
 @pytest.mark.parametrize("step", ["sin(L{0}) + cos(L{0})", "relu(L{0})^2 + 2", "relu(relu(L{0} - 1) - 2)"])

@@ -83,19 +83,19 @@ def test_an_outer_product_is_not_cancelled_against_its_inverse():
 
 
 def test_an_inverse_in_a_claim_holds_for_that_claim_alone():
-    d = derive(
+    derivation = derive(
         MATRICES + "prove s/s = 1; prove inv(A) A = eye(n); refute a = b given s a = s b; refute a = b given A a = A b"
     )
-    assert [claim.verdict for claim in d.claims] == ["proved", "proved", "refuted", "refuted"]
-    assert [claim.assumptions for claim in d.claims] == [["s != 0"], ["A is invertible"], [], []]
+    assert [claim.verdict for claim in derivation.claims] == ["proved", "proved", "refuted", "refuted"]
+    assert [claim.assumptions for claim in derivation.claims] == [["s != 0"], ["A is invertible"], [], []]
 
 
 def test_conditional_names_its_conditions():
-    d = symsvd.parse(_catalogue.load("cca")[1].replace("assume gamma^2 != nu1 nu2", "")).derive()
-    verdicts = {claim.name: (claim.verdict, claim.conditions) for claim in d.claims}
+    derivation = symsvd.parse(_catalogue.load("cca")[1].replace("assume gamma^2 != nu1 nu2", "")).derive()
+    verdicts = {claim.name: (claim.verdict, claim.conditions) for claim in derivation.claims}
     assert verdicts["centred_scores"] == ("conditional", ["gamma^2 != nu1 nu2"])
     assert verdicts["first"] == verdicts["zero_objective"] == ("proved", [])
-    assert not d.check("sum_i e_i = 0")
+    assert not derivation.check("sum_i e_i = 0")
 
 
 def test_a_condition_that_the_hypotheses_rule_out_is_not_offered():
@@ -110,14 +110,14 @@ def test_undecided_says_what_is_left():
 @pytest.mark.parametrize(
     "name",
     [
-        n
-        for n in _catalogue.entries()
-        if n not in ("attention_maps", "polynomial_map", "compatibility", "tensor", *WITH_FAMILIES)
+        name
+        for name in _catalogue.entries()
+        if name not in ("attention_maps", "polynomial_map", "compatibility", "tensor", *WITH_FAMILIES)
     ],
 )
 def test_counterexamples_hold_under_an_independent_evaluator(name):
-    d = derived(name)
-    for judgement, verdict in zip(engine_of(d).findings.judgements, d.claims, strict=True):
+    derivation = derived(name)
+    for judgement, verdict in zip(engine_of(derivation).findings.judgements, derivation.claims, strict=True):
         if verdict.verdict != "refuted":
             continue
         example = verdict.counterexample
@@ -126,17 +126,20 @@ def test_counterexamples_hold_under_an_independent_evaluator(name):
             value = value if isinstance(value, list) else [value]
             return [[Fraction(entry) for entry in (row if isinstance(row, list) else [row])] for row in value]
 
-        point = Reference(record(d), example["sizes"], {n: rows(value) for n, value in example["values"].items()})
+        point = Reference(
+            record(derivation), example["sizes"], {key: rows(value) for key, value in example["values"].items()}
+        )
         assert not point.holds(judgement.claim.relation)
         assert not any(gap for relation in judgement.claim.given or () for gap in point.gaps(relation))
-        if judgement.claim.given is None and record(d).problem.objective:
-            signed = {own.multiplier: own.relation for own in record(d).problem.inequalities}
-            assert not any(
-                slope for x in record(d).stationarity.kkt if x not in signed for slope in point.slopes(x.name)
-            )
-            for x, relation in signed.items():
-                pairs = list(zip((row[0] for row in point.values[x.name]), point.gaps(relation), strict=True))
-                assert point.holds(relation) and all(m >= 0 and m * gap == 0 for m, gap in pairs)
+        if judgement.claim.given is None and record(derivation).problem.objective:
+            signed = {
+                constraint.multiplier: constraint.relation for constraint in record(derivation).problem.inequalities
+            }
+            unsigned = [unknown for unknown in record(derivation).stationarity.kkt if unknown not in signed]
+            assert not any(slope for unknown in unsigned for slope in point.slopes(unknown.name))
+            for multiplier, relation in signed.items():
+                pairs = list(zip((row[0] for row in point.values[multiplier.name]), point.gaps(relation), strict=True))
+                assert point.holds(relation) and all(entry >= 0 and entry * gap == 0 for entry, gap in pairs)
 
 
 @pytest.mark.parametrize(
@@ -161,33 +164,42 @@ def test_contradictory_hypotheses_are_an_error(statements):
 
 
 def test_it_says_so_where_no_witness_was_found():
-    d = derive("parameter s; assume s^3 = 2; prove s^6 = 4")
-    assert (d.claims[0].verdict, d.claims[0].witnessed) == ("proved", False)
-    assert "No small example was found" in d.text()
+    derivation = derive("parameter s; assume s^3 = 2; prove s^6 = 4")
+    assert (derivation.claims[0].verdict, derivation.claims[0].witnessed) == ("proved", False)
+    assert "No small example was found" in derivation.text()
 
 
 def test_a_pasted_derivation_learns_its_first_wrong_line():
     source = _catalogue.load("svd")[1]
     lines = ["alpha = gamma e", "v = -Phi' alpha", "K beta = 2 lambda alpha", "J = 0"]
-    found = derive(
+    summary = derive(
         source[: source.index("prove rows")] + ";".join(f"prove line{n}: {line}" for n, line in enumerate(lines))
     ).json()
-    assert found["first_wrong"] == "line1"
-    hints = [(c["near_miss"]["differs_by"], c["near_miss"]["text"]) for c in found["claims"] if c["near_miss"]]
+    assert summary["first_wrong"] == "line1"
+    hints = [
+        (claim["near_miss"]["differs_by"], claim["near_miss"]["text"])
+        for claim in summary["claims"]
+        if claim["near_miss"]
+    ]
     assert hints == [("a sign", "v = Phi' alpha"), ("a factor", "K beta = lambda alpha")]
     assert "transpose" in derived("asymmetric_classifier").json()["claims"][-1]["near_miss"]["differs_by"]
 
 
 def test_a_chain_of_equalities_is_checked_link_by_link():
-    d = derive(MATRICES + "prove steps: (a + b)'(a + b)\n = a'a + a'b + b'a + b'b\n = a'a + a'b + b'b")
-    assert [(claim.name, claim.verdict) for claim in d.claims] == [("steps_1", "proved"), ("steps_2", "refuted")]
-    assert any(Reference.at_random(record(d), random.Random(0)).gaps(record(d).problem.claims[1].relation))
+    derivation = derive(MATRICES + "prove steps: (a + b)'(a + b)\n = a'a + a'b + b'a + b'b\n = a'a + a'b + b'b")
+    assert [(claim.name, claim.verdict) for claim in derivation.claims] == [
+        ("steps_1", "proved"),
+        ("steps_2", "refuted"),
+    ]
+    assert any(
+        Reference.at_random(record(derivation), random.Random(0)).gaps(record(derivation).problem.claims[1].relation)
+    )
 
 
 @pytest.mark.parametrize("left", ["exp(logdet(a)/3)", "exp(sqrt(2) logdet(a))"])
 def test_a_counterexample_writes_any_power_truly(left):
-    d = derive("parameter a > 0")
-    found = d.check(f"{left} = sqrt(a)").counterexample
-    names = {"logdet": sympy.log, "a": sympy.Rational(found["values"]["a"])}
-    shown, meant = (parse_expr(own, names, transformations="all") for own in (found["left"], left))
+    derivation = derive("parameter a > 0")
+    example = derivation.check(f"{left} = sqrt(a)").counterexample
+    names = {"logdet": sympy.log, "a": sympy.Rational(example["values"]["a"])}
+    shown, meant = (parse_expr(formula, names, transformations="all") for formula in (example["left"], left))
     assert float(shown) == pytest.approx(float(meant))

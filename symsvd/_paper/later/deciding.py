@@ -70,7 +70,7 @@ class Decider:
 
     def is_proved_quickly(self, draft: Draft) -> bool:
         is_open = draft.text not in self._judgements and not self.fails(draft)
-        if is_open and (judgement := self._judge.proved_briefly(self.question(draft))).theorem:
+        if is_open and (judgement := self._judge.prove_quickly(self.question(draft))).theorem:
             self._judgements[draft.text] = judgement
         return draft.text in self._judgements and self._judgements[draft.text].outcome is Outcome.PROVED
 

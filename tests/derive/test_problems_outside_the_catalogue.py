@@ -19,34 +19,35 @@ from tests.helpers.primal_reference import Reference
 NO_PENCIL = ("components", "two norms", "squared eigenvalue")
 
 
-def dual(d):
-    return [equation["text"] for equation in d.json()["dual"]["equations"]]
+def dual(derivation):
+    return [equation["text"] for equation in derivation.json()["dual"]["equations"]]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", TEXTS)
 def test_conditions_and_dual(name):
-    d = unseen(name)
-    found = d.json()
-    assert (d.dual.kind, found["numeric_check"]) == (KINDS[name], {"passed": True, "skipped": None})
-    point = Reference.at_random(record(d), random.Random(name))
-    for condition in found["kkt"]:
-        gaps = point.gaps(asked(d, condition["text"]).claim.relation)
+    derivation = unseen(name)
+    summary = derivation.json()
+    assert (derivation.dual.kind, summary["numeric_check"]) == (KINDS[name], {"passed": True, "skipped": None})
+    point = Reference.at_random(record(derivation), random.Random(name))
+    for condition in summary["kkt"]:
+        gaps = point.gaps(asked(derivation, condition["text"]).claim.relation)
         assert gaps in (point.slopes(condition["wrt"]), [-slope for slope in point.slopes(condition["wrt"])])
     # What is printed can be pasted back into the file.
-    pasted = derive(";".join([TEXTS[name], *found["definitions"], *(f"prove {text}" for text in dual(d))]))
-    allowed = {"proved", "conditional"} if d.dual.conditions else {"proved"}
+    pasted = derive(";".join([TEXTS[name], *summary["definitions"], *(f"prove {text}" for text in dual(derivation))]))
+    allowed = {"proved", "conditional"} if derivation.dual.conditions else {"proved"}
     assert {claim.verdict for claim in pasted.claims} <= allowed
-    assert d.latex("matrix") != d.latex("index")
+    assert derivation.latex("matrix") != derivation.latex("index")
 
 
 def primal_system(point, names):
-    """The Hessian and the gradient at zero of the Lagrangian, by the reference evaluator."""
-    cells = [(row, c) for name in names for row in point.values[name] for c in range(len(row))]
+    """Compute the Hessian and the gradient at zero of the Lagrangian, by the reference evaluator."""
+    rows = [row for name in names for row in point.values[name]]
+    cells = [(row, column) for row in rows for column in range(len(row))]
 
     def gradient(unit):
-        for n, (row, c) in enumerate(cells):
-            row[c] = Fraction(n == unit)
+        for position, (row, column) in enumerate(cells):
+            row[column] = Fraction(1 if position == unit else 0)
         return np.array([slope for name in names for slope in point.slopes(name)], dtype=float)
 
     return np.array([gradient(n) for n in range(len(cells))]) - gradient(None), gradient(None)
@@ -55,17 +56,18 @@ def primal_system(point, names):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in TEXTS if name not in NO_PENCIL])
 def test_the_solver_finds_every_solution_of_the_primal_system(name):
-    d = unseen(name)
-    scope, spectral = record(d).scope, record(d).scope.folding.spectral
+    derivation = unseen(name)
+    scope = record(derivation).scope
+    spectral = scope.folding.spectral
     sizes = dict.fromkeys(scope.sizes, 2) | {"N": 4, "d": 4 if name == "interpolation" else 3}
-    point = Reference.at_random(record(d), random.Random(0), sizes)
+    point = Reference.at_random(record(derivation), random.Random(0), sizes)
     free = spectral.parameter.name if spectral else None
-    unknowns = [x.name for x in scope.letters(Role.VARIABLE, Role.MULTIPLIER) if x.name != free]
-    inputs = {n: np.array(v, dtype=float) for n, v in point.values.items() if n not in (*unknowns, free)}
-    solution = d.solver()(**inputs)
+    unknowns = [letter.name for letter in scope.letters(Role.VARIABLE, Role.MULTIPLIER) if letter.name != free]
+    inputs = {key: np.array(value, dtype=float) for key, value in point.values.items() if key not in (*unknowns, free)}
+    solution = derivation.solver()(**inputs)
     if spectral is None:
         hessian, slope = primal_system(point, unknowns)
-        assert np.concatenate([np.ravel(solution[n]) for n in unknowns]) == pytest.approx(
+        assert np.concatenate([np.ravel(solution[unknown]) for unknown in unknowns]) == pytest.approx(
             np.linalg.solve(hessian, -slope)
         )
         return
@@ -76,7 +78,7 @@ def test_the_solver_finds_every_solution_of_the_primal_system(name):
     spurious = [8**0.5] if name == "weighted correlation" else []
     assert sorted([*solution[free], *spurious]) == pytest.approx(sorted(values))
     for k, value in enumerate(solution[free]):
-        z = np.concatenate([np.ravel(solution[n][..., k]) for n in unknowns])
+        z = np.concatenate([np.ravel(solution[unknown][..., k]) for unknown in unknowns])
         assert np.allclose((fixed + value * (moved - fixed)) @ z, 0, atol=1e-8 * abs(z).max())
 
 
@@ -96,14 +98,15 @@ def test_the_dual_is_left_as_a_person_would(name, equations):
 
 
 def test_errors_written_into_the_objective_give_the_same_model_as_a_constraint():
-    x, y = np.linspace(0, 3, 9), np.sin(np.linspace(0, 3, 9))
+    x = np.linspace(0, 3, 9)
+    y = np.sin(x)
     inputs = {"x": x, "y": y, "gamma": 5, "kernel": RBF()}
-    found = derive(TEXTS["ridge"] + "; model f(x) = w'phi(x) + b").solver()(**inputs)
-    assert np.allclose(found.evaluate("f", x=x + 0.1), solvers.regression(**inputs).evaluate("f", x=x + 0.1))
+    solution = derive(TEXTS["ridge"] + "; model f(x) = w'phi(x) + b").solver()(**inputs)
+    assert np.allclose(solution.evaluate("f", x=x + 0.1), solvers.regression(**inputs).evaluate("f", x=x + 0.1))
 
 
 def test_a_named_coefficient_stands_for_its_definition_in_a_claim():
-    d = unseen("ridge")
+    derivation = unseen("ridge")
     claims = {
         "w = Phi' alpha": "proved",
         "J = y'alpha/2": "proved",
@@ -111,7 +114,7 @@ def test_a_named_coefficient_stands_for_its_definition_in_a_claim():
         "w = -Phi' alpha": "refuted",
         "w = Phi' alpha given b = 0": "refuted",
     }
-    assert {claim: d.check(claim).verdict for claim in claims} == claims
+    assert {claim: derivation.check(claim).verdict for claim in claims} == claims
 
 
 def test_divisions_and_inverses_are_recorded():

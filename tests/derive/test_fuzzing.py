@@ -68,8 +68,8 @@ def expressions(draw):
     return expression(chance, chance.choice(list(FORMS)), 3), chance
 
 
-def read(d, source):
-    return asked(d, source).goal
+def read(derivation, source):
+    return asked(derivation, source).goal
 
 
 DECLARED = derive(DECLARATIONS)
@@ -77,28 +77,33 @@ DECLARED = derive(DECLARATIONS)
 
 @given(expressions())
 def test_printing_then_parsing_is_the_identity(case):
-    equation = read(DECLARED, f"{case[0]} = 0")
+    source, _ = case
+    equation = read(DECLARED, f"{source} = 0")
     assert read(DECLARED, text(equation.relation)).relation == equation.relation
-    # In one claim, since each claim numbers the values of functions in its own order.
-    both = read(DECLARED, f"{case[0]} = {TexPrinter(record(DECLARED).scope).print(equation.relation.left)}")
+    # In one claim, since each claim numbers the values of functions in a different order.
+    both = read(DECLARED, f"{source} = {TexPrinter(record(DECLARED).scope).print(equation.relation.left)}")
     assert both.left == both.right
 
 
 @given(expressions(), st.sampled_from(["index", "matrix"]))
 def test_normal_forms_agree_with_exact_evaluation(case, notation):
-    question = asked(DECLARED, f"{case[0]} = 0")
-    raising, poly = Raising(question.scope), question.goal.left
+    source, chance = case
+    question = asked(DECLARED, f"{source} = 0")
+    raising = Raising(question.scope)
+    poly = question.goal.left
     [raised] = raising.alike([poly], Notation(notation) if poly.is_scalar else Notation.MATRIX)
-    reread = read_formula(question.scope, f"{case[0]} = {text(raised)}")
-    point = Reference.at_random(replace(record(DECLARED), scope=question.scope), case[1])
-    point.definitions = {name: raising.definition(s) for name, s in question.scope.symbols.items() if s.is_introduced}
+    reread = read_formula(question.scope, f"{source} = {text(raised)}")
+    point = Reference.at_random(replace(record(DECLARED), scope=question.scope), chance)
+    point.definitions = {
+        name: raising.definition(symbol) for name, symbol in question.scope.symbols.items() if symbol.is_introduced
+    }
     assert not any(point.gaps(reread))
 
 
 @pytest.mark.parametrize("seed", range(6 * SCALE))
 def test_no_claim_that_exact_evaluation_breaks_is_proved(seed):
     chance = random.Random(seed)
-    d = derive(DECLARATIONS + "assume y_i^2 = 1; assume B = S A")
+    derivation = derive(DECLARATIONS + "assume y_i^2 = 1; assume B = S A")
     renamed = derive(DECLARATIONS.replace("a, b", "q, p") + "assume B = S A; assume 1 = y_i^2")
     for _ in range(8):
         kind = chance.choice(list(FORMS))
@@ -116,15 +121,16 @@ def test_no_claim_that_exact_evaluation_breaks_is_proved(seed):
             [pair for pair in changes if re.search(rf"(?<!\w){re.escape(pair[0])}(?!\w)", left)] or [("t", "s")]
         )
         claim = left + " = " + re.sub(rf"(?<!\w){re.escape(old)}(?!\w)", new, left, count=1)
-        verdict, breaks = d.check(claim).verdict, False
+        verdict = derivation.check(claim).verdict
+        breaks = False
         for _ in range(4):
-            point = Reference.at_random(record(d), chance)
+            point = Reference.at_random(record(derivation), chance)
             point.values["y"] = [[Fraction(chance.choice((-1, 1)))] for _ in point.values["y"]]
             point.values["B"] = point(tree.Product((tree.Name("S"), tree.Name("A"))))
-            breaks |= any(point.gaps(read(d, claim).relation))
+            breaks |= any(point.gaps(read(derivation, claim).relation))
         assert not (breaks and verdict == "proved")
-        other = renamed.check(re.sub(r"\bb(?=\b|_)", "q", re.sub(r"\ba(?=\b|_)", "p", claim))).verdict
-        assert other == verdict or "undecided" in (other, verdict)
+        renamed_verdict = renamed.check(re.sub(r"\bb(?=\b|_)", "q", re.sub(r"\ba(?=\b|_)", "p", claim))).verdict
+        assert renamed_verdict == verdict or "undecided" in (renamed_verdict, verdict)
 
 
 @pytest.mark.parametrize("seed", range(40 * SCALE))
@@ -140,15 +146,18 @@ def test_a_mutated_file_gives_a_result_or_a_located_error(seed):
         extra = ["", "'", "^2", "-", "0", " 2 ", "(", "_i", "\\", "é", "+ 1", "/0", "\x00", "||", "\n"]
         tokens[at] = chance.choice([chance.choice(tokens), chance.choice(extra), tokens[at] + chance.choice(extra)])
     try:
-        d = symsvd.parse("".join(tokens)).derive()
-        assert d.json().get("numeric_check", {"passed": True})["passed"]
-        assert d.latex(chance.choice(["index", "matrix"]))
+        derivation = symsvd.parse("".join(tokens)).derive()
+        assert derivation.json().get("numeric_check", {"passed": True})["passed"]
+        assert derivation.latex(chance.choice(["index", "matrix"]))
     except symsvd.ProblemError as error:
         assert 1 <= error.line <= "".join(tokens).count("\n") + 1
 
 
 def places(value):
-    for key, part in value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ():
+    """Yield each list or dictionary inside a JSON value, once with each of its keys."""
+    if not isinstance(value, dict | list):
+        return
+    for key, part in value.items() if isinstance(value, dict) else enumerate(value):
         yield value, key
         yield from places(part)
 
@@ -156,22 +165,23 @@ def places(value):
 @pytest.mark.parametrize("seed", range(4 * SCALE))
 def test_a_mutated_certificate_never_proves_a_false_claim(seed):
     """These claims have no hypotheses, so whatever is accepted must hold at a random point."""
-    chance, d = random.Random(seed), derived("matrix_facts")
-    certificates = json.loads(d.certificates())["certificates"]
-    point = Reference.at_random(record(d), chance)
+    chance = random.Random(seed)
+    derivation = derived("matrix_facts")
+    certificates = json.loads(derivation.certificates())["certificates"]
+    point = Reference.at_random(record(derivation), chance)
     point.sizes["s"] = 1
-    point.values["U"] = [[Fraction(r == 0)] for r in range(point.sizes["n"])]
+    point.values["U"] = [[Fraction(1 if row == 0 else 0)] for row in range(point.sizes["n"])]
     for _ in range(100):
         original = chance.choice(certificates)
         certificate = copy.deepcopy(original)
-        (holder, key), (other, its) = chance.sample(list(places(certificate["facts"])), 2)
-        holder[key] = chance.choice([copy.deepcopy(other[its]), 0, -1, "2", [], None, True, "X'", "Y"])
+        (holder, key), (donor, donor_key) = chance.sample(list(places(certificate["facts"])), 2)
+        holder[key] = chance.choice([copy.deepcopy(donor[donor_key]), 0, -1, "2", [], None, True, "X'", "Y"])
         try:
             theorem = storage.check_saved(certificate)
         except Rejected:
             continue
 
         def holds(fact):
-            return not any(point.gaps(read(d, f"{fact.left} = {fact.right}").relation))
+            return not any(point.gaps(read(derivation, f"{fact.left} = {fact.right}").relation))
 
         assert holds(theorem.claim) or not all(map(holds, theorem.hypotheses))
