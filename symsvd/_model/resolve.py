@@ -26,7 +26,7 @@ from symsvd._model.names import IDENTITY, Names
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import UNKNOWN_ROLES, Role
 from symsvd._syntax import tree
-from symsvd._syntax.expressions import bounded_size, less
+from symsvd._syntax.grammar.sizes import bounded_size, less
 from symsvd._syntax.printer import text
 from symsvd._syntax.raw import (
     Atom,

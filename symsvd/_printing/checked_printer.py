@@ -1,72 +1,102 @@
-"""From polynomials to trees that are known to say the same. What does not read back is not printed."""
+"""Turns polynomials into trees that are known to have the same value.
+
+Each tree that `to_tree.py` proposes is printed and read back. If it does not read back as its polynomial, the other
+notation is tried, and last the checker's plain form. So a fault in printing can make a formula ugly, but not wrong.
+"""
 
 from __future__ import annotations
 
 import copy
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
-from typing import cast
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from symsvd._checker.algebra import Letter, Poly
 from symsvd._checker.members import members_of
-from symsvd._model.functions.entries import indices_of
+from symsvd._checker.spaces import Member
 from symsvd._model.indices import Indices
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import Symbol
 from symsvd._printing.round_trip import reads_back
-from symsvd._printing.to_tree import Notation, Phrasing, TooFewIndices
+from symsvd._printing.to_tree import Notation, Phrasing, free_indices_in
+from symsvd._printing.word_to_tree import TooFewIndices
 from symsvd._syntax import tree
 from symsvd._syntax.tree import Node, Relation
 
 
 class Raising:
+    """Makes checked trees for polynomials, in the names of one scope. `aliases` name the values of functions."""
+
     def __init__(self, scope: Scope, aliases: Mapping[Letter, str] | None = None) -> None:
-        """`aliases` are names for the values of functions."""
-        self._scope, self._aliases = scope, aliases or {}
+        self._scope = scope
+        self._aliases = aliases or {}
+        # Proposes the trees, and checks nothing.
         self.phrasing = Phrasing(scope, aliases)
 
     def equation(self, left: Poly, right: Poly, notation: Notation, collect: Collection[Letter] = ()) -> Relation:
-        first, second = self.alike([left, right], notation, collect)
-        return Relation(first, second)
+        """Write `left = right`, with both sides in one notation."""
+        left_node, right_node = self.alike([left, right], notation, collect)
+        return Relation(left_node, right_node)
 
     def alike(
         self, sides: list[Poly], notation: Notation, collect: Collection[Letter] = (), indices: Sequence[str] = ()
     ) -> list[Node]:
-        """Values of one shape. Index notation gives the entry, at `indices` if those fit, where it can."""
-        raising = copy.copy(self)
-        raising.phrasing = self.phrasing.beside(member for side in sides for member in members_of(side))
+        """Write values of one shape in one notation.
+
+        Index notation gives one entry of each value, at `indices` if those fit. If it fails for any value, all are
+        written as matrices.
+        """
+        free_members = set[Member]().union(*map(members_of, sides))
+        printer = self._avoiding(free_members)
         if notation is Notation.INDEX:
-            with suppress(TooFewIndices):
-                entries = self.phrasing.entries(sides, indices)
-                free = indices_of(x for side in entries for x in side.letters())
-                nodes = [raising.phrasing.summed(side, free) for side in entries]
-                if all(map(self.means, nodes, entries)):
-                    return nodes
-        return [raising.matrix(side, collect) for side in sides]
+            nodes = printer._entries(sides, indices)
+            if nodes is not None:
+                return nodes
+        return [printer.matrix(side, collect) for side in sides]
+
+    def _avoiding(self, members: Iterable[Member]) -> Raising:
+        """Return a copy whose sums do not use the names of these members."""
+        printer = copy.copy(self)
+        printer.phrasing = self.phrasing.avoiding(members)
+        return printer
+
+    def _entries(self, sides: list[Poly], wanted_indices: Sequence[str]) -> list[Node] | None:
+        """Write the same entry of each value in index notation. Return None if that fails for any of them."""
+        try:
+            entries = self.phrasing.entries(sides, wanted_indices)
+            free = free_indices_in(entries)
+            nodes = [self.phrasing.summed(entry, free) for entry in entries]
+        except TooFewIndices:
+            return None
+        return nodes if all(map(self.means, nodes, entries)) else None
 
     def entry(self, stack: Poly, index: str) -> Node:
-        """A stack's number at the index, or its row as a column."""
+        """Write a stack's number at the index, or its row as a column."""
         return self.matrix(Indices(self._scope).entry(stack, (index,)))
 
     def with_sums(self, poly: Poly) -> Node:
-        """The whole value, not an entry of it, with sums for its inner products over points."""
-        return self._summed(poly) or self.matrix(poly)
+        """Write the whole value, not an entry of it, with sums for its inner products over points."""
+        return self._try_with_sums(poly) or self.matrix(poly)
 
     def matrix(self, poly: Poly, collect: Collection[Letter] = ()) -> Node:
-        """Matrix notation. The terms in each unknown of `collect` are gathered, as in (K + I) alpha."""
+        """Write a value in matrix notation. The terms in each unknown of `collect` are gathered: (K + I) alpha."""
         node = self.phrasing.matrix(poly, collect)
-        return node if self.means(node, poly) else self._summed(poly) or tree.Verbatim(str(poly))
+        if self.means(node, poly):
+            return node
+        return self._try_with_sums(poly) or tree.Verbatim(str(poly))
 
-    def _summed(self, poly: Poly) -> Node | None:
-        with suppress(TooFewIndices):
-            if self.means(node := self.phrasing.summed(poly, indices_of(poly.letters())), poly):
-                return node
-        return None
+    def _try_with_sums(self, poly: Poly) -> Node | None:
+        try:
+            node = self.phrasing.summed(poly, free_indices_in([poly]))
+        except TooFewIndices:
+            return None
+        return node if self.means(node, poly) else None
 
     def means(self, node: Node, value: Poly | Node) -> bool:
+        """Tell whether the tree has this value, also when it is printed and read back."""
         return reads_back(self._scope, node, value, self._aliases)
 
     def definition(self, symbol: Symbol) -> Node:
-        """What a defined name stands for, in its own indices."""
-        assert symbol.definition or symbol.letter
-        return symbol.definition or self.matrix(cast(Letter, symbol.letter).arguments[0])
+        """Write what a defined name stands for, in the indices that it was declared with."""
+        if symbol.definition:
+            return symbol.definition
+        assert symbol.letter
+        return self.matrix(symbol.letter.arguments[0])

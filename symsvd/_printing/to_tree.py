@@ -1,344 +1,271 @@
-"""Polynomials in matrix or in index notation, as a person would write them. `Raising` checks the results."""
+"""Writes polynomials as the trees that a person would write, in matrix notation or in index notation.
+
+This file arranges the terms, and the scalars and the fraction line of each term. `word_to_tree.py` writes the products
+of letters. Nothing here is trusted: `checked_printer.py` checks each tree before it is shown.
+"""
 
 from __future__ import annotations
 
 import copy
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from fractions import Fraction
+from itertools import chain
 
 from symsvd._checker.algebra import Atoms, Letter, Poly, Word, identity, scalars, transposed
 from symsvd._checker.definitions import INVERSE
 from symsvd._checker.members import bound_by, members_of, renamed
 from symsvd._checker.spaces import ONE, Member, Space
 from symsvd._model import polynomials as polys
-from symsvd._model.functions import function_of
-from symsvd._model.functions.entries import STACK, UNIT, indices_of
-from symsvd._model.functions.inverses import INV
-from symsvd._model.functions.matrices import DIAG, EYE, ONES
-from symsvd._model.functions.products import DIAGONAL_OF, HADAMARD
-from symsvd._model.indices import Indices
+from symsvd._model.functions.entries import UNIT, indices_of
+from symsvd._model.functions.matrices import EYE
 from symsvd._model.matching import summand
 from symsvd._model.scope import Scope
-from symsvd._model.symbols import UNKNOWN_ROLES, Role, Symbol
+from symsvd._model.symbols import UNKNOWN_ROLES
+from symsvd._printing.word_to_tree import FreeIndices, WordBuilder
 from symsvd._syntax import tree
-from symsvd._syntax.tree import NEW_INDEX, Call, Index, Name, Node, Number, Size, Transpose, plus, times
+from symsvd._syntax.tree import UNITY, Call, Node, Number, SignedTerm, Size, plus, times
+
+# This sorts after the name of any index.
+_NO_INDEX = "~"
 
 
 class Notation(StrEnum):
+    """Whether products over points are written as sums with indices, or as products of matrices."""
+
     INDEX = auto()
     MATRIX = auto()
 
 
-class TooFewIndices(Exception):
-    pass
+class Phrasing(WordBuilder):
+    """Builds the trees of polynomials, in the names of one scope. `aliases` name the values of functions."""
 
-
-@dataclass
-class _Factors:
-    """One word written out: the sums in front, scalars, divisors, and the factors whose order matters."""
-
-    sums: list[str] = field(default_factory=list)
-    scalars: list[Node] = field(default_factory=list)
-    divisors: list[Node] = field(default_factory=list)
-    ordered: list[Node] = field(default_factory=list)
-
-    def node(self) -> Node:
-        repeated = [tree.raised(node, self.scalars.count(node)) for node in dict.fromkeys(self.scalars)]
-        body = times(*repeated, *self.ordered)
-        body = tree.Quotient(body, times(*self.divisors)) if self.divisors else body
-        return tree.summed(tuple(self.sums), body)
-
-
-class Phrasing:
     def __init__(self, scope: Scope, aliases: Mapping[Letter, str] | None = None) -> None:
-        self._scope, self._indices = scope, Indices(scope)
-        self._aliases = {**scope.aliases, **(aliases or {})}
-        # The members that are free in the formula, whose names its sums keep clear of.
-        self._members: frozenset[Member] = frozenset()
+        super().__init__(scope, aliases)
+        # The members that are free in the whole formula. Its sums must not use their names.
+        self._free_members: frozenset[Member] = frozenset()
 
-    def beside(self, members: Iterable[Member]) -> Phrasing:
-        other = copy.copy(self)
-        other._members = self._members.union(members)
-        return other
+    def avoiding(self, members: Iterable[Member]) -> Phrasing:
+        """Return a copy whose sums do not use the names of these members either."""
+        builder = copy.copy(self)
+        builder._free_members = self._free_members.union(members)
+        return builder
 
-    def _sum(self, x: Letter, free: Collection[str] | None) -> Node:
-        naming = self._scope.naming(bound_by(x), self._members | x.free)
-        body = self.beside(naming.values()).summed(renamed(x.arguments[0], naming), free)
-        return tree.summed(tuple(own.name for own in naming.values()), body)
+    # Polynomials
 
-    def entry(self, stack: Poly, index: str) -> Node:
-        return self.summed(self._indices.entry(stack, (index,)), None)
+    def summed(self, poly: Poly, free: FreeIndices) -> Node:
+        """Write a polynomial with sums that avoid the `free` indices, or in matrix notation if `free` is None."""
+        return plus(self._terms(poly, free))
 
     def matrix(self, poly: Poly, collect: Collection[Letter] = ()) -> Node:
-        """Matrix notation. The terms in each unknown of `collect` are gathered, as in (K + I) alpha."""
-        terms = []
+        """Write a polynomial in matrix notation. The terms in each unknown of `collect` are gathered: (K + I) alpha."""
+        terms: list[SignedTerm] = []
+        rest = poly
         for unknown in collect:
-            parts = polys.linear_parts(poly, unknown) if not unknown.is_scalar else None
-            if parts and len(parts) == 1 and len(parts[0].left.terms) > 1 and parts[0].right == identity(poly.cols):
-                left = parts[0].left
-                common = _common_atoms(left)
-                bracket = self.summed(scalars(polys.inverted(common)) * left, None)
-                front = [self.summed(scalars(common), None)] if common else []
-                terms.append((1, times(*front, bracket, self._letter(parts[0].x))))
-            elif parts:
-                terms += self._terms(polys.with_letters(poly, {unknown}), None)
-            if parts:
-                poly = poly - polys.with_letters(poly, {unknown})
-        return plus(terms + self._terms(poly, None))
+            parts = None if unknown.is_scalar else polys.linear_parts(rest, unknown)
+            if not parts:
+                continue
+            with_unknown = polys.with_letters(rest, {unknown})
+            first = parts[0]
+            if len(parts) == 1 and len(first.left.terms) > 1 and first.right == identity(rest.cols):
+                terms.append((1, self._gathered(first.left, first.x)))
+            else:
+                terms += self._terms(with_unknown, free=None)
+            rest = rest - with_unknown
+        return plus(terms + self._terms(rest, free=None))
+
+    def _gathered(self, coefficient: Poly, unknown: Letter) -> Node:
+        """Write `coefficient * unknown`, with the scalars that all terms share in front of the bracket."""
+        common = _common_atoms(coefficient)
+        bracket = self.matrix(scalars(polys.inverted(common)) * coefficient)
+        in_front = [self.matrix(scalars(common))] if common else []
+        return times(*in_front, bracket, self._letter(unknown))
 
     def entries(self, sides: list[Poly], wanted: Sequence[str]) -> list[Poly]:
-        """Values of one shape, at an index for their rows and one for their columns, where those are points."""
-        taken = set(indices_of(x for side in sides for x in side.letters()))
-        for _ in range(2):
-            firsts = [word[0] for side in sides for own in side.terms if (word := summand(own)[1][1])]
-            if any(self._is_indexed(x) for x in firsts):
-                fitting = (own for own in wanted if own not in taken and self._scope.space_of(own) == sides[0].rows)
-                index = next(fitting, None) or self._unused_index(sides[0].rows, taken)
+        """Pick the same entry of values of one shape, by an index for rows and for columns that are points.
+
+        The indices are taken from `wanted` where they fit. An entry that is a row is returned as a column.
+        """
+        taken = set(free_indices_in(sides))
+        for _axis in ("rows", "columns"):
+            if any(map(self._has_indexed_rows, _first_letters(sides))):
+                index = self._index_for_rows(sides[0].rows, wanted, taken)
                 taken.add(index)
                 sides = [self._indices.unit(index).T * side for side in sides]
             sides = [side.T for side in sides]
-        return [side.T for side in sides] if sides[0].rows == ONE and taken else sides
+        if taken and sides[0].rows == ONE:
+            return [side.T for side in sides]
+        return sides
 
-    def _unused_index(self, space: Space, taken: Collection[str]) -> str:
-        for index in self._scope.indices_on(space):
-            if index not in taken:
+    def _index_for_rows(self, rows: Space, wanted: Sequence[str], taken: Collection[str]) -> str:
+        for index in wanted:
+            if index not in taken and self._scope.space_of(index) == rows:
                 return index
-        raise TooFewIndices
+        return self._unused_index(rows, taken)
 
-    def summed(self, poly: Poly, free: Collection[str] | None) -> Node:
-        """`free` holds the free indices in index notation, and is None in matrix notation."""
-        return plus(self._terms(poly, free))
+    def _sum_over_members(self, letter: Letter, free: FreeIndices) -> Node:
+        naming = self._scope.naming(bound_by(letter), self._free_members | letter.free)
+        members = naming.values()
+        body = self.avoiding(members).summed(renamed(letter.arguments[0], naming), free)
+        return tree.summed(tuple(member.name for member in members), body)
 
-    def _terms(self, poly: Poly, free: Collection[str] | None) -> list[tuple[int, Node]]:
-        phrasing = self.beside(members_of(poly)) if self._scope.families else self
-        return [
-            (1 if c > 0 else -1, phrasing._term(abs(c), atoms, word, poly.rows, free))
-            for (atoms, word), c in poly.terms.items()
-        ]
+    # Terms
 
-    def _term(self, c: Fraction, atoms: Atoms, word: Word, rows: Space, free: Collection[str] | None) -> Node:
-        above: list[Node] = [Number(Fraction(c.numerator))] if c.numerator != 1 else []
-        below: list[Node] = [Number(Fraction(c.denominator))] if c.denominator != 1 else []
+    def _terms(self, poly: Poly, free: FreeIndices) -> list[SignedTerm]:
+        builder = self.avoiding(members_of(poly)) if self._scope.families else self
+        terms = []
+        for (atoms, word), coefficient in poly.terms.items():
+            sign = 1 if coefficient > 0 else -1
+            terms.append((sign, builder._term(abs(coefficient), atoms, word, poly.rows, free)))
+        return terms
+
+    def _term(self, coefficient: Fraction, atoms: Atoms, word: Word, rows: Space, free: FreeIndices) -> Node:
+        """Write one monomial with its positive coefficient.
+
+        Its factors are sorted into three lists. Numbers, sizes and known scalars are the `constants`, and negative
+        powers the `divisors`. The rest is the `body`, which ends in the word.
+        """
+        constants = _unless_one(coefficient.numerator)
+        divisors = _unless_one(coefficient.denominator)
         body: list[Node] = []
-        for atom, n in sorted(atoms, key=lambda item: self._place_in_term(item[0])):
-            symbol = self._symbol(atom[0])
-            if atom[0].is_scalar and (divisor := INVERSE.argument(atom[0])) is not None:
-                node, n = self.summed(divisor, None), -n
-            elif (node := self._atom(atom, free)) == Number(Fraction(1)):
-                continue
-            is_plain = polys.is_size(atom) or not (
-                atom[1:] or atom[0].is_sum or (symbol and symbol.role in UNKNOWN_ROLES)
-            )
-            (below if n < 0 else above if is_plain else body).append(tree.raised(node, abs(n)))
-        if word or rows != ONE:
-            written = self._whole_word(word, free) if word else EYE.call(rows)
-            body += written.factors if isinstance(written, tree.Product) else [written]
-        elif len(body) == 1 and isinstance(body[0], tree.Product):
-            body = list(body[0].factors)
-        if len(body) == 1 and isinstance(only := body[0], tree.Quotient):
-            body = [only.numerator] if only.numerator != Number(Fraction(1)) else []
-            below = [*below, only.denominator]
-        if not below:
-            return _product(above + body)
-        if body and (all(isinstance(node, Number) for node in below) or isinstance(body[-1], tree.Sum)):
-            return _product([tree.Quotient(times(*above), times(*below)), *body])
-        return tree.Quotient(_product(above + body), times(*below))
+        for atom, exponent in sorted(atoms, key=lambda power: self._place_in_term(power[0])):
+            inverted = INVERSE.argument(atom[0]) if atom[0].is_scalar else None
+            if inverted is not None:
+                base = self.matrix(inverted)
+                exponent = -exponent
+            else:
+                base = self._atom(atom, free)
+                if base == UNITY:
+                    continue
+            factor = tree.raised(base, abs(exponent))
+            if exponent < 0:
+                divisors.append(factor)
+            elif self._is_constant(atom):
+                constants.append(factor)
+            else:
+                body.append(factor)
 
-    def _whole_word(self, word: Word, free: Collection[str] | None) -> Node:
-        return self._sum(word[0], free) if word[0].is_sum else self._word(word, free).node()
+        if word:
+            body += tree.factors_of(self._word_or_sum(word, free))
+        elif rows != ONE:
+            body.append(EYE.call(rows))
+        elif len(body) == 1:
+            # An inner product that stands alone needs no brackets.
+            body = list(tree.factors_of(body[0]))
+        return _as_fraction(constants, body, divisors)
 
-    def _atom(self, atom: Word, free: Collection[str] | None) -> Node:
+    def _is_constant(self, atom: Word) -> bool:
+        """Tell whether an atom is a size, or a single letter that is no sum and no unknown."""
+        if polys.is_size(atom):
+            return True
+        return len(atom) == 1 and not atom[0].is_sum and not self._is_unknown(atom[0])
+
+    def _is_unknown(self, letter: Letter) -> bool:
+        symbol = self._symbol(letter)
+        return symbol is not None and symbol.role in UNKNOWN_ROLES
+
+    def _place_in_term(self, atom: Word) -> tuple[bool, bool, list[int], Word]:
+        """Make the key that puts sizes first, then scalars, then inner products, each in the order of declaration."""
+        is_compound = len(atom) > 1 or atom[0].is_sum
+        return not polys.is_size(atom), is_compound, sorted(self._declaration_positions(atom)), atom
+
+    def _declaration_positions(self, word: Word) -> list[int]:
+        return [self._scope.position(letter.name) for letter in word]
+
+    def _word_or_sum(self, word: Word, free: FreeIndices) -> Node:
+        return self._sum_over_members(word[0], free) if word[0].is_sum else self._word(word, free)
+
+    # Atoms
+
+    def _atom(self, atom: Word, free: FreeIndices) -> Node:
+        """Write a scalar: a sum over members, a size, a 1 x 1 product or a trace."""
         if atom[0].is_sum:
-            return self._sum(atom[0], free)
+            return self._sum_over_members(atom[0], free)
         if polys.is_size(atom):
             return Size(atom[1].rows)
         if atom[0].rows == ONE:
-            return self._word(min(atom, transposed(atom), key=self._awkwardness), free).node()
-        rotations = [w[at:] + w[:at] for w in (atom, transposed(atom)) for at in range(len(w))]
-        best = min(
-            rotations,
-            key=lambda w: (sum(x.transposed for x in w), not w[0].transposed, self._scope.position(w[0].name)),
-        )
-        starts = [w for w in (best, *rotations) if not w[0].is_diagonal and self._is_indexed(w[0])]
-        if free is not None and starts:
-            index = self._unused_index(starts[0][0].rows, free)
-            unit = UNIT.at(index, starts[0][0].rows)
-            return tree.Sum(index, self._word((unit.T, *starts[0], unit), {*free, index}).node())
-        return Call("tr", (self._word(best, None).node(),))
+            return self._word(min(atom, transposed(atom), key=self._cost_of_orientation), free)
+        return self._trace(atom, free)
 
-    def _place_in_term(self, atom: Word) -> tuple[bool, bool, list[int], Word]:
-        """Sizes, then scalars, then inner products, each in the order of declaration."""
-        return (
-            not polys.is_size(atom),
-            len(atom) > 1 or atom[0].is_sum,
-            sorted(self._scope.position(x.name) for x in atom),
-            atom,
-        )
+    def _cost_of_orientation(self, atom: Word) -> tuple[bool, bool, int, list[int]]:
+        """Make the key that chooses between a 1 x 1 product and its transpose.
 
-    def _awkwardness(self, atom: Word) -> tuple[bool, bool, int, list[int]]:
-        """Of a product and its transpose, the one to write starts with its index, or with what is known."""
-        first, last = (UNIT.index_of(x) or "~" for x in (atom[0], atom[-1]))
-        symbol = self._symbol(atom[0])
-        starts_unknown = bool(symbol and symbol.role in UNKNOWN_ROLES)
-        positions = [self._scope.position(x.name) for x in atom]
-        return first > last, starts_unknown, sum(x.transposed for x in atom[1:-1]), positions
+        The better one starts with its index, or else with what is known, or else has fewer transposes inside.
+        """
+        first_index = UNIT.index_of(atom[0]) or _NO_INDEX
+        last_index = UNIT.index_of(atom[-1]) or _NO_INDEX
+        inner_transposes = _count_transposes(atom[1:-1])
+        return first_index > last_index, self._is_unknown(atom[0]), inner_transposes, self._declaration_positions(atom)
 
-    def _word(self, word: Word, free: Collection[str] | None) -> _Factors:
-        """Each joint between letters, with the diagonals on it, gets an index or stays a matrix product."""
-        solid = [x for x in word if not x.is_diagonal]
-        runs: list[list[Letter]] = [[]]
-        for x in word:
-            if x.is_diagonal:
-                runs[-1].append(x)
-            else:
-                runs.append([])
-        result, labels = _Factors(), list[str | None]()
-        for at in range(len(runs)):
-            sides = [x.T for x in solid[max(at - 1, 0) : at]] + solid[at : at + 1]
-            fixed = [UNIT.index_of(x) for x in sides if sides[1:] and x.rows != ONE and UNIT.index_of(x)]
-            label = fixed[0] if fixed else None
-            if not fixed and free is not None and len(sides) == 2 and any(map(self._is_indexed, sides + runs[at])):
-                label = self._unused_index(sides[0].rows, {*free, *result.sums})
-                result.sums.append(label)
-            labels.append(label)
-        for at, run in enumerate(runs):
-            label = labels[at]
-            if label:
-                for x in run:
-                    self._diagonal_entry(x, label, result)
-            else:
-                result.ordered += map(self._letter, run)
-            if at < len(solid):
-                self._place(solid[at], label, labels[at + 1], result)
-        of_matrices = [self._letter(x.base) for x in word if DIAGONAL_OF.gave(x)]
-        result.ordered = self._with_vectors(result.ordered, of_matrices)
-        return result
+    def _trace(self, atom: Word, free: FreeIndices) -> Node:
+        """Write a trace with `tr`. In index notation it is a sum over the diagonal, if a factor has indexed rows."""
+        rotations = [*_rotations(atom), *_rotations(transposed(atom))]
+        best = min(rotations, key=self._cost_of_rotation)
+        if free is not None:
+            for rotation in (best, *rotations):
+                first = rotation[0]
+                if not first.is_diagonal and self._has_indexed_rows(first):
+                    index = self._unused_index(first.rows, free)
+                    basis_vector = UNIT.at(index, first.rows)
+                    return tree.Sum(index, self._word((basis_vector.T, *rotation, basis_vector), {*free, index}))
+        return Call("tr", (self._word(best, free=None),))
 
-    def _place(self, x: Letter, row: str | None, col: str | None, result: _Factors) -> None:
-        """Writes a letter whose rows, columns or both are picked by an index."""
-        own = row or col
-        if own is None:
-            result.ordered.append(self._letter(x))
-        elif x.is_ones or UNIT.index_of(x) == own:
-            return
-        elif row and col and HADAMARD.gave(x):
-            for factor in map(self._scope.folding.with_kernels, x.arguments):
-                entry = self._indices.entry(factor.T if x.transposed else factor, (row, col))
-                result.scalars.append(self.summed(entry, None))
-        elif row and col:
-            first, second = (col, row) if x.transposed else (row, col)
-            by_name = self._name(x, first, second) if self._symbol(x) and not self._scope.map_behind(x) else None
-            result.scalars.append(by_name or Call("row", (self._line(x.base, first), tree.Index(second))))
-        elif ONE in (x.rows, x.cols):
-            result.scalars.append(self._line(x if row else x.T, own))
-        else:
-            result.ordered.append(Transpose(self._line(x, own)) if row else self._line(x.T, own))
-
-    def _line(self, x: Letter, index: str) -> Node:
-        """Row `index` of the letter, as a column or a number."""
-        symbol = self._symbol(x)
-        if symbol and not x.transposed:
-            if symbol.stacks:
-                return symbol.row_at((index,), x.members)
-            if x.cols == ONE or len(symbol.indices) == 1:
-                entry = self._name(x, index)
-                return Transpose(entry) if symbol.has_row_entries else entry
-        return Call("col" if x.transposed else "row", (self._letter(x.base), tree.Index(index)))
-
-    def _diagonal_entry(self, x: Letter, index: str, result: _Factors) -> None:
-        if (entry_of_kernel := self._kernel_entry(x, index)) is not None:
-            result.scalars.append(entry_of_kernel)
-            return
-        if symbol := self._symbol(x):
-            is_per_point = symbol.stack.cols == ONE
-            call = symbol.row_at((index,), x.members) if symbol.stacks else None
-            result.scalars.append(call or self._name(x, *[index] * (1 if is_per_point else 2)))
-            return
-        [argument] = x.arguments
-        entry = self.entry(self._scope.folding.with_kernels(argument) * polys.ones(argument.cols), index)
-        if INV.gave(x):
-            result.divisors.append(entry)
-        else:
-            result.scalars.append(entry if DIAG.gave(x) else function_of(x).written(x, (entry,)))
-
-    def is_diagonal_of_a_kernel(self, x: Letter) -> bool:
-        indices = self._scope.indices_on(x.rows)
-        return bool(indices) and self._kernel_entry(x, indices[0]) is not None
-
-    def _kernel_entry(self, x: Letter, index: str) -> Node | None:
-        """K_ii, where the letter is the diagonal of a kernel matrix."""
-        symbol = self._symbol(x)
-        if not (STACK.gave(x) and symbol and symbol.is_introduced):
-            return None
-        match polys.only_monomial(self._scope.folding.with_kernels(x.arguments[0])):
-            case (1, (((first, kernel, last), 1),), _) if UNIT.gave(last) and first == last.T and self._symbol(kernel):
-                return (
-                    self._name(kernel, index, index) if self._scope.symbols[kernel.name].role is Role.KERNEL else None
-                )
-        return None
-
-    @staticmethod
-    def _with_vectors(factors: list[Node], of_matrices: list[Node]) -> list[Node]:
-        """diag(y) 1 is y, unless y is a matrix, and a basis vector beside a name picks its component."""
-        result: list[Node] = []
-        for node in factors:
-            match [*result[-2:], node]:
-                case [*_, Call("diag", (vector,)), Call("ones")]:
-                    result[-1:] = vector.factors if isinstance(vector, tree.Product) else [vector]
-                case [*_, Transpose(Call("ones")), Call("diag", (vector,))] if node not in of_matrices:
-                    result[-1] = Transpose(vector)
-                case [*_, Transpose(Call("col", (Call("eye"), Number(n)))), Name() as x] if len(factors) == 2:
-                    result[-1] = tree.Component(x, int(n))
-                case [*_, Transpose(Name() as x), Call("col", (Call("eye"), Number(n)))] if len(factors) == 2:
-                    result[-1] = tree.Component(x, int(n))
-                case [
-                    Transpose(Call("col", (Call("eye"), Number(r)))),
-                    Name() as x,
-                    Call("col", (Call("eye"), Number(c))),
-                ]:
-                    result[-2:] = [tree.Component(x, int(r), int(c))]
-                case [*_, Name() as x, Call("col", (Call("eye"), Index() as index))]:
-                    result[-1] = Call("col", (x, index))
-                case _:
-                    result.append(node)
-        return result
-
-    def _letter(self, x: Letter) -> Node:
-        base, symbol = x.base, self._symbol(x)
-        if symbol:
-            node: Node = Call("diag", (self._name(x),)) if x.is_diagonal and symbol.stack.cols == ONE else self._name(x)
-        elif base in self._aliases:
-            node = Name(self._aliases[base])
-        else:
-            node = ONES.call(base.rows) if x.is_ones else self._application(base)
-        return Transpose(node) if x.transposed else node
-
-    def _name(self, x: Letter, *indices: str) -> Name:
-        return self._scope.symbols[x.name].at(indices, x.members)
-
-    def _application(self, x: Letter) -> Node:
-        if x.is_sum:
-            return self._sum(x, None)
-        return function_of(x).written(x, tuple(self.matrix(self._scope.folding.with_kernels(a)) for a in x.arguments))
-
-    def _symbol(self, x: Letter) -> Symbol | None:
-        return self._scope.symbols.get(x.name)
-
-    def _is_indexed(self, x: Letter) -> bool:
-        """Whether the rows of the letter are points that the author counts with an index."""
-        if self._scope.indices_on(x.rows) in ([], [NEW_INDEX]) or UNIT.index_of(x) or x.rows in self._scope.families:
-            return False
-        symbol = self._symbol(x)
-        return x.is_ones or bool(symbol and len(symbol.indices) > x.transposed)
+    def _cost_of_rotation(self, word: Word) -> tuple[int, bool, int]:
+        """Make the key that chooses a form of a trace: few transposes, one of them first, and an early name first."""
+        return _count_transposes(word), not word[0].transposed, self._scope.position(word[0].name)
 
 
-def _product(factors: list[Node]) -> Node:
-    """Unlike `times`, this keeps an inner product among the factors in its brackets."""
-    return tree.Product(tuple(factors)) if factors[1:] else times(*factors)
+def free_indices_in(values: Iterable[Poly]) -> Collection[str]:
+    """Find the indices whose basis vectors stand in the values."""
+    return indices_of(chain.from_iterable(value.letters() for value in values))
+
+
+def _first_letters(values: Iterable[Poly]) -> list[Letter]:
+    """List the first letter of each term's word. For a sum over members, it is that of what is summed."""
+    letters = []
+    for value in values:
+        for monomial in value.terms:
+            _, (_, word) = summand(monomial)
+            if word:
+                letters.append(word[0])
+    return letters
 
 
 def _common_atoms(poly: Poly) -> Atoms:
+    """Find the positive powers of atoms that every term has."""
     first, *rest = (atoms for atoms, _ in poly.terms)
-    return tuple(item for item in first if item[1] > 0 and all(item in atoms for atoms in rest))
+    positive_powers = ((atom, exponent) for atom, exponent in first if exponent > 0)
+    return tuple(power for power in positive_powers if all(power in atoms for atoms in rest))
+
+
+def _rotations(word: Word) -> list[Word]:
+    return [word[start:] + word[:start] for start in range(len(word))]
+
+
+def _count_transposes(word: Word) -> int:
+    return sum(1 for letter in word if letter.transposed)
+
+
+def _unless_one(whole_number: int) -> list[Node]:
+    """List the factors of a term for a whole number: the number, or none for 1."""
+    return [] if whole_number == 1 else [Number(Fraction(whole_number))]
+
+
+def _as_fraction(constants: list[Node], body: list[Node], divisors: list[Node]) -> Node:
+    """Put the factors of a term together, with one fraction line if there are divisors."""
+    match body:
+        case [tree.Quotient(numerator, denominator)]:
+            body = [] if numerator == UNITY else [numerator]
+            divisors = [*divisors, denominator]
+    if not divisors:
+        return _product(constants + body)
+    denominator = times(*divisors)
+    # The body follows the fraction in 1/2 w'w, and in 1/gamma sum_i e_i.
+    if body and (all(isinstance(divisor, Number) for divisor in divisors) or isinstance(body[-1], tree.Sum)):
+        return _product([tree.Quotient(times(*constants), denominator), *body])
+    return tree.Quotient(_product(constants + body), denominator)
+
+
+def _product(factors: list[Node]) -> Node:
+    """Multiply the factors. Unlike `times`, this keeps an inner product among them in its brackets."""
+    return tree.Product(tuple(factors)) if len(factors) > 1 else times(*factors)

@@ -25,7 +25,7 @@ from symsvd._reader.min_variables import remarks_on_the_list
 from symsvd._reader.statements import StatementReader
 from symsvd._syntax.cursor import Vocabulary
 from symsvd._syntax.grammar import parse_claim, parse_formula, parse_statement
-from symsvd._syntax.lines import NOTATION, TEXT_KEYWORDS, Text, split
+from symsvd._syntax.lines import NOTATION, TEXT_KEYWORDS, StatementText, Text, split
 from symsvd._syntax.raw import Compared, ConstraintLine, Defining, DefinitionLine, FeatureLine, Letters, ValuesLine
 from symsvd._syntax.spelling import spelling_of
 from symsvd._syntax.tree import Name, Node, Sense
@@ -128,7 +128,7 @@ def _vocabulary(scope: Scope) -> Vocabulary:
     return Vocabulary(lambda word: scope.what_is(word) is not None, lambda word: word in scope.symbols)
 
 
-def _announced(stretches: list[tuple[Span, str]]) -> Announced:
+def _announced(stretches: list[StatementText]) -> Announced:
     words: list[Letters | None] = []
     has_lagrangian = has_inequalities = False
     for stretch in stretches:

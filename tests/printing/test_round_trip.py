@@ -5,7 +5,7 @@ import random
 import pytest
 
 import symsvd
-from symsvd._printing import checked_printer as raising
+from symsvd._printing.checked_printer import Raising
 from symsvd._printing.to_tree import Notation, Phrasing
 from symsvd._reader.problem_file import read_formula
 from symsvd._syntax import tree
@@ -15,39 +15,52 @@ from tests.helpers.random_claims import outcomes
 from tests.helpers.random_formulas import DECLARATIONS, KINDS, NUMPY, PLAIN, SPELLINGS, TRANSPOSE, formula, written
 
 DECLARED = derive(DECLARATIONS)
-STRAY = ["B", "3", "-", "(", ")", "]", ",", "/", "^3", "_k", "=", "!", "?", "|", "~=", "%", "&", ";", "§", r"\det"]
+STRAYS = ["B", "3", "-", "(", ")", "]", ",", "/", "^3", "_k", "=", "!", "?", "|", "~=", "%", "&", ";", "§", r"\det"]
 
 
 def read(tokens):
     return read_formula(engine_of(DECLARED).record.scope, " ".join(tokens))
 
 
-def some_formula(chance):
+def random_formula(chance):
     return formula(chance, chance.choice(KINDS), 3)
+
+
+def with_one_token_changed(tokens, spelling, chance, deletes):
+    """Delete or insert a token at a random place. Return None if the change would mean nothing."""
+    position = chance.randrange(len(tokens))
+    before = tokens[:position]
+    # Side by side is a product too, so @ can be left out.
+    if deletes and (spelling, tokens[position]) != (NUMPY, "@"):
+        return before + tokens[position + 1 :]
+    stray = chance.choice([*STRAYS, TRANSPOSE[spelling]])
+    # Beside a sign, LaTeX's & only aligns.
+    if stray == "&" and before[-1:] != [r"\begin{pmatrix}"]:
+        return None
+    return [*before, stray, *tokens[position:]]
+
+
+def printer_and_poly(expression):
+    """Lower an expression, and return the checked printer of its scope with its polynomial."""
+    question = asked(DECLARED, f"{expression} = 0")
+    return Raising(question.scope), question.goal.left
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_written_trees_read_back(spelling):
     for seed in range(150 * SCALE):
-        node = some_formula(random.Random(seed))
-        assert read(written(node, spelling)) == node, " ".join(written(node, spelling))
+        node = random_formula(random.Random(seed))
+        tokens = written(node, spelling)
+        assert read(tokens) == node, " ".join(tokens)
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_one_token_more_or_less_changes_the_tree_or_is_refused(spelling):
     for seed in range(400 * SCALE):
         chance = random.Random(seed)
-        node = some_formula(chance)
-        tokens = written(node, spelling)
-        at = chance.randrange(len(tokens))
-        # Side by side is a product too, and beside a sign LaTeX's & only aligns.
-        if seed % 2 and (spelling, tokens[at]) != (NUMPY, "@"):
-            del tokens[at]
-        elif (stray := chance.choice([*STRAY, TRANSPOSE[spelling]])) != "&" or r"\begin{pmatrix}" in tokens[
-            at - 1 : at
-        ]:
-            tokens.insert(at, stray)
-        else:
+        node = random_formula(chance)
+        tokens = with_one_token_changed(written(node, spelling), spelling, chance, deletes=seed % 2 == 1)
+        if tokens is None:
             continue
         try:
             assert read(tokens) != node, " ".join(tokens)
@@ -57,20 +70,20 @@ def test_one_token_more_or_less_changes_the_tree_or_is_refused(spelling):
 
 @pytest.mark.parametrize("notation", Notation)
 def test_no_random_value_falls_back_to_the_plain_form(notation):
-    shown = fallbacks = 0
+    shown = []
     for seed in range(120 * SCALE):
+        tokens = written(random_formula(random.Random(seed)), PLAIN)
         try:
-            question = asked(DECLARED, " ".join(written(some_formula(random.Random(seed)), PLAIN)) + " = 0")
+            printer, poly = printer_and_poly(" ".join(tokens))
         except symsvd.ProblemError:
             continue
-        [node] = raising.Raising(question.scope).alike([question.goal.left], notation)
-        shown, fallbacks = shown + 1, fallbacks + isinstance(node, tree.Verbatim)
-    assert shown > 100 * SCALE
-    assert fallbacks == 0
+        shown += printer.alike([poly], notation)
+    assert len(shown) > 100 * SCALE
+    assert [node for node in shown if isinstance(node, tree.Verbatim)] == []
 
 
 @pytest.mark.parametrize(
-    "value",
+    "expression",
     [
         "a (diag(y) b)'",
         "sum_i exp(y_i) c_i y_i",
@@ -81,26 +94,32 @@ def test_no_random_value_falls_back_to_the_plain_form(notation):
         "sum_i A_ii col(hadamard(b a', pinv(D)), i)",
     ],
 )
-def test_values_with_several_normal_forms_read_back(value):
-    question = asked(DECLARED, f"{value} = 0")
+def test_values_with_several_normal_forms_read_back(expression):
+    printer, poly = printer_and_poly(expression)
     for notation in Notation:
-        assert not isinstance(raising.Raising(question.scope).alike([question.goal.left], notation)[0], tree.Verbatim)
+        [node] = printer.alike([poly], notation)
+        assert not isinstance(node, tree.Verbatim)
 
 
-def test_a_wrong_phrasing_is_not_printed(monkeypatch):
-    question = asked(DECLARED, "A B = 0")
-    monkeypatch.setattr(Phrasing, "summed", lambda *_: tree.Product((tree.Name("B"), tree.Name("A"))))
-    monkeypatch.setattr(Phrasing, "matrix", Phrasing.summed)
-    assert raising.Raising(question.scope).matrix(question.goal.left) == tree.Verbatim("A B")
+def test_a_wrong_tree_is_not_printed(monkeypatch):
+    printer, poly = printer_and_poly("A B")
+    wrong_order = tree.Product((tree.Name("B"), tree.Name("A")))
+    monkeypatch.setattr(Phrasing, "summed", lambda *_: wrong_order)
+    monkeypatch.setattr(Phrasing, "matrix", lambda *_: wrong_order)
+    assert printer.matrix(poly) == tree.Verbatim("A B")
 
 
 def test_a_printer_that_drops_brackets_is_caught(monkeypatch):
-    question = asked(DECLARED, "a/(g + s) = 0")
+    printer, poly = printer_and_poly("a/(g + s)")
     monkeypatch.setattr(Printer, "bracketed", lambda self, inside, pair: inside)
-    assert text(raising.Raising(question.scope).matrix(question.goal.left)) in ("inv(g + s) a", "inv(s + g) a")
+    assert text(printer.matrix(poly)) in ("inv(g + s) a", "inv(s + g) a")
 
 
 def test_random_claims_get_no_wrong_verdict():
-    found = list(outcomes(range(60 * SCALE)))
-    assert not [own for own in found if own[1:] in ((True, "refuted"), (False, "proved"))]
-    assert sum(verdict in ("proved", "refuted") for _, _, verdict in found) >= 0.95 * len(found)
+    judged = list(outcomes(range(60 * SCALE)))
+    wrong = [
+        claim for claim, is_true, verdict in judged if (is_true, verdict) in ((True, "refuted"), (False, "proved"))
+    ]
+    assert wrong == []
+    decided = [claim for claim, _, verdict in judged if verdict in ("proved", "refuted")]
+    assert len(decided) >= 0.95 * len(judged)

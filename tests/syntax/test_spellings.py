@@ -1,4 +1,7 @@
-"""What people write, with its right meaning. Each spelling is held against a plain one."""
+"""Each spelling that people type has its right meaning, and one that has two meanings is refused.
+
+A spelling is tested by having it proved equal to a plain one.
+"""
 
 import pytest
 
@@ -26,7 +29,16 @@ subject to a_i: w' phi(x_i) + b + e_i = t_i
 kernel K(x_i, x_k) = phi(x_i)' phi(x_k)
 model f(x) = w' phi(x) + b
 """
-algebra, regression = (pytest.fixture(scope="module")(lambda text=text: derive(text)) for text in (ALGEBRA, REGRESSION))
+
+
+@pytest.fixture(scope="module")
+def algebra():
+    return derive(ALGEBRA)
+
+
+@pytest.fixture(scope="module")
+def regression():
+    return derive(REGRESSION)
 
 
 @pytest.mark.parametrize(
@@ -95,8 +107,9 @@ def test_a_word_with_two_readings_is_refused():
 
 @pytest.mark.parametrize("gap", [r"\quad", "&&", ",", r"\\", "and"])
 def test_relations_on_one_line_stay_apart(gap):
-    d = derive("parameter a, b")
-    assert [d.check(f"a + b = {n} given a = 1 {gap} b = 2").verdict for n in (3, 4)] == ["proved", "refuted"]
+    derivation = derive("parameter a, b")
+    assert derivation.check(f"a + b = 3 given a = 1 {gap} b = 2").verdict == "proved"
+    assert derivation.check(f"a + b = 4 given a = 1 {gap} b = 2").verdict == "refuted"
 
 
 def test_a_block_equation_is_refuted_in_its_block(regression):
@@ -113,30 +126,32 @@ def test_claims_at_a_new_point(regression):
 
 
 def test_the_objective_with_its_variables_is_no_product():
-    d = derive(r"variable b; minimize \min_b J(b) = (b - 2)^2 + 3")
-    assert [d.check(f"J(b) = {n}").verdict for n in (3, 6)] == ["proved", "refuted"]
+    derivation = derive(r"variable b; minimize \min_b J(b) = (b - 2)^2 + 3")
+    assert derivation.check("J(b) = 3").verdict == "proved"
+    assert derivation.check("J(b) = 6").verdict == "refuted"
     with pytest.raises(symsvd.ProblemError, match="another point"):
-        d.check("J(0) = 0")
+        derivation.check("J(0) = 0")
 
 
 def test_a_block_system_goes_on_over_its_lines():
-    d = derive(
+    derivation = derive(
         "parameter p, q; prove \\begin{bmatrix} p & q \\end{bmatrix};\\begin{bmatrix} 1 \\\\ 1 \\end{bmatrix}; = p + q"
     )
-    assert d.claims[0].verdict == "proved"
+    assert derivation.claims[0].verdict == "proved"
 
 
 def test_assuming_adds_to_the_conditions_and_given_replaces_them(regression):
-    verdicts = [regression.check(f"w = 0 {word} e = 0").verdict for word in ("assuming", "given")]
-    assert verdicts == ["proved", "refuted"]
+    assert regression.check("w = 0 assuming e = 0").verdict == "proved"
+    assert regression.check("w = 0 given e = 0").verdict == "refuted"
 
 
 @pytest.mark.parametrize(
-    "head", [r"\min_u", r"\underset{u}{\min}", r"\arg\min_{u \in R^n}", r"\operatorname*{argmin}_{u}"]
+    "head",
+    [r"\min_u", r"\underset{u}{\min}", r"\underset u{\min}", r"\arg\min_{u \in R^n}", r"\operatorname*{argmin}_{u}"],
 )
-def test_objectives(head):
-    d = derive(f"data t in R^n; variable u in R^n; {head} 1/2 u'u - t'u")
-    assert d.check("u = t").verdict == "proved"
+def test_each_spelling_of_min_starts_an_objective(head):
+    derivation = derive(f"data t in R^n; variable u in R^n; {head} 1/2 u'u - t'u")
+    assert derivation.check("u = t").verdict == "proved"
 
 
 @pytest.mark.parametrize(
@@ -148,22 +163,23 @@ def test_objectives(head):
     ],
 )
 def test_no_constraint_is_dropped(problem):
-    d = derive(f"index i in 1..n; data t in R^n; variable u in R^n; {problem}")
-    assert d.solver()(t=[1, 2, 6])["u"] == pytest.approx([-2, -1, 3])
+    derivation = derive(f"index i in 1..n; data t in R^n; variable u in R^n; {problem}")
+    assert derivation.solver()(t=[1, 2, 6])["u"] == pytest.approx([-2, -1, 3])
 
 
 def test_a_variable_that_the_list_leaves_out_is_reported(run, tmp_path):
     (tmp_path / "p.kkt").write_text("variable u, v\n\\min_u (u - 1)^2 + (v - u)^2\nprove v = 1")
     for command in ("check", "derive"):
-        status, out, _ = run(command, "p.kkt")
-        assert (status, "leaves out v, which stays a variable" in out) == (0, True)
+        status, output, _ = run(command, "p.kkt")
+        assert status == 0
+        assert "leaves out v, which stays a variable" in output
 
 
 def test_marked_names_are_typeset_with_their_marks():
-    d = derive(r"data \hat w, w^* in R^n; prove \hat w' w^* = {w^*}' \hat{w}")
-    assert d.json()["claims"][0]["latex"] == r"\hat{w}^{\top} {w^{*}} = {w^{*}}^{\top} \hat{w}"
+    derivation = derive(r"data \hat w, w^* in R^n; prove \hat w' w^* = {w^*}' \hat{w}")
+    assert derivation.json()["claims"][0]["latex"] == r"\hat{w}^{\top} {w^{*}} = {w^{*}}^{\top} \hat{w}"
 
 
 def test_an_objective_without_a_name_takes_a_free_one():
-    d = derive("parameter J, J0 > 0; variable w; minimize J w^2 - 2 J0 w")
-    assert d.solver()(J=2, J0=6)["w"] == pytest.approx(3)
+    derivation = derive("parameter J, J0 > 0; variable w; minimize J w^2 - 2 J0 w")
+    assert derivation.solver()(J=2, J0=6)["w"] == pytest.approx(3)

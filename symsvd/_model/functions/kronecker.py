@@ -14,7 +14,7 @@ from symsvd._model import polynomials as polys
 from symsvd._model.bounded_expansion import LimitRefusal
 from symsvd._model.functions.assembly import COMPONENT, Part
 from symsvd._model.functions.base import Arithmetic, Entries, Function, Law
-from symsvd._syntax.expressions import is_too_large
+from symsvd._syntax.grammar.sizes import is_too_large
 from symsvd._syntax.printer import ATOM, POWER, Piece, Printer
 from symsvd._syntax.tree import Node, giving_way
 
