@@ -89,7 +89,7 @@ class Engine:
     @cached_property
     def recipe(self) -> Recipe:
         """The polynomials that the solver computes. It raises SolverError where there is no solver."""
-        from symsvd._codegen.recipe.recipe import recipe_for
+        from symsvd._codegen.recipe.building import recipe_for
 
         stationarity = self.record.stationarity
         # The symmetric form of coupled members can take a condition, which a solver can do without.

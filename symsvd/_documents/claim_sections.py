@@ -31,7 +31,8 @@ from symsvd._judge.findings import Convexity, Findings, Judgement, Optimality, O
 from symsvd._judge.proof_step import Chains, rearranges
 from symsvd._printing.to_tree import Notation
 from symsvd._record import QP
-from symsvd._search.counterexamples.points import Counterexample, Table
+from symsvd._search.counterexamples.counterexample import Counterexample
+from symsvd._search.counterexamples.to_tree import Table
 from symsvd._syntax import tree
 from symsvd._syntax.tree import Grid, Name, Node, Relation
 

@@ -28,7 +28,7 @@ from symsvd._documents.options import Options, Section
 from symsvd._documents.problem_sections import maps_section, problem_section
 from symsvd._documents.writing import Report, Writing
 from symsvd._errors import SymsvdError
-from symsvd._search.counterexamples.points import sizes_shown
+from symsvd._search.counterexamples.counterexample import sizes_shown
 from symsvd._sympy.checks import TOLERANCE, Comparison, NumericCheck
 from symsvd._syntax.tree import Name, Number, Power, Relation
 

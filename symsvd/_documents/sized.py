@@ -12,7 +12,7 @@ from symsvd._model.functions.base import Expr
 from symsvd._model.problem import Aim
 from symsvd._printing.latex import TexPrinter
 from symsvd._record import Record
-from symsvd._search.counterexamples.numbers import as_tree, symbolic_tree
+from symsvd._search.counterexamples.to_tree import as_tree, symbolic_tree
 from symsvd._sympy.checks import Comparison
 from symsvd._syntax import tree
 from symsvd._syntax.printer import text

@@ -15,7 +15,8 @@ from symsvd._printing.checked_printer import Raising
 from symsvd._printing.latex import TexPrinter
 from symsvd._printing.to_tree import Notation
 from symsvd._record import QP, Basis, Derived, NoDual, Record, Reduction
-from symsvd._search.counterexamples.points import Counterexample, Table
+from symsvd._search.counterexamples.counterexample import Counterexample
+from symsvd._search.counterexamples.to_tree import Table
 from symsvd._sympy.checks import Comparison, NumericCheck
 from symsvd._syntax.printer import text
 from symsvd._syntax.tree import Name, Node, Relation

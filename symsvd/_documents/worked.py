@@ -11,8 +11,7 @@ from symsvd._documents.writing import Writing
 from symsvd._printing.to_tree import Notation
 from symsvd._record import Record
 from symsvd._search.counterexamples.matrices import Matrix
-from symsvd._search.counterexamples.numbers import as_tree
-from symsvd._search.counterexamples.points import as_table
+from symsvd._search.counterexamples.to_tree import as_table, as_tree
 from symsvd._syntax.tree import ZERO, Call, Name, Node, Relation
 
 if TYPE_CHECKING:

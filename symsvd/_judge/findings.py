@@ -15,7 +15,7 @@ from symsvd._model.problem import Aim, Claim, Question, Stance
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import Symbol
 from symsvd._record import Derived
-from symsvd._search.counterexamples.points import Counterexample
+from symsvd._search.counterexamples.counterexample import Counterexample
 from symsvd._syntax.tree import Node, Relation
 
 

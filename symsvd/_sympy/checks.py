@@ -1,4 +1,4 @@
-"""What the checks at fixed sizes found, for documents to report."""
+"""The outcomes of the two checks at fixed sizes, for documents to report."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from symsvd._checker.spaces import Space
 
+# Each measure of a numeric check must be below this.
 TOLERANCE = 1e-8
 
 
@@ -20,7 +21,7 @@ class NumericCheck:
 
     @property
     def passed(self) -> bool | None:
-        """Give None if it did not run."""
+        """Tell whether the check passed, or return None if it did not run."""
         if self.skipped:
             return None
         return all(value < TOLERANCE for value in self.measures.values())
@@ -36,7 +37,7 @@ class Comparison:
 
     @property
     def passed(self) -> bool | None:
-        """Give None if it did not run."""
+        """Tell whether the check passed, or return None if it did not run."""
         if self.skipped:
             return None
         return not self.disagreement

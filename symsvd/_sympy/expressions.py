@@ -1,12 +1,16 @@
-"""Polynomials as SymPy expressions. Products are built unevaluated, as SymPy cancels what it should not."""
+"""Turns polynomials into SymPy expressions.
+
+Matrix products are built unevaluated, since SymPy would cancel inverses that need not exist.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from fractions import Fraction
 
 import sympy
 
-from symsvd._checker.algebra import Letter, Poly, Word, product
+from symsvd._checker.algebra import Atoms, Letter, Poly, Word, product
 from symsvd._checker.spaces import Key, SizeSymbol, Space
 from symsvd._model import polynomials as polys
 from symsvd._model.functions import function_of
@@ -16,77 +20,104 @@ from symsvd._printing.checked_printer import Raising
 from symsvd._syntax.printer import text
 from symsvd._syntax.tree import Sense
 
+_RELATIONS = {Sense.EQUAL: sympy.Eq, Sense.AT_LEAST: sympy.Ge, Sense.AT_MOST: sympy.Le}
+
 
 def dimension(space: Space, name_of: Callable[[Key], str] = str) -> Expr:
+    """Write a size in positive integer symbols, which `name_of` names."""
+
     def size(symbol: SizeSymbol) -> Expr:
         return sympy.Symbol(name_of(symbol.key), integer=True, positive=True) - symbol.less
 
-    return sympy.Add(*(n * sympy.Mul(*map(size, factors)) for factors, n in space.terms.items()))
+    return sympy.Add(*(count * sympy.Mul(*map(size, factors)) for factors, count in space.terms.items()))
 
 
 class Expressions:
-    """With `keeps_order`, terms and scalar factors stay where the polynomial has them."""
+    """A translator from polynomials to SymPy. A subclass says in `symbol` what each letter becomes."""
 
+    # Whether terms and scalar factors stay in the polynomial's order, and are not sorted by SymPy.
     keeps_order = False
 
     def dimension(self, space: Space) -> Expr:
         return dimension(space)
 
-    def symbol(self, x: Letter) -> Expr:
+    def symbol(self, letter: Letter) -> Expr:
+        """Translate a letter that is not transposed."""
         raise NotImplementedError
 
-    def plain_symbol(self, x: Letter, name: str) -> Expr:
-        if x.is_ones:
-            return sympy.OneMatrix(self.dimension(x.rows), 1)
-        return sympy.Symbol(name) if x.is_scalar else sympy.MatrixSymbol(name, *map(self.dimension, x.shape))
+    def plain_symbol(self, letter: Letter, name: str) -> Expr:
+        """Make a symbol with this name and the letter's shape. A vector of ones needs no name."""
+        if letter.is_ones:
+            return sympy.OneMatrix(self.dimension(letter.rows), 1)
+        if letter.is_scalar:
+            return sympy.Symbol(name)
+        return sympy.MatrixSymbol(name, *map(self.dimension, letter.shape))
 
     def expression(self, poly: Poly) -> Expr:
-        """A scalar expression if the value is 1 x 1, and otherwise a matrix expression."""
+        """Translate a polynomial: to a scalar expression if it is 1 x 1, and otherwise to a matrix expression."""
         terms = []
-        for (atoms, word), c in poly.terms.items():
-            factors = [sympy.Rational(c.numerator, c.denominator), *(self._power(atom, n) for atom, n in atoms)]
-            scalar = sympy.Mul(*(own for own in factors if own != 1), evaluate=not self.keeps_order)
-            parts = [scalar] * (scalar != 1) + (self._factors(word) or [sympy.Identity(self.dimension(poly.rows))])
-            terms.append(scalar if poly.is_scalar else sympy.MatMul(*parts) if parts[1:] else parts[0])
+        for (atoms, word), coefficient in poly.terms.items():
+            scalar = self._scalar_factor(coefficient, atoms)
+            terms.append(scalar if poly.is_scalar else self._matrix_term(scalar, word, poly.rows))
         if poly.is_scalar:
             return sympy.Add(*terms, evaluate=not self.keeps_order)
         if not terms:
             return sympy.ZeroMatrix(*map(self.dimension, poly.shape))
-        return sympy.MatAdd(*terms) if terms[1:] else terms[0]
+        return sympy.MatAdd(*terms) if len(terms) > 1 else terms[0]
 
-    def _power(self, atom: Word, n: int) -> Expr:
+    def _scalar_factor(self, coefficient: Fraction, atoms: Atoms) -> Expr:
+        factors = [sympy.Rational(coefficient.numerator, coefficient.denominator)]
+        factors += [self._atom_power(atom, power) for atom, power in atoms]
+        return sympy.Mul(*(factor for factor in factors if factor != 1), evaluate=not self.keeps_order)
+
+    def _matrix_term(self, scalar: Expr, word: Word, rows: Space) -> Expr:
+        factors = self._word_factors(word) or [sympy.Identity(self.dimension(rows))]
+        if scalar != 1:
+            factors = [scalar, *factors]
+        return sympy.MatMul(*factors) if len(factors) > 1 else factors[0]
+
+    def _atom_power(self, atom: Word, power: int) -> Expr:
         if polys.is_size(atom):
             base = self.dimension(atom[1].rows)
+        elif atom[0].is_scalar:
+            base = self.symbol(atom[0])
         else:
-            base = self.symbol(atom[0]) if atom[0].is_scalar else sympy.Trace(sympy.MatMul(*self._factors(atom)))
-        return base if n == 1 else sympy.Pow(base, n, evaluate=not self.keeps_order)
+            base = sympy.Trace(sympy.MatMul(*self._word_factors(atom)))
+        return base if power == 1 else sympy.Pow(base, power, evaluate=not self.keeps_order)
 
-    def _factors(self, word: Word) -> list[Expr]:
-        found = [sympy.Transpose(self.symbol(x.base)) if x.transposed else self.symbol(x) for x in word]
-        # diag(y) 1 is y, at either end.
-        if word[1:] and word[-1].is_ones and isinstance(found[-2], sympy.DiagMatrix):
-            found[-2:] = [found[-2].args[0]]
-        if found[1:] and word[0].is_ones and isinstance(found[1], sympy.DiagMatrix):
-            found[:2] = [sympy.Transpose(found[1].args[0])]
-        return found
+    def _word_factors(self, word: Word) -> list[Expr]:
+        """Translate each letter of the word. At either end, `diag(y) 1` becomes `y`."""
+        factors = [
+            sympy.Transpose(self.symbol(letter.base)) if letter.transposed else self.symbol(letter) for letter in word
+        ]
+        if len(factors) > 1 and word[-1].is_ones and isinstance(factors[-2], sympy.DiagMatrix):
+            factors[-2:] = [factors[-2].args[0]]
+        if len(factors) > 1 and word[0].is_ones and isinstance(factors[1], sympy.DiagMatrix):
+            factors[:2] = [sympy.Transpose(factors[1].args[0])]
+        return factors
 
 
 class UserExpressions(Expressions):
-    """In the author's names. What SymPy has no safe form for is a symbol named by its formula."""
+    """The translator for users, which keeps the author's names.
+
+    A function's value for which SymPy has no safe form becomes a symbol that is named by its formula.
+    """
 
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
 
     def relation(self, left: Poly, right: Poly, operator: Sense = Sense.EQUAL) -> Expr:
-        kind = {Sense.EQUAL: sympy.Eq, Sense.AT_LEAST: sympy.Ge, Sense.AT_MOST: sympy.Le}[operator]
-        return kind(self.expression(left), self.expression(right), evaluate=False)
+        return _RELATIONS[operator](self.expression(left), self.expression(right), evaluate=False)
 
-    def symbol(self, x: Letter) -> Expr:
-        named = self._scope.symbols.get(x.name)
-        name = str(x.key)
-        if named and named.is_per_point:
-            return sympy.DiagMatrix(sympy.MatrixSymbol(name, dimension(x.rows), 1))
-        if named or not x.definition:
-            return self.plain_symbol(x, name)
-        own = function_of(x).in_sympy(sympy, x, *map(self.expression, x.arguments))
-        return self.plain_symbol(x, text(Raising(self._scope).matrix(product(x)))) if own is None else own
+    def symbol(self, letter: Letter) -> Expr:
+        declared = self._scope.symbols.get(letter.name)
+        name = str(letter.key)
+        if declared and declared.is_per_point:
+            return sympy.DiagMatrix(sympy.MatrixSymbol(name, dimension(letter.rows), 1))
+        if declared or not letter.definition:
+            return self.plain_symbol(letter, name)
+        safe_form = function_of(letter).in_sympy(sympy, letter, *map(self.expression, letter.arguments))
+        if safe_form is not None:
+            return safe_form
+        formula = text(Raising(self._scope).matrix(product(letter)))
+        return self.plain_symbol(letter, formula)

@@ -1,4 +1,4 @@
-"""The second route: entry by entry, by SymPy alone."""
+"""The derivation entry by entry, by SymPy alone, and its comparison with the derivation for all sizes."""
 
 import json
 from dataclasses import replace
@@ -17,21 +17,22 @@ from tests.helpers.other_problems import TEXTS, unseen
 
 def test_the_svd_has_two_equations_for_alpha_and_three_for_beta(run):
     status, out, _ = run("derive", "svd", "--sizes", "N=2", "M=3", "d=2", "--format", "json")
-    found = json.loads(out)
-    assert (status, len(found["kkt"]), found["comparison"]["skipped"]) == (0, 14, None)
-    assert found["dual"]["unknowns"] == ["alpha_1", "alpha_2", "beta_1", "beta_2", "beta_3"]
+    summary = json.loads(out)
+    assert (status, len(summary["kkt"]), summary["comparison"]["skipped"]) == (0, 14, None)
+    assert summary["dual"]["unknowns"] == ["alpha_1", "alpha_2", "beta_1", "beta_2", "beta_3"]
 
-    def table(name, rows, *cols):
-        return sympy.Matrix([[sympy.Symbol(f"{name}_{r + 1}{c}") for c in cols or [""]] for r in range(rows)])
+    def matrix(name, rows, cols):
+        return sympy.Matrix(rows, cols, lambda row, col: sympy.Symbol(f"{name}_{row + 1}_{col + 1}"))
 
-    kernel, alpha, beta = (
-        table("Phi", 2, "_1", "_2") * table("Psi", 3, "_1", "_2").T,
-        table("alpha", 2),
-        table("beta", 3),
-    )
+    def vector(name, rows):
+        return sympy.Matrix([sympy.Symbol(f"{name}_{row + 1}") for row in range(rows)])
+
+    kernel = matrix("Phi", 2, 2) * matrix("Psi", 3, 2).T
+    alpha = vector("alpha", 2)
+    beta = vector("beta", 3)
     value = sympy.Symbol("value")
     expected = [*(kernel * beta - value * alpha), *(kernel.T * alpha - value * beta)]
-    for equation, row in zip(found["dual"]["equations"], expected, strict=True):
+    for equation, row in zip(summary["dual"]["equations"], expected, strict=True):
         sides = equation["text"].replace("lambda", "value").replace(" + ", "+").split(" = ")
         left, right = (sympy.sympify(side.replace(" ", "*")) for side in sides)
         assert sympy.expand(left - right - row) == 0
@@ -39,24 +40,29 @@ def test_the_svd_has_two_equations_for_alpha_and_three_for_beta(run):
 
 @pytest.mark.parametrize("form", ["text", "latex", "markdown", "html"])
 def test_every_format(form):
-    assert "same dual" in " ".join(getattr(derived("regression").at_sizes(N=2, d=1), form)().split())
+    write = getattr(derived("regression").at_sizes(N=2, d=1), form)
+    assert "same dual" in " ".join(write().split())
 
 
 @pytest.mark.parametrize("name", [*PLAIN_MODELS, "tensor", *TEXTS])
 @pytest.mark.slow
 def test_the_routes_agree(name):
-    found = (unseen(name) if name in TEXTS else derived(name)).json()["comparison"]
-    assert (found["passed"], found["skipped"]) == (True, None)
+    derivation = unseen(name) if name in TEXTS else derived(name)
+    comparison = derivation.json()["comparison"]
+    assert (comparison["passed"], comparison["skipped"]) == (True, None)
 
 
 @pytest.mark.parametrize("name", ["kpca", "classifier", "pls", "matrix_svd", "primal_attention", "classical_svd"])
 def test_the_routes_agree_with_symbolic_entries(name):
-    d = derived(name)
-    found = d.at_sizes(**{str(size): 2 for size in record(d).scope.sizes}).json()
-    assert (found["comparison"]["passed"], found["comparison"]["skipped"]) == (True, None)
+    derivation = derived(name)
+    sizes = {str(size): 2 for size in record(derivation).scope.sizes}
+    comparison = derivation.at_sizes(**sizes).json()["comparison"]
+    assert (comparison["passed"], comparison["skipped"]) == (True, None)
 
 
 def with_first_row(change):
+    """Make a pass that replaces the sides of the dual's first row by what `change` returns."""
+
     def spoil(system):
         first, *rest = system.reduction.rows
         left, right = change(first, system.scope.folding)
@@ -67,12 +73,13 @@ def with_first_row(change):
 
 
 def with_doubled_way_back(system):
-    back = {x: replace(own, right=own.right.scaled(2)) for x, own in system.reduction.way_back.items()}
-    return replace(system, reduction=replace(system.reduction, way_back=back)), []
+    formulas = system.reduction.way_back
+    doubled = {unknown: replace(formula, right=formula.right.scaled(2)) for unknown, formula in formulas.items()}
+    return replace(system, reduction=replace(system.reduction, way_back=doubled)), []
 
 
 def times_a_shift(row, folding):
-    """It has one more eigenvalue, 1, and is otherwise the same."""
+    """Multiply the row by lambda - 1, which adds the eigenvalue 1 and changes nothing else."""
     shift = product(folding.spectral.letter) - number(1)
     return shift * row.left, shift * row.right
 
@@ -91,7 +98,8 @@ def test_a_spoiled_pass_is_caught(monkeypatch, run, name, spoil):
     monkeypatch.setattr(passes, "_PASSES", (*passes._PASSES, spoil))
     status, out, _ = run("derive", name)
     assert (status, "FAILED. Derived entry by entry" in out) == (1, True)
-    status, out, errors = run("derive", name, "--sizes", "N=2", "d=2", *["M=3"] * (name == "svd"))
+    sizes = ["N=2", "d=2", "M=3"] if name == "svd" else ["N=2", "d=2"]
+    status, out, errors = run("derive", name, "--sizes", *sizes)
     assert (status, out, "disagrees" in errors) == (1, "", True)
 
 
@@ -119,15 +127,15 @@ def test_bad_sizes_are_refused(run, sizes, message):
 
 
 def test_a_matrix_of_multipliers_skips_the_comparison_of_duals():
-    d = derive("data A, D in R^(N x N) symmetric; variable W in R^(N x N); maximize tr(W'A W D) s.t. W'W = I")
-    assert "matrix of eigenvalues" in d.json()["comparison"]["skipped"]
+    derivation = derive("data A, D in R^(N x N) symmetric; variable W in R^(N x N); maximize tr(W'A W D) s.t. W'W = I")
+    assert "matrix of eigenvalues" in derivation.json()["comparison"]["skipped"]
 
 
 @pytest.mark.parametrize("term", ["g_l e_l'e_l - w_l'w_l", "e_l'e_l - g_l w_l'w_l"])
 def test_an_eigenvalue_with_an_index_is_compared(term):
     head = "index l in 1..s; data X in R^(N x p); parameter g_l > 0; variable w_l in R^p; variable e_l in R^N; "
-    d = derive(f"{head}maximize J = sum_l ({term}) s.t. e_l = X w_l")
-    assert d.json()["comparison"]["passed"]
+    derivation = derive(f"{head}maximize J = sum_l ({term}) s.t. e_l = X w_l")
+    assert derivation.json()["comparison"]["passed"]
 
 
 @pytest.mark.parametrize("definition", ["g = 1/norm(w)", "g = inv(w w' + eye(d))", "g_i = 1/(w'x_i)", "g = 1/J"])

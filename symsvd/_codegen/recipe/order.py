@@ -1,4 +1,4 @@
-"""Which end of an eigenproblem's spectrum is best for the aim that the problem states."""
+"""Finds which end of an eigenproblem's spectrum is best for the aim that the problem states."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ from symsvd._record import Record
 
 
 class SolutionOrder(NamedTuple):
+    """The order in which a solver returns the solutions of an eigenproblem."""
+
     # 1 where the largest eigenvalue comes first, and -1 where the smallest does.
     direction: int = 1
     # Where only the inputs tell: a known scalar that is negative if the direction must be reversed.
@@ -31,17 +33,22 @@ def solution_order(record: Record) -> SolutionOrder:
     if stationarity and stationarity.basis:
         return SolutionOrder(stationarity.basis.direction)
     spectral = scope.folding.spectral
-    constraints = [norm for norm in problem.constraints if spectral and norm.multiplier == spectral.parameter]
-    if not (spectral and constraints and problem.objective) or problem.objective.aim is Aim.STATIONARY:
+    if spectral is None or problem.objective is None or problem.objective.aim is Aim.STATIONARY:
         return SolutionOrder()
-    gap, variables = constraints[0].gap, scope.letters(Role.VARIABLE)
+    norms = [constraint for constraint in problem.constraints if constraint.multiplier == spectral.parameter]
+    if not norms:
+        return SolutionOrder()
+    gap = norms[0].gap
+    variables = scope.letters(Role.VARIABLE)
     level = polys.with_letters(gap, variables) - gap
     if not level:
         return SolutionOrder()
     normed = tuple(scope.in_order(polys.held(variables, gap)))
-    # The eigenvalue is the multiplier, or its negative. A product has the sign of the quotient that is meant.
-    gain = (level * scale_of(problem)).scaled(-problem.objective.sign * polys.first_coefficient(spectral.value))
+    # The eigenvalue is the multiplier, or its negative.
+    sign = -problem.objective.sign * polys.first_coefficient(spectral.value)
+    # The level times the scale has the sign of their quotient, which is what is meant.
+    gain = (level * scale_of(problem)).scaled(sign)
     for direction in (1, -1):
         if scope.signs.is_positive(gain.scaled(direction)):
-            return SolutionOrder(direction, None, normed)
-    return SolutionOrder(1, gain, normed)
+            return SolutionOrder(direction, normed=normed)
+    return SolutionOrder(direction=1, gain=gain, normed=normed)

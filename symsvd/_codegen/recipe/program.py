@@ -1,4 +1,4 @@
-"""The quadratic program that a solver is given for a problem with inequalities, and the way back from it."""
+"""Chooses the quadratic program that solves a problem with inequalities: its dual, or the problem itself."""
 
 from __future__ import annotations
 
@@ -21,112 +21,169 @@ from symsvd._model.derivatives import gradient
 from symsvd._model.functions.products import HADAMARD
 from symsvd._model.indices import Lowered
 from symsvd._model.symbols import Role
-from symsvd._record import QP, Stationarity
+from symsvd._record import QP, Reduction, Stationarity
 from symsvd._syntax.tree import Sense
 
 
 class Restriction(NamedTuple):
-    """`poly` is 0, or else not negative. Its multiplier, if that is wanted, becomes the value of the letter."""
+    """A constraint of the solver's program: `poly` is 0 if it is an equation, and otherwise not negative."""
 
     poly: Poly
     is_equation: bool
+    # The letter that gets the value of its multiplier, if that is wanted.
     multiplier: Letter | None
-    # There is one for each of these.
+    # The constraint stands once for each of these.
     members: tuple[Member, ...]
 
 
 @dataclass(frozen=True)
 class Minimisation:
-    """At an optimum, the slopes are the restrictions' gradients times their multipliers."""
+    """A quadratic program, given by the gradient of its objective in each unknown. These are its slopes.
+
+    At an optimum, the slopes are the restrictions' gradients times their multipliers.
+    """
 
     slopes: Mapping[Letter, Poly]
     restrictions: tuple[Restriction, ...]
+    # The formula of each of the problem's unknowns that the program does not give directly, by its name.
     way_back: Mapping[str, Poly]
     is_dual: bool
-    # With quadratic restrictions, the slopes are the Lagrangian's and hold the multipliers.
+    # Whether some restriction is quadratic. The slopes are then the Lagrangian's, and hold the multipliers.
     is_curved: bool = False
     # What must be positive for the dual to be that of a convex problem.
     pivots: tuple[Lowered, ...] = ()
 
 
 def minimisation(bench: Workbench, stationarity: Stationarity, dual: QP) -> Minimisation:
-    """The dual where kernels need it, or where it is as simple as the problem; otherwise the problem itself."""
-    reduction, variables = stationarity.reduction, bench.scope.letters(Role.VARIABLE)
-    unknowns, named = set(reduction.unknowns), [dual.function, *dual.slopes.values()]
-    below = polys.denominators(*(body for own in named for _, body in opened(own)))
-    is_quadratic = not polys.reached(
-        unknowns, [*polys.applied_in(*named), *(x.base for atom, _ in below for x in atom)]
+    """Take the dual where kernels need it, or where it is as simple as the problem. Otherwise take the problem."""
+    reduction = stationarity.reduction
+    unknowns = set(reduction.unknowns)
+    is_usable = unknowns and dual.pivots and _is_quadratic_program(dual, unknowns)
+    if is_usable and (_has_kernel(bench, dual) or _is_simple(bench, reduction, dual)):
+        return _measured_from_zero_weights(bench, _dual_program(bench, reduction, dual))
+    return _primal_program(bench, stationarity)
+
+
+def _is_quadratic_program(dual: QP, unknowns: set[Letter]) -> bool:
+    """Tell whether the objective is quadratic and the equations linear, with no unknown in a function or a divisor."""
+    parts = [dual.function, *dual.slopes.values()]
+    denominators = polys.denominators(*(body for part in parts for _, body in opened(part)))
+    divisors = [factor.base for atom, _ in denominators for factor in atom]
+    if polys.reached(unknowns, [*polys.applied_in(*parts), *divisors]):
+        return False
+    if polys.highest_degree(dual.function, unknowns) > 2:
+        return False
+    return all(polys.degree(monomial, unknowns) <= 1 for slope in dual.slopes.values() for monomial in slope.terms)
+
+
+def _has_kernel(bench: Workbench, dual: QP) -> bool:
+    """Tell whether the dual objective holds a kernel matrix, or an entrywise product of matrices."""
+    kernels = [abbreviation.letter for abbreviation in bench.scope.folding.used_as(Use.KERNEL)]
+    return polys.holds(dual.function, kernels) or any(map(HADAMARD.gave, polys.applied_in(dual.function)))
+
+
+def _is_simple(bench: Workbench, reduction: Reduction, dual: QP) -> bool:
+    """Tell whether the dual is only in bounded multipliers, inverts only diagonal matrices, and has no condition."""
+    unknowns = set(reduction.unknowns)
+    # Without bounds, the multipliers of equations only square the problem's condition number.
+    bounded = polys.held(unknowns, *(bound.left for bound in dual.bounds.values()))
+    return (
+        unknowns.isdisjoint(bench.scope.letters(Role.VARIABLE))
+        and unknowns <= bounded
+        and all(pivot.is_diagonal for pivot in dual.pivots)
+        and not reduction.conditions
     )
-    is_quadratic &= polys.highest_degree(dual.function, unknowns) <= 2
-    is_quadratic &= all(polys.degree(m, unknowns) <= 1 for own in dual.slopes.values() for m in own.terms)
-    kernels = [own.letter for own in bench.scope.folding.used_as(Use.KERNEL)]
-    has_kernel = polys.holds(dual.function, kernels) or any(map(HADAMARD.gave, polys.applied_in(dual.function)))
-    is_simple = (
-        unknowns.isdisjoint(variables) and all(own.is_diagonal for own in dual.pivots) and not reduction.conditions
-    )
-    # Without bounds, the multipliers of equations only square the problem's condition.
-    bounded = polys.held(unknowns, *(own.left for own in dual.bounds.values()))
-    is_simple &= unknowns <= bounded
-    if is_quadratic and unknowns and dual.pivots and (has_kernel or is_simple):
-        return _measured_from_zero_weights(bench, _of_the_dual(bench, stationarity, dual))
-    return _of_the_problem(bench, stationarity)
 
 
-def _of_the_problem(bench: Workbench, stationarity: Stationarity) -> Minimisation:
-    problem, variables = bench.problem, bench.scope.letters(Role.VARIABLE)
-    direction = direction_of(problem)
-    restrictions = tuple(
-        Restriction(own.gap.scaled(direction), not own.is_inequality, own.multiplier, own.multiplier.members)
-        for own in problem.constraints
-    )
-    curved = [own for own in restrictions if polys.highest_degree(own.poly, variables) > 1]
-    if equation := next((own.multiplier for own in curved if own.is_equation), None):
-        raise SolverError(f"there is no solver: the equation of {equation.name} is quadratic, and so not convex")
-    lagrangian = stationarity.lagrangian.scaled(direction)
-    if not curved:
-        lagrangian -= polys.with_letters(lagrangian, bench.scope.letters(Role.MULTIPLIER))
-    slopes = {x: bench.gradient(lagrangian, x) for x in variables}
-    way_back = {x.name: own.right for x, own in stationarity.reduction.way_back.items() if curved and x in variables}
-    return Minimisation(slopes, restrictions, way_back, is_dual=False, is_curved=bool(curved))
+def _primal_program(bench: Workbench, stationarity: Stationarity) -> Minimisation:
+    """Pose the problem itself, as a minimisation in its variables."""
+    variables = bench.scope.letters(Role.VARIABLE)
+    direction = direction_of(bench.problem)
+    restrictions = []
+    is_curved = False
+    for constraint in bench.problem.constraints:
+        multiplier = constraint.multiplier
+        gap = constraint.gap.scaled(direction)
+        is_equation = not constraint.is_inequality
+        if polys.highest_degree(gap, variables) > 1:
+            if is_equation:
+                raise SolverError(
+                    f"there is no solver: the equation of {multiplier.name} is quadratic, and so not convex"
+                )
+            is_curved = True
+        restrictions.append(Restriction(gap, is_equation, multiplier, multiplier.members))
+    function = stationarity.lagrangian.scaled(direction)
+    way_back = {}
+    if is_curved:
+        formulas = stationarity.reduction.way_back
+        way_back = {unknown.name: formula.right for unknown, formula in formulas.items() if unknown in variables}
+    else:
+        # The objective is the Lagrangian without its pairings.
+        function -= polys.with_letters(function, bench.scope.letters(Role.MULTIPLIER))
+    slopes = {variable: bench.gradient(function, variable) for variable in variables}
+    return Minimisation(slopes, tuple(restrictions), way_back, is_dual=False, is_curved=is_curved)
 
 
-def _of_the_dual(bench: Workbench, stationarity: Stationarity, dual: QP) -> Minimisation:
-    reduction, direction = stationarity.reduction, direction_of(bench.problem)
-    values = {x: own.fact.right for x, own in reduction.way_back.items()}
-    way_back = {x.name: own.right for x, own in reduction.way_back.items()}
+def _dual_program(bench: Workbench, reduction: Reduction, dual: QP) -> Minimisation:
+    """Pose the dual. The multipliers of its constraints give the variables that have no formula in its unknowns."""
+    direction = direction_of(bench.problem)
+    eliminated = {unknown: formula.fact.right for unknown, formula in reduction.way_back.items()}
+    way_back = {unknown.name: formula.right for unknown, formula in reduction.way_back.items()}
     restrictions = []
 
-    def put_in(poly: Poly) -> Poly:
-        return bench.named(bench.substituted(poly, values))
+    def in_dual_unknowns(poly: Poly) -> Poly:
+        return bench.named(bench.substituted(poly, eliminated))
 
-    for x, slope in dual.slopes.items():
-        found = letter(variant(x.name, "found"), *x.shape, members=x.members)
-        restrictions.append(Restriction(slope, True, found, x.members))
-        way_back[x.name] = put_in(product(found) + dual.shifts.get(x, Poly(*x.shape)))
+    # A variable that stayed, such as a bias, is the multiplier of its condition, plus a shift.
+    for variable, slope in dual.slopes.items():
+        multiplier = _variant_of(variable, "found")
+        restrictions.append(Restriction(slope, is_equation=True, multiplier=multiplier, members=variable.members))
+        shift = dual.shifts.get(variable, Poly(*variable.shape))
+        way_back[variable.name] = in_dual_unknowns(product(multiplier) + shift)
     for constraint in bench.problem.constraints:
-        m = constraint.multiplier
-        # The multiplier of a multiplier's sign is the slack of its constraint.
-        slack = (
-            letter(variant(m.name, "slack"), *m.shape, members=m.members)
-            if m in dual.swaps and constraint.is_inequality
-            else None
-        )
+        multiplier = constraint.multiplier
+        # If the multiplier was solved for from a variable's condition, that variable comes from this constraint.
+        swapped = dual.swaps.get(multiplier)
+        slack = None
         if constraint.is_inequality:
-            restrictions.append(Restriction(way_back.get(m.name, product(m)), False, slack, m.members))
-        if m in dual.swaps:
-            gap = constraint.gap.scaled(direction) - (product(slack) if slack else Poly(*m.shape))
-            way_back[dual.swaps[m].name] = put_in(_solved(bench, gap, dual.swaps[m]))
-    slopes = {z: -gradient(dual.function, z) for z in reduction.unknowns}
-    doubtful = [own for own in dual.pivots if not bench.scope.signs.is_positive(own)]
-    pivots = (
-        bench.stated(own, polys.zero_like(own), Sense.GREATER if own.is_diagonal else Sense.DEFINITE)
-        for own in doubtful
+            # In the dual, the multiplier of `multiplier >= 0` is the slack of this constraint.
+            slack = _variant_of(multiplier, "slack") if swapped else None
+            value = way_back.get(multiplier.name, product(multiplier))
+            restrictions.append(Restriction(value, is_equation=False, multiplier=slack, members=multiplier.members))
+        if swapped:
+            row = constraint.gap.scaled(direction)
+            if slack:
+                row -= product(slack)
+            way_back[swapped.name] = in_dual_unknowns(_solve_for(bench, row, swapped))
+    slopes = {unknown: -gradient(dual.function, unknown) for unknown in reduction.unknowns}
+    return Minimisation(slopes, tuple(restrictions), way_back, is_dual=True, pivots=_pivot_conditions(bench, dual))
+
+
+def _variant_of(original: Letter, mark: str) -> Letter:
+    """Make a new letter with the same shape and members."""
+    return letter(variant(original.name, mark), *original.shape, members=original.members)
+
+
+def _solve_for(bench: Workbench, row: Poly, variable: Letter) -> Poly:
+    """Solve `row = 0` for the variable."""
+    variable_terms = polys.with_letters(row, {variable})
+    factor = polys.left_factor(variable_terms, variable)
+    if factor is None:
+        raise SolverError(f"there is no solver: no constraint can be solved for {variable.name}")
+    return bench.inverse(factor) * (variable_terms - row)
+
+
+def _pivot_conditions(bench: Workbench, dual: QP) -> tuple[Lowered, ...]:
+    """State that each pivot is positive definite, unless the assumptions show it."""
+    unproved = [pivot for pivot in dual.pivots if not bench.scope.signs.is_positive(pivot)]
+    return tuple(
+        bench.stated(pivot, polys.zero_like(pivot), Sense.GREATER if pivot.is_diagonal else Sense.DEFINITE)
+        for pivot in unproved
     )
-    return Minimisation(slopes, tuple(restrictions), way_back, is_dual=True, pivots=tuple(pivots))
 
 
 def _measured_from_zero_weights(bench: Workbench, program: Minimisation) -> Minimisation:
-    """Move the origin of an unknown to where the weights are 0.
+    """Move the origin of one unknown to where the weights are 0, if that gives the slopes fewer terms.
 
     With w = Phi'(alpha - c), the slope has the term K c, which cancels against K alpha and takes its digits along.
     """
@@ -134,11 +191,10 @@ def _measured_from_zero_weights(bench: Workbench, program: Minimisation) -> Mini
         origin = _where_zero(bench, weights, unknown, program.slopes)
         if origin is None:
             continue
-        moved = letter(variant(unknown.name, "moved"), *unknown.shape)
+        moved = _variant_of(unknown, "moved")
         value = product(moved) + origin
-
         put_in = partial(_with_values, bench, {unknown: value})
-        slopes = {moved if x == unknown else x: put_in(slope) for x, slope in program.slopes.items()}
+        slopes = {moved if owner == unknown else owner: put_in(slope) for owner, slope in program.slopes.items()}
         if _term_count(slopes.values()) < _term_count(program.slopes.values()):
             restrictions = tuple(row._replace(poly=put_in(row.poly)) for row in program.restrictions)
             way_back = {unknown.name: value} | {name: put_in(poly) for name, poly in program.way_back.items()}
@@ -147,33 +203,41 @@ def _measured_from_zero_weights(bench: Workbench, program: Minimisation) -> Mini
 
 
 def _with_values(bench: Workbench, values: Mapping[Letter, Poly], poly: Poly) -> Poly:
+    """Put the values in, and then write the result with the names of kernels again."""
     return bench.named(bench.substituted(bench.scope.folding.written_out(poly), values))
 
 
 def _where_zero(bench: Workbench, weights: Poly, unknown: Letter, unknowns: Collection[Letter]) -> Poly | None:
     """Solve D z + c = 0, if the weights are one matrix times D z + c for a diagonal D, plus other unknowns' terms."""
-    leading = {word[:1] for _, word in weights.terms}
-    if unknown.members or len(leading) != 1 or not all(len(word) > 1 for _, word in weights.terms):
+    bracket = None if unknown.members else _without_common_matrix(weights)
+    if bracket is None:
         return None
-    [(matrix,)] = leading
-    bracket = Poly(matrix.cols, weights.cols, (((atoms, word[1:]), c) for (atoms, word), c in weights.terms.items()))
     constant = bracket - polys.with_letters(bracket, unknowns)
     factor = polys.left_factor(polys.with_letters(bracket, {unknown}), unknown)
     if not constant or factor is None or not factor.is_diagonal or len(factor.terms) != 1:
         return None
-    is_own_inverse = bench.tidy(factor * factor) == identity(factor.rows)
-    if not (is_own_inverse or bench.scope.signs.is_invertible(factor)):
+    if bench.tidy(factor * factor) == identity(factor.rows):
+        # Labels of 1 and -1 are such a factor.
+        inverse = factor
+    elif bench.scope.signs.is_invertible(factor):
+        inverse = bench.inverse(factor)
+    else:
         return None
-    return bench.tidy(-(factor if is_own_inverse else bench.inverse(factor)) * constant)
+    return bench.tidy(-inverse * constant)
+
+
+def _without_common_matrix(poly: Poly) -> Poly | None:
+    """Return the bracket in `M (…)`, if every word starts with the same letter M and goes on after it."""
+    words = [word for _, word in poly.terms]
+    if not all(len(word) > 1 for word in words):
+        return None
+    first_letters = {word[0] for word in words}
+    if len(first_letters) != 1:
+        return None
+    [matrix] = first_letters
+    terms = [((atoms, word[1:]), coefficient) for (atoms, word), coefficient in poly.terms.items()]
+    return Poly(matrix.cols, poly.cols, terms)
 
 
 def _term_count(values: Iterable[Poly]) -> int:
     return sum(len(value.terms) for value in values)
-
-
-def _solved(bench: Workbench, row: Poly, x: Letter) -> Poly:
-    own = polys.with_letters(row, {x})
-    factor = polys.left_factor(own, x)
-    if factor is None:
-        raise SolverError(f"there is no solver: no constraint can be solved for {x.name}")
-    return bench.inverse(factor) * (own - row)

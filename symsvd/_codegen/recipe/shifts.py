@@ -53,18 +53,18 @@ class _Group(NamedTuple):
 def symmetries(problem: Problem, scope: Scope, fixed: Iterable[Poly]) -> tuple[Symmetry, ...]:
     """Find the offsets that the problem's variables can take up. No stack that stands in `fixed` is shifted."""
     parts = _invariant_parts(problem, scope)
-    fixed_letters = [x for poly in fixed for x in poly.letters()]
+    fixed_letters = [factor for poly in fixed for factor in poly.letters()]
     groups = [group for group in _groups(scope) if not polys.reached(group.stacks, fixed_letters)]
-    found: list[Symmetry] = []
+    accepted: list[Symmetry] = []
     # Two sets of points that share a bias can only be shifted together.
     for group in [*groups, *_joined_by_width(groups)]:
-        is_taken = any(set(group.stacks) & set(symmetry.stacks) for symmetry in found)
+        is_taken = any(set(group.stacks) & set(symmetry.stacks) for symmetry in accepted)
         symmetry = None if is_taken else _symmetry_of(problem, scope, parts, group)
         if symmetry:
-            found.append(symmetry)
-    changed = [x for symmetry in found for x in (*symmetry.stacks, *symmetry.moves)]
+            accepted.append(symmetry)
+    changed = [moved for symmetry in accepted for moved in (*symmetry.stacks, *symmetry.moves)]
     # Where no move depends on what another changes, they can be made and undone in any order.
-    return tuple(symmetry for symmetry in found if not polys.held(changed, *symmetry.moves.values()))
+    return tuple(symmetry for symmetry in accepted if not polys.held(changed, *symmetry.moves.values()))
 
 
 def _invariant_parts(problem: Problem, scope: Scope) -> list[Poly]:
@@ -90,13 +90,13 @@ def _groups(scope: Scope) -> Iterator[_Group]:
             new = [symbol for symbol in symbols if symbol.is_new]
             yield _Group(_letters_of(training), _letters_of(new), scope.members(call.indices))
     for symbol in scope.with_role(Role.DATA):
-        x = symbol.letter
-        if x is None or x.rows == ONE or not (x.kind is Kind.GENERAL or symbol.is_per_point):
+        stack = symbol.letter
+        if stack is None or stack.rows == ONE or not (stack.kind is Kind.GENERAL or symbol.is_per_point):
             continue
         twin = scope.symbols.get(new_point(symbol.name).name)
         new_stacks = _letters_of([twin] if twin else [])
-        for members in dict.fromkeys([x.members, ()]):
-            yield _Group((x,), new_stacks, members)
+        for members in dict.fromkeys([stack.members, ()]):
+            yield _Group((stack,), new_stacks, members)
 
 
 def _letters_of(symbols: Iterable[Symbol]) -> tuple[Letter, ...]:
@@ -104,6 +104,7 @@ def _letters_of(symbols: Iterable[Symbol]) -> tuple[Letter, ...]:
 
 
 def _joined_by_width(groups: Sequence[_Group]) -> Iterator[_Group]:
+    """Merge the groups without members whose rows have the same length."""
     by_width: dict[Space, list[_Group]] = {}
     for group in groups:
         if not group.members:
@@ -121,6 +122,7 @@ def _width_of(stack: Letter) -> Space:
 
 
 def _symmetry_of(problem: Problem, scope: Scope, parts: list[Poly], group: _Group) -> Symmetry | None:
+    """Find moves that make up for an offset in the group's stacks. Return None unless they keep every part as it is."""
     first = group.stacks[0]
     width = _width_of(first)
     degree = max(polys.highest_degree(part, group.stacks) for part in parts)
@@ -129,9 +131,9 @@ def _symmetry_of(problem: Problem, scope: Scope, parts: list[Poly], group: _Grou
     offset = letter(variant(first.name, "offset"), width, ONE, members=group.members)
     stacks = _at_members_of(offset, group.stacks)
     new_stacks = _at_members_of(offset, group.new_stacks)
-    shifted = {x: _with_offset(x, offset) for x in (*stacks, *new_stacks)}
+    shifted = {stack: _with_offset(stack, offset) for stack in (*stacks, *new_stacks)}
     moves = _find_moves(scope, parts, shifted, offset)
-    values = shifted | {x: product(x) + move for x, move in moves.items()}
+    values = shifted | {variable: product(variable) + move for variable, move in moves.items()}
     if not all(_is_invariant(part, values) for part in parts):
         return None
     invariant = tuple(model.name for model in problem.models if _is_invariant(model.poly, values))
@@ -170,7 +172,8 @@ def _is_invariant(poly: Poly, values: Mapping[Letter, Poly]) -> bool:
 
 
 def _is_hidden(poly: Poly, letters: Iterable[Letter]) -> bool:
-    functions = [x for x in closure(poly.letters()) if x.definition and not x.is_sum]
+    """Tell whether one of the letters stands inside a function or a divisor."""
+    functions = [factor for factor in closure(poly.letters()) if factor.definition and not factor.is_sum]
     return bool(polys.reached(letters, [*functions, *polys.beyond_polynomials(poly)]))
 
 
@@ -185,7 +188,7 @@ def _without_entries_of_ones(poly: Poly) -> Poly:
     """Drop each factor that picks one entry of a vector of ones."""
 
     def is_one(atom: Word) -> bool:
-        return len(atom) == 2 and any(x.is_ones for x in atom) and any(UNIT.gave(x) for x in atom)
+        return len(atom) == 2 and any(factor.is_ones for factor in atom) and any(map(UNIT.gave, atom))
 
     terms = []
     for (atoms, word), coefficient in poly.terms.items():
@@ -223,16 +226,21 @@ def _find_moves(scope: Scope, parts: list[Poly], shifted: Mapping[Letter, Poly],
 def _patterns(scope: Scope, changes: list[Poly], offset: Letter) -> list[Poly]:
     """List the products that end in the offset, such as m and w'm, also with the parameters that stand beside them."""
     parameters = scope.letters(Role.PARAMETER)
+
+    def is_of_parameters(atom: Word) -> bool:
+        return all(polys.is_one_of(factor, parameters) for factor in atom)
+
     terms = [term for change in changes for term in polys.monomials(change)]
-    terms += [body for change in changes for over, body in opened(change) if over]
-    found = []
+    for change in changes:
+        terms += [body for summed_over, body in opened(change) if summed_over]
+    patterns = []
     for term in terms:
         [(atoms, word)] = term.terms
-        beside = scalars(tuple(item for item in atoms if all(polys.is_one_of(x, parameters) for x in item[0])))
+        beside = scalars(tuple((atom, power) for atom, power in atoms if is_of_parameters(atom)))
         for factors in (word, *(atom for atom, _ in atoms)):
             for tail in _tails(factors, offset):
-                found += [tail, beside * tail]
-    return list(dict.fromkeys(found))
+                patterns += [tail, beside * tail]
+    return list(dict.fromkeys(patterns))
 
 
 def _tails(word: Word, offset: Letter) -> Iterator[Poly]:

@@ -76,7 +76,7 @@ class Screen:
         # The factors that are tried on multipliers and on terms, the simplest first.
         self.scales = _scales_in(record.problem)
         # At a size of 2, a factor of N cannot be told from a factor of 2.
-        self._points = partial(points.telling, wide=3 if _sizes_in(record.problem) else 2)
+        self._points = partial(points.generic_witnesses, size=3 if _sizes_in(record.problem) else 2)
         self._questions: dict[str, Question | Unreadable] = {}
 
     def question(self, claim: str) -> Question:

@@ -1,7 +1,11 @@
-"""Exact real numbers: fractions where possible, SymPy's numbers otherwise, signs by interval arithmetic."""
+"""Exact real numbers: fractions where possible, and SymPy's numbers otherwise.
+
+Signs are found by interval arithmetic. Whatever cannot be told for certain raises `Undefined`, so no answer is a guess.
+"""
 
 from __future__ import annotations
 
+import operator
 from fractions import Fraction
 from functools import reduce
 from math import isqrt
@@ -10,13 +14,11 @@ from typing import Any
 import sympy
 from mpmath import iv
 
-from symsvd._model.functions.elementwise import EXP
-from symsvd._model.functions.inverses import LOGDET
-from symsvd._model.functions.roots import SQRT
-from symsvd._syntax import tree
-
+# An int, a Fraction or a SymPy expression.
 Real = Any
+# The largest argument of a function such as exp.
 _LARGEST_ARGUMENT = 1000
+# The most nodes in the expression of one number.
 _LARGEST_EXPRESSION = 400
 
 
@@ -25,34 +27,43 @@ class Undefined(Exception):
 
 
 def tidy(value: Real) -> Real:
-    """A fraction if the value is evidently rational, and otherwise an expanded SymPy number."""
+    """Return a fraction if the value is evidently rational, and otherwise an expanded SymPy expression."""
     if isinstance(value, Fraction | int):
         return value
-    if not value.free_symbols and sum(1 for _ in sympy.preorder_traversal(value)) > _LARGEST_EXPRESSION:
+    if not value.free_symbols and _node_count(value) > _LARGEST_EXPRESSION:
         raise Undefined
     value = sympy.expand(value)
     return Fraction(int(value.p), int(value.q)) if value.is_Rational else value
 
 
+def _node_count(value: Real) -> int:
+    return sum(1 for _ in sympy.preorder_traversal(value))
+
+
 def is_algebraic(value: Real) -> bool:
+    """Tell whether the number is written without e, and without functions such as exp."""
     return isinstance(value, Fraction | int) or not value.has(sympy.Function, sympy.E)
 
 
 def sign(value: Real) -> int:
-    """-1, 0 or 1, for certain."""
+    """Return -1, 0 or 1. Raise `Undefined` if the number is too close to 0 to tell."""
     value = tidy(value)
     if isinstance(value, Fraction | int):
-        return (value > 0) - (value < 0)
-    enclosure = interval(value)
+        if value == 0:
+            return 0
+        return 1 if value > 0 else -1
+    enclosure = _interval(value)
     if 0 not in enclosure:
         return 1 if enclosure.a > 0 else -1
-    if sympy.expand(sympy.numer(sympy.together(value))) == 0:
+    numerator = sympy.numer(sympy.together(value))
+    if sympy.expand(numerator) == 0:
         return 0
     raise Undefined
 
 
 def reciprocal(value: Real) -> Real:
-    if not sign(value):
+    """Return 1/value, with roots cleared from the denominator if the number is algebraic."""
+    if sign(value) == 0:
         raise Undefined
     value = tidy(value)
     if isinstance(value, Fraction | int):
@@ -61,13 +72,14 @@ def reciprocal(value: Real) -> Real:
 
 
 def root(value: Real) -> Real:
+    """Return the square root, as a fraction if it is one."""
     if sign(value) < 0:
         raise Undefined
     value = tidy(value)
     if isinstance(value, Fraction | int):
-        guess = Fraction(isqrt(value.numerator), isqrt(value.denominator))
-        if guess * guess == value:
-            return guess
+        candidate = Fraction(isqrt(value.numerator), isqrt(value.denominator))
+        if candidate * candidate == value:
+            return candidate
     return sympy.sqrt(sympy.sympify(value, strict=True))
 
 
@@ -76,67 +88,34 @@ def positive_part(value: Real) -> Real:
 
 
 def elementary(name: str, value: Real) -> Real:
+    """Apply SymPy's function of that name, such as exp or sin."""
     argument = sympy.sympify(tidy(value), strict=True)
-    if abs(interval(argument)).b > _LARGEST_ARGUMENT:
+    if abs(_interval(argument)).b > _LARGEST_ARGUMENT:
         raise Undefined
     return tidy(getattr(sympy, name)(argument))
 
 
-def as_tree(value: Real) -> tree.Node:
-    """The number as an expression of the problem language."""
-    value = tidy(value)
-    if isinstance(value, Fraction | int):
-        size = tree.Number(Fraction(abs(value.numerator)))
-        whole = size if value.denominator == 1 else tree.Quotient(size, tree.Number(Fraction(value.denominator)))
-        return tree.plus([(-1 if value < 0 else 1, whole)])
-    return symbolic_tree(value)
-
-
-def symbolic_tree(value: Real) -> tree.Node:
-    if value.is_Rational:
-        return as_tree(value)
-    if value.is_Symbol:
-        return tree.Name(value.name)
-    if value.is_Add or value.could_extract_minus_sign():
-        signs = [(-1 if term.could_extract_minus_sign() else 1, term) for term in value.as_ordered_terms()]
-        return tree.plus([(own, symbolic_tree(own * term)) for own, term in signs])
-    above, below = value.as_numer_denom()
-    if below != 1:
-        return tree.Quotient(symbolic_tree(above), symbolic_tree(below))
-    if value.is_Mul:
-        return tree.times(
-            *map(symbolic_tree, sorted(value.as_ordered_factors(), key=lambda f: (bool(f.free_symbols), "_" in str(f))))
-        )
-    if value.is_Pow and not (value.exp.is_Rational and int(value.exp.q).bit_count() == 1):
-        return tree.Call(EXP.name, (symbolic_tree(value.exp * sympy.log(value.base, evaluate=False)),))
-    if value.is_Pow:
-        base = symbolic_tree(value.base)
-        for _ in range(int(value.exp.q).bit_length() - 1):
-            base = tree.Call(SQRT.name, (base,))
-        return tree.raised(base, int(value.exp.p))
-    if value is sympy.E:
-        return tree.Call(EXP.name, (as_tree(1),))
-    # Of a number, logdet is the logarithm.
-    return tree.Call(
-        LOGDET.name if isinstance(value, sympy.log) else type(value).__name__, (symbolic_tree(value.args[0]),)
-    )
-
-
-def interval(value: Real) -> Any:
-    """An interval that surely holds the SymPy number."""
+def _interval(value: Real) -> Any:
+    """Return an interval that surely holds the SymPy number. mpmath calls its lower end `a`, and its upper end `b`."""
     if value.is_Rational:
         return iv.mpf(int(value.p)) / int(value.q)
     if value is sympy.E:
         return iv.exp(1)
-    parts = [interval(argument) for argument in value.args]
-    if value.is_Add or value.is_Mul:
-        return reduce((lambda a, b: a + b) if value.is_Add else (lambda a, b: a * b), parts)
-    if value.is_Pow and value.exp.is_Integer:
-        return parts[0] ** int(value.exp)
-    if value.is_Pow and parts[0].a > 0:
-        return iv.exp(parts[1] * iv.log(parts[0]))
+    arguments = [_interval(argument) for argument in value.args]
+    if value.is_Add:
+        return reduce(operator.add, arguments)
+    if value.is_Mul:
+        return reduce(operator.mul, arguments)
+    if value.is_Pow:
+        base, exponent = arguments
+        if value.exp.is_Integer:
+            return base ** int(value.exp)
+        if base.a > 0:
+            return iv.exp(exponent * iv.log(base))
     if isinstance(value, sympy.tanh):
-        return 1 - 2 / (iv.exp(2 * parts[0]) + 1)
-    if isinstance(value, sympy.exp | sympy.sin | sympy.cos) or (isinstance(value, sympy.log) and parts[0].a > 0):
-        return getattr(iv, type(value).__name__)(parts[0])
+        return 1 - 2 / (iv.exp(2 * arguments[0]) + 1)
+    if isinstance(value, sympy.exp | sympy.sin | sympy.cos):
+        return getattr(iv, type(value).__name__)(arguments[0])
+    if isinstance(value, sympy.log) and arguments[0].a > 0:
+        return iv.log(arguments[0])
     raise Undefined

@@ -1,252 +1,211 @@
-"""Exact points at which a problem's hypotheses are confirmed to hold: witnesses and counterexamples."""
+"""Finds exact points at which a problem's hypotheses hold: witnesses, and counterexamples among them.
+
+The search in `examples.py` proposes points from the derived polynomials. Each is then confirmed on the author's trees,
+so a mistake in the search or in the derivation cannot refute a true claim.
+"""
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
-from itertools import accumulate, islice
-
-import numpy as np
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
 
 from symsvd._budget import Budget, OutOfSteps
 from symsvd._checker.algebra import Letter, Poly
-from symsvd._checker.spaces import ONE, Key, Space, name_in
-from symsvd._model import polynomials as polys
-from symsvd._model.functions.assembly import BLOCK, COMPONENT
+from symsvd._checker.spaces import Space, name_in
 from symsvd._model.indices import Indices, Lowered
 from symsvd._model.lowering import Lowering
 from symsvd._model.problem import Question
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import NEW_SPACE, UNKNOWN_ROLES, Role
 from symsvd._record import Record
-from symsvd._search.counterexamples import numbers
-from symsvd._search.counterexamples.evaluation import At, Evaluation
-from symsvd._search.counterexamples.examples import Examples, Inequality
-from symsvd._search.counterexamples.matrices import Matrix, falling_direction, is_symmetric
+from symsvd._search.counterexamples.counterexample import Counterexample, describe
+from symsvd._search.counterexamples.entry_equations import Inequality
+from symsvd._search.counterexamples.evaluation import Breach, Evaluation
+from symsvd._search.counterexamples.examples import Examples
+from symsvd._search.counterexamples.hypotheses import features_are_functions, is_kkt_point
 from symsvd._search.counterexamples.numbers import Undefined
-from symsvd._syntax import tree
-from symsvd._syntax.tree import NEW_INDEX, Node, Relation, Sense
+from symsvd._syntax.tree import Relation, Sense
 
 _EVALUATION_STEPS = 150_000
-_MOST_CROSS_CHECKS, _MOST_LOOKED_AT, _TIMES_NONZERO = 12, 60, 4
-_Breach = tuple[At, Matrix, Matrix]
+_STEPS_PER_PAIR_OF_SYMBOLS = 100
+_MOST_CROSS_CHECKS = 12
+_MOST_SAMPLED = 24
+# In choosing generic witnesses: how many are looked at for each size above 1, how many are kept whatever they are,
+# and in how many each unknown should be nonzero.
+_MOST_LOOKED_AT = 60
+_ALWAYS_KEPT = 2
+_TIMES_NONZERO = 4
 
 
-Table = tuple[tuple[Node, ...], ...]
+class _Setting(NamedTuple):
+    """All that the search needs to know of a claim. Claims with the same setting share their examples."""
 
-
-@dataclass(frozen=True)
-class Counterexample:
-    """Exact values that meet every hypothesis, and the claim's two sides at the indices in `place`."""
-
-    sizes: dict[str, int]
-    values: dict[str, Table]
-    place: At
-    left: Table
-    right: Table
-    # Of an equation between block matrices, the first block that differs, counted from 1.
-    block: tuple[int, ...] = ()
-    # Whether the claim is that the left side is definite. If that is symmetric: a vector z, and z'Mz.
-    is_of_a_form: bool = False
-    direction: Table | None = None
-    form_value: Node | None = None
+    premises: tuple[Relation, ...]
+    assumes_kkt: bool
+    least_sizes: tuple[tuple[Space, int], ...]
+    new_letters: tuple[Letter, ...]
 
 
 class Points:
+    """The witnesses of one problem and of the claims about it. They are found on demand, and kept."""
+
     def __init__(self, record: Record) -> None:
-        self.problem, self._scope, self._stationarity = record.problem, record.scope, record.stationarity
-        self._examples: dict[Hashable, Examples] = {}
-        self._telling: dict[Hashable, list[Evaluation]] = {}
+        self.problem = record.problem
+        self._scope = record.scope
+        self._stationarity = record.stationarity
+        self._examples: dict[_Setting, Examples] = {}
+        self._generic: dict[Hashable, list[Evaluation]] = {}
 
     def has_witness(self, question: Question | None = None, conditions: Sequence[Relation] = ()) -> bool:
-        """Whether the hypotheses of the claim, or of the file, hold somewhere together with the conditions."""
-        return any(True for _ in self._points(question, conditions))
+        """Tell whether the hypotheses of the claim, or of the file, hold somewhere together with the conditions."""
+        return next(self._witnesses(question, conditions), None) is not None
+
+    def some(self, question: Question) -> list[Evaluation]:
+        """List the first few points at which the claim's hypotheses hold."""
+        return list(islice(self._witnesses(question), _MOST_SAMPLED))
 
     def cross_check(self, question: Question, conditions: Sequence[Relation]) -> None:
-        """A proved claim must hold at the witnesses, up to the first whose matrices need not commute."""
-        for point in islice(self._points(question, conditions), _MOST_CROSS_CHECKS):
-            if self._breach(question, point):
+        """Assert that a proved claim holds at the witnesses, up to the first whose matrices need not commute."""
+        for point in islice(self._witnesses(question, conditions), _MOST_CROSS_CHECKS):
+            if self._confirmed_breach(question, point):
                 raise AssertionError(f"a certificate and an exact evaluation disagree on {question.claim.name}")
-            if min(point.sizes.values(), default=2) > 1:
+            if all(size > 1 for size in point.sizes.values()):
                 return
 
     def counterexample(self, question: Question) -> Counterexample | None:
-        """A solution that is all zeros says little, so another is looked for first."""
-        unknowns, trivial = {x.name for x in self._scope.letters(*UNKNOWN_ROLES)}, None
-        is_solution = self._is_about_stationary_points(question)
-        for point in self._points(question, ()):
-            values = (value for key, value in point.values.items() if name_in(key) in unknowns)
-            is_zero = is_solution and not any(any(value.flat) for value in values)
-            if not (is_zero and trivial) and (breach := self._breach(question, point)):
-                if not is_zero:
-                    return self._described(question, point, breach)
-                trivial = self._described(question, point, breach)
+        """Find a witness at which the claim fails. A solution that is all zeros says little, so it is a last resort."""
+        assumes_kkt = self._assumes_kkt(question)
+        unknowns = self._names_with_role(*UNKNOWN_ROLES)
+        trivial = None
+        for point in self._witnesses(question):
+            is_trivial = assumes_kkt and not _nonzero_among(unknowns, point)
+            if is_trivial and trivial:
+                continue
+            breach = self._confirmed_breach(question, point)
+            if breach is None:
+                continue
+            counterexample = describe(question, point, breach, assumes_kkt)
+            if not is_trivial:
+                return counterexample
+            trivial = counterexample
         return trivial
 
-    def some(self, question: Question) -> list[Evaluation]:
-        """A few points at which the claim's hypotheses hold."""
-        return list(islice(self._points(question, ()), 2 * _MOST_CROSS_CHECKS))
-
-    def telling(self, question: Question, wide: int = 2) -> list[Evaluation]:
-        """A few of them with few zeros and a size of `wide`, since a wrong factor or sign may show only there."""
-        key = self._key(question), question.presumed, wide
-        if key not in self._telling:
-            self._telling[key] = self._with_few_zeros(
-                islice(self._points(question, ()), _MOST_LOOKED_AT * (wide - 1)), wide
-            )
-        budget = partial(Budget, _EVALUATION_STEPS)
-        return [Evaluation(self.problem, question.scope, own.sizes, own.values, budget()) for own in self._telling[key]]
-
-    def _with_few_zeros(self, points: Iterable[Evaluation], wide: int) -> list[Evaluation]:
-        unknowns = {x.name for x in self._scope.letters(Role.VARIABLE, Role.MULTIPLIER)}
-        found, seen = list[Evaluation](), Counter[tuple[str, int]]()
-        for point in points:
-            width = min(wide, max(point.sizes.values(), default=wide))
-            nonzero = {
-                (name_in(key), width)
-                for key, value in point.values.items()
-                if name_in(key) in unknowns and any(value.flat)
-            }
-            if len(found) < 2 or (width > 1 and any(seen[own] < _TIMES_NONZERO for own in nonzero)):
-                found.append(point)
-                seen.update(nonzero)
-            if len(found) > 2 and all(seen[name, wide] >= _TIMES_NONZERO for name in unknowns):
-                break
-        return found
-
     def fails_at_a_glance(self, question: Question) -> bool:
-        return any(self._breach(question, point) for point in self.telling(question))
+        """Tell whether the claim fails at one of a few generic witnesses, which is cheaper than a full search."""
+        return any(self._confirmed_breach(question, point) for point in self.generic_witnesses(question))
 
-    def _key(self, question: Question | None) -> Hashable:
-        """Questions with the same have the same examples."""
-        scope, given = (question.scope, question.claim.premises) if question else (self._scope, ())
-        return (
-            given,
-            self._is_about_stationary_points(question),
-            tuple(scope.sizes.items()),
-            _new_letters(question) if question else (),
-        )
+    def generic_witnesses(self, question: Question, size: int = 2) -> list[Evaluation]:
+        """List a few witnesses with few zeros, and with a size as large as `size`. Each has a fresh budget.
 
-    def _is_about_stationary_points(self, question: Question | None) -> bool:
+        A wrong factor or sign may show only at such a point.
+        """
+        key = self._setting(question), question.presumed, size
+        if key not in self._generic:
+            candidates = islice(self._witnesses(question), _MOST_LOOKED_AT * (size - 1))
+            self._generic[key] = self._with_few_zeros(candidates, size)
+        return [
+            Evaluation(self.problem, question.scope, point.sizes, point.values, Budget(_EVALUATION_STEPS))
+            for point in self._generic[key]
+        ]
+
+    def _with_few_zeros(self, candidates: Iterable[Evaluation], wanted_size: int) -> list[Evaluation]:
+        """Keep points until each unknown has been nonzero a few times at the wanted size."""
+        unknowns = self._names_with_role(Role.VARIABLE, Role.MULTIPLIER)
+        kept: list[Evaluation] = []
+        # How often each unknown is nonzero among the kept points, by their largest size.
+        times_nonzero: Counter[tuple[str, int]] = Counter()
+        for point in candidates:
+            size = min(wanted_size, max(point.sizes.values(), default=wanted_size))
+            nonzero = _nonzero_among(unknowns, point)
+            adds_variety = size > 1 and any(times_nonzero[name, size] < _TIMES_NONZERO for name in nonzero)
+            if len(kept) < _ALWAYS_KEPT or adds_variety:
+                kept.append(point)
+                times_nonzero.update((name, size) for name in nonzero)
+            is_enough = all(times_nonzero[name, wanted_size] >= _TIMES_NONZERO for name in unknowns)
+            if len(kept) > _ALWAYS_KEPT and is_enough:
+                break
+        return kept
+
+    def _names_with_role(self, *roles: Role) -> set[str]:
+        return {letter.name for letter in self._scope.letters(*roles)}
+
+    def _assumes_kkt(self, question: Question | None) -> bool:
+        """Tell whether the KKT conditions are hypotheses. They are not for a claim that says what is `given`."""
         return self.problem.objective is not None and (question is None or question.claim.given is None)
 
-    def _breach(self, question: Question, point: Evaluation) -> _Breach | None:
-        """The search solved the derived conditions, so stationarity is confirmed apart, from the author's trees."""
+    def _confirmed_breach(self, question: Question, point: Evaluation) -> Breach | None:
+        """Find where the claim surely fails at the point.
+
+        The search solved the derived KKT conditions. So if the claim assumes them, they are confirmed here from the
+        author's trees.
+        """
         try:
             breach = point.breach(question.claim.relation)
-            return (
-                breach if breach and (not self._is_about_stationary_points(question) or point.is_stationary()) else None
-            )
+            if breach and self._assumes_kkt(question) and not is_kkt_point(point):
+                return None
         except (Undefined, OutOfSteps):
             return None
+        return breach
 
-    def _points(self, question: Question | None, conditions: Sequence[Relation]) -> Iterator[Evaluation]:
-        problem, scope = self.problem, question.scope if question else self._scope
-        given = question.claim.premises if question else ()
-        new, key = _new_letters(question) if question else (), self._key(question)
-        if key not in self._examples:
-            self._examples[key] = self._search(question, scope.child(), new)
-        relations = [*problem.assumptions, *(question.presumed if question else ()), *given, *conditions]
-        budget = Budget(_EVALUATION_STEPS + 100 * len(problem.scope.symbols) ** 2)
-        for sizes, values in self._examples[key]:
+    def _witnesses(self, question: Question | None, conditions: Sequence[Relation] = ()) -> Iterator[Evaluation]:
+        """Yield the examples at which the assumptions, the claim's premises and the conditions are confirmed."""
+        problem = self.problem
+        scope = question.scope if question else self._scope
+        setting = self._setting(question)
+        if setting not in self._examples:
+            self._examples[setting] = self._start_search(question, setting, scope.child())
+        presumed = question.presumed if question else ()
+        relations = [*problem.assumptions, *presumed, *setting.premises, *conditions]
+        budget = Budget(_EVALUATION_STEPS + _STEPS_PER_PAIR_OF_SYMBOLS * len(problem.scope.symbols) ** 2)
+        for sizes, values in self._examples[setting]:
             point = Evaluation(problem, scope, sizes, values, budget)
             try:
                 budget.spend()
-                if all(map(point.holds, relations)) and point.features_are_functions():
+                if all(map(point.holds, relations)) and features_are_functions(point):
                     yield point
             except Undefined:
                 continue
             except OutOfSteps:
                 return
 
-    def _search(self, question: Question | None, scope: Scope, new: Sequence[Letter]) -> Examples:
-        problem, known = self.problem, self._stationarity if self._is_about_stationary_points(question) else None
+    def _setting(self, question: Question | None) -> _Setting:
+        assumes_kkt = self._assumes_kkt(question)
+        if question is None:
+            return _Setting((), assumes_kkt, tuple(self._scope.sizes.items()), ())
+        least_sizes = tuple(question.scope.sizes.items())
+        return _Setting(question.claim.premises, assumes_kkt, least_sizes, _new_letters(question))
 
-        def difference(own: Lowered) -> Poly:
-            left, right = Indices(scope).stacked_sides(own) or (own.left, own.right)
-            return Lowered(own.relation, left, right).slack
+    def _start_search(self, question: Question | None, setting: _Setting, scope: Scope) -> Examples:
+        """Hand the search every equation and every weak inequality among the hypotheses, as polynomials."""
+        problem = self.problem
+        equations: list[Poly] = []
+        inequalities: list[Inequality] = []
+        if self._stationarity and setting.assumes_kkt:
+            equations += [fact.poly for fact in self._stationarity.equations]
+            inequalities += [Inequality(pair.slack, pair.multiplier) for pair in self._stationarity.complements]
+        claim_hypotheses = question.hypotheses if question else ()
+        equations += [_stacked_slack(scope, hypothesis) for hypothesis in (*problem.hypotheses, *claim_hypotheses)]
+        for relation in (*problem.assumptions, *setting.premises):
+            if relation.operator in (Sense.AT_LEAST, Sense.AT_MOST):
+                inequalities.append(Inequality(_stacked_slack(scope, Lowering(scope).relation(relation))))
+        return Examples(problem, scope, equations, setting.new_letters, inequalities)
 
-        equations = [fact.poly for fact in known.equations] if known else []
-        equations += map(difference, (*problem.hypotheses, *(question.hypotheses if question else ())))
-        inequalities = [Inequality(own.slack, own.multiplier) for own in known.complements] if known else []
-        relations = [*problem.assumptions, *(question.claim.premises if question else ())]
-        for relation in (own for own in relations if own.operator in (Sense.AT_LEAST, Sense.AT_MOST)):
-            inequalities.append(Inequality(difference(Lowering(scope).relation(relation))))
-        return Examples(problem, scope, equations, new, inequalities)
 
-    def _described(self, question: Question, point: Evaluation, breach: _Breach) -> Counterexample:
-        names, scope = self._names_in(question), question.scope
-        values = {name: value for name, value in point.values.items() if name_in(name) in names}
-        used = {s for name in values for space in scope.symbols[name_in(name)].stack.shape for s in space.symbols}
-        used |= {s for name in values for own in scope.symbols[name_in(name)].members for s in own.last.symbols}
-        sizes = {name: size for name, size in point.sizes.items() if name in used | names and name != NEW_SPACE}
-        place, left, right = breach
-        operator, direction = question.claim.relation.operator, None
-        if operator in tree.DEFINITENESS and is_symmetric(left):
-            direction = falling_direction(left, operator is Sense.DEFINITE)
-        return Counterexample(
-            sizes_shown(sizes),
-            {_shown_name(name): as_table(value) for name, value in values.items()},
-            {index: at + 1 for index, at in place.items() if index != NEW_INDEX},
-            as_table(left),
-            as_table(right),
-            _block_that_differs(question.goal, point, left - right) if operator is Sense.EQUAL else (),
-            operator in tree.DEFINITENESS,
-            as_table(direction) if direction is not None else None,
-            numbers.as_tree((direction.T @ left @ direction).item()) if direction is not None else None,
-        )
+def _stacked_slack(scope: Scope, lowered: Lowered) -> Poly:
+    """Subtract the smaller side from the larger, in matrix form if the relation has one."""
+    left, right = Indices(scope).stacked_sides(lowered) or (lowered.left, lowered.right)
+    return Lowered(lowered.relation, left, right).slack
 
-    def _names_in(self, question: Question) -> set[str | Space]:
-        """What the claim mentions, and what the hypotheses that bear on it do."""
-        problem, scope = self.problem, question.scope
-        trees: list[tree.Node] = [question.claim.relation, *question.claim.premises]
-        if problem.objective and self._is_about_stationary_points(question):
-            trees += [problem.objective.expression, *(c.relation for c in problem.constraints)]
-            trees += [tree.Name(c.multiplier.name) for c in problem.constraints]
-        names = scope.mentioned(trees)
-        others = [scope.mentioned([r]) for r in (*problem.assumptions, *question.presumed)]
-        while linked := [own for own in others if own & names & scope.symbols.keys() and not own <= names]:
-            names = names.union(*linked)
-        return names
+
+def _nonzero_among(names: set[str], point: Evaluation) -> set[str]:
+    """Collect those of the names that have a nonzero entry at the point."""
+    return {name_in(key) for key, value in point.values.items() if name_in(key) in names and any(value.flat)}
 
 
 def _new_letters(question: Question) -> tuple[Letter, ...]:
-    """The claim's new points, and the features at them."""
+    """List the letters of the claim's new points, and of the features at them."""
     if not any(symbol.is_new for symbol in question.claim.symbols):
         return ()
-    return tuple(x for x in question.scope.letters(Role.POINTS, Role.FEATURE) if x.rows == NEW_SPACE)
-
-
-def _shown_name(key: Key) -> str:
-    """The features at the new point z are Phi_z_new."""
-    return re.sub(r"\W", "_", str(key))
-
-
-def sizes_shown(sizes: Mapping[Space, int]) -> dict[str, int]:
-    """With the size of a family, which is the same for all its members here, under each member's name."""
-    return {
-        name.renamed(own).written: size
-        for name, size in sizes.items()
-        for own in polys.every_member(name.members, sizes)
-    }
-
-
-def _block_that_differs(goal: Lowered, point: Evaluation, difference: Matrix) -> tuple[int, ...]:
-    place = next(at for at in np.ndindex(difference.shape) if difference[at] != 0)
-    found = []
-    for at, sides in zip(place, [(goal.left, goal.right), (goal.left.T, goal.right.T)], strict=True):
-        firsts = [word[0] for side in sides for _, word in side.terms if word and not word[0].transposed]
-        layouts = [BLOCK.place(x)[1] for x in BLOCK.among(firsts)] or [
-            [ONE] * (at + 1) for _ in COMPONENT.among(firsts)
-        ]
-        ends = accumulate(map(point.dimension, layouts[0])) if layouts else ()
-        found += [next(n for n, end in enumerate(ends, 1) if at < end)] if layouts else []
-    is_written_in_blocks = any(isinstance(own, tree.Grid | tree.Vector) for own in tree.walk(goal.relation))
-    return tuple(found) if is_written_in_blocks else ()
-
-
-def as_table(matrix: Matrix) -> Table:
-    return tuple(tuple(map(numbers.as_tree, row)) for row in matrix)
+    return tuple(letter for letter in question.scope.letters(Role.POINTS, Role.FEATURE) if letter.rows == NEW_SPACE)

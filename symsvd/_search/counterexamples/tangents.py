@@ -1,4 +1,4 @@
-"""Exact derivatives, by computing with numbers that carry their first-order change along."""
+"""Exact derivatives by forward-mode differentiation: each number carries its first-order change along."""
 
 from __future__ import annotations
 
@@ -14,93 +14,120 @@ from symsvd._search.counterexamples.numbers import Undefined
 
 @dataclass(frozen=True)
 class Tangent:
-    """value + slope h, for an h whose square is 0."""
+    """The dual number `value + slope h`, for an h whose square is 0.
+
+    For a second derivative, the two parts are tangents themselves.
+    """
 
     value: Any
     slope: Any
 
-    def __add__(self, other: Any) -> Tangent:
-        other = lifted(other)
-        return Tangent(self.value + other.value, self.slope + other.slope)
+    def __add__(self, term: Any) -> Tangent:
+        term = as_tangent(term)
+        return Tangent(self.value + term.value, self.slope + term.slope)
 
-    def __mul__(self, other: Any) -> Tangent:
-        if isinstance(other, np.ndarray):
+    def __mul__(self, factor: Any) -> Tangent:
+        if isinstance(factor, np.ndarray):
             return NotImplemented
-        other = lifted(other)
-        return Tangent(self.value * other.value, self.value * other.slope + self.slope * other.value)
+        factor = as_tangent(factor)
+        return Tangent(self.value * factor.value, self.value * factor.slope + self.slope * factor.value)
 
     def __neg__(self) -> Tangent:
         return self * -1
 
-    def __sub__(self, other: Any) -> Tangent:
-        return self + -lifted(other)
+    def __sub__(self, term: Any) -> Tangent:
+        return self + -as_tangent(term)
 
-    def __rsub__(self, other: Any) -> Tangent:
-        return -self + lifted(other)
+    def __rsub__(self, term: Any) -> Tangent:
+        return -self + as_tangent(term)
 
-    __radd__, __rmul__ = __add__, __mul__
-
-
-def lifted(value: Any) -> Tangent:
-    return value if isinstance(value, Tangent) else Tangent(value, 0)
+    __radd__ = __add__
+    __rmul__ = __mul__
 
 
-def joined(values: Matrix, slopes: Matrix) -> Matrix:
+def as_tangent(number: Any) -> Tangent:
+    """Give a plain number the slope 0, and leave a tangent as it is."""
+    return number if isinstance(number, Tangent) else Tangent(number, 0)
+
+
+def with_slopes(values: Matrix, slopes: Matrix) -> Matrix:
+    """Join two matrices into one matrix of tangents."""
     return np.asarray(np.frompyfunc(Tangent, 2, 1)(values, slopes))
 
 
-def _parted(matrix: Matrix) -> tuple[Matrix, Matrix]:
-    return each(lambda own: lifted(own).value, matrix), each(lambda own: lifted(own).slope, matrix)
+def _values_and_slopes(matrix: Matrix) -> tuple[Matrix, Matrix]:
+    values = each(lambda entry: as_tangent(entry).value, matrix)
+    slopes = each(lambda entry: as_tangent(entry).slope, matrix)
+    return values, slopes
 
 
-class Tangents:
-    """The arithmetic of such numbers, over that of their parts. Where a function has a corner, it is undefined."""
+class TangentArithmetic:
+    """The `Arithmetic` of tangents, built on that of their parts. At a function's corner it raises `Undefined`.
+
+    In its methods, `da` is the slope of `a`.
+    """
 
     def __init__(self, inner: Arithmetic) -> None:
         self._inner = inner
-        self.filled, self.eye, self.each, self.stacked = filled, eye, each, stacked
+        self.filled = filled
+        self.eye = eye
+        self.each = each
+        self.stacked = stacked
 
     def times(self, left: Matrix, right: Matrix) -> Matrix:
-        (a, da), (b, db), times = _parted(left), _parted(right), self._inner.times
-        return joined(times(a, b), times(da, b) + times(a, db))
+        times = self._inner.times
+        a, da = _values_and_slopes(left)
+        b, db = _values_and_slopes(right)
+        return with_slopes(times(a, b), times(da, b) + times(a, db))
 
     def inverse(self, matrix: Matrix) -> Matrix:
-        (a, da), times = _parted(matrix), self._inner.times
+        times = self._inner.times
+        a, da = _values_and_slopes(matrix)
         inverse = self._inner.inverse(a)
-        return joined(inverse, -times(times(inverse, da), inverse))
+        return with_slopes(inverse, -times(times(inverse, da), inverse))
 
     def pseudoinverse(self, matrix: Matrix) -> Matrix:
-        a, da = _parted(matrix)
-        if any(own != 0 for own in da.flat):
+        """Take the pseudoinverse of a constant matrix. That of a changing matrix need not have a derivative."""
+        a, da = _values_and_slopes(matrix)
+        if any(slope != 0 for slope in da.flat):
             raise Undefined
-        return joined(self._inner.pseudoinverse(a), da.T)
+        return with_slopes(self._inner.pseudoinverse(a), da.T)
 
     def log_determinant(self, matrix: Matrix) -> Tangent:
-        a, da = _parted(matrix)
-        return Tangent(self._inner.log_determinant(a), self._inner.times(self._inner.inverse(a), da).trace())
-
-    def _over(self, numerator: Any, divisor: Any) -> Any:
-        return numerator * self._inner.inverse(filled(1, 1) + np.array([[divisor]], dtype=object))[0, 0]
+        a, da = _values_and_slopes(matrix)
+        value = self._inner.log_determinant(a)
+        slope = self._inner.times(self._inner.inverse(a), da).trace()
+        return Tangent(value, slope)
 
     def root(self, value: Any) -> Tangent:
-        root = self._inner.root(lifted(value).value)
-        return Tangent(root, self._over(lifted(value).slope, 2 * root))
+        argument = as_tangent(value)
+        root = self._inner.root(argument.value)
+        return Tangent(root, self._divide(argument.slope, 2 * root))
 
     def positive_part(self, value: Any) -> Tangent:
-        own = lifted(value)
-        part = self._inner.positive_part(own.value)
-        return Tangent(part, 0 if own.slope == 0 else self._over(own.slope * part, own.value))
+        argument = as_tangent(value)
+        part = self._inner.positive_part(argument.value)
+        if argument.slope == 0:
+            return Tangent(part, 0)
+        # The derivative is relu(x)/x, which is undefined at the corner.
+        return Tangent(part, self._divide(argument.slope * part, argument.value))
 
     def elementary(self, name: str, value: Any) -> Tangent:
-        own = lifted(value)
+        """Apply exp, sin, cos or tanh, by the chain rule."""
+        argument = as_tangent(value)
 
-        def at(function: str) -> Any:
-            return self._inner.elementary(function, own.value)
+        def value_of(function: str) -> Any:
+            return self._inner.elementary(function, argument.value)
 
-        slopes = {
-            "exp": lambda: at("exp"),
-            "sin": lambda: at("cos"),
-            "cos": lambda: -at("sin"),
-            "tanh": lambda: 1 - at("tanh") * at("tanh"),
+        derivatives = {
+            "exp": lambda: value_of("exp"),
+            "sin": lambda: value_of("cos"),
+            "cos": lambda: -value_of("sin"),
+            "tanh": lambda: 1 - value_of("tanh") * value_of("tanh"),
         }
-        return Tangent(at(name), slopes[name]() * own.slope)
+        return Tangent(value_of(name), derivatives[name]() * argument.slope)
+
+    def _divide(self, numerator: Any, divisor: Any) -> Any:
+        """Divide in the inner arithmetic, which inverts only matrices."""
+        as_matrix = filled(1, 1) + np.array([[divisor]], dtype=object)
+        return numerator * self._inner.inverse(as_matrix)[0, 0]
