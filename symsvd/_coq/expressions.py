@@ -36,8 +36,8 @@ from symsvd._coq.terms import SCALAR, Level, Place, Term, applied
 from symsvd._model import polynomials as polys
 from symsvd._model.families import is_column, members_for
 from symsvd._model.functions.inverses import INV, PINV
-from symsvd._model.functions.matrices import COL, DIAG, EYE, ONES, ROW, TRACE, ZEROS
-from symsvd._model.functions.products import HADAMARD
+from symsvd._model.functions.matrices import COL, EYE, ONES, ROW, TRACE, ZEROS
+from symsvd._model.functions.products import DIAG, HADAMARD
 from symsvd._model.functions.roots import LENGTH, NORMALIZE, SQRT
 from symsvd._model.lowering import Lowering
 from symsvd._model.scope import Scope

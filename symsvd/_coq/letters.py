@@ -27,8 +27,7 @@ from symsvd._coq.terms import SCALAR, Place, Term
 from symsvd._model.functions.base import labels_of
 from symsvd._model.functions.entries import STACK, UNIT
 from symsvd._model.functions.inverses import INV, PINV
-from symsvd._model.functions.matrices import DIAG
-from symsvd._model.functions.products import DIAGONAL_OF, HADAMARD
+from symsvd._model.functions.products import DIAG, DIAGONAL_OF, HADAMARD
 from symsvd._model.functions.roots import LENGTH, SQRT
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import Role, Symbol

@@ -15,7 +15,7 @@ from symsvd._checker.order import Order
 from symsvd._checker.spaces import ONE, Space
 from symsvd._model import polynomials as polys
 from symsvd._model.functions.entries import indices_of
-from symsvd._model.functions.matrices import DIAG
+from symsvd._model.functions.products import DIAG
 from symsvd._model.indices import Indices
 from symsvd._model.problem import Constraint
 from symsvd._model.scope import Scope

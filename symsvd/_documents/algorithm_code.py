@@ -24,7 +24,8 @@ from symsvd._model.abbreviations import Use
 from symsvd._model.functions import BUILTINS, function_of
 from symsvd._model.functions.base import Expr
 from symsvd._model.functions.inverses import INV, PINV
-from symsvd._model.functions.matrices import DIAG, EYE, ONES, ZEROS
+from symsvd._model.functions.matrices import EYE, ONES, ZEROS
+from symsvd._model.functions.products import DIAG
 from symsvd._model.functions.roots import SQRT
 from symsvd._model.symbols import UNKNOWN_ROLES, Role
 from symsvd._printing.latex import TexPrinter

@@ -1,32 +1,45 @@
-"""The names that a derivation gives to kernels, centring matrices and the eigenvalue, and writing with them."""
+"""The names that a derivation gives to kernels, centring matrices and the eigenvalue.
+
+*Folding* writes a polynomial with these names, such as `K` in place of `Phi Psi'`.
+"""
 
 from __future__ import annotations
 
 import itertools
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import Enum, auto
+from fractions import Fraction
 from functools import cached_property
 
-from symsvd._checker.algebra import Kind, Letter, Poly, product, total
-from symsvd._checker.spaces import ONE, Space
+from symsvd._checker.algebra import Kind, Letter, Monomial, Poly, Terms, product, total
+from symsvd._checker.spaces import ONE, Member, Space
 from symsvd._model import polynomials as polys
 from symsvd._model.matching import contexts, without_multiples
 
+# The first and the last letter of a word, without their transposes.
+_Ends = tuple[Letter, Letter]
+
 
 class Use(Enum):
+    """What an abbreviation is for."""
+
     KERNEL = auto()
     EIGENVALUE = auto()
     # A centring matrix that removes a bias.
     CENTRING = auto()
-    # One that the problem brought, multiplied out.
+    # A centring matrix that the problem brought, multiplied out.
     CENTRED_FEATURES = auto()
 
 
 @dataclass(frozen=True)
 class Abbreviation:
+    """A letter that derived formulas use for a longer value."""
+
     letter: Letter
     value: Poly
     use: Use
+    # Whether the engine chose the name.
     is_introduced: bool
 
 
@@ -45,7 +58,7 @@ class Spectral:
 
     @property
     def solutions(self) -> Space:
-        """The size that counts the solutions which the problem holds at once."""
+        """Return the size that counts the solutions which the problem holds at once."""
         if self.letter.members:
             return self.letter.members[0].last
         return self.columns if self.letter.is_scalar else self.letter.rows
@@ -57,6 +70,8 @@ class Spectral:
 
 @dataclass(frozen=True)
 class Folding:
+    """All the abbreviations of a derivation."""
+
     abbreviations: tuple[Abbreviation, ...] = ()
     spectral: Spectral | None = None
 
@@ -64,31 +79,33 @@ class Folding:
         return [abbreviation for abbreviation in self.abbreviations if abbreviation.use is use]
 
     @cached_property
-    def _kernels_by_ends(self) -> dict[tuple[Letter, Letter] | None, list[Abbreviation]]:
-        """Kernels that are one plain product, by their first and last letters; the others under None."""
-        found: dict[tuple[Letter, Letter] | None, list[Abbreviation]] = {}
+    def _kernels_by_ends(self) -> dict[_Ends | None, list[Abbreviation]]:
+        """Group the kernels that are one plain product by their ends. The others are under None."""
+        groups: dict[_Ends | None, list[Abbreviation]] = {}
         for kernel in self.used_as(Use.KERNEL):
-            _, _, word = polys.only_monomial(kernel.value) or (1, (), ())
-            is_plain = word and not (kernel.letter.free or word[0].is_sum)
-            found.setdefault((word[0].base, word[-1].base) if is_plain else None, []).append(kernel)
-        return found
+            groups.setdefault(_ends_of(kernel), []).append(kernel)
+        return groups
 
     def with_kernels(self, poly: Poly) -> Poly:
+        """Write the polynomial with the names of the kernels, and of the centring matrices of features."""
         for kernel in self._kernels_by_ends.get(None, ()):
             poly = folded(poly, kernel.letter, kernel.value)
         for centring in self.used_as(Use.CENTRED_FEATURES):
             poly = with_centring(poly, centring.letter, centring.value)
-        parts = []
-        for part in polys.monomials(poly):
-            ends = itertools.product(sorted(set(polys.factors_in(part.terms))), repeat=2)
-            relevant = [kernel for pair in ends for kernel in self._kernels_by_ends.get((pair[0], pair[1]), ())]
-            for kernel in sorted(relevant, key=lambda kernel: -len(kernel.value.letters())):
-                part = folded(part, kernel.letter, kernel.value)
-            parts.append(part)
-        return total(poly.shape, parts)
+        return total(poly.shape, map(self._with_plain_kernels, polys.monomials(poly)))
+
+    def _with_plain_kernels(self, term: Poly) -> Poly:
+        """Fold the kernels that are one plain product into one term. Those with the most letters go first."""
+        letters = sorted(set(polys.factors_in(term.terms)))
+        candidates: list[Abbreviation] = []
+        for ends in itertools.product(letters, letters):
+            candidates += self._kernels_by_ends.get(ends, ())
+        for kernel in sorted(candidates, key=lambda kernel: -len(kernel.value.letters())):
+            term = folded(term, kernel.letter, kernel.value)
+        return term
 
     def with_eigenvalue(self, poly: Poly) -> Poly:
-        """Powers of the eigenvalue in place of those of its parameter."""
+        """Write powers of the eigenvalue in place of those of its parameter."""
         spectral = self.spectral
         if spectral is None or spectral.letter == spectral.parameter:
             return poly
@@ -96,49 +113,92 @@ class Folding:
             return polys.substitute(poly, {spectral.parameter: spectral.parameter_value})
         return folded(poly, spectral.letter, spectral.value)
 
-    def meaning_of(self, x: Letter) -> Poly | None:
-        """What a kernel or a centring matrix stands for."""
-        for own in self.abbreviations:
-            if own.letter.name == x.name and own.use is not Use.EIGENVALUE:
-                return polys.substitute(product(x), {own.letter: own.value})
+    def meaning_of(self, letter: Letter) -> Poly | None:
+        """Return what the letter stands for, if it is a kernel or a centring matrix."""
+        for abbreviation in self.abbreviations:
+            if abbreviation.letter.name == letter.name and abbreviation.use is not Use.EIGENVALUE:
+                return polys.substitute(product(letter), {abbreviation.letter: abbreviation.value})
         return None
 
     def written_out(self, poly: Poly) -> Poly:
-        return polys.substitute(poly, {own.letter: own.value for own in self.abbreviations})
+        """Replace each abbreviation by its value."""
+        values = {abbreviation.letter: abbreviation.value for abbreviation in self.abbreviations}
+        return polys.substitute(poly, values)
 
 
-def with_centring(poly: Poly, h: Letter, value: Poly) -> Poly:
-    """H X in place of each matrix X, and then each term, that stands only with its mean taken off."""
-    for x in sorted(x for x in poly.letters() if x.rows == h.rows and x.kind is Kind.GENERAL and x.cols != ONE):
-        rest = without_multiples(poly, [polys.ones(x.rows).T * product(x)])
-        if rest != poly and polys.substitute(rest, {x: value * product(x)}) == poly:
-            poly = polys.substitute(rest, {x: product(h, x)})
-    for term in polys.monomials(poly) if poly.rows == h.rows else ():
+def _ends_of(kernel: Abbreviation) -> _Ends | None:
+    """Return the ends of a kernel that is one product, belongs to no family, and is no sum over members."""
+    term = polys.only_monomial(kernel.value)
+    if term is None or not term.word or kernel.letter.free or term.word[0].is_sum:
+        return None
+    return term.word[0].base, term.word[-1].base
+
+
+def with_centring(poly: Poly, centring: Letter, value: Poly) -> Poly:
+    """Write H X for each matrix X, and then each term X, that stands only with its mean taken off.
+
+    H is the letter `centring`, which stands for `value`.
+    """
+    for matrix in sorted(poly.letters()):
+        if matrix.rows != centring.rows or matrix.kind is not Kind.GENERAL or matrix.cols == ONE:
+            continue
+        column_sums = polys.ones(matrix.rows).T * product(matrix)
+        uncentred = without_multiples(poly, [column_sums])
+        if uncentred != poly and polys.substitute(uncentred, {matrix: value * product(matrix)}) == poly:
+            poly = polys.substitute(uncentred, {matrix: product(centring, matrix)})
+    if poly.rows != centring.rows:
+        return poly
+    for term in polys.monomials(poly):
         centred = value * term
         if len(centred.terms) == 2 and centred.terms.items() <= poly.terms.items():
-            poly = poly - centred + product(h) * term
+            poly = poly - centred + product(centring) * term
     return poly
 
 
-def folded(poly: Poly, x: Letter, value: Poly) -> Poly:
-    """The polynomial with `x` wherever all the terms of `value` stand together."""
-    for name, own in dict.fromkeys([(product(x), value), (product(x.T), value.T)] if value else []):
-        lead = max(own.terms, key=lambda monomial: len(monomial[1]))
-        free, terms = {atom for atom, _ in lead[0]}, dict(poly.terms)
-        waiting = [monomial for monomial in terms if lead[1]]
-        for monomial in waiting:
-            for context in contexts(lead, monomial, free, x.free) if monomial in terms else ():
-                parts = context.around(own)
-                scale = terms[monomial] / parts[monomial] if parts.get(monomial) else 0
-                if scale and all(terms.get(m) == scale * c for m, c in parts.items()):
-                    [(new, c)] = context.around(name).items()
-                    replaced = (
-                        (new, scale * c) if m == monomial else (m, old)
-                        for m, old in terms.items()
-                        if m == monomial or m not in parts
-                    )
-                    terms = dict(Poly(*poly.shape, replaced).terms)
-                    waiting.append(new)
-                    break
-        poly = Poly(*poly.shape, terms.items())
+def folded(poly: Poly, letter: Letter, value: Poly) -> Poly:
+    """Write the letter wherever all the terms of its value stand together, transposed or not."""
+    if not value:
+        return poly
+    orientations = dict.fromkeys([(product(letter), value), (product(letter.T), value.T)])
+    for short_form, long_form in orientations:
+        poly = _with_short_form(poly, short_form, long_form, letter.free)
     return poly
+
+
+def _with_short_form(poly: Poly, short_form: Poly, long_form: Poly, members: Collection[Member]) -> Poly:
+    """Replace each multiple of the long form by that of the short form, which equals it for all the members."""
+    longest = max(long_form.terms, key=lambda monomial: len(monomial[1]))
+    longest_atoms, longest_word = longest
+    if not longest_word:
+        return poly
+    coefficients = {atom for atom, _ in longest_atoms}
+    terms = dict(poly.terms)
+    # A folded term joins this list, since it may hold the long form once more.
+    waiting = list(terms)
+    for monomial in waiting:
+        if monomial not in terms:
+            continue
+        for context in contexts(longest, monomial, coefficients, members):
+            occurrence = context.around(long_form)
+            scale = _multiple_among(terms, occurrence, monomial)
+            if not scale:
+                continue
+            [(short_monomial, coefficient)] = context.around(short_form).items()
+            replaced = [
+                (short_monomial, scale * coefficient) if old == monomial else (old, old_coefficient)
+                for old, old_coefficient in terms.items()
+                if old == monomial or old not in occurrence
+            ]
+            terms = dict(Poly(*poly.shape, replaced).terms)
+            waiting.append(short_monomial)
+            break
+    return Poly(*poly.shape, terms.items())
+
+
+def _multiple_among(terms: Terms, wanted: Terms, monomial: Monomial) -> Fraction | None:
+    """Find c such that all of c times `wanted` is among the terms. The monomial must be in both."""
+    if not wanted.get(monomial):
+        return None
+    scale = terms[monomial] / wanted[monomial]
+    is_present = all(terms.get(part) == scale * coefficient for part, coefficient in wanted.items())
+    return scale if is_present else None

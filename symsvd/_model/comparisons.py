@@ -1,4 +1,4 @@
-"""Inequalities as they are read: what is compared with what."""
+"""Settles what an inequality compares with what."""
 
 from __future__ import annotations
 
@@ -17,33 +17,45 @@ from symsvd._syntax.tree import ENTRYWISE, Node, Relation, Sense
 
 
 def compared(scope: Scope, relation: Relation) -> Relation:
-    """Beside a vector, a scalar stands for as many copies. Between matrices, `>` is entry by entry unless they are
-    diagonal."""
+    """Give the sides of an inequality one shape, and mark which entries it compares.
+
+    Beside a vector, a scalar stands for as many copies. Between matrices, `>` is about every entry unless both are
+    diagonal.
+    """
     if relation.operator not in ENTRYWISE:
         return relation
     lowering = Lowering(scope.child(work=scope.work))
-    left, right = lowering.lower(relation.left), lowering.lower(relation.right)
+    left = lowering.lower(relation.left)
+    right = lowering.lower(relation.right)
     if left.is_scalar and relation.left != tree.ZERO:
-        relation = replace(relation, left=copies(relation.left, right.shape))
+        relation = replace(relation, left=_copies(relation.left, right.shape))
     if right.is_scalar and relation.right != tree.ZERO:
-        relation = replace(relation, right=copies(relation.right, left.shape))
+        relation = replace(relation, right=_copies(relation.right, left.shape))
     lowered = lowering.relation(relation)
-    is_full = not (lowered.left.is_diagonal and lowered.right.is_diagonal)
-    return replace(relation, has_every_entry=is_full)
+    are_diagonal = lowered.left.is_diagonal and lowered.right.is_diagonal
+    return replace(relation, has_every_entry=not are_diagonal)
 
 
-def copies(scalar: Node, shape: Shape) -> Node:
-    """A vector of the shape, filled with the scalar. For any other shape, the scalar itself."""
+def _copies(scalar: Node, shape: Shape) -> Node:
+    """Fill a vector of the shape with the scalar. If the shape is not a vector's, return the scalar itself."""
     rows, cols = shape
-    if (rows == ONE) == (cols == ONE):
+    if cols == ONE != rows:
+        ones: Node = ONES.call(rows)
+    elif rows == ONE != cols:
+        ones = tree.Transpose(ONES.call(cols))
+    else:
         return scalar
-    ones = ONES.call(rows) if cols == ONE else tree.Transpose(ONES.call(cols))
-    return replace(ones if scalar == tree.Number(Fraction(1)) else tree.times(scalar, ones), span=scalar.span)
+    vector = ones if scalar == tree.Number(Fraction(1)) else tree.times(scalar, ones)
+    return replace(vector, span=scalar.span)
 
 
 def hypotheses(scope: Scope, resolver: Resolver, raws: Sequence[Compared]) -> list[Relation]:
+    """Read relations that are to be assumed. `a < b` becomes `b > a`."""
     relations = [compared(scope, relation) for raw in raws for relation in resolver.relations(raw)]
-    return [
-        replace(own, left=own.right, right=own.left, operator=Sense.GREATER) if own.operator is Sense.LESS else own
-        for own in relations
-    ]
+    return list(map(_without_less_than, relations))
+
+
+def _without_less_than(relation: Relation) -> Relation:
+    if relation.operator is not Sense.LESS:
+        return relation
+    return replace(relation, left=relation.right, right=relation.left, operator=Sense.GREATER)

@@ -1,14 +1,17 @@
-"""Gradients by SymPy, in the one form in which its matrix derivatives are right.
+"""Takes gradients of polynomials by SymPy, in the one form in which its matrix derivatives are right.
 
-SymPy returns 0 for many sums of traces, so it gets one unevaluated trace at a time, in plain matrix
-symbols. A call is slow, so the letters around the variable are merged and the result is kept by pattern.
+SymPy returns 0 for many sums of traces, so it gets one unevaluated trace at a time, in plain matrix symbols. A call is
+slow, so the letters around the variable are merged and the result is kept by pattern.
+
+The values of functions count as constants here. `gradients.py` goes through them by the chain rule.
 """
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 from fractions import Fraction
-from functools import cache
+from functools import cache, reduce
 
 import sympy
 
@@ -18,76 +21,99 @@ from symsvd._checker.members import Opened, opened, renamed, summed_over
 from symsvd._model.bounded_expansion import Refusal
 from symsvd._model.functions.base import Expr
 
+# What SymPy calls the variable.
+_VARIABLE = "X"
+
+
+class NoCommonGradient(Refusal):
+    """A refusal because the members of a family have gradients of different forms."""
+
+    def __init__(self, variable: Letter) -> None:
+        super().__init__(f"the gradient in one member of {variable.name} is not the same formula for all")
+
 
 def gradient(scalar: Poly, variable: Letter) -> Poly:
-    """Functions are held fixed, but sums over members are not."""
-    parts = [through_sum(own, variable, gradient_in_letter) for own in opened(scalar, variable.members)]
+    """Differentiate a scalar. The values of functions are held fixed, but sums over members are not."""
+    parts = [through_sum(term, variable, gradient_in_letter) for term in opened(scalar, variable.members)]
     return total(variable.shape, parts)
 
 
-def through_sum(term: Opened, x: Letter, gradient_in: Callable[[Poly, Letter], Poly]) -> Poly:
-    """Of a sum over a family, the gradient in one member comes from the terms in which it stands."""
+def through_sum(term: Opened, variable: Letter, gradient_in: Callable[[Poly, Letter], Poly]) -> Poly:
+    """Differentiate a sum over members, given a function that differentiates what is summed.
+
+    The gradient in one member of a family comes from the summands in which that member stands.
+    """
     over, body = term
-    if not (x.members and over):
-        return summed_over(gradient_in(body, x), over)
+    if not (variable.members and over):
+        return summed_over(gradient_in(body, variable), over)
     parts = []
-    for y in (y for y in closure(body.letters()) if y.name == x.name and y.members):
-        pairs = [(own, wanted) for own, wanted in zip(y.members, x.members, strict=True) if own != wanted]
-        if len(dict(pairs)) < len(pairs) or not set(over).issuperset(dict(pairs)):
-            raise Refusal(f"the gradient in one member of {x.name} is not the same formula for all")
-        slope = renamed(gradient_in(body, y), dict(pairs))
-        parts.append(summed_over(slope, [own for own in over if own not in y.members]))
-    return total(x.shape, parts)
+    for relative in closure(body.letters()):
+        if relative.name != variable.name or not relative.members:
+            continue
+        pairs = zip(relative.members, variable.members, strict=True)
+        differing = [(member, wanted) for member, wanted in pairs if member != wanted]
+        renaming = dict(differing)
+        if len(renaming) < len(differing) or not set(over).issuperset(renaming):
+            raise NoCommonGradient(variable)
+        slope = renamed(gradient_in(body, relative), renaming)
+        parts.append(summed_over(slope, [member for member in over if member not in relative.members]))
+    return total(variable.shape, parts)
 
 
 def gradient_in_letter(scalar: Poly, variable: Letter) -> Poly:
-    """With every other letter held fixed, other members of its family too."""
+    """Differentiate a scalar with every other letter held fixed, also the other members of the variable's family."""
     parts = []
     for (atoms, _), coefficient in scalar.terms.items():
         for atom, power in atoms:
             if variable in atom or variable.T in atom:
-                rest = scalars(merged(atoms, [(atom, -1)]), coefficient * power)
-                parts.append(rest * _of_trace(atom, variable))
-    return total((variable.rows, variable.cols), parts)
+                outer_derivative = scalars(merged(atoms, [(atom, -1)]), coefficient * power)
+                parts.append(outer_derivative * _gradient_of_atom(atom, variable))
+    return total(variable.shape, parts)
 
 
-def _of_trace(atom: Word, variable: Letter) -> Poly:
-    """The gradient of tr(X C0 X' C1 …), where each C is all that stands between two uses of the variable."""
+def _gradient_of_atom(atom: Word, variable: Letter) -> Poly:
+    """Differentiate an atom as tr(X C0 X' C1 …), where each C is all that stands between two uses of the variable."""
     if variable not in atom:
         atom = transposed(atom)
-    first = atom.index(variable)
-    word = atom[first:] + atom[:first]
-    uses = [at for at, x in enumerate(word) if x.base == variable]
-    values = {"X": product(variable)}
-    for n, (start, end) in enumerate(zip(uses, [*uses[1:], len(word)], strict=True)):
-        values[f"C{n}"] = word_poly(word[start + 1 : end], word[start].cols)
-    return _from_sympy(_pattern_gradient(tuple(word[at].transposed for at in uses)), values)
+    first_use = atom.index(variable)
+    word = atom[first_use:] + atom[:first_use]
+    uses = [position for position, letter in enumerate(word) if letter.base == variable]
+    ends = [*uses[1:], len(word)]
+    values = {_VARIABLE: product(variable)}
+    for number, (start, end) in enumerate(zip(uses, ends, strict=True)):
+        values[_constant_name(number)] = word_poly(word[start + 1 : end], word[start].cols)
+    pattern = tuple(word[position].transposed for position in uses)
+    return _from_sympy(_gradient_of_pattern(pattern), values)
+
+
+def _constant_name(number: int) -> str:
+    return f"C{number}"
 
 
 @cache
-def _pattern_gradient(flips: tuple[bool, ...]) -> Expr:
+def _gradient_of_pattern(pattern: tuple[bool, ...]) -> Expr:
+    """Have SymPy differentiate tr(X C0 X' C1 …). The pattern says which uses of X are transposed."""
     rows, cols = sympy.symbols("m n", integer=True, positive=True)
-    x = sympy.MatrixSymbol("X", rows, cols)
-    uses = [sympy.Transpose(x) if flip else x for flip in flips]
+    variable = sympy.MatrixSymbol(_VARIABLE, rows, cols)
+    uses = [sympy.Transpose(variable) if is_transposed else variable for is_transposed in pattern]
     factors = []
-    for n, (use, following) in enumerate(zip(uses, [*uses[1:], uses[0]], strict=True)):
-        factors += [use, sympy.MatrixSymbol(f"C{n}", use.shape[1], following.shape[0])]
-    return sympy.Trace(sympy.MatMul(*factors)).diff(x)
+    for number, use in enumerate(uses):
+        following = uses[(number + 1) % len(uses)]
+        factors += [use, sympy.MatrixSymbol(_constant_name(number), use.shape[1], following.shape[0])]
+    return sympy.Trace(sympy.MatMul(*factors)).diff(variable)
 
 
 def _from_sympy(expr: Expr, values: dict[str, Poly]) -> Poly:
+    """Turn SymPy's gradient into a polynomial, given the value of each of its matrix symbols."""
     if isinstance(expr, sympy.MatrixSymbol):
         return values[expr.name]
     if expr.is_Rational:
         return scalars((), Fraction(expr.p, expr.q))
-    first, *rest = (_from_sympy(argument, values) for argument in expr.args)
+    operands = [_from_sympy(argument, values) for argument in expr.args]
     if isinstance(expr, sympy.Transpose):
-        return first.T
+        return operands[0].T
     if isinstance(expr, sympy.MatAdd):
-        return total(first.shape, [first, *rest])
-    if not isinstance(expr, sympy.MatMul):
-        raise TypeError(f"SymPy gave a gradient with {type(expr).__name__} in it")
-    result = first
-    for factor in rest:
-        result = result * factor
-    return result
+        return total(operands[0].shape, operands)
+    if isinstance(expr, sympy.MatMul):
+        return reduce(operator.mul, operands)
+    raise TypeError(f"SymPy gave a gradient with {type(expr).__name__} in it")

@@ -1,4 +1,4 @@
-"""Sizes that are not known yet, and the equations between them."""
+"""Sizes that are not known yet, and the equations between them. `inference.py` solves for them by union-find."""
 
 from __future__ import annotations
 
@@ -10,10 +10,12 @@ from symsvd._checker.spaces import Space, direct_sum
 
 
 class Dimension:
-    """Dimensions that must be equal share one root. `partitions` are the ways in which blocks add up to it."""
+    """The length of an axis, whose size may still be unknown. Dimensions that must be equal share one root."""
 
     def __init__(self, space: Space | None = None, parts: Sequence[Dimension] = ()) -> None:
-        self._space, self._parent = space, self
+        self._space = space
+        self._parent = self
+        # The ways in which blocks add up to it.
         self.partitions = [list(parts)] if parts else []
         # Whether it may be found as what is left of a whole.
         self.takes_the_rest = True
@@ -26,43 +28,53 @@ class Dimension:
 
     @property
     def space(self) -> Space | None:
+        """Return its size, if that is known by now."""
         return self.root._space
 
+    def can_equal(self, other: Dimension) -> bool:
+        return self.space is None or other.space is None or self.space == other.space
+
     def join(self, other: Dimension) -> bool:
-        """Whether that told anything new. Two known sizes that differ stay apart, for the lowering to report."""
-        kept, gone = self.root, other.root
-        if kept is gone or (kept._space and gone._space and kept._space != gone._space):
+        """Make the two dimensions equal, and tell whether that is new.
+
+        Two known sizes that differ stay apart, for the lowering to report.
+        """
+        kept = self.root
+        absorbed = other.root
+        if kept is absorbed or not kept.can_equal(absorbed):
             return False
-        gone._parent, kept._space = kept, kept._space or gone._space
-        kept.partitions += gone.partitions
+        absorbed._parent = kept
+        kept._space = kept._space or absorbed._space
+        kept.partitions += absorbed.partitions
         return True
 
     def add_up(self) -> bool:
-        """Finds the whole from its parts, or the one part that is missing."""
+        """Find the whole from its parts, or the one part that is missing. Tell whether a size was found."""
+        whole = self.space
         for parts in self.root.partitions:
-            known, missing = [own.space for own in parts if own.space], [own for own in parts if not own.space]
-            if not missing and not self.space:
+            known = [part.space for part in parts if part.space]
+            missing = [part for part in parts if not part.space]
+            if not missing and not whole:
                 return self.join(Dimension(direct_sum(*known)))
-            if (
-                len(missing) == 1
-                and missing[0].takes_the_rest
-                and self.space
-                and (rest := _less(self.space, direct_sum(*known)))
-            ):
-                return missing[0].join(Dimension(rest))
+            if whole and len(missing) == 1 and missing[0].takes_the_rest:
+                rest = _difference(whole, direct_sum(*known))
+                if rest:
+                    return missing[0].join(Dimension(rest))
         return False
 
     def align(self) -> bool:
-        """Takes partitions that can be the same one to be so."""
-        pairs = (pair for pair in combinations(self.root.partitions, 2) if len(pair[0]) == len(pair[1]))
-        matches = (list(zip(*pair, strict=True)) for pair in pairs)
-        fitting = (
-            match for match in matches if all(None in (a.space, b.space) or a.space == b.space for a, b in match)
-        )
-        return any(a.join(b) for match in fitting for a, b in match)
+        """Join one pair of parts of two partitions that can be the same one. Tell whether there was such a pair."""
+        for first, second in combinations(self.root.partitions, 2):
+            if len(first) != len(second):
+                continue
+            can_be_the_same = all(map(Dimension.can_equal, first, second))
+            if can_be_the_same and any(map(Dimension.join, first, second)):
+                return True
+        return False
 
 
-def _less(whole: Space, part: Space) -> Space | None:
+def _difference(whole: Space, part: Space) -> Space | None:
+    """Subtract a size. Return None if what is left is no size."""
     rest = Counter(whole.terms)
     rest.subtract(part.terms)
     if min(rest.values()) < 0 or not any(rest.values()):

@@ -1,4 +1,4 @@
-"""What the formula for an entry shows of a matrix that has no formula as a whole. These laws are trusted."""
+"""The laws of a stack that has a formula for an entry, but none as a whole. These laws are trusted."""
 
 from __future__ import annotations
 
@@ -23,72 +23,101 @@ from symsvd._syntax.tree import NEW_INDEX, other_index
 
 
 def stack_bounds(scope: Scope, letters: list[Letter]) -> Iterator[Law]:
-    for x in STACK.among(letters):
-        [entry], slots = x.arguments, labels_of(x)
-        if x.is_diagonal and scope.signs.is_positive(entry):
-            yield bound(f"the signs of the entries of {x.name}", product(x), order=Order.DEFINITE)
+    """Yield, for the stacks among the letters, the signs of their entries and whether they are semidefinite."""
+    for stack in STACK.among(letters):
+        [entry] = stack.arguments
+        name = f"the signs of the entries of {stack.name}"
+        if stack.is_diagonal and scope.signs.is_positive(entry):
+            yield bound(name, product(stack), order=Order.DEFINITE)
         elif is_not_negative(scope, entry):
-            yield bound(f"the signs of the entries of {x.name}", product(x))
-        if slots[1:] and x.rows == x.cols and _Kernels(scope, *slots).is_semidefinite(entry):
-            yield bound("Schur's product theorem", product(x), order=Order.SEMIDEFINITE)
+            yield bound(name, product(stack))
+        indices = labels_of(stack)
+        is_square_table = len(indices) > 1 and stack.rows == stack.cols
+        if is_square_table and _KernelTest(scope, *indices).is_semidefinite(entry):
+            yield bound("Schur's product theorem", product(stack), order=Order.SEMIDEFINITE)
 
 
-class _Kernels:
-    """Sums, products and exponentials of inner products are semidefinite, and stay so when scaled by f(i) f(k)."""
+class _KernelTest:
+    """A test that a matrix is semidefinite, given its entry at the indices `row` and `col`.
+
+    Sums, products and exponentials of inner products are semidefinite, and stay so when scaled by f(row) f(col).
+    """
 
     def __init__(self, scope: Scope, row: str, col: str) -> None:
-        self._scope, self._row, self._col = scope, row, col
+        self._scope = scope
+        self._row = row
+        self._col = col
 
     def is_semidefinite(self, entry: Poly) -> bool:
-        return all(self._is_term_so(atoms, c) for (atoms, _), c in entry.terms.items())
+        return all(self._is_semidefinite_term(atoms, coefficient) for (atoms, _), coefficient in entry.terms.items())
 
-    def _is_term_so(self, atoms: Atoms, coefficient: Fraction) -> bool:
+    def _is_semidefinite_term(self, atoms: Atoms, coefficient: Fraction) -> bool:
         def depending_on(*indices: str) -> Atoms:
-            return tuple(item for item in atoms if indices_of(item[0]) == set(indices))
+            return tuple((atom, exponent) for atom, exponent in atoms if indices_of(atom) == set(indices))
 
-        return (
-            self._scope.signs.sign(scalars(depending_on(), coefficient)) >= Sign.NOT_NEGATIVE
-            and self._swapped(scalars(depending_on(self._row))) == scalars(depending_on(self._col))
-            and all(n > 0 and self._is_atom_so(atom) for atom, n in depending_on(self._row, self._col))
-            and indices_of(x for atom, _ in atoms for x in atom) <= {self._row, self._col}
-        )
+        constant = scalars(depending_on(), coefficient)
+        if self._scope.signs.sign(constant) < Sign.NOT_NEGATIVE:
+            return False
+        row_scale = scalars(depending_on(self._row))
+        col_scale = scalars(depending_on(self._col))
+        if self._swapped(row_scale) != col_scale:
+            return False
+        kernels = depending_on(self._row, self._col)
+        if not all(exponent > 0 and self._is_semidefinite_atom(atom) for atom, exponent in kernels):
+            return False
+        return indices_of(letters_in((atoms, ()))) <= {self._row, self._col}
 
-    def _is_atom_so(self, atom: Word) -> bool:
+    def _is_semidefinite_atom(self, atom: Word) -> bool:
         if EXP.gave(atom[0]) and atom[0].is_scalar:
             [exponent] = atom[0].arguments
-            both = polys.part(exponent, lambda term: {self._row, self._col} <= indices_of(letters_in(term)))
-            return self.is_semidefinite(both) and self._swapped(exponent - both) == exponent - both
+            coupling = polys.part(exponent, lambda term: {self._row, self._col} <= indices_of(letters_in(term)))
+            scaling = exponent - coupling
+            return self.is_semidefinite(coupling) and self._swapped(scaling) == scaling
+        # Otherwise it must be the inner product of one vector at the two indices.
         half = len(atom) // 2
-        if not half or len(atom) % 2:
+        if half == 0 or len(atom) % 2 == 1:
             return False
-        right = product(*atom[half:])
-        return len(indices_of(atom[half:])) == 1 and self._swapped(right) == product(*atom[:half]).T
+        left, right = atom[:half], atom[half:]
+        return len(indices_of(right)) == 1 and self._swapped(product(*right)) == product(*left).T
 
     def _swapped(self, poly: Poly) -> Poly:
         return Indices(self._scope).renamed(poly, {self._row: self._col, self._col: self._row})
 
 
 def stack_laws(scope: Scope, letters: list[Letter]) -> Iterator[Law]:
-    """Where the rows of two stacks are Kronecker products, their inner products are entrywise products of kernels."""
-    stacks = [x for x in STACK.among(letters) if not labels_of(x)[1:] and KRON.among(x.arguments[0].letters())]
+    """Yield A B' as entrywise products of kernels, for stacks A and B whose rows are Kronecker products."""
+    stacks = list(filter(_has_kronecker_rows, STACK.among(letters)))
     for first, second in combinations_with_replacement(stacks, 2):
-        if first.cols == second.cols and (value := _inner_products(scope, first, second)) is not None:
+        if first.cols != second.cols:
+            continue
+        value = _inner_products(scope, first, second)
+        if value is not None:
             yield Law("the mixed-product rule", product(first, second.T), value, is_substitution=False)
 
 
+def _has_kronecker_rows(stack: Letter) -> bool:
+    return len(labels_of(stack)) == 1 and bool(KRON.among(stack.arguments[0].letters()))
+
+
 def _inner_products(scope: Scope, first: Letter, second: Letter) -> Poly | None:
-    indices, [row], [own] = Indices(scope), labels_of(first), labels_of(second)
-    col = other_index(own) if own == row else own
-    if NEW_INDEX == own == row or (first.rows, second.rows) != (scope.space_of(row), scope.space_of(own)):
+    """Write the matrix of the inner products of the rows of two stacks without them, if that can be done."""
+    [row] = labels_of(first)
+    [second_index] = labels_of(second)
+    if row == second_index == NEW_INDEX:
         return None
-    entry = BLOCK.multiplied_out(first.arguments[0].T * indices.renamed(second.arguments[0], {own: col}))
+    if first.rows != scope.space_of(row) or second.rows != scope.space_of(second_index):
+        return None
+    indices = Indices(scope)
+    col = other_index(row) if second_index == row else second_index
+    entry = BLOCK.multiplied_out(first.arguments[0].T * indices.renamed(second.arguments[0], {second_index: col}))
     while KRON.among(entry.letters()) and (simpler := by_mixed_products(scope, entry)) != entry:
         entry = simpler
+    all_ones = polys.all_ones((first.rows, second.rows))
     parts = []
     for (atoms, _), coefficient in entry.terms.items():
-        factors = [indices.stacked(polys.atom_power(atom), (row, col), True) for atom, n in atoms for _ in range(n)]
-        if None in factors or any(n < 0 for _, n in atoms):
+        factors = [atom for atom, exponent in atoms for _ in range(exponent)]
+        kernels = [indices.stacked(polys.atom_power(atom), (row, col), exactly=True) for atom in factors]
+        if None in kernels or any(exponent < 0 for _, exponent in atoms):
             return None
-        everywhere = polys.ones(first.rows) * polys.ones(second.rows).T
-        parts.append(HADAMARD.of(scope, everywhere, *cast(list[Poly], factors)).scaled(coefficient))
-    return total((first.rows, second.rows), parts)
+        parts.append(HADAMARD.of(scope, all_ones, *cast(list[Poly], kernels)).scaled(coefficient))
+    return total(all_ones.shape, parts)

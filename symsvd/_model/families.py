@@ -1,4 +1,8 @@
-"""Which indices pick the members of a family, and what a name's subscripts then mean."""
+"""Decides which indices pick the members of a family, and what a name's subscripts then mean.
+
+A family is a name with one value for each view, task or class, such as `w_v`. The *count* of a family is the size that
+its index runs to. An index on any other size picks from a vector or a matrix, and is called an *axis*.
+"""
 
 from __future__ import annotations
 
@@ -27,78 +31,108 @@ class NeedsFamily(ProblemError):
 
 
 def too_many_axes(scope: Scope, indices: Iterable[str], cause: str, span: Span) -> ProblemError:
+    """Make the error for indices that no matrix can hold. It asks for a family if one of them could pick members."""
     counts = _possible_counts(scope, indices)
-    error = NeedsFamily(cause, span) if counts else ProblemError(cause, span)
-    if isinstance(error, NeedsFamily):
-        error.count = counts[0]
+    if not counts:
+        return ProblemError(cause, span)
+    error = NeedsFamily(cause, span)
+    error.count = counts[0]
     return error
 
 
 def _possible_counts(scope: Scope, indices: Iterable[str]) -> list[Space]:
-    points = {scope.space_of(symbol.indices[0]) for symbol in scope.symbols.values() if symbol.stacks}
-    ordered = sorted(scope.axes(indices), key=lambda index: index in _USUAL_FOR_POINTS)
-    spaces = dict.fromkeys(map(scope.space_of, ordered))
-    return [space for space in spaces if space not in (*points, NEW_SPACE) and not space.members]
+    """List the ranges of the indices that could count members, the likeliest first. Those of points cannot."""
+    ranges_of_points = {scope.space_of(symbol.indices[0]) for symbol in scope.symbols.values() if symbol.stacks}
+    ranges_of_points.add(NEW_SPACE)
+    likeliest_first = sorted(scope.axes(indices), key=lambda index: index in _USUAL_FOR_POINTS)
+    spaces = dict.fromkeys(map(scope.space_of, likeliest_first))
+    return [space for space in spaces if space not in ranges_of_points and not space.members]
 
 
 def better_as_families(problem: Problem) -> list[Space]:
-    """The sizes worth trying as counts of members, in a problem that reads without."""
-    scope, variables = problem.scope, problem.scope.with_role(Role.VARIABLE)
-    tables = [own for own in variables if own.indices and ONE not in own.stack.shape]
-    counts = _possible_counts(scope, (index for own in tables for index in own.indices))
-    if problem.objective is None or not problem.is_quadratic:
-        return counts if problem.objective else []
-    # Each member has an eigenvalue of its own, and a bias to be centred away.
-    letters, gaps = scope.letters(Role.VARIABLE), [own.gap for own in problem.constraints]
-    if problem.inequalities or not polys.is_homogeneous(gaps, letters):
+    """List the sizes that are worth trying as counts of members, in a problem that can be read without families."""
+    if problem.objective is None:
         return []
-    if any(polys.degree(term, letters) != 2 for term in problem.objective.poly.terms):
+    scope = problem.scope
+    indexed = [variable for variable in scope.with_role(Role.VARIABLE) if variable.indices]
+    tables = [variable for variable in indexed if ONE not in variable.stack.shape]
+    counts = _possible_counts(scope, (index for table in tables for index in table.indices))
+    if not problem.is_quadratic:
+        return counts
+    # A family helps an eigenproblem in which each member has its eigenvalue, and a bias to be centred away.
+    variables = scope.letters(Role.VARIABLE)
+    gaps = [constraint.gap for constraint in problem.constraints]
+    if problem.inequalities or not polys.is_homogeneous(gaps, variables):
         return []
-    parameters = {own.stack.shape for own in scope.with_role(Role.PARAMETER) if own.indices}
-    biases = {own.stack.shape for own in variables if own.indices}
-    return [count for count in counts if (count, ONE) in parameters & biases]
+    if any(polys.degree(monomial, variables) != 2 for monomial in problem.objective.poly.terms):
+        return []
+    parameter_shapes = {parameter.stack.shape for parameter in scope.with_role(Role.PARAMETER) if parameter.indices}
+    variable_shapes = {variable.stack.shape for variable in indexed}
+    return [count for count in counts if (count, ONE) in parameter_shapes & variable_shapes]
 
 
 def check_ranges_are_given(scope: Scope, name: Name) -> None:
-    """A name that has an index also has the member on which that index's range depends."""
+    """Check that a name which has an index also has the member on which that index's range depends."""
     for index in name.indices:
         space = scope.space_of(index)
-        if carried := [own for own in scope.split(space.code)[1] if own in name.indices]:
-            raise too_many_axes(scope, carried, f"the size {space} cannot depend on {carried[0]}", name.span)
-        if missing := [own.name for own in space.members if own.name not in name.indices]:
-            cause = f"{index} runs to {space.written}, so a name that has it needs {missing[0]} too"
-            raise ProblemError(cause, name.span)
+        axes = [subscript for subscript in _subscripts_without_member(scope, space) if subscript in name.indices]
+        if axes:
+            raise too_many_axes(scope, axes, f"the size {space} cannot depend on {axes[0]}", name.span)
+        for member in space.members:
+            if member.name not in name.indices:
+                cause = f"{index} runs to {space.written}, so a name that has it needs {member.name} too"
+                raise ProblemError(cause, name.span)
+
+
+def _subscripts_without_member(scope: Scope, space: Space) -> tuple[str, ...]:
+    """Return the indices that end a size as typed but pick no member, as t does in `N_t` if there is no family."""
+    if space.is_number:
+        return ()
+    last_symbol = space.factors[-1]
+    if last_symbol.member or last_symbol.less:
+        return ()
+    _, indices = scope.split(last_symbol.name)
+    return indices
 
 
 def has_dependent_index(scope: Scope, member: Member) -> bool:
+    """Tell whether the range of some index depends on the member."""
     return any(member in space.members for space in scope.indices.values())
 
 
 def at_first_members(scope: Scope, name: Name, entry: Shape) -> tuple[Name, Shape]:
-    """A declaration in the first index of each family, so that all conditions speak of the same member."""
+    """Restate a declared name, and the shape of its entry, in the first index of each family.
+
+    All conditions then speak of the same member.
+    """
     members = scope.members(name.indices)
-    if stray := [own for space in entry for own in space.members if own not in members]:
-        raise ProblemError(f"the size of {name.name} depends on {stray[0].name}, so it needs that index", name.span)
-    if any(has_dependent_index(scope, own) for own in members):
+    rows, cols = entry
+    for member in (*rows.members, *cols.members):
+        if member not in members:
+            raise ProblemError(f"the size of {name.name} depends on {member.name}, so it needs that index", name.span)
+    if any(has_dependent_index(scope, member) for member in members):
         return name, entry
     naming = scope.naming(members)
-    first = tree.substituted(name, {}, {old.name: new.name for old, new in naming.items()})
-    return cast(Name, first), (entry[0].renamed(naming), entry[1].renamed(naming))
+    restated = tree.substituted(name, {}, {old.name: new.name for old, new in naming.items()})
+    return cast(Name, restated), (rows.renamed(naming), cols.renamed(naming))
 
 
 def members_for(scope: Scope, symbol: Symbol, indices: Iterable[str]) -> tuple[Member, ...] | None:
-    """The members among the indices, each in the place of its own range; None unless they fill the symbol's."""
-    waiting, found = list(scope.members(indices)), []
-    for place in symbol.members:
-        member = next((own for own in waiting if own.last == place.last), None)
+    """Put the members among the indices in the order of the symbol's, by range. Return None unless they match."""
+    unplaced = list(scope.members(indices))
+    placed = []
+    for declared in symbol.members:
+        member = next((candidate for candidate in unplaced if candidate.last == declared.last), None)
         if member is None:
             return None
-        waiting.remove(member)
-        found.append(member)
-    return None if waiting else tuple(found)
+        unplaced.remove(member)
+        placed.append(member)
+    return None if unplaced else tuple(placed)
 
 
 def is_column(scope: Scope, table: Symbol, indices: Sequence[str]) -> bool:
-    """Whether a table is given its second index alone, as alpha_il is in alpha_l."""
-    ranges = [scope.space_of(index).family for index in (*table.indices, *indices)]
-    return len(table.indices) == 2 and len(indices) == 1 and ranges[0] != ranges[1] == ranges[2]
+    """Tell whether a table is given its second index alone, as alpha_il is in alpha_l."""
+    if len(table.indices) != 2 or len(indices) != 1:
+        return False
+    rows, cols, given = (scope.space_of(index).family for index in (*table.indices, *indices))
+    return given == cols != rows

@@ -1,51 +1,30 @@
-"""Index notation in matrix form. A free index is a basis vector, and a sum joins the places where it stands."""
+"""Writes index notation in matrix form.
+
+A free index is a basis vector, called its *unit*: the entry `e_i` is that vector's transpose times the stack `e`. This
+file goes from a stack to its entry and back. `index_sums.py` sums over one index.
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from fractions import Fraction
-from functools import partial, reduce
+from dataclasses import dataclass
+from functools import partial
 
-from symsvd._checker.algebra import (
-    Kind,
-    Letter,
-    Poly,
-    Word,
-    identity,
-    is_diagonal,
-    letter,
-    product,
-    scalars,
-    total,
-    transposed,
-    word_poly,
-)
+from symsvd._checker.algebra import Kind, Poly, product, total
 from symsvd._checker.members import members_of, renamed
 from symsvd._checker.names import variant
-from symsvd._checker.spaces import ONE
+from symsvd._checker.spaces import ONE, Member, Shape
 from symsvd._model import polynomials as polys
-from symsvd._model.bounded_expansion import Refusal
 from symsvd._model.functions import function_of
 from symsvd._model.functions.entries import STACK, UNIT, indices_of
 from symsvd._model.functions.inverses import INV
-from symsvd._model.functions.matrices import DIAG
-from symsvd._model.functions.products import DIAGONAL_OF, HADAMARD
+from symsvd._model.index_sums import IndexSum, NoMatrixForm
 from symsvd._model.scope import Scope
-from symsvd._model.symbols import NEW_SPACE, UNKNOWN_ROLES, MapAt, Role, Symbol
+from symsvd._model.symbols import NEW_SPACE, MapAt, Role, Symbol
 from symsvd._syntax.tree import Call, Node, Relation, free_indices, other_index
 
-_ROW, _COL = "(row)", "(col)"
-
-
-def _is_placeholder(x: Letter) -> bool:
-    return x.name in (_ROW, _COL)
-
-
-class NoMatrixForm(Refusal):
-    def __init__(self) -> None:
-        super().__init__(
-            "this sum has no matrix form here: name the part that depends on the indices with let or kernel"
-        )
+_AXES_OF_A_MATRIX = 2
+# What a stack is called if nobody names it.
+_USUAL_STACK_NAME = "S"
 
 
 @dataclass(frozen=True)
@@ -62,39 +41,52 @@ class Lowered:
 
     @property
     def ordered(self) -> tuple[Poly, Poly]:
-        """The sides, with the larger first."""
+        """Return the sides, with the larger first."""
         return (self.right, self.left) if self.relation.is_rising else (self.left, self.right)
 
     @property
     def slack(self) -> Poly:
-        return self.ordered[0] - self.ordered[1]
+        """Return the larger side minus the smaller."""
+        larger, smaller = self.ordered
+        return larger - smaller
 
 
 class Indices:
+    """The operations on free indices in one scope. The scope takes any letters that they make."""
+
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
 
     def unit(self, index: str) -> Poly:
+        """Return the basis vector that stands for a free index."""
         return product(UNIT.at(index, self._scope.space_of(index)))
 
     def entry(self, stack: Poly, indices: tuple[str, ...]) -> Poly:
-        """A stack's entry at two indices, or at one: a number, or the row as a column."""
-        indices = self._scope.axes(indices)
-        if len(indices) == 2:
-            return self.unit(indices[0]).T * stack * self.unit(indices[1])
-        return stack.T * self.unit(indices[0]) if indices else stack
+        """Take a stack's entry at two indices, or at one. A row of a matrix comes as a column."""
+        axes = self._scope.axes(indices)
+        if not axes:
+            return stack
+        if len(axes) == _AXES_OF_A_MATRIX:
+            return self.unit(axes[0]).T * stack * self.unit(axes[1])
+        return stack.T * self.unit(axes[0])
 
     def stacked(self, poly: Poly, indices: tuple[str, ...], exactly: bool) -> Poly | None:
-        """The stack whose entry is `poly`, for each member. With `exactly`, only if that takes no new letters."""
-        indices = self._scope.axes(indices)
-        if not indices:
+        """Find the stack whose entry is `poly`, for each member. With `exactly`, it may take no new letters."""
+        axes = self._scope.axes(indices)
+        if not axes:
             return poly
-        if len(indices) + (poly.rows != ONE) + (poly.cols != ONE) > 2:
+        entry_axes = [space for space in poly.shape if space != ONE]
+        if len(axes) + len(entry_axes) > _AXES_OF_A_MATRIX:
             return None
-        row = self.unit(indices[1]).T * poly if len(indices) == 2 else poly if poly.rows == ONE else poly.T
-        result = self.unit(indices[0]) * row
+        if len(axes) == _AXES_OF_A_MATRIX:
+            row = self.unit(axes[1]).T * poly
+        elif poly.rows == ONE:
+            row = poly
+        else:
+            row = poly.T
+        in_its_place = self.unit(axes[0]) * row
         try:
-            return self.sum_over_all(result, indices, exactly)
+            return self.sum_over_all(in_its_place, axes, exactly)
         except NoMatrixForm:
             return None
 
@@ -106,222 +98,146 @@ class Indices:
         definition: Node | None = None,
         stacks: MapAt | None = None,
     ) -> Poly:
-        """The stack whose entry is `poly`; where there is no formula for it, a letter with that entry."""
+        """Find the stack whose entry is `poly`. Where it has no formula, declare a letter with that entry.
+
+        `definition` is the author's tree for the entry, and `stacks` is the feature map whose stack it is.
+        """
         exact = self.stacked(poly, indices, exactly=True)
         if exact is not None:
             return exact
-        scope, subscripts, indices = self._scope, indices, self._scope.axes(indices)
-        members = scope.members(subscripts) or tuple(sorted(members_of(poly)))
-        if not definition and (naming := scope.naming(members)) != dict(zip(members, members, strict=True)):
-            first = self.named_stack(renamed(poly, naming), (*(own.name for own in naming.values()), *indices), name)
-            return renamed(first, {new: old for old, new in naming.items()})
-        if not members_of(poly) <= set(members):
-            members = tuple(dict.fromkeys([*members, *sorted(members_of(poly))]))
-        slots, names = self._slots(indices), tuple(own.name for own in members)
-        column = self.renamed(poly.T if poly.rows == ONE else poly, dict(zip(indices, slots, strict=True)))
-        rows = scope.space_of(slots[0])
+        scope = self._scope
+        members_in_entry = sorted(members_of(poly))
+        members = scope.members(indices) or tuple(members_in_entry)
+        if not definition:
+            # One letter serves for all the members, so it is declared at the first ones.
+            naming = scope.naming(members)
+            if any(old != new for old, new in naming.items()):
+                first_indices = (*(member.name for member in naming.values()), *scope.axes(indices))
+                at_first_members = self.named_stack(renamed(poly, naming), first_indices, name)
+                return renamed(at_first_members, {new: old for old, new in naming.items()})
+        if not set(members).issuperset(members_in_entry):
+            members = tuple(dict.fromkeys([*members, *members_in_entry]))
+        return self._stack_as_letter(poly, indices, members, name, definition, stacks)
+
+    def _stack_as_letter(
+        self,
+        entry: Poly,
+        indices: tuple[str, ...],
+        members: tuple[Member, ...],
+        name: str,
+        definition: Node | None,
+        stacks: MapAt | None,
+    ) -> Poly:
+        """Make the letter for a stack that is defined entry by entry, and declare it if it is new."""
+        scope = self._scope
+        axes = scope.axes(indices)
+        slots = self._slots(axes)
+        column = self.renamed(entry.T if entry.rows == ONE else entry, dict(zip(axes, slots, strict=True)))
+        # A scalar for each point is kept as a diagonal matrix, so that it commutes with its like.
         is_per_point = column.is_scalar and len(slots) == 1
-        shape = rows, rows if is_per_point else scope.space_of(slots[1]) if slots[1:] else column.rows
-        is_named = STACK.made(scope, (column,), shape, slots) is not None
-        name = name or (variant("S", str(len(scope.symbols))) if NEW_SPACE in shape else scope.unused_name("S"))
-        stack = STACK.make(
-            scope, (column,), (shape, Kind.DIAGONAL if is_per_point else Kind.GENERAL), slots, name, members
-        )
+        rows = scope.space_of(slots[0])
+        if is_per_point:
+            shape = rows, rows
+        elif len(slots) > 1:
+            shape = rows, scope.space_of(slots[1])
+        else:
+            shape = rows, column.rows
+        is_declared = STACK.made(scope, (column,), shape, slots) is not None
+        name = name or self._unused_stack_name(shape)
+        kind = Kind.DIAGONAL if is_per_point else Kind.GENERAL
+        stack = STACK.make(scope, (column,), (shape, kind), slots, name, members)
         value = stack * polys.ones(rows) if is_per_point else stack
-        if not is_named:
-            subscripts = tuple(dict.fromkeys((*subscripts, *names))) if definition else (*names, *slots)
-            symbol = Symbol(name, Role.DEFINED, value, subscripts, polys.as_letter(stack), definition, stacks=stacks)
-            row = definition if stacks and isinstance(definition, Call) else None
-            scope.add(replace(symbol, row=row, is_introduced=NEW_SPACE not in shape))
+        if is_declared:
+            return value
+        member_names = [member.name for member in members]
+        subscripts = tuple(dict.fromkeys((*indices, *member_names))) if definition else (*member_names, *slots)
+        symbol = Symbol(
+            name,
+            Role.DEFINED,
+            value,
+            subscripts,
+            polys.as_letter(stack),
+            definition,
+            stacks=stacks,
+            row=definition if stacks and isinstance(definition, Call) else None,
+            is_introduced=NEW_SPACE not in shape,
+        )
+        scope.add(symbol)
         return value
 
-    def stacked_sides(self, lowered: Lowered) -> tuple[Poly, Poly] | None:
-        """The relation in matrix form, where it has one."""
-        left, right = (self.stacked(side, lowered.indices, exactly=True) for side in (lowered.left, lowered.right))
-        return None if left is None or right is None else (left, right)
-
-    def entry_sides(self, lowered: Lowered) -> tuple[Poly, Poly]:
-        """The relation entry by entry. That is the only way into a stack that has no formula as a whole."""
-        sides, taken = (lowered.left, lowered.right), set(lowered.indices)
-        if not any(STACK.among(side.letters()) for side in sides):
-            return sides
-        for _ in range(2):
-            for index in [i for i in self._scope.indices_on(sides[0].rows) if i not in taken][:1]:
-                taken.add(index)
-                sides = self.unit(index).T * sides[0], self.unit(index).T * sides[1]
-            sides = sides[0].T, sides[1].T
-        return sides
-
-    def _inverse(self, poly: Poly) -> Poly:
-        return INV.of(self._scope, poly)
+    def _unused_stack_name(self, shape: Shape) -> str:
+        """Choose a name for a stack. That of a stack at new points is one that no author can type."""
+        if NEW_SPACE in shape:
+            return variant(_USUAL_STACK_NAME, str(len(self._scope.symbols)))
+        return self._scope.unused_name(_USUAL_STACK_NAME)
 
     def _slots(self, indices: tuple[str, ...]) -> tuple[str, ...]:
-        """The indices in which a stack is defined, whichever it was met with."""
+        """Choose the indices in which a stack is defined. They depend only on the ranges of those it was met with."""
         slots: list[str] = []
         for index in indices:
             declared = self._scope.indices_on(self._scope.space_of(index))
-            slots.append(next(i for i in [*declared, other_index(declared[0])] if i not in slots))
+            candidates = [*declared, other_index(declared[0])]
+            slots.append(next(candidate for candidate in candidates if candidate not in slots))
         return tuple(slots)
 
+    def stacked_sides(self, lowered: Lowered) -> tuple[Poly, Poly] | None:
+        """Write the sides of a relation in matrix form, if both have one."""
+        left = self.stacked(lowered.left, lowered.indices, exactly=True)
+        right = self.stacked(lowered.right, lowered.indices, exactly=True)
+        return None if left is None or right is None else (left, right)
+
+    def entry_sides(self, lowered: Lowered) -> tuple[Poly, Poly]:
+        """Write the sides of a relation entry by entry, if they hold a stack that has no formula as a whole.
+
+        That is the only way into such a stack.
+        """
+        left, right = lowered.left, lowered.right
+        if not (STACK.among(left.letters()) or STACK.among(right.letters())):
+            return left, right
+        taken = set(lowered.indices)
+        for _ in range(_AXES_OF_A_MATRIX):
+            index = next((index for index in self._scope.indices_on(left.rows) if index not in taken), None)
+            if index is not None:
+                taken.add(index)
+                left = self.unit(index).T * left
+                right = self.unit(index).T * right
+            left, right = left.T, right.T
+        return left, right
+
     def renamed(self, poly: Poly, names: dict[str, str]) -> Poly:
+        """Rename free indices, also inside the arguments of functions."""
         values = {}
-        for x in sorted(poly.letters()):
-            if (index := UNIT.index_of(x)) in names:
-                values[x] = product(UNIT.at(names[index], x.rows))
-            elif x.is_sum and indices_of([x]) & names.keys():
-                values[x] = polys.inside_sums(product(x), partial(self.renamed, names=names))
-            elif indices_of([x]) & names.keys():
-                values[x] = function_of(x).of(self._scope, *(self.renamed(a, names) for a in x.arguments))
-        return polys.substitute(poly, values, self._inverse)
+        for letter in sorted(poly.letters()):
+            if indices_of([letter]).isdisjoint(names):
+                continue
+            if index := UNIT.index_of(letter):
+                values[letter] = product(UNIT.at(names[index], letter.rows))
+            elif letter.is_sum:
+                values[letter] = polys.inside_sums(product(letter), partial(self.renamed, names=names))
+            else:
+                arguments = [self.renamed(argument, names) for argument in letter.arguments]
+                values[letter] = function_of(letter).of(self._scope, *arguments)
+        return polys.substitute(poly, values, partial(INV.of, self._scope))
 
     def sum_over_all(self, poly: Poly, indices: tuple[str, ...], exactly: bool = False) -> Poly:
-        """Each term is summed first over the index that it holds least often, which keeps it a matrix product."""
-        groups: dict[tuple[str, ...], list[Poly]] = {}
+        """Sum over several indices, as `sum_over` does over one.
+
+        Each term is summed first over the index that it holds least often, which keeps it a matrix product.
+        """
+        terms_by_order: dict[tuple[str, ...], list[Poly]] = {}
         for term in polys.monomials(poly):
             [monomial] = term.terms
-            counts = {i: polys.degree(monomial, self.unit(i).letters()) for i in indices}
-            groups.setdefault(tuple(sorted(indices, key=counts.__getitem__)), []).append(term)
+            counts = {index: polys.degree(monomial, self.unit(index).letters()) for index in indices}
+            rarest_first = tuple(sorted(indices, key=counts.__getitem__))
+            terms_by_order.setdefault(rarest_first, []).append(term)
         parts = []
-        for order, terms in groups.items():
-            parts.append(total(poly.shape, terms))
+        for order, terms in terms_by_order.items():
+            part = total(poly.shape, terms)
             for index in order:
-                parts[-1] = self.sum_over(parts[-1], index, exactly)
+                part = self.sum_over(part, index, exactly)
+            parts.append(part)
         return total(poly.shape, parts)
 
     def sum_over(self, poly: Poly, index: str, exactly: bool = False) -> Poly:
-        return polys.inside_sums(poly, partial(self._sum_over, index=index, exactly=exactly))
-
-    def _sum_over(self, poly: Poly, index: str, exactly: bool) -> Poly:
-        self._scope.work.spend(4 * len(poly.terms))
-        if not exactly:
-            poly = self._with_stacks_for_vectors(poly, index)
-        # Between two placeholder vectors, every product is a set of closed words.
-        row, col = letter(_ROW, poly.rows), letter(_COL, poly.cols)
-        closed = poly if poly.rows == ONE else product(row.T) * poly
-        closed = closed if poly.cols == ONE else closed * product(col)
-        closed = closed if exactly else self._with_entrywise_products(closed, index)
-        summed = (self._summed(atoms, c, index, exactly) for (atoms, _), c in closed.terms.items())
-        return _opened(total((ONE, ONE), summed), row, col)
-
-    def _with_stacks_for_vectors(self, poly: Poly, index: str) -> Poly:
-        """Vectors such as exp(x_i) become rows of a stack."""
-        values = {}
-        for x in sorted(poly.letters()):
-            if not UNIT.gave(x) and indices_of([x]) == {index} and x.cols == ONE != x.rows:
-                values[x] = self.entry(self.named_stack(product(x), (index,)), (index,))
-        return polys.substitute(poly, values, self._inverse)
-
-    def _with_entrywise_products(self, scalar: Poly, index: str) -> Poly:
-        """diag(A u) B u is (A .* B) u, for the basis vector u at the index."""
-        if not any(DIAG.gave(x) and indices_of([x]) == {index} for x in scalar.letters()):
-            return scalar
-        parts = []
-        for (atoms, _), coefficient in scalar.terms.items():
-            changed = (polys.power(self._entrywise_atom(atom, index), n) for atom, n in atoms if n > 0)
-            parts.append(reduce(Poly.__mul__, changed, scalars(tuple(own for own in atoms if own[1] < 0), coefficient)))
-        return total(scalar.shape, parts)
-
-    def _entrywise_atom(self, atom: Word, index: str) -> Poly:
-        unit = self.unit(index)
-        for word in (atom, transposed(atom)):
-            at = next((n for n in reversed(range(len(word) - 1)) if index in indices_of([word[n]])), None)
-            if at is None or product(word[-1]) != unit or not DIAG.gave(word[at]) or indices_of(word[at:]) != {index}:
-                continue
-            rows = self.stacked(self._with_stacks_for_vectors(word[at].arguments[0], index), (index,), exactly=True)
-            if rows is not None:
-                both = HADAMARD.of(self._scope, rows.T, word_poly(word[at + 1 : -1], unit.rows))
-                return self._with_entrywise_products(product(*word[:at]) * both * unit, index)
-        return polys.atom_power(atom)
-
-    def _summed(self, atoms: tuple[tuple[Word, int], ...], coefficient: Fraction, index: str, exactly: bool) -> Poly:
-        space = self._scope.space_of(index)
-        unit = UNIT.at(index, space)
-        weight, strands, loops, others = identity(space), [], [], []
-        for atom, n in atoms:
-            word = atom if atom[-1] == unit else transposed(atom)
-            is_plain = word[-1] == unit and index not in indices_of(x for x in word if x.base != unit)
-            if index not in indices_of(atom):
-                others.append((atom, n))
-            elif is_plain and is_diagonal(word[1:-1]) and (word[0].is_ones or word[0] == unit.T):
-                entry = word_poly(word[1:-1], space)
-                weight = weight * polys.power(entry if n > 0 else self._inverse(entry), abs(n))
-            elif is_plain and n > 0 and word[0] != unit.T:
-                strands += [word[:-1]] * n
-            elif is_plain and n == 1:
-                loops.append(word)
-            else:
-                weight = weight * self._per_point(scalars(((atom, n),)), index, exactly)
-        unknowns = self._scope.letters(*UNKNOWN_ROLES)
-
-        def is_known(word: Word) -> bool:
-            return not (any(map(_is_placeholder, word)) or polys.degree(((), word), unknowns))
-
-        # With an unknown in it, a loop is an entry of a diagonal, which is linear in what it holds.
-        for loop in (
-            [own for own in loops if polys.reached(unknowns, (x.base for x in own))] if strands or loops[1:] else ()
-        ):
-            if indices_of(loop) == {index} and not any(map(_is_placeholder, loop)):
-                loops.remove(loop)
-                strands.append(next(iter(DIAGONAL_OF.of(self._scope, product(*loop[1:-1])).T.terms))[1])
-
-        if strands[2:] and not exactly:
-            strands = [
-                *self._entrywise([own for own in strands if is_known(own)]),
-                *(s for s in strands if not is_known(s)),
-            ]
-
-        # A product has two ends. Any further factor of the index becomes a diagonal weight, if possible a known one.
-        if len(loops) == 1 and (not strands or (all(map(is_known, strands)) and not exactly)):
-            for strand in strands:
-                weight = weight * DIAG.of(self._scope, product(*strand).T)
-            return scalars(tuple(others), coefficient) * (product(*loops[0][1:-1]) * weight).trace()
-        for loop in loops:
-            weight = weight * self._per_point(product(*loop), index, exactly)
-        strands.sort(key=lambda word: (not _is_placeholder(word[0]), is_known(word), not indices_of(word)))
-        for strand in strands[2:]:
-            if exactly:
-                raise NoMatrixForm
-            weight = weight * DIAG.of(self._scope, product(*strand).T)
-        first, second, *_ = (*(product(*strand) for strand in strands), polys.ones(space).T, polys.ones(space).T)
-        return scalars(tuple(others), coefficient) * first * weight * second.T
-
-    def _entrywise(self, rows: list[Word]) -> list[Word]:
-        """With the rows that one index picks from several matrices as a row of their entrywise product."""
-        found, matrices = list[Word](), dict[Letter, list[Poly]]()
-        for row in rows:
-            if UNIT.gave(row[0]) and row[1:] and not indices_of(row[1:]) and not any(x.cols == ONE for x in row):
-                matrices.setdefault(row[0], []).append(product(*row[1:]))
-            else:
-                found.append(row)
-        for unit, own in matrices.items():
-            match polys.only_monomial(product(unit) * HADAMARD.of(self._scope, *own)):
-                case (1, (), word):
-                    found.append(word)
-                case _:
-                    found += [next(iter((product(unit) * one).terms))[1] for one in own]
-        return sorted(found, key=lambda word: rows.index(word) if word in rows else 0)
-
-    def _per_point(self, scalar: Poly, index: str, exactly: bool) -> Poly:
-        """The diagonal matrix whose entry at the index is the scalar."""
-        letters = scalar.letters()
-        if exactly or indices_of(letters) != {index} or any(map(_is_placeholder, letters)):
-            raise NoMatrixForm
-        return DIAG.of(self._scope, self.named_stack(scalar, (index,)))
-
-
-def _opened(closed: Poly, row: Letter, col: Letter) -> Poly:
-    """The matrix P, given row' P col."""
-    parts = []
-    for (atoms, _), coefficient in closed.terms.items():
-        word: Word = ()
-        rest = []
-        for atom, n in atoms:
-            if row in atom or row.T in atom:
-                word = (atom if atom[0] == row.T else transposed(atom)) + word
-            elif col in atom or col.T in atom:
-                word += atom if atom[-1] == col else transposed(atom)
-            else:
-                rest.append((atom, n))
-        inner = tuple(x for x in word if x.base not in (row, col))
-        parts.append(scalars(tuple(rest), coefficient) * word_poly(inner, row.rows))
-    return total((row.rows, col.rows), parts)
+        """Sum over an index, or raise `NoMatrixForm`. With `exactly`, no stack may be declared for that."""
+        return polys.inside_sums(poly, IndexSum(self._scope, self, index, exactly).of)

@@ -1,9 +1,13 @@
-"""Where one monomial occurs inside another."""
+"""Finds where one monomial, the *pattern*, occurs inside another, the *target*.
+
+An occurrence is described by its context, which is all that surrounds the pattern there. Rewriting with a fact means
+putting the whole fact into the context of one of its monomials.
+"""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
@@ -30,9 +34,10 @@ from symsvd._model import polynomials as polys
 
 
 class Context(NamedTuple):
-    """`atoms * left * … * right`; where `outer` is a word, `atoms * outer * tr(left * … * right)`.
+    """A monomial with a hole: `atoms * left * … * right`.
 
-    What it holds is taken at other members by `renaming`, and the whole is summed `over` some.
+    Where `outer` is a word, the hole is inside a scalar: `atoms * outer * tr(left * … * right)`. What fills the hole is
+    taken at other members by `renaming`, and the whole is summed `over` some members.
     """
 
     atoms: Atoms = ()
@@ -43,54 +48,60 @@ class Context(NamedTuple):
     over: tuple[Member, ...] = ()
 
     def around(self, poly: Poly) -> Terms:
+        """Put the polynomial into the hole, and return the terms."""
         if self.renaming or self.over:
-            poly = renamed(poly, dict(self.renaming))
-            inside = self._replace(renaming=(), over=()).around(poly)
-            # The terms are all that is wanted, so any shape will do for those that have no word.
-            terms = (Poly(*_shape_of(word), [((atoms, word), c)]) for (atoms, word), c in inside.items())
-            return _gathered(summed_over(term, self.over) for term in terms)
-        result: Terms = {}
+            return self._around_with_members(poly)
+        terms: Terms = {}
         for (atoms, word), coefficient in poly.terms.items():
             if self.outer is None:
-                count, more, rest = normal_word(self.left + word + self.right)
+                number, new_atoms, new_word = normal_word(self.left + word + self.right)
             else:
-                (count, more) = normal_trace(self.left + word + self.right, poly.rows)
-                rest = self.outer
-            monomial = merged(merged(self.atoms, atoms), more), rest
-            value = coefficient if count == 1 else coefficient * count
-            result[monomial] = result[monomial] + value if monomial in result else value
-        return result
+                number, new_atoms = normal_trace(self.left + word + self.right, poly.rows)
+                new_word = self.outer
+            monomial = merged(merged(self.atoms, atoms), new_atoms), new_word
+            value = coefficient if number == 1 else coefficient * number
+            terms[monomial] = terms[monomial] + value if monomial in terms else value
+        return terms
+
+    def _around_with_members(self, poly: Poly) -> Terms:
+        without_members = self._replace(renaming=(), over=())
+        summands = without_members.around(renamed(poly, dict(self.renaming)))
+        terms: Terms = {}
+        for monomial, coefficient in summands.items():
+            summed = summed_over(_as_poly(monomial, coefficient), self.over)
+            add_into(terms, dict(summed.terms), Fraction(1))
+        return terms
 
     def term(self, fact: Fact, flipped: bool, scale: Poly, rows: Space) -> Term:
-        """The certificate's term for `scale` times the fact in this context, in an equation with `rows`."""
-        shape = [space.renamed(dict(self.renaming)) for space in fact.poly.shape]
-        inner_rows, inner_cols = shape[::-1] if flipped else shape
-        left = word_poly(self.left, inner_rows)
-        right = word_poly(self.right, inner_cols)
+        """Make the certificate's term for `scale` times the fact in this context, in an equation with these rows.
+
+        If `flipped`, the fact is transposed first.
+        """
+        hole_rows, hole_cols = (space.renamed(dict(self.renaming)) for space in fact.poly.shape)
+        if flipped:
+            hole_rows, hole_cols = hole_cols, hole_rows
+        left = word_poly(self.left, hole_rows)
+        right = word_poly(self.right, hole_cols)
         front = scale * scalars(self.atoms)
         if self.outer is None:
             return Term(front * left, fact, flipped, right, None, self.renaming, self.over)
         return Term(left, fact, flipped, right, front * word_poly(self.outer, rows), self.renaming, self.over)
 
 
-def _shape_of(word: Word) -> Shape:
-    return (word[0].rows, word[-1].cols) if word else (ONE, ONE)
-
-
-def _gathered(parts: Iterable[Poly]) -> Terms:
-    terms: Terms = {}
-    for part in parts:
-        add_into(terms, dict(part.terms), Fraction(1))
-    return terms
+def _as_poly(monomial: Monomial, coefficient: Fraction = Fraction(1)) -> Poly:
+    """Make a polynomial of which only the terms will be used. So any shape will do for a monomial without a word."""
+    _, word = monomial
+    shape = (word[0].rows, word[-1].cols) if word else (ONE, ONE)
+    return Poly(*shape, [(monomial, coefficient)])
 
 
 def contexts(
     pattern: Monomial, target: Monomial, free: Collection[Word] = (), members: Collection[Member] = ()
 ) -> Iterator[Context]:
-    """Each way to get the target from the pattern. A pattern with no word is a scalar.
+    """Yield each context that turns the pattern into the target. A pattern with no word is a scalar.
 
     The atoms in `free` are coefficients: they may be divided by, and are not looked into. The pattern is a term of
-    something that holds for all `members`.
+    something that holds for all `members`, so it may be taken at other ones.
     """
     if members or has_sum(target) or has_sum(pattern):
         return _contexts_in_sums(pattern, target, free, sorted(members))
@@ -98,146 +109,188 @@ def contexts(
 
 
 def summand(monomial: Monomial, taken: Collection[Member] = ()) -> tuple[tuple[Member, ...], Monomial]:
-    """The members that the monomial is a sum over, and what is summed."""
+    """Return the members that the monomial is a sum over, and what is summed. The members avoid the names `taken`."""
     if not has_sum(monomial):
         return (), monomial
-    return _summand(monomial, frozenset(taken))
+    return _opened_sum(monomial, frozenset(taken))
 
 
 @lru_cache(maxsize=1 << 14)
-def _summand(monomial: Monomial, taken: frozenset[Member]) -> tuple[tuple[Member, ...], Monomial]:
-    [(over, body)] = opened(Poly(*_shape_of(monomial[1]), [(monomial, Fraction(1))]), taken)
+def _opened_sum(monomial: Monomial, taken: frozenset[Member]) -> tuple[tuple[Member, ...], Monomial]:
+    [(over, body)] = opened(_as_poly(monomial), taken)
     return over, next(iter(body.terms))
 
 
-# A letter, or the name of a family of letters.
+# What monomials are filed under, so that a search finds them by their letters: a letter, or the name of a family.
 SearchKey = Letter | str
 
 
-def search_key(x: Letter) -> SearchKey:
-    """The same for all members of a family."""
-    return x.name if x.free else x.base
+def search_key(letter: Letter) -> SearchKey:
+    """Return the letter's key, which is the same for its transpose and for all the members of its family."""
+    return letter.name if letter.free else letter.base
 
 
 def search_keys(monomial: Monomial) -> list[SearchKey]:
-    return list(dict.fromkeys(map(search_key, letters_in(summand(monomial)[1]))))
+    """List the keys of the monomial's letters, also of those inside its sums over members."""
+    _, body = summand(monomial)
+    return list(dict.fromkeys(map(search_key, letters_in(body))))
 
 
 def _contexts_in_sums(
     pattern: Monomial, target: Monomial, free: Collection[Word], members: list[Member]
 ) -> Iterator[Context]:
-    """The pattern's own sums take members of the target's, which then stand nowhere else."""
-    over, body = summand(target)
-    present = sorted(free_members(letters_in(body)))
-    own, inner = summand(pattern, {*present, *members})
-    families = set(map(generic_atom, free))
-    # A member that the target lacks is left as it is.
-    choices = ([other for other in present if other.last == member.last] or [member] for member in members)
-    for images in itertools.product(*choices):
-        for taken in itertools.permutations([member for member in over if member not in images], len(own)):
-            if any(a.last != b.last for a, b in zip(own, taken, strict=True)):
+    """Yield the contexts where members are involved.
+
+    Each of `members` becomes a member that the target has. Each sum of the pattern takes the place of one of the
+    target's, whose member must then stand nowhere in the context.
+    """
+    target_over, target_body = summand(target)
+    present = sorted(free_members(letters_in(target_body)))
+    pattern_over, pattern_body = summand(pattern, {*present, *members})
+    generic_coefficients = set(map(generic_atom, free))
+    for images in itertools.product(*(_possible_images(member, present) for member in members)):
+        available = [member for member in target_over if member not in images]
+        for matched in itertools.permutations(available, len(pattern_over)):
+            if any(old.last != new.last for old, new in zip(pattern_over, matched, strict=True)):
                 continue
-            renaming = dict(zip((*members, *own), (*images, *taken), strict=True))
-            [instance] = renamed(Poly(*_shape_of(inner[1]), [(inner, Fraction(1))]), renaming).terms
-            coefficients = {atom for atom, _ in (*instance[0], *body[0]) if generic_atom(atom) in families}
-            for context in _plain_contexts(instance, body, coefficients):
-                rest = letters_in((context.atoms, (*context.left, *context.right, *(context.outer or ()))))
-                if free_members(rest).isdisjoint(taken):
-                    pairs = tuple((a, b) for a, b in zip(members, images, strict=True) if a != b)
-                    yield context._replace(renaming=pairs, over=tuple(m for m in over if m not in taken))
+            renaming = dict(zip((*members, *pattern_over), (*images, *matched), strict=True))
+            [instance] = renamed(_as_poly(pattern_body), renaming).terms
+            atoms = (*instance[0], *target_body[0])
+            coefficients = {atom for atom, _ in atoms if generic_atom(atom) in generic_coefficients}
+            for context in _plain_contexts(instance, target_body, coefficients):
+                if _members_in(context).isdisjoint(matched):
+                    changes = tuple((old, new) for old, new in zip(members, images, strict=True) if old != new)
+                    still_summed = tuple(member for member in target_over if member not in matched)
+                    yield context._replace(renaming=changes, over=still_summed)
+
+
+def _possible_images(member: Member, present: list[Member]) -> list[Member]:
+    """List the members of the target that this one could become. If the target has none, it is left as it is."""
+    return [candidate for candidate in present if candidate.last == member.last] or [member]
+
+
+def _members_in(context: Context) -> frozenset[Member]:
+    word = (*context.left, *context.right, *(context.outer or ()))
+    return free_members(letters_in((context.atoms, word)))
 
 
 def _plain_contexts(pattern: Monomial, target: Monomial, free: Collection[Word]) -> Iterator[Context]:
-    atoms = merged(target[0], polys.inverted(pattern[0]))
-    if pattern[0]:
+    """Yield the contexts where no members are involved."""
+    pattern_atoms, pattern_word = pattern
+    target_atoms, target_word = target
+    atoms = merged(target_atoms, polys.inverted(pattern_atoms))
+    if pattern_atoms:
+        # The context may divide by a factor of the pattern only if that is a coefficient.
         left_over = dict(atoms)
-        if any(n > 0 > left_over.get(atom, 0) and atom not in free for atom, n in pattern[0]):
+        if any(power > 0 > left_over.get(atom, 0) and atom not in free for atom, power in pattern_atoms):
             return
-    if not pattern[1]:
-        yield Context(atoms, outer=target[1])
+    if not pattern_word:
+        yield Context(atoms, outer=target_word)
         return
-    for left, right in occurrences(pattern[1], target[1]):
+    for left, right in occurrences(pattern_word, target_word):
         yield Context(atoms, left, right)
     for atom, power in atoms:
         if power > 0 and atom not in free:
-            for left, right in _closed_occurrences(pattern[1], atom):
-                yield Context(merged(atoms, [(atom, -1)]), left, right, target[1])
+            for left, right in _occurrences_in_atom(pattern_word, atom):
+                yield Context(merged(atoms, [(atom, -1)]), left, right, target_word)
 
 
 def without_multiples(poly: Poly, zeros: list[Poly]) -> Poly:
-    """The polynomial without the terms that hold one of `zeros`, where that is a single product."""
-    patterns = [monomial for zero in zeros if len(zero.terms) == 1 for own in (zero, zero.T) for monomial in own.terms]
+    """Drop the terms that hold one of `zeros` or its transpose. Only a zero that is a single product counts."""
+    patterns: list[Monomial] = []
+    for zero in zeros:
+        if len(zero.terms) == 1:
+            patterns += [*zero.terms, *zero.T.terms]
 
-    def holds_one(monomial: Monomial) -> bool:
-        return any(any(contexts(own, monomial, (), free_members(letters_in(own)))) for own in patterns)
+    def holds_a_zero(monomial: Monomial) -> bool:
+        return any(any(contexts(pattern, monomial, (), free_members(letters_in(pattern)))) for pattern in patterns)
 
-    return polys.part(poly, lambda monomial: not holds_one(monomial))
+    return polys.part(poly, lambda monomial: not holds_a_zero(monomial))
 
 
 def joints(space: Space, target: Monomial, shape: Shape, free: Collection[Word]) -> Iterator[Context]:
-    """Each place where an identity matrix on `space` can be put in."""
+    """Yield each place in the target, which has this shape, where an identity matrix on `space` can be put in."""
     atoms, word = target
-    for at, own in enumerate([*(x.rows for x in word), shape[1]]):
-        if own == space:
-            yield Context(atoms, word[:at], word[at:])
+    _, cols = shape
+    inner_spaces = [*(letter.rows for letter in word), cols]
+    for position, inner_space in enumerate(inner_spaces):
+        if inner_space == space:
+            yield Context(atoms, word[:position], word[position:])
     for atom, power in atoms:
-        for at, x in enumerate(atom):
-            if x.rows == space and power > 0 and atom not in free:
-                yield Context(merged(atoms, [(atom, -1)]), atom[:at], atom[at:], word)
+        for position, letter in enumerate(atom):
+            if letter.rows == space and power > 0 and atom not in free:
+                yield Context(merged(atoms, [(atom, -1)]), atom[:position], atom[position:], word)
 
 
 @lru_cache(maxsize=1 << 17)
-def _closed_occurrences(pattern: Word, atom: Word) -> tuple[tuple[Word, Word], ...]:
+def _occurrences_in_atom(pattern: Word, atom: Word) -> tuple[tuple[Word, Word], ...]:
+    """Find the occurrences in an atom, which equals its transpose and, as a trace, each of its rotations."""
     words = [atom, transposed(atom)]
-    if atom[0].rows != ONE or any(x.rows == ONE for x in pattern[1:]):
-        turned = (w[at:] + w[:at] for w in words for at in range(len(w)))
-        return tuple(dict.fromkeys(((), right + left) for w in turned for left, right in occurrences(pattern, w)))
-    return tuple(dict.fromkeys(found for w in words for found in occurrences(pattern, w)))
+    can_wrap_around = atom[0].rows != ONE or any(letter.rows == ONE for letter in pattern[1:])
+    if not can_wrap_around:
+        return tuple(dict.fromkeys(sides for word in words for sides in occurrences(pattern, word)))
+    rotations = (word[start:] + word[:start] for word in words for start in range(len(word)))
+    surroundings = (right + left for rotation in rotations for left, right in occurrences(pattern, rotation))
+    return tuple(((), rest) for rest in dict.fromkeys(surroundings))
 
 
 @lru_cache(maxsize=1 << 18)
 def occurrences(pattern: Word, word: Word) -> tuple[tuple[Word, Word], ...]:
-    """What stands left and right of each occurrence. Diagonals at the pattern's ends commute into place."""
+    """Return what stands left and right of each occurrence. Diagonals at the pattern's ends commute into place."""
     if len(pattern) > len(word) or pattern[0] not in word:
         return ()
-    solid = [at for at, x in enumerate(pattern) if not x.is_diagonal]
-    found = []
-    if not solid:
-        for at in (at for at in range(len(word)) if not at or not word[at - 1].is_diagonal):
-            if (right := _without_leading(pattern, word[at:])) is not None:
-                found.append((word[:at], right))
-        return tuple(found)
-    head = pattern[: solid[0]]
-    middle = pattern[solid[0] : solid[-1] + 1]
-    tail = pattern[solid[-1] + 1 :]
-    for at in range(len(word) - len(middle) + 1):
-        if word[at : at + len(middle)] == middle:
-            left = _without_leading(head, word[:at][::-1])
-            right = _without_leading(tail, word[at + len(middle) :])
-            if left is not None and right is not None:
-                found.append((left[::-1], right))
-    return tuple(found)
+    not_diagonal = [position for position, letter in enumerate(pattern) if not letter.is_diagonal]
+    if not not_diagonal:
+        return _occurrences_of_diagonals(pattern, word)
+    leading_diagonals = pattern[: not_diagonal[0]]
+    middle = pattern[not_diagonal[0] : not_diagonal[-1] + 1]
+    trailing_diagonals = pattern[not_diagonal[-1] + 1 :]
+    sides = []
+    for start in range(len(word) - len(middle) + 1):
+        end = start + len(middle)
+        if word[start:end] == middle:
+            left_reversed = _without_leading(leading_diagonals, word[:start][::-1])
+            right = _without_leading(trailing_diagonals, word[end:])
+            if left_reversed is not None and right is not None:
+                sides.append((left_reversed[::-1], right))
+    return tuple(sides)
+
+
+def _occurrences_of_diagonals(diagonals: Word, word: Word) -> tuple[tuple[Word, Word], ...]:
+    """Find the runs of diagonal letters in the word that hold all of `diagonals`."""
+    sides = []
+    for start in range(len(word)):
+        if start > 0 and word[start - 1].is_diagonal:
+            continue
+        right = _without_leading(diagonals, word[start:])
+        if right is not None:
+            sides.append((word[:start], right))
+    return tuple(sides)
 
 
 def _without_leading(diagonals: Word, word: Word) -> Word | None:
+    """Take `diagonals` out of the run of diagonal letters that starts the word. Return None if one is missing."""
     if not diagonals:
         return word
-    end = next((at for at, x in enumerate(word) if not x.is_diagonal), len(word))
+    end = next((position for position, letter in enumerate(word) if not letter.is_diagonal), len(word))
     run = list(word[:end])
-    for x in diagonals:
-        if x not in run:
+    for diagonal in diagonals:
+        if diagonal not in run:
             return None
-        run.remove(x)
+        run.remove(diagonal)
     return (*run, *word[end:])
 
 
 def core(monomial: Monomial, free: Collection[Word]) -> Monomial:
-    """The monomial without its coefficients."""
+    """Return the monomial without its coefficients, which are the atoms in `free`."""
     atoms, word = monomial
-    return (tuple(item for item in atoms if item[0] not in free), word) if atoms else monomial
+    if not atoms:
+        return monomial
+    return tuple((atom, power) for atom, power in atoms if atom not in free), word
 
 
 def add_into(terms: Terms, more: Terms, scale: Fraction) -> None:
+    """Add `scale` times `more` to the terms in place, and drop those that cancel."""
     for monomial, coefficient in more.items():
         value = terms.get(monomial, 0) + scale * coefficient
         if value:

@@ -1,4 +1,4 @@
-"""Which declared names a written word stands for."""
+"""Finds the declared names that a written word stands for, and says why if there are none."""
 
 from __future__ import annotations
 
@@ -17,109 +17,145 @@ from symsvd._syntax.tree import giving_way
 
 IDENTITY = "I"
 _OTHER_SPELLINGS = {"Tr": "tr", "trace": "tr", "Trace": "tr", "normalise": "normalize"}
-# These mean something that is not understood, and so are never read as a product of letters.
+# These words mean something that is not understood, and so are never read as a product of letters.
 _NO_PRODUCTS = {
     *("det", "log", "ln", "abs", "max", "min", "vec", "rank", "sign", "sgn", "mean", "var", "cov", "tan", "dot"),
     *("and", "or", "if", "not", "sum", "prod", "grad", "inf", "sup", "eig", "std", "mod", "len"),
     *("asin", "acos", "atan", "atanh", "sinh", "cosh", "sinc", "sec", "csc", "cot", "erf", "expm", "adj", "conj"),
     *alphabet.GREEK.values(),
 }
+# A word with more characters than this is not tried as a product.
 _LONGEST_PRODUCT = 60
+# Two readings of a word are enough to show that it is ambiguous.
+_MOST_READINGS = 2
+_UNDERSCORE_BEFORE_NUMBER = re.compile(r"_(?=[0-9]+$)")
 
 
 class Names:
+    """The names that one statement can use: those of a scope, and the `local` ones that only it knows."""
+
     def __init__(self, scope: Scope, local: Collection[str] = ()) -> None:
-        """`local` has the names that only one statement knows."""
-        self._scope, self.local = scope, local
+        self._scope = scope
+        self.local = local
 
     def spelled(self, letters: Letters) -> str:
-        """The name in ASCII, with its marks before its subscripts. A label that is an index is one more subscript."""
+        """Spell a word in ASCII, with its marks before its subscripts. A label that is an index is a subscript."""
         stem, *subscripts = letters.written.split("_")
         indices = [label for label in letters.labels if label in self._scope.indices]
-        labels = [alphabet.STAR if own == "*" else alphabet.LABEL + own for own in letters.labels if own not in indices]
-        return "_".join([stem, *letters.accents, *labels, *subscripts, *indices])
+        marks = [_spelled_label(label) for label in letters.labels if label not in indices]
+        return "_".join([stem, *letters.accents, *marks, *subscripts, *indices])
 
     def declared(self, name: str) -> str:
-        """`nu1` is typeset with a subscript, so `nu_1` pasted from a paper means the same."""
+        """Return the name under which the scope or the built-in functions know this one.
+
+        `nu1` is typeset with a subscript, so `nu_1` pasted from a paper means the same.
+        """
         if self._scope.what_is(name) or name in self.local:
             return name
-        joined = re.sub(r"_(?=[0-9]+$)", "", name)
+        joined = _UNDERSCORE_BEFORE_NUMBER.sub("", name)
         if self._scope.what_is(joined):
             return joined
-        return giving_way(name) if giving_way(name) in BUILTINS else _OTHER_SPELLINGS.get(name, name)
+        if giving_way(name) in BUILTINS:
+            return giving_way(name)
+        return _OTHER_SPELLINGS.get(name, name)
 
     def is_function(self, name: str) -> bool:
         return name in BUILTINS or name in self._scope.functions
 
     def member_of_function(self, written: str) -> UserFunction | None:
-        """The family of functions that the word is a member of, as phi_v is."""
+        """Return the family of functions that the word is a member of, as phi_v is."""
         name, indices = self._scope.split(written)
         function = self._scope.functions.get(name)
         return function if function and function.indices and indices else None
 
     def is_known(self, letters: Letters) -> bool:
-        scope, written = self._scope, self.spelled(letters)
+        """Tell whether the whole word is one name, with or without indices."""
+        written = self.spelled(letters)
         whole = self.declared(written)
-        if (
-            whole in self.local
-            or scope.size_named(whole)
-            or self.is_function(whole)
-            or self.member_of_function(written)
-        ):
+        if whole in self.local or self._scope.size_named(whole):
             return True
+        if self.is_function(whole) or self.member_of_function(written) or self._is_identity(written):
+            return True
+        stem, _ = self._scope.split(written)
+        return self.declared(stem) in self._scope.symbols
+
+    def _is_identity(self, written: str) -> bool:
+        """Tell whether the word is `I`, alone or with a size as its subscript."""
         stem, _, size = written.partition("_")
-        is_identity = stem == IDENTITY and (not size or size.isdigit() or bool(scope.size_named(size)))
-        return is_identity or self.declared(scope.split(written)[0]) in scope.symbols
+        return stem == IDENTITY and (not size or size.isdigit() or bool(self._scope.size_named(size)))
 
     def pieces(self, letters: Letters) -> list[Letters]:
-        """The names in a product that is written without spaces. A word that is a name is never taken apart."""
-        if self.is_known(letters) or self._scope.split(letters.written)[0] in _NO_PRODUCTS:
+        """Split a product that is written without spaces into its names. A word that is a name stays whole."""
+        if self.is_known(letters):
             return [letters]
-        if len(letters.written) > _LONGEST_PRODUCT:
+        stem, _ = self._scope.split(letters.written)
+        if stem in _NO_PRODUCTS or len(letters.written) > _LONGEST_PRODUCT:
             return [letters]
-        readings: dict[int, list[list[Letters]]] = {0: [[]]}
-        for end in (*sorted(letters.cuts), len(letters.written)):
-            ways = [
-                [*before, piece]
-                for start, own in readings.items()
-                if own and self.is_known(piece := _piece(letters, start, end))
-                for before in own
-            ]
-            readings[end] = ways[:2]
-        found = readings[len(letters.written)]
-        if found[1:]:
-            first, second = (" ".join(map(self.spelled, reading)) for reading in found)
+        readings = self._readings(letters)
+        if len(readings) > 1:
+            first, second = (" ".join(map(self.spelled, reading)) for reading in readings)
             raise ProblemError(f"{letters.written} could be {first} or {second}: add spaces", letters.span)
-        return found[0] if found else [letters]
+        return readings[0] if readings else [letters]
+
+    def _readings(self, letters: Letters) -> list[list[Letters]]:
+        """List the first ways to cut the word into known names."""
+        # The readings of each prefix of the word, by its length.
+        by_length: dict[int, list[list[Letters]]] = {0: [[]]}
+        for end in (*sorted(letters.cuts), len(letters.written)):
+            readings = []
+            for start, prefix_readings in by_length.items():
+                if not prefix_readings:
+                    continue
+                piece = _piece(letters, start, end)
+                if self.is_known(piece):
+                    readings += [[*prefix, piece] for prefix in prefix_readings]
+            by_length[end] = readings[:_MOST_READINGS]
+        return by_length[len(letters.written)]
 
     def undeclared(self, written: str, span: Span) -> ProblemError:
-        return Undeclared(self._why_unknown(written), span).of(self._scope.split(written)[0])
+        """Make the error for a word that names nothing."""
+        name, _ = self._scope.split(written)
+        return Undeclared(self._why_unknown(written), span).of(name)
 
     def _why_unknown(self, written: str) -> str:
         scope = self._scope
-        name, indices = scope.split(written)
         if written in scope.indices:
             return f"the index {written} has no value of its own: it stands in a subscript, as in e_{written}"
         if written == "sum":
             return "a sum names its index, as in sum_i"
-        known = [
-            *scope.symbols,
-            *scope.functions,
-            *(size.written for size in scope.sizes if not size.members),
-            *self.local,
-            *BUILTINS,
-        ]
+        name, indices = scope.split(written)
         stem, _, subscript = name.rpartition("_")
-        if stem in scope.symbols and subscript.startswith((alphabet.LABEL, alphabet.STAR, *alphabet.ACCENTS.values())):
-            return f"{written} is not declared (with its mark, it is another name than {stem})"
         if stem in scope.symbols:
-            fix = f"a component is {stem}[{subscript}]" if subscript.isdigit() else f"{subscript} is not an index"
-            return f"{written} is not declared ({fix})"
-        hint = did_you_mean(name, [k for k in known if k == typed(k)])
-        return f"{written} is not declared" + (hint.replace("?", f"_{''.join(indices)}?") if indices else hint)
+            return f"{written} is not declared ({_advice_on_subscript(stem, subscript)})"
+        hint = did_you_mean(name, self._names_to_suggest())
+        if indices:
+            hint = hint.replace("?", f"_{''.join(indices)}?")
+        return f"{written} is not declared{hint}"
+
+    def _names_to_suggest(self) -> list[str]:
+        """List the known names that an author can type."""
+        scope = self._scope
+        sizes = [size.written for size in scope.sizes if not size.members]
+        names = [*scope.symbols, *scope.functions, *sizes, *self.local, *BUILTINS]
+        return [name for name in names if name == typed(name)]
+
+
+def _spelled_label(label: str) -> str:
+    """Spell what `^*` or `^{(1)}` holds as a part of a name."""
+    return alphabet.STAR if label == "*" else alphabet.LABEL + label
+
+
+def _advice_on_subscript(stem: str, subscript: str) -> str:
+    """Say why a declared name means nothing with this subscript."""
+    if subscript.startswith((alphabet.LABEL, alphabet.STAR, *alphabet.ACCENTS.values())):
+        return f"with its mark, it is another name than {stem}"
+    if subscript.isdigit():
+        return f"a component is {stem}[{subscript}]"
+    return f"{subscript} is not an index"
 
 
 def _piece(letters: Letters, start: int, end: int) -> Letters:
+    """Cut a piece out of a word. The first piece takes the word's accents, and the last takes its labels."""
     return Letters(
         letters.written[start:end],
         accents=letters.accents if start == 0 else (),

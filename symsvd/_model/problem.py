@@ -1,4 +1,4 @@
-"""A problem file, read and checked. Nothing here changes once it is made."""
+"""The `Problem` and its parts: all that a problem file says, checked and lowered. Nothing here changes once made."""
 
 from __future__ import annotations
 
@@ -14,8 +14,7 @@ from symsvd._checker.members import summed_over
 from symsvd._errors import Source, Span
 from symsvd._model import polynomials as polys
 from symsvd._model.functions.entries import STACK, UNIT
-from symsvd._model.functions.matrices import DIAG
-from symsvd._model.functions.products import HADAMARD
+from symsvd._model.functions.products import DIAG, HADAMARD
 from symsvd._model.indices import Lowered
 from symsvd._model.scope import Assumed, Scope
 from symsvd._model.symbols import Role, Symbol
@@ -28,17 +27,21 @@ Prose = tuple[str | Node, ...]
 
 
 class Aim(StrEnum):
+    """What is asked of the objective."""
+
     MINIMIZE = auto()
     MAXIMIZE = auto()
     STATIONARY = auto()
 
     @property
     def sign(self) -> int:
-        """Times this, the objective is minimised."""
+        """Return the factor with which the objective is minimised."""
         return -1 if self is Aim.MAXIMIZE else 1
 
 
 class Stance(StrEnum):
+    """What a claim asks: that it is true, that it is false, or when it is true."""
+
     PROVE = auto()
     REFUTE = auto()
     WHEN = auto()
@@ -46,6 +49,8 @@ class Stance(StrEnum):
 
 @dataclass(frozen=True)
 class Objective:
+    """The function that the problem optimises. `poly` is the value of `expression`."""
+
     aim: Aim
     name: str
     # What the derivation starts from, with new variables in place of any losses: the slack form.
@@ -72,20 +77,24 @@ class Replacement(NamedTuple):
     is_loss: bool = True
 
 
-def inner_product(x: Letter, value: Poly) -> Poly:
-    """Of a letter and a value of its shape, over all the members of its family."""
-    return summed_over((product(x.T) * value).trace(), x.members)
+def inner_product(letter: Letter, value: Poly) -> Poly:
+    """Take the inner product of a letter and a value of its shape, summed over all the members of its family."""
+    return summed_over((product(letter.T) * value).trace(), letter.members)
 
 
 @dataclass(frozen=True)
 class Constraint:
-    """Stacked over its indices, and so in the shape of its multiplier. The Lagrangian takes `left - right`."""
+    """An equation or an inequality that the variables must satisfy.
+
+    Its sides are stacked over its indices, and so have the shape of its multiplier. The Lagrangian takes the *gap*,
+    `left - right`.
+    """
 
     multiplier: Letter
     relation: Relation
     left: Poly
     right: Poly
-    # The author's trees for the two, before any scaling.
+    # The author's trees for `left` and `right`, before any scaling.
     sides: tuple[Node, Node]
     # Of an inequality, the larger side and the smaller.
     ordered: tuple[Poly, Poly] | None = None
@@ -102,17 +111,19 @@ class Constraint:
 
     @property
     def written_gap(self) -> Node:
-        return tree.plus([*tree.signed_terms(self.sides[0]), *tree.signed_terms(self.sides[1], -1)])
+        """Write the gap in the author's terms."""
+        left, right = self.sides
+        return tree.plus([*tree.signed_terms(left), *tree.signed_terms(right, -1)])
 
     @property
     def pairing(self) -> Poly:
-        """<multiplier, left - right>"""
+        """Return the inner product of the multiplier and the gap, which is one term of the Lagrangian."""
         return inner_product(self.multiplier, self.gap)
 
 
 @dataclass(frozen=True)
 class StatedLagrangian:
-    """The author's own. It is `scale` times the objective, less the constraints' pairings."""
+    """The Lagrangian that the author wrote. It is `scale` times the objective, less the constraints' pairings."""
 
     name: str
     expression: Node
@@ -121,7 +132,7 @@ class StatedLagrangian:
 
 @dataclass(frozen=True)
 class DeclaredEigenvalue:
-    """`name = value`, where the value is a multiple of `parameter` to the power 1 or -1."""
+    """The statement `eigenvalue name = value`. The value is a multiple of `parameter` to the power 1 or -1."""
 
     name: str
     parameter: Letter
@@ -132,12 +143,13 @@ class DeclaredEigenvalue:
 
 @dataclass(frozen=True)
 class Model:
-    """An output: `poly` is its value at the new point."""
+    """An output at a new point, such as `f(x) = w' phi(x) + b`. `poly` is its value there."""
 
     name: str
     parameters: tuple[str, ...]
     body: Node
     poly: Poly
+    # What is assumed where it is evaluated.
     assumed: Assumed
     # Which member it is, in a family of models.
     indices: tuple[str, ...] = ()
@@ -157,30 +169,32 @@ class Claim:
 
     @property
     def premises(self) -> tuple[Relation, ...]:
+        """Return all that the claim itself supposes."""
         return *(self.given or ()), *self.assuming
 
 
 @dataclass(frozen=True)
 class Question:
-    """A claim, lowered in a scope of its own."""
+    """A claim that has been lowered, with the child scope in which that was done."""
 
     claim: Claim
     scope: Scope
     goal: Lowered
     # The equations among what is given.
     hypotheses: tuple[Lowered, ...]
-    # What its own inverses and roots assume.
+    # What the claim assumes by writing inverses and roots.
     presumed: tuple[Relation, ...]
 
 
 def equations_among(relations: Iterable[Lowered]) -> Iterator[Lowered]:
-    """The equations among them, and that each semidefinite matrix is symmetric."""
-    for own in relations:
-        written = own.relation
+    """Yield the relations that are equations, and for each semidefinite matrix that it is symmetric."""
+    for lowered in relations:
+        written = lowered.relation
         if written.operator is Sense.EQUAL:
-            yield own
-        elif written.operator in tree.DEFINITENESS and own.left != own.left.T:
-            yield Lowered(Relation(tree.Transpose(written.left), written.left, span=written.span), own.left.T, own.left)
+            yield lowered
+        elif written.operator in tree.DEFINITENESS and lowered.left != lowered.left.T:
+            symmetry = Relation(tree.Transpose(written.left), written.left, span=written.span)
+            yield Lowered(symmetry, lowered.left.T, lowered.left)
 
 
 @dataclass(frozen=True)
@@ -202,6 +216,8 @@ class Clustering:
 
 @dataclass(frozen=True)
 class Problem:
+    """An optimisation problem with its declarations, models and claims. One with no objective has only claims."""
+
     source: Source
     scope: Scope
     title: Prose = ()
@@ -223,7 +239,7 @@ class Problem:
 
     @property
     def hypotheses(self) -> list[Lowered]:
-        """The assumptions that are equations."""
+        """List the assumptions that are equations."""
         return list(equations_among(self.stated))
 
     @property
@@ -232,40 +248,51 @@ class Problem:
 
     @property
     def parts(self) -> list[Poly]:
-        """The objective, and what each constraint compares with 0."""
-        return [*([self.objective.poly] if self.objective else []), *(own.gap for own in self.constraints)]
+        """List the objective, and the gap of each constraint."""
+        gaps = [constraint.gap for constraint in self.constraints]
+        return [self.objective.poly, *gaps] if self.objective else gaps
 
     @cached_property
     def is_quadratic(self) -> bool:
-        variables = set(self.scope.letters(Role.VARIABLE))
-        is_polynomial = not polys.reached(variables, polys.beyond_polynomials(*self.parts))
-        return is_polynomial and all(polys.highest_degree(own, variables) <= 2 for own in self.parts)
+        return self._are_polynomials(self.parts, most_degree=2)
 
     @property
     def has_affine_constraints(self) -> bool:
+        return self._are_polynomials([constraint.gap for constraint in self.constraints], most_degree=1)
+
+    def _are_polynomials(self, values: list[Poly], most_degree: int) -> bool:
+        """Tell whether the values are polynomials in the variables, with none inside a function or a divisor."""
         variables = set(self.scope.letters(Role.VARIABLE))
-        gaps = [constraint.gap for constraint in self.constraints]
-        is_polynomial = not polys.reached(variables, polys.beyond_polynomials(*gaps))
-        return is_polynomial and all(polys.highest_degree(gap, variables) <= 1 for gap in gaps)
+        if polys.reached(variables, polys.beyond_polynomials(*values)):
+            return False
+        return all(polys.highest_degree(value, variables) <= most_degree for value in values)
 
     @property
     def obstacle(self) -> str:
-        """Why no dual is looked for; nothing if one is."""
+        """Say why no dual is looked for. The text is empty if one is."""
         if not self.is_quadratic:
-            return "the problem is beyond quadratic in its variables" + self._unless_for_its_sums
-        symmetric = [x for x in self.scope.letters(Role.VARIABLE) if x.kind is Kind.SYMMETRIC]
-        return f"the variable {symmetric[0].name} is symmetric" if symmetric else ""
+            alternative = ", or multiplies them entry by entry" if self._has_only_entrywise_functions else ""
+            return f"the problem is beyond quadratic in its variables{alternative}"
+        for variable in self.scope.letters(Role.VARIABLE):
+            if variable.kind is Kind.SYMMETRIC:
+                return f"the variable {variable.name} is symmetric"
+        return ""
 
     @property
-    def _unless_for_its_sums(self) -> str:
-        """Where no function is to blame, it may only be that a product of matrices cannot write the problem."""
-        hiding = [x for x in closure(polys.applied_in(*self.parts)) if x.definition and not UNIT.gave(x)]
-        is_doubtful = hiding and all(x.is_sum or STACK.gave(x) or DIAG.gave(x) or HADAMARD.gave(x) for x in hiding)
-        return ", or multiplies them entry by entry" if is_doubtful else ""
+    def _has_only_entrywise_functions(self) -> bool:
+        """Tell whether the problem has functions, and they are all of the kinds that index notation brings.
+
+        It may then be quadratic after all, in a way that no product of matrices can write.
+        """
+        letters = closure(polys.applied_in(*self.parts))
+        applied = [letter for letter in letters if letter.definition and not UNIT.gave(letter)]
+        return bool(applied) and all(
+            letter.is_sum or STACK.gave(letter) or DIAG.gave(letter) or HADAMARD.gave(letter) for letter in applied
+        )
 
     @property
     def dual_aim(self) -> Aim:
-        """Give the opposite of the objective's aim. It is the derived dual's only if the Lagrangian is convex."""
+        """Return the opposite of the objective's aim. It is the derived dual's only if the Lagrangian is convex."""
         return Aim.MINIMIZE if self.objective and self.objective.aim is Aim.MAXIMIZE else Aim.MAXIMIZE
 
     @property
@@ -274,15 +301,19 @@ class Problem:
 
     @cached_property
     def assumptions(self) -> tuple[Relation, ...]:
-        """Bounds, `assume` lines, and what writing an inverse or a root assumes."""
+        """List the bounds, the `assume` lines, and what writing an inverse or a root assumes."""
         bounds = [symbol.bound for symbol in self.scope.symbols.values() if symbol.bound]
-        return tuple(dict.fromkeys([*bounds, *(own.relation for own in self.stated), *self.scope.assumed.listed]))
+        stated = [lowered.relation for lowered in self.stated]
+        return tuple(dict.fromkeys([*bounds, *stated, *self.scope.assumed.listed]))
 
     @cached_property
     def norm_multipliers(self) -> tuple[Letter, ...]:
-        """Those of the constraints that are not linear, where all are equations."""
+        """List the multipliers of the constraints that are not linear, if all the constraints are equations."""
         if self.inequalities:
             return ()
         variables = set(self.scope.letters(Role.VARIABLE))
-        nonlinear = (c for c in self.constraints if polys.highest_degree(c.gap, variables) > 1)
-        return tuple(constraint.multiplier for constraint in nonlinear)
+        return tuple(
+            constraint.multiplier
+            for constraint in self.constraints
+            if polys.highest_degree(constraint.gap, variables) > 1
+        )

@@ -1,4 +1,8 @@
-"""From what the grammar read to expression trees, with every name looked up."""
+"""Turns what the grammar read into expression trees, with every name looked up.
+
+The grammar gives a product as a flat list of operands, since only the names show what is a call, or where `YKY'` comes
+apart. Sizes, sums and brackets are left to the `resolve_*.py` files beside this one.
+"""
 
 from __future__ import annotations
 
@@ -6,27 +10,27 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from functools import reduce
 from itertools import pairwise
 
 from symsvd import _limits
 from symsvd._checker.names import typed
-from symsvd._checker.spaces import ONE, Shape, Space, direct_sum
-from symsvd._errors import PastLimit, ProblemError, Span, Undeclared
-from symsvd._model.families import too_many_axes
+from symsvd._checker.spaces import ONE, Shape, Space
+from symsvd._errors import PastLimit, ProblemError, Span
+from symsvd._model import resolve_notation as notation
 from symsvd._model.functions import BUILTINS
-from symsvd._model.functions.inverses import INV, PINV
-from symsvd._model.functions.kronecker import KRON
-from symsvd._model.functions.matrices import COL, EYE, ONES, ROW, ZEROS, Constant, Line
-from symsvd._model.functions.piecewise import ABS, MAX, ONE_NORM
+from symsvd._model.functions.base import Arity
+from symsvd._model.functions.inverses import PINV
+from symsvd._model.functions.matrices import COL, EYE, ROW, Constant, Line
+from symsvd._model.functions.piecewise import ONE_NORM
 from symsvd._model.functions.products import HADAMARD
-from symsvd._model.functions.roots import LENGTH, SQRT
+from symsvd._model.functions.roots import LENGTH
 from symsvd._model.inference import settled
 from symsvd._model.names import IDENTITY, Names
+from symsvd._model.resolve_sizes import SizeResolver
+from symsvd._model.resolve_sums import indices_below, sum_of, sums_over_pairs
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import UNKNOWN_ROLES, Role
 from symsvd._syntax import tree
-from symsvd._syntax.grammar.sizes import bounded_size, less
 from symsvd._syntax.printer import text
 from symsvd._syntax.raw import (
     Atom,
@@ -46,193 +50,202 @@ from symsvd._syntax.raw import (
     Statement,
     SumSign,
 )
-from symsvd._syntax.tree import Call, Doubt, Name, Node, Relation, Sense, Unsettled, free_indices
+from symsvd._syntax.tree import Call, Doubt, Name, Node, Relation, Unsettled, free_indices
 
 _CALL_BRACKETS = (Enclosure.ROUND, Enclosure.SQUARE, Enclosure.BRACES, Enclosure.KRONECKER)
 _TRANSPOSES = (Mark.PRIME, Mark.LETTER_T)
+# A number such as 2e+1 or 3e2, whose `e` or `e2` could also be a name. Nobody writes a factor 1, so 1e-3 is a number.
+_SCIENTIFIC = re.compile(r"(?!1[eE])[0-9.]+(?P<name>[eE][0-9]*).*")
 
 
 class Resolver:
-    """Resolves the parts of one statement. `local` gives the names that only it knows their meanings."""
+    """The resolver for the parts of one statement. `local` has the meanings of the names that only it knows."""
 
     def __init__(self, scope: Scope, statement: Statement, local: Mapping[str, Node] | None = None) -> None:
-        self._scope, self._statement, self._local = scope, statement, local or {}
+        self._scope = scope
+        self._statement = statement
+        self._local = local or {}
         self.names = Names(scope, self._local)
+        self._sizes = SizeResolver(scope, self.names)
         self._depth = 0
 
     def relations(self, raw: Compared) -> list[Relation]:
-        """A chain `a = b = c` gives one relation for each link."""
-        sides = [self.unsettled(side) for side in raw.sides] + [tree.ZERO] * (len(raw.sides) == 1)
+        """Resolve a relation. A chain `a = b = c` gives one for each link."""
+        sides = [self.unsettled(side) for side in raw.sides]
+        if len(sides) == 1:
+            # A property, such as `A is invertible`, has 0 as its right side.
+            sides.append(tree.ZERO)
         # In an inequality, a scalar can stand beside a vector.
-        are_alike = not set(raw.operators) <= set(tree.ENTRYWISE)
-        links = zip(pairwise(settled(self._scope, sides, are_alike=are_alike)), raw.operators, strict=True)
-        relations = [Relation(*pair, operator, span=raw.span) for pair, operator in links]
+        is_inequality = all(operator in tree.ENTRYWISE for operator in raw.operators)
+        sides = settled(self._scope, sides, are_alike=not is_inequality)
+        links = zip(pairwise(sides), raw.operators, strict=True)
+        relations = [Relation(left, right, operator, span=raw.span) for (left, right), operator in links]
         for relation in relations:
             refuse_partial_sums(relation, free_indices(relation))
         return relations
 
     def expression(self, raw: Expression) -> Node:
+        """Resolve an expression, and settle all that depends on shapes."""
         return settled(self._scope, [self.unsettled(raw)])[0]
 
     def unsettled(self, raw: Expression) -> Node:
-        """The tree, with all that depends on shapes left open."""
-        terms = tuple((sign, self._product(self._apart(operands))) for sign, operands in raw.terms)
-        return terms[0][1] if not terms[1:] and terms[0][0] > 0 else tree.Add(terms, span=raw.span)
+        """Resolve an expression, and leave open all that depends on shapes."""
+        terms = tuple((sign, self._product(self._split_words(operands))) for sign, operands in raw.terms)
+        first_sign, first_term = terms[0]
+        return first_term if len(terms) == 1 and first_sign > 0 else tree.Add(terms, span=raw.span)
 
     def shape(self, sizes: Sequence[Extent], carried: Collection[str] = ()) -> Shape:
-        rows, cols, *_ = *(self.size(own, carried) for own in sizes), ONE, ONE
+        """Resolve the sizes of a scalar, a vector or a matrix that has the indices `carried`."""
+        spaces = [self.size(size, carried) for size in sizes]
+        rows, cols = (*spaces, ONE, ONE)[:2]
         return rows, cols
 
     def size(self, raw: Extent, carried: Collection[str] = ()) -> Space:
-        """A size such as `d_v` is one for each member, if it is the size of something that has that index."""
-        symbols = {own.written: self._size_symbol(own, carried) for own in raw.symbols}
-        return self._noted(raw.space.substituted(symbols))
+        """Resolve a size. `d_v` is one for each member, if it is the size of something that carries that index."""
+        return self._sizes.of_extent(raw, carried)
 
-    def _noted(self, space: Space) -> Space:
-        """Where k - 1 is a size, k is at least 2."""
-        for symbol in space.factors:
-            if symbol.less:
-                self._scope.sizes[symbol.whole] = max(self._scope.sizes[symbol.whole], symbol.less + 1)
-        return space
-
-    def _size_symbol(self, symbol: Letters, carried: Collection[str]) -> Space:
-        scope, written = self._scope, self.names.spelled(symbol)
-        # `m1` is typeset as `m_1`, which is then the same size.
-        if known := scope.size_named(self.names.declared(written)):
-            return known
-        if use := scope.what_is(written):
-            raise ProblemError(f"{written} cannot be a size: it is {use.replace('declared', 'a value')}", symbol.span)
-        stem, indices = scope.split(written)
-        if not set(indices) & set(carried):
-            space = Space.named(written)
-        elif indices[1:] or not scope.members(indices):
-            raise too_many_axes(scope, indices[:1], f"the size {written} can depend on one family only", symbol.span)
-        else:
-            space = Space.named(stem, scope.members(indices)[0])
-        scope.sizes.setdefault(space.family, 1)
-        return space
-
-    def _deeper(self, levels: int, span: Span) -> None:
+    def _go_deeper(self, levels: int, span: Span) -> None:
+        """Count levels of the tree against the limit on nesting. One pair of brackets can bring two."""
         self._depth += levels
         if self._depth > 2 * _limits.NESTING:
             raise PastLimit(f"the expression passes the limit on nesting, {_limits.NESTING} deep", span)
 
-    def _apart(self, operands: Sequence[Operand]) -> list[Operand]:
-        """The operands, with each name of a run such as `YKY'` as one of its own."""
-        result = []
+    # Products
+
+    def _split_words(self, operands: Sequence[Operand]) -> list[Operand]:
+        """Make one operand of each name in a run such as `YKY'`. The first keeps the joint, and the last the marks."""
+        separate = []
         for operand in operands:
             pieces = self.names.pieces(operand.atom) if isinstance(operand.atom, Letters) else [operand.atom]
-            if pieces[1:] and operand.joint is Joint.OVER:
+            if len(pieces) > 1 and operand.joint is Joint.OVER:
                 raise ProblemError("it is not clear how much of this divides: add brackets", operand.span)
-            own = [replace(operand, atom=pieces[0]), *(Operand(piece, span=operand.span) for piece in pieces[1:])]
-            result += [*(replace(one, postfixes=()) for one in own[:-1]), replace(own[-1], postfixes=operand.postfixes)]
-        return result
+            separate.append(replace(operand, atom=pieces[0], postfixes=()))
+            separate += [Operand(piece, span=operand.span) for piece in pieces[1:]]
+            separate[-1] = replace(separate[-1], postfixes=operand.postfixes)
+        return separate
 
     def _product(self, operands: list[Operand]) -> Node:
-        """Factors and divisions, left to right. A sum takes all that follows it."""
-        depth, start, at = self._depth, operands[0].span, 0
-        self._deeper(1, start)
+        """Resolve factors and divisions, from left to right. A sum takes all that follows it."""
+        outer_depth = self._depth
+        span = operands[0].span
+        self._go_deeper(1, span)
         factors: list[Node] = []
-        joints: list[Joint] = []
-        while at < len(operands):
-            operand = operands[at]
-            if at:
-                self._check_neighbours(operands[at - 1], operand)
-                joints.append(operand.joint)
-            factor, after = self._factor(operands, at)
+        joints: set[Joint] = set()
+        start = 0
+        while start < len(operands):
+            operand = operands[start]
+            if start > 0:
+                _refuse_adjacent_numbers(operands[start - 1], operand)
+                joints.add(operand.joint)
+            factor, end = self._factor(operands, start)
             if operand.is_negated:
                 factor = tree.Add(((-1, factor),), span=factor.span)
-            whole = start._replace(end=operands[after - 1].span.end)
+            span = span._replace(end=operands[end - 1].span.end)
             if operand.joint is Joint.OVER:
-                self._deeper(1, factor.span)
-                factors = [tree.Quotient(_joined(factors, whole), factor, span=whole)]
+                self._go_deeper(1, factor.span)
+                factors = [tree.Quotient(_product_of(factors, span), factor, span=span)]
+            elif start > 0 and (doubt := self._doubt_about_joint(operand, _operand_at(operands, end))):
+                factors.append(Unsettled(doubt, (factor,), span=factor.span))
             else:
-                factors.append(self._with_joint(factor, operand, operands[after:]) if at else factor)
-            at = after
-        self._depth = depth
+                factors.append(factor)
+            start = end
+        self._depth = outer_depth
         if Joint.ENTRYWISE not in joints:
-            return _joined(factors, whole)
-        if set(joints) != {Joint.ENTRYWISE}:
-            raise ProblemError("an entrywise product needs brackets where it meets another product", whole)
-        return Call(HADAMARD.name, tuple(factors), span=whole)
+            return _product_of(factors, span)
+        if len(joints) > 1:
+            raise ProblemError("an entrywise product needs brackets where it meets another product", span)
+        return Call(HADAMARD.name, tuple(factors), span=span)
 
-    def _check_neighbours(self, before: Operand, operand: Operand) -> None:
-        is_side_by_side = operand.joint is Joint.SIDE_BY_SIDE
-        if is_side_by_side and all(isinstance(own.atom, Digits) and not own.postfixes for own in (before, operand)):
-            raise ProblemError("two numbers stand side by side: write * between them, or join them", operand.span)
+    def _doubt_about_joint(self, operand: Operand, following: Operand | None) -> Doubt | None:
+        """Say what only shapes can settle about how an operand is joined to the factors before it."""
+        match operand.joint:
+            case Joint.DOT:
+                return Doubt.DOTTED
+            case Joint.STAR if self._statement.is_numpy:
+                return Doubt.STARRED
+            case Joint.CROSS:
+                return Doubt.CROSSED
+            case Joint.SIDE_BY_SIDE if _is_digit_one(operand.atom) and not operand.postfixes:
+                is_numerator = following is not None and following.joint is Joint.OVER
+                return None if is_numerator else Doubt.BARE_ONE
+        return None
 
-    def _with_joint(self, factor: Node, operand: Operand, rest: list[Operand]) -> Node:
-        doubt, is_numerator = None, bool(rest) and rest[0].joint is Joint.OVER
-        if operand.joint is Joint.DOT:
-            doubt = Doubt.DOTTED
-        elif operand.joint is Joint.STAR and self._statement.is_numpy:
-            doubt = Doubt.STARRED
-        elif operand.joint is Joint.CROSS:
-            doubt = Doubt.CROSSED
-        elif (
-            operand.joint is Joint.SIDE_BY_SIDE
-            and _is_bare_one(operand.atom)
-            and not (operand.postfixes or is_numerator)
-        ):
-            doubt = Doubt.BARE_ONE
-        return Unsettled(doubt, (factor,), span=factor.span) if doubt else factor
-
-    def _factor(self, operands: list[Operand], at: int) -> tuple[Node, int]:
-        """The factor that starts at `at`, and where the next one starts."""
-        first, following = operands[at], next(iter(operands[at + 1 :]), None)
-        span, postfixes = first.atom.span, first.postfixes
+    def _factor(self, operands: list[Operand], start: int) -> tuple[Node, int]:
+        """Resolve the factor that starts at this position. Return it, and the position of the next one."""
+        first = operands[start]
+        following = _operand_at(operands, start + 1)
+        span = first.atom.span
         if sign := self._sum_sign(first):
             if following is None or following.joint is Joint.OVER:
                 raise ProblemError("a sum needs something to sum, as in sum_i e_i^2", span)
-            return self._sum(sign, operands[at + 1 :]), len(operands)
-        name = self.names.declared(self.names.spelled(first.atom)) if isinstance(first.atom, Letters) else ""
-        bracket, indices = _brackets_of_call(following), tuple[str, ...]()
-        if (family := self.names.member_of_function(name)) and self._is_call(family.name, bracket):
+            return self._sum(sign, operands[start + 1 :]), len(operands)
+        bracket = _brackets_of_call(following)
+        applied = self._applied_name(first, bracket)
+        if applied and following:
+            return self._with_postfixes(applied, first.postfixes + following.postfixes, applied.span), start + 2
+        node = self._lone_operand(first, following, is_alone=len(operands) == 1)
+        return self._with_postfixes(node, first.postfixes, span), start + 1
+
+    def _applied_name(self, head: Operand, bracket: Enclosed | None) -> Node | None:
+        """Resolve a name together with the brackets after it: a call, or `J(w, b)`. Return None for a product."""
+        if not isinstance(head.atom, Letters):
+            return None
+        span = head.atom.span
+        name = self.names.declared(self.names.spelled(head.atom))
+        indices: tuple[str, ...] = ()
+        family = self.names.member_of_function(name)
+        if family and self._is_call(family.name, bracket):
             name, indices = self._scope.split(name)
         if self._is_call(name, bracket):
-            is_transposed = [own.mark for own in postfixes] == [Mark.LETTER_T]
-            if bracket is None or (postfixes and not is_transposed):
+            # Only the T of `phi^T(x)` may stand between a function and its argument.
+            marks = [postfix.mark for postfix in head.postfixes]
+            if bracket is None or marks not in ([], [Mark.LETTER_T]):
                 raise ProblemError(f"{typed(name)} is a function: its argument follows in brackets", span)
-            span, at = span._replace(end=bracket.span.end), at + 1
-            node, postfixes = self._call(name, indices, bracket, span), postfixes + operands[at].postfixes
-        elif bracket and not postfixes and self._is_with_its_variables(name, span, bracket):
-            node, at = Name(name, span=span), at + 1
-            postfixes = operands[at].postfixes
-        elif _is_bare_one(first.atom) and (_is_transposed(first) or _is_ones_row(first, following)):
-            node = Unsettled(Doubt.ONES, span=span)
-        elif isinstance(first.atom, Digits) and _is_transposed(first) and first.atom.written != "0":
-            raise ProblemError("a number has no transpose: for vectors of ones, write 1 1' or ones(N)", first.span)
-        else:
-            self._check_braces(first, is_alone=len(operands) == 1)
-            node = self._atom(first.atom)
-        self._deeper(len(postfixes), span)
-        for postfix in postfixes:
-            node = self._postfix(node, postfix, span._replace(end=max(span.end, postfix.span.end)))
-        self._depth -= len(postfixes)
-        return node, at + 1
+            return self._call(name, indices, bracket, span._replace(end=bracket.span.end))
+        if bracket and not head.postfixes and self._is_objective_at_its_variables(name, span, bracket):
+            return Name(name, span=span)
+        return None
 
-    def _is_with_its_variables(self, name: str, span: Span, bracket: Enclosed) -> bool:
-        """`J(w, b)` is J. At any other point it has no meaning here, and must not pass for a product."""
-        symbols = self._scope.symbols
-        if name not in symbols or symbols[name].role is not Role.OBJECTIVE or bracket.enclosure is not Enclosure.ROUND:
+    def _is_objective_at_its_variables(self, name: str, span: Span, bracket: Enclosed) -> bool:
+        """Tell whether this is `J(w, b)`, which means J. At any other point, J must not pass for a factor."""
+        symbol = self._scope.symbols.get(name)
+        if symbol is None or symbol.role is not Role.OBJECTIVE or bracket.enclosure is not Enclosure.ROUND:
             return False
-        atoms = [item.only_atom for item in bracket.items]
-        listed = [self._scope.split(self.names.spelled(atom))[0] if isinstance(atom, Letters) else "" for atom in atoms]
-        if all(own in symbols and symbols[own].role in UNKNOWN_ROLES for own in listed):
+        if all(map(self._is_an_unknown, bracket.items)):
             return True
-        if span.source.text[span.end : bracket.span.start] in ("", r"\left"):
+        between = span.source.text[span.end : bracket.span.start]
+        if between in ("", r"\left"):
             cause = f"{name} cannot be taken at another point: say where with given, or write * for a product"
             raise ProblemError(cause, bracket.span)
         return False
 
+    def _is_an_unknown(self, raw: Expression) -> bool:
+        word = raw.only_atom
+        if not isinstance(word, Letters):
+            return False
+        name, _ = self._scope.split(self.names.spelled(word))
+        return name in self._scope.names_with_role(*UNKNOWN_ROLES)
+
+    def _lone_operand(self, operand: Operand, following: Operand | None, is_alone: bool) -> Node:
+        """Resolve an operand that is a whole factor, without its postfixes."""
+        atom = operand.atom
+        if _is_digit_one(atom) and (_is_transposed(operand) or _is_before_row_of_ones(operand, following)):
+            return Unsettled(Doubt.ONES, span=atom.span)
+        if isinstance(atom, Digits) and _is_transposed(operand) and atom.written != "0":
+            raise ProblemError("a number has no transpose: for vectors of ones, write 1 1' or ones(N)", operand.span)
+        self._check_braces(operand, is_alone)
+        return self._atom(atom)
+
     def _check_braces(self, operand: Operand, is_alone: bool) -> None:
-        """LaTeX does not print braces, so its reader sees no brackets there."""
+        """Refuse braces that act as brackets in LaTeX. It does not print them, so its reader sees none."""
         atom = operand.atom
         if not (self._statement.is_latex and isinstance(atom, Enclosed) and atom.enclosure is Enclosure.BRACES):
             return
         terms = atom.items[0].terms
-        is_product = bool(terms[0][1][1:]) and not self._is_one_call(terms[0][1])
-        if (terms[1:] and (operand.postfixes or not is_alone)) or (is_product and operand.postfixes):
+        _, first_factors = terms[0]
+        is_sum = len(terms) > 1
+        is_product = len(first_factors) > 1 and not self._is_one_call(first_factors)
+        if (is_sum and not is_alone) or ((is_sum or is_product) and operand.postfixes):
             raise ProblemError("LaTeX does not show these braces: write round brackets, or none", atom.span)
 
     def _is_one_call(self, operands: Sequence[Operand]) -> bool:
@@ -240,7 +253,7 @@ class Resolver:
         return len(operands) == 2 and isinstance(head, Letters) and self.names.is_function(self.names.spelled(head))
 
     def _sum_sign(self, operand: Operand) -> SumSign | None:
-        """The Greek letter with an index is a sum too, unless it is declared as a name."""
+        """Return the operand's sum sign. The Greek letter with an index is one too, unless it is declared as a name."""
         atom = operand.atom
         if isinstance(atom, Letters) and not operand.postfixes:
             name, indices = self._scope.split(self.names.spelled(atom))
@@ -248,52 +261,13 @@ class Resolver:
                 return SumSign("_".join(indices), None, span=atom.span)
         return atom if isinstance(atom, SumSign) else None
 
-    def _is_call(self, name: str, bracket: Enclosed | None) -> bool:
-        function = self._scope.functions.get(name)
-        if function and function.role is Role.KERNEL:
-            return bracket is not None and bracket.enclosure is Enclosure.ROUND and len(bracket.items) == 2
-        return self.names.is_function(name) and name not in self._local
-
     def _sum(self, sign: SumSign, operands: list[Operand]) -> Node:
-        scope, indices = self._scope, self._indices(sign.subscript, sign.span)
+        indices = indices_below(self._scope, sign.subscript, sign.span)
         body = self._product(operands)
-        self._deeper(len(indices), sign.span)
-        span = sign.span._replace(end=body.span.end)
-        for index in indices:
-            check_range(scope, index, sign.last, sign.span)
-        if sign.restriction:
-            return self._restricted(indices, sign.restriction, body, span)
-        for pairs in (own for own in tree.walk(body) if isinstance(own, tree.RestrictedSum) and own.bound[1:]):
-            # `sum_v sum_{u < v}` takes each pair once, as `sum_{u < v}` alone does.
-            if pairs is body and indices[-1] in pairs.bound:
-                indices = indices[:-1]
-            elif twice := set(indices) & set(pairs.bound):
-                raise ProblemError(f"a sum over ordered pairs runs over both: leave out sum_{twice.pop()}", span)
-        # An index whose range depends on a member goes inside that member's sum.
-        outermost_first = sorted(indices, key=lambda own: bool(scope.space_of(own).members))
-        for index in reversed(outermost_first):
-            body = tree.Sum(index, body, span=span)
-            if missing := [own for own in scope.space_of(index).members if own.name not in free_indices(body)]:
-                raise ProblemError(f"the range of {index} depends on {missing[0].name}, and this sum does not", span)
-        return body
+        self._go_deeper(len(indices), sign.span)
+        return sum_of(self._scope, sign, indices, body)
 
-    def _indices(self, subscript: str, span: Span) -> tuple[str, ...]:
-        rest, indices = self._scope.split("sum_" + subscript)
-        if rest != "sum":
-            raise Undeclared(f"{subscript} is not a declared index (write index {subscript} in 1..N)", span).of(
-                subscript
-            )
-        return indices
-
-    def _restricted(self, indices: tuple[str, ...], restriction: tuple[Sense, str], body: Node, span: Span) -> Node:
-        operator, others = restriction[0], self._indices(restriction[1], span)
-        index, other, *more = (*indices, *others)
-        if more or index == other or self._scope.space_of(index) != self._scope.space_of(other):
-            raise ProblemError("a restriction is between two indices on one range, as in sum_{k != i}", span)
-        if operator is Sense.UNEQUAL:
-            return tree.RestrictedSum(index, body, other, operator, span=span)
-        first, second = (index, other) if operator is Sense.LESS else (other, index)
-        return tree.RestrictedSum(first, body, second, Sense.LESS, span=span)
+    # Atoms, and the marks after them
 
     def _atom(self, raw: Atom) -> Node:
         span = raw.span
@@ -301,216 +275,155 @@ class Resolver:
             case Letters():
                 return self._name(self.names.spelled(raw), span)
             case Digits(written):
-                scientific = re.fullmatch(r"(?!1[eE])([0-9.]+)([eE][0-9]*).*", written)
-                if scientific and scientific[2] in self._scope.symbols:
-                    cause = f"{written} could be a number, or a multiple of {scientific[2]}"
+                scientific = _SCIENTIFIC.fullmatch(written)
+                if scientific and scientific["name"] in self._scope.symbols:
+                    cause = f"{written} could be a number, or a multiple of {scientific['name']}"
                     raise ProblemError(f"{cause}: write it in digits, or add spaces", span)
-                return tree.Number(read_number(written, span), span=span)
+                return notation.number(written, span)
             case Filled(is_ones, sizes):
-                return self._filled(is_ones, [tree.Size(self.size(own)) for own in sizes], span)
+                return notation.filled(is_ones, [tree.Size(self.size(size)) for size in sizes], span)
             case Cells(rows):
-                return _grid([list(map(self.unsettled, row)) for row in rows], span)
+                return notation.matrix([list(map(self.unsettled, row)) for row in rows], span)
         assert isinstance(raw, Enclosed)
         return self._enclosed(raw)
 
-    @staticmethod
-    def _filled(is_ones: bool, sizes: list[tree.Size], span: Span) -> Node:
-        if not is_ones:
-            return Call(ZEROS.name, tuple(sizes), span=span)
-        if not sizes:
-            return Unsettled(Doubt.ONES, span=span)
-        column, *row = (Call(ONES.name, (size,), span=span) for size in sizes)
-        return tree.Product((column, tree.Transpose(row[0], span=span)), span=span) if row else column
-
-    def _enclosed(self, raw: Enclosed) -> Node:
-        span, rows = raw.span, [item.only_atom for item in raw.items]
-        lists = [row for row in rows if isinstance(row, Enclosed) and row.enclosure is Enclosure.SQUARE]
-        if raw.enclosure is Enclosure.SQUARE and any(row.items[1:] for row in lists):
-            if len(lists) < len(rows):
-                raise ProblemError("either every row of a matrix has brackets, or none: [[A, B], [C, D]]", span)
-            return _grid([list(map(self.unsettled, row.items)) for row in lists], span)
-        items = tuple(map(self.unsettled, raw.items))
-        match raw.enclosure:
-            case Enclosure.KRONECKER:
-                return Call(KRON.name, items, span=span)
-            case Enclosure.FRACTION:
-                return tree.Quotient(items[0], items[1], span=span)
-            case Enclosure.RADICAL:
-                return Call(SQRT.name, items, span=span)
-            case Enclosure.BARS:
-                return Call(LENGTH.name, items, span=span)
-            case Enclosure.BARS_OF_TWO:
-                return Call(LENGTH.name, (*items, tree.Number(Fraction(2))), span=span)
-            case Enclosure.BARS_OF_ONE:
-                return Call(ONE_NORM.name, (*items, tree.Number(Fraction(1))), span=span)
-            case Enclosure.SINGLE_BARS:
-                return Unsettled(Doubt.BARS, (Call(ABS.name, items, span=span),), span=span)
-            case Enclosure.POSITIVE_PART:
-                return Call(MAX.name, (tree.ZERO, *items), span=span)
-            case Enclosure.ANGLES if len(items) != 2:
-                raise ProblemError("an inner product has two sides, with a comma between them", span)
-            case Enclosure.ANGLES:
-                return Unsettled(Doubt.INNER_PRODUCT, items, span=span)
-            case Enclosure.ROUND | Enclosure.BRACES if items[1:]:
-                raise ProblemError("a list of components takes square brackets: [a, b]", span)
-        return tree.Vector(items, span=span) if items[1:] else items[0]
-
-    def _postfix(self, base: Node, raw: Postfix, span: Span) -> Node:
-        if raw.mark in _TRANSPOSES:
-            return tree.Transpose(base, span=span)
-        if raw.mark is Mark.DAGGER:
-            return Call(PINV.name, (base,), span=span)
-        if raw.mark in (Mark.ROW, Mark.COLUMN) and raw.argument:
-            line = Call((ROW if raw.mark is Mark.ROW else COL).name, (base, self._position(raw.argument)), span=span)
-            return tree.Transpose(line, span=span) if raw.mark is Mark.ROW else line
-        if raw.mark is Mark.POSITION:
-            component = tree.Component(base, *raw.position, span=span)
-            return Unsettled(Doubt.ENTRY, (component,), span=span) if raw.position[1:] else component
-        is_power = isinstance(base, tree.Power) or (isinstance(base, Unsettled) and base.doubt is Doubt.NUMPY_POWER)
-        if is_power and base.span.start == span.start:
-            raise ProblemError("a power of a power needs brackets", raw.span)
-        assert raw.argument
-        exponent = _constant(self.unsettled(raw.argument))
-        if exponent is None or exponent.denominator > 2:
-            raise ProblemError("an exponent is a whole number or a half", raw.span)
-        if abs(exponent) > _limits.EXPONENT:
-            raise PastLimit(f"the exponent passes the limit of {_limits.EXPONENT}", raw.span)
-        power = Call(INV.name, (base,), span=span) if exponent == -1 else tree.Power(base, exponent, span=span)
-        return Unsettled(Doubt.NUMPY_POWER, (power,), span=span) if raw.mark is Mark.STARS else power
-
-    def _call(self, name: str, indices: tuple[str, ...], bracket: Enclosed, span: Span) -> Node:
-        raws, own = bracket.items, self._scope.functions[name].indices if name in self._scope.functions else ()
-        if list(map(self._scope.space_of, indices)) != list(map(self._scope.space_of, own)):
-            raise ProblemError(f"{name} is a family, so each use names a member, as {text(Name(name, own))} does", span)
-        if bracket.enclosure is Enclosure.KRONECKER:
-            return Call(name, (self._enclosed(bracket),), indices, span=span)
-        least, most = BUILTINS[name].arity if name in BUILTINS else (len(self._scope.functions[name].parameters),) * 2
-        if not least <= len(raws) <= most:
-            wanted = f"{least}" if least == most else f"at least {least}" if most > 2 else f"{least} or {most}"
-            raise ProblemError(f"{typed(name)} takes {wanted} argument{'s' * (most > 1)}, not {len(raws)}", span)
-        if isinstance(BUILTINS.get(name), Constant):
-            return Call(name, tuple(tree.Size(self._size_expression(raw)) for raw in raws), span=span)
-        if isinstance(BUILTINS.get(name), Line):
-            return Call(name, (self.unsettled(raws[0]), self._position(raws[1])), span=span)
-        arguments = tuple(map(self.unsettled, raws))
-        is_one_norm = name == LENGTH.name and arguments[1:] == (tree.Number(Fraction(1)),)
-        return Call(ONE_NORM.name if is_one_norm else name, arguments, indices, span=span)
-
-    def _size_expression(self, raw: Expression) -> Space:
-        def factor(sign: int, operand: Operand) -> Space:
-            atom = operand.atom
-            if sign < 0 or operand.postfixes or operand.is_negated or operand.joint is Joint.OVER:
-                raise ProblemError("a size is expected here, such as N", raw.span)
-            if isinstance(atom, Letters):
-                return self._space(self.names.spelled(atom), atom.span)
-            if not isinstance(atom, Digits):
-                raise ProblemError("a size is expected here, such as N", raw.span)
-            return self._space(atom.written, atom.span)
-
-        match raw.terms:
-            case [(1, [whole]), (-1, [Operand(Digits(amount), ())])] if amount.isdigit():
-                return self._noted(less(factor(1, whole), amount, raw.span))
-
-        def times(first: Space, second: Space) -> Space:
-            return bounded_size(first.times(second), raw.span)
-
-        products = (reduce(times, (factor(sign, own) for own in operands)) for sign, operands in raw.terms)
-        return bounded_size(direct_sum(*products), raw.span)
-
-    def _space(self, written: str, span: Span) -> Space:
-        if written[0].isalpha():
-            name = self.names.declared(written)
-            return self.size(Extent(Space.named(name), (Letters(name, span=span),), span=span))
-        if not written.isdigit() or not int(written):
-            raise ProblemError("a size is a symbol or a whole number from 1 up", span)
-        return bounded_size(Space.of_number(int(written)), span)
-
-    def _position(self, raw: Expression) -> Node:
-        atom = raw.only_atom
-        if isinstance(atom, Digits) and atom.written.isdigit():
-            return tree.Number(Fraction(atom.written), span=raw.span)
-        if not (isinstance(atom, Letters) and self.names.spelled(atom) in self._scope.indices):
-            raise ProblemError("a declared index or a whole number is expected here", raw.span)
-        return tree.Index(atom.written, span=raw.span)
-
     def _name(self, written: str, span: Span) -> Node:
-        scope, whole = self._scope, self.names.declared(written)
+        scope = self._scope
+        whole = self.names.declared(written)
         if whole in self._local:
             return replace(self._local[whole], span=span)
         if space := scope.size_named(whole):
             return tree.Size(space, span=span)
-        name, indices = scope.split(written)
-        if self.names.declared(name) in scope.symbols:
-            return Name(self.names.declared(name), indices, span=span)
-        stem, _, size = written.partition("_")
+        stem, indices = scope.split(written)
+        name = self.names.declared(stem)
+        if name in scope.symbols:
+            return Name(name, indices, span=span)
         if written == IDENTITY and not scope.what_is(written):
             return Unsettled(Doubt.IDENTITY, span=span)
-        if stem == IDENTITY and (scope.size_named(size) or size.isdigit()):
-            return Call(EYE.name, (tree.Size(self._space(size, span)),), span=span)
+        head, _, subscript = written.partition("_")
+        if head == IDENTITY and (scope.size_named(subscript) or subscript.isdigit()):
+            return Call(EYE.name, (tree.Size(self._sizes.of_word(subscript, span)),), span=span)
         raise self.names.undeclared(written, span)
 
+    def _enclosed(self, raw: Enclosed) -> Node:
+        atoms = [part.only_atom for part in raw.items]
+        rows = [atom for atom in atoms if isinstance(atom, Enclosed) and atom.enclosure is Enclosure.SQUARE]
+        is_list_of_rows = raw.enclosure is Enclosure.SQUARE and any(len(row.items) > 1 for row in rows)
+        if not is_list_of_rows:
+            return notation.enclosed(raw.enclosure, tuple(map(self.unsettled, raw.items)), raw.span)
+        if len(rows) < len(atoms):
+            raise ProblemError("either every row of a matrix has brackets, or none: [[A, B], [C, D]]", raw.span)
+        return notation.matrix([list(map(self.unsettled, row.items)) for row in rows], raw.span)
 
-def check_range(scope: Scope, index: str, last: Extent | None, span: Span) -> None:
-    """That a range written beside an index is the declared one."""
-    if index not in scope.indices:
-        raise Undeclared(f"{index} is not a declared index", span).of(index)
-    declared = scope.indices[index].written
-    if last is not None and last.space.written != declared:
-        raise ProblemError(f"{index} is declared to run to {declared}, not to {last.space.written}", span)
+    def _with_postfixes(self, node: Node, postfixes: tuple[Postfix, ...], span: Span) -> Node:
+        self._go_deeper(len(postfixes), span)
+        for postfix in postfixes:
+            node = self._with_postfix(node, postfix, span._replace(end=max(span.end, postfix.span.end)))
+        self._depth -= len(postfixes)
+        return node
+
+    def _with_postfix(self, base: Node, postfix: Postfix, span: Span) -> Node:
+        if postfix.mark in _TRANSPOSES:
+            return tree.Transpose(base, span=span)
+        if postfix.mark is Mark.DAGGER:
+            return Call(PINV.name, (base,), span=span)
+        if postfix.mark is Mark.POSITION:
+            component = tree.Component(base, *postfix.position, span=span)
+            return Unsettled(Doubt.ENTRY, (component,), span=span) if len(postfix.position) > 1 else component
+        assert postfix.argument
+        if postfix.mark is Mark.ROW:
+            row = Call(ROW.name, (base, self._position(postfix.argument)), span=span)
+            return tree.Transpose(row, span=span)
+        if postfix.mark is Mark.COLUMN:
+            return Call(COL.name, (base, self._position(postfix.argument)), span=span)
+        is_power = isinstance(base, tree.Power) or (isinstance(base, Unsettled) and base.doubt is Doubt.NUMPY_POWER)
+        has_brackets = base.span.start != span.start
+        if is_power and not has_brackets:
+            raise ProblemError("a power of a power needs brackets", postfix.span)
+        power = notation.power(base, self.unsettled(postfix.argument), postfix.span, span)
+        return Unsettled(Doubt.NUMPY_POWER, (power,), span=span) if postfix.mark is Mark.STARS else power
+
+    def _position(self, raw: Expression) -> Node:
+        """Resolve which row or column is meant."""
+        atom = raw.only_atom
+        if isinstance(atom, Digits) and atom.written.isdigit():
+            return tree.Number(Fraction(atom.written), span=raw.span)
+        if isinstance(atom, Letters) and self.names.spelled(atom) in self._scope.indices:
+            return tree.Index(atom.written, span=raw.span)
+        raise ProblemError("a declared index or a whole number is expected here", raw.span)
+
+    # Calls
+
+    def _is_call(self, name: str, bracket: Enclosed | None) -> bool:
+        """Tell whether the name is used as a function. A kernel's is a matrix unless two arguments follow."""
+        function = self._scope.functions.get(name)
+        if function and function.role is Role.KERNEL:
+            return bracket is not None and bracket.enclosure is Enclosure.ROUND and len(bracket.items) == 2
+        return self.names.is_function(name) and name not in self._local
+
+    def _call(self, name: str, indices: tuple[str, ...], bracket: Enclosed, span: Span) -> Node:
+        """Resolve a call. `indices` says which member of a family of functions is called."""
+        scope = self._scope
+        declared_indices = scope.functions[name].indices if name in scope.functions else ()
+        if list(map(scope.space_of, indices)) != list(map(scope.space_of, declared_indices)):
+            example = text(Name(name, declared_indices))
+            raise ProblemError(f"{name} is a family, so each use names a member, as {example} does", span)
+        if bracket.enclosure is Enclosure.KRONECKER:
+            return Call(name, (self._enclosed(bracket),), indices, span=span)
+        raws = bracket.items
+        builtin = BUILTINS.get(name)
+        arity = builtin.arity if builtin else Arity.exactly(len(scope.functions[name].parameters))
+        if not arity.least <= len(raws) <= arity.most:
+            raise ProblemError(f"{typed(name)} takes {arity.in_words}, not {len(raws)}", span)
+        if isinstance(builtin, Constant):
+            return Call(name, tuple(tree.Size(self._sizes.of_expression(raw)) for raw in raws), span=span)
+        if isinstance(builtin, Line):
+            return Call(name, (self.unsettled(raws[0]), self._position(raws[1])), span=span)
+        arguments = tuple(map(self.unsettled, raws))
+        is_one_norm = builtin is LENGTH and arguments[1:] == (tree.Number(Fraction(1)),)
+        return Call(ONE_NORM.name if is_one_norm else name, arguments, indices, span=span)
 
 
-def read_number(text: str, span: Span) -> Fraction:
-    if abs(int(text.lower().partition("e")[2] or 0)) > _limits.DIGITS:
-        raise PastLimit(f"a number passes the limit of {_limits.DIGITS} digits", span)
-    return Fraction(text)
+def refuse_partial_sums(node: Node, free: Collection[str]) -> None:
+    """Refuse `sum_{u < v}` beside a free v, where a reader would take it for a sum over u alone."""
+    for pairs in sums_over_pairs(node):
+        for index in pairs.bound:
+            if index in free:
+                cause = f"a sum over ordered pairs runs over both, and {index} stands outside it"
+                raise ProblemError(cause, pairs.span)
+
+
+def _operand_at(operands: list[Operand], position: int) -> Operand | None:
+    return operands[position] if position < len(operands) else None
+
+
+def _refuse_adjacent_numbers(before: Operand, operand: Operand) -> None:
+    are_numbers = all(isinstance(side.atom, Digits) and not side.postfixes for side in (before, operand))
+    if are_numbers and operand.joint is Joint.SIDE_BY_SIDE:
+        raise ProblemError("two numbers stand side by side: write * between them, or join them", operand.span)
 
 
 def _brackets_of_call(operand: Operand | None) -> Enclosed | None:
+    """Return the operand's brackets, if they could hold the arguments of a name before them."""
     if operand is None or operand.joint is not Joint.SIDE_BY_SIDE or not isinstance(operand.atom, Enclosed):
         return None
     return operand.atom if operand.atom.enclosure in _CALL_BRACKETS else None
 
 
-def _is_bare_one(atom: Atom) -> bool:
+def _is_digit_one(atom: Atom) -> bool:
     return isinstance(atom, Digits) and atom.written == "1"
 
 
 def _is_transposed(operand: Operand) -> bool:
-    return any(postfix.mark in _TRANSPOSES for postfix in operand.postfixes[:1])
+    return bool(operand.postfixes) and operand.postfixes[0].mark in _TRANSPOSES
 
 
-def _is_ones_row(first: Operand, following: Operand | None) -> bool:
-    """Whether `1'` stands straight after a plain 1."""
-    if following is None or first.postfixes or following.joint is not Joint.SIDE_BY_SIDE:
+def _is_before_row_of_ones(operand: Operand, following: Operand | None) -> bool:
+    """Tell whether `1'` stands straight after the operand."""
+    if following is None or operand.postfixes or following.joint is not Joint.SIDE_BY_SIDE:
         return False
-    return _is_bare_one(following.atom) and _is_transposed(following)
+    return _is_digit_one(following.atom) and _is_transposed(following)
 
 
-def _grid(rows: list[list[Node]], span: Span) -> Node:
-    if len({len(row) for row in rows}) > 1:
-        raise ProblemError("the rows of this matrix differ in length", span)
-    if rows[0][1:]:
-        return tree.Grid(tuple(map(tuple, rows)), span=span)
-    return tree.Vector(tuple(row[0] for row in rows), span=span) if rows[1:] else rows[0][0]
-
-
-def _joined(factors: list[Node], span: Span) -> Node:
+def _product_of(factors: list[Node], span: Span) -> Node:
     return factors[0] if len(factors) == 1 else tree.Product(tuple(factors), span=span)
-
-
-def _constant(node: Node) -> Fraction | None:
-    match node:
-        case tree.Number(value):
-            return value
-        case tree.Add(((sign, term),)) if (inner := _constant(term)) is not None:
-            return sign * inner
-        case tree.Quotient(numerator, tree.Number(bottom)) if bottom and (top := _constant(numerator)) is not None:
-            return top / bottom
-    return None
-
-
-def refuse_partial_sums(node: Node, free: Collection[str]) -> None:
-    """Beside a free v, a reader would take `sum_{u < v}` for a sum over u alone."""
-    for pairs in (own for own in tree.walk(node) if isinstance(own, tree.RestrictedSum) and own.bound[1:]):
-        if index := next((own for own in pairs.bound if own in free), None):
-            raise ProblemError(f"a sum over ordered pairs runs over both, and {index} stands outside it", pairs.span)

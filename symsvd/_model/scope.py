@@ -1,10 +1,10 @@
-"""What the names of a problem stand for, and what is assumed of them."""
+"""The scope: the table of what the names of a problem stand for, and of what is assumed of them."""
 
 from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, MutableMapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, MutableMapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from types import MappingProxyType
@@ -35,6 +35,12 @@ from symsvd._syntax.tree import (
     walk,
 )
 
+# The letters that the engine tries, in order, when it needs one more index.
+_SPARE_MEMBER_INDICES = "usrtqlmpo"
+_SPARE_AXIS_INDICES = "klmjntqabc"
+
+_Value = TypeVar("_Value")
+
 
 @dataclass(frozen=True)
 class Assumed:
@@ -44,7 +50,7 @@ class Assumed:
     nonzero: tuple[Poly, ...] = ()
     # The values of functions that were written, and so exist.
     written: tuple[Letter, ...] = ()
-    # What that assumes, in the author's words.
+    # What writing them assumes, in the author's words.
     listed: tuple[Relation, ...] = ()
 
     def plus(
@@ -54,33 +60,36 @@ class Assumed:
         written: Iterable[Letter] = (),
         listed: Iterable[Relation] = (),
     ) -> Assumed:
-        more = Assumed(
+        """Add assumptions. If none is new, return this object, which keeps the signs that it has worked out."""
+        extended = Assumed(
             self.positive.union(positive),
             _extended(self.nonzero, nonzero),
             _extended(self.written, written),
             _extended(self.listed, listed),
         )
-        return self if more == self else more
+        return self if extended == self else extended
 
     @cached_property
     def signs(self) -> Signs:
-        inverses = frozenset(x for x in self.written if INVERSE.argument(x) is not None)
+        inverses = frozenset(letter for letter in self.written if INVERSE.argument(letter) is not None)
         return Signs(self.positive, self.nonzero, inverses)
 
 
-_Item = TypeVar("_Item")
-
-
-def _extended(items: tuple[_Item, ...], more: Iterable[_Item]) -> tuple[_Item, ...]:
-    return items + tuple(item for item in dict.fromkeys(more) if item not in items)
+def _extended(values: tuple[_Value, ...], more: Iterable[_Value]) -> tuple[_Value, ...]:
+    """Append those of `more` that are new."""
+    return values + tuple(value for value in dict.fromkeys(more) if value not in values)
 
 
 class Scope:
-    """A frozen scope cannot be changed. Whatever adds a name or an assumption works in a child of one."""
+    """The names of a problem, and what is assumed of them.
+
+    A frozen scope cannot be changed. Whatever adds a name or an assumption works in a child of one.
+    """
 
     def __init__(self, text: str, families: frozenset[Space] = frozenset()) -> None:
         # The sizes that count the members of families. An index on any other picks from a vector or a matrix.
         self.families = families
+        # The size that each index runs to.
         self.indices: MutableMapping[str, Space] = {}
         # Each symbol for a size, with the least value that it can have.
         self.sizes: MutableMapping[Space, int] = {}
@@ -96,27 +105,36 @@ class Scope:
         # The name that the engine would have given to a kernel, with the author's. Solvers take either.
         self.former_names: MutableMapping[str, str] = {}
         self._positions: MutableMapping[str, int] = {}
-        self.assumed, self.folding, self.work = Assumed(), Folding(), Work()
+        self.assumed = Assumed()
+        self.folding = Folding()
+        self.work = Work()
         self.spelling = Spelling()
-        # Words that the engine must not take for its own names.
+        # The words of the problem's text, which the engine must not take for the names that it introduces.
         self._reserved = frozenset(re.findall(r"[A-Za-z][A-Za-z0-9]*", text) + re.findall(r"\w+", text))
 
+    # Copies
+
     def child(self, reserving: Iterable[str] = (), work: Work | None = None) -> Scope:
-        """A copy that can be changed. Unless it is given `work` to add to, it has its own limit on that."""
-        return self._copy(dict, {"work": work or Work(), "_reserved": self._reserved.union(reserving)})
+        """Make a copy that can be changed. It counts its work from 0, unless it is given `work` to add to."""
+        return self._copy(dict, work=work or Work(), _reserved=self._reserved.union(reserving))
 
     def frozen(self) -> Scope:
-        return self._copy(lambda table: MappingProxyType(dict(table)), {"_is_frozen": True})
+        """Make a copy that cannot be changed."""
+        return self._copy(lambda table: MappingProxyType(dict(table)), _is_frozen=True)
 
     def trial(self, assumed: Assumed | None = None, work: Work | None = None) -> Scope:
-        """The same names and letters, shared; but what is assumed there is not assumed here."""
-        return self._copy(lambda table: table, {"work": work or Work(), "assumed": assumed or self.assumed})
+        """Make a scope that shares the names and letters of this one. What is assumed there is not assumed here."""
+        return self._copy(lambda table: table, work=work or Work(), assumed=assumed or self.assumed)
 
-    def _copy(self, copied: Callable[[Any], Any], changes: dict[str, Any]) -> Scope:
-        other = object.__new__(Scope)
-        fields = {name: copied(own) if isinstance(own, Mapping) else own for name, own in vars(self).items()}
-        vars(other).update(fields | {"_is_frozen": False} | changes)
-        return other
+    def _copy(self, copy_table: Callable[[Any], Any], **changes: Any) -> Scope:
+        """Copy the scope, with each table passed through `copy_table` and some attributes changed."""
+        attributes = {
+            name: copy_table(value) if isinstance(value, Mapping) else value for name, value in vars(self).items()
+        }
+        attributes["_is_frozen"] = False
+        copy = object.__new__(Scope)
+        vars(copy).update(attributes | changes)
+        return copy
 
     def __setattr__(self, name: str, value: object) -> None:
         if vars(self).get("_is_frozen"):
@@ -127,46 +145,81 @@ class Scope:
     def signs(self) -> Signs:
         return self.assumed.signs
 
+    # Indices, members and sizes
+
     def space_of(self, index: str) -> Space:
+        """Return the size that the index runs to."""
         return NEW_SPACE if index == NEW_INDEX else self.indices[typed(index)]
 
     def indices_on(self, space: Space) -> list[str]:
-        return [NEW_INDEX] if space == NEW_SPACE else [i for i, s in self.indices.items() if s == space]
+        """List the declared indices that run to this size."""
+        if space == NEW_SPACE:
+            return [NEW_INDEX]
+        return [index for index, last in self.indices.items() if last == space]
 
     def has_points(self, space: Space) -> bool:
-        """Whether an index runs over the space, or over that of another member."""
+        """Tell whether an index of a vector or a matrix runs over the space, or over that of another member."""
         ranges = (self.space_of(index) for index in self.axes([*self.indices, NEW_INDEX]))
         return any(space.family == index_range.family for index_range in ranges)
 
     def members(self, indices: Iterable[str]) -> tuple[Member, ...]:
-        """Those of the indices that pick a member of a family."""
-        return tuple(Member(i, self.space_of(i)) for i in indices if self.space_of(i) in self.families)
+        """Select the indices that pick a member of a family."""
+        return tuple(Member(index, self.space_of(index)) for index in indices if self.space_of(index) in self.families)
 
     def axes(self, indices: Iterable[str]) -> tuple[str, ...]:
-        """The other ones."""
-        return tuple(i for i in indices if self.space_of(i) not in self.families)
+        """Select the indices that pick from a vector or a matrix."""
+        return tuple(index for index in indices if self.space_of(index) not in self.families)
 
     def unused_member(self, count: Space, taken: Collection[Member]) -> Member:
-        declared = self.indices_on(count)
-        more = itertools.accumulate(itertools.repeat(declared[0]), lambda index, _: other_index(index))
-        return next(own for index in itertools.chain(declared, more) if (own := Member(index, count)) not in taken)
+        """Return the first member of a family of `count` members that is not taken."""
+        members = (Member(index, count) for index in self._endless_indices_on(count))
+        return next(member for member in members if member not in taken)
+
+    def _endless_indices_on(self, space: Space) -> Iterator[str]:
+        """Yield the declared indices on the space, and then ever more variants of the first."""
+        declared = self.indices_on(space)
+        yield from declared
+        index = declared[0]
+        while True:
+            index = other_index(index)
+            yield index
 
     def naming(self, members: Iterable[Member], taken: Collection[Member] = ()) -> dict[Member, Member]:
-        """The first indices that are not taken, for these members."""
-        names: dict[Member, Member] = {}
+        """Rename the members to the first ones of their families that are not taken."""
+        renaming: dict[Member, Member] = {}
         for member in members:
-            names[member] = self.unused_member(member.last, {*taken, *names.values()})
-        return names
+            renaming[member] = self.unused_member(member.last, {*taken, *renaming.values()})
+        return renaming
+
+    def spare_index(self, space: Space, wanted: int = 2) -> None:
+        """Give the space one more index, if it has fewer than derived equations need for their sums."""
+        if len(self.indices_on(space)) >= wanted:
+            return
+        names = [*self.symbols, *self.functions]
+        for index in _SPARE_MEMBER_INDICES if space in self.families else _SPARE_AXIS_INDICES:
+            if index in self._reserved or self.what_is(index):
+                continue
+            self.indices[index] = space
+            # The new index must not turn the end of a declared name into a subscript.
+            if not any(map(self._ends_in_indices, names)):
+                return
+            del self.indices[index]
 
     def size_named(self, written: str) -> Space | None:
-        """The size that has been declared under the name, as N has, or N_t for each member."""
+        """Return the size that has been declared under the name, as N has, or N_t for each member."""
         stem, indices = self.split(written)
         members = self.members(indices)
-        if len(members) == len(indices) == 1 and Space.named(stem, members[0]).family in self.sizes:
-            return Space.named(stem, members[0])
-        return Space.named(written) if Space.named(written) in self.sizes else None
+        if len(members) == len(indices) == 1:
+            size_of_member = Space.named(stem, members[0])
+            if size_of_member.family in self.sizes:
+                return size_of_member
+        size = Space.named(written)
+        return size if size in self.sizes else None
+
+    # Symbols
 
     def add(self, symbol: Symbol) -> Symbol:
+        """Declare a symbol, or replace the one of its name. Return it with its members parted from its indices."""
         if not symbol.subscripts:
             indices = symbol.indices
             symbol = replace(symbol, indices=self.axes(indices), members=self.members(indices), subscripts=indices)
@@ -177,25 +230,15 @@ class Scope:
         return symbol
 
     def position(self, name: str) -> int:
-        """Where the name was declared among the others; -1 for what was not."""
+        """Return where the name was declared among the others, or -1 if it was not."""
         return self._positions.get(name, -1)
 
     def in_order(self, letters: Iterable[Letter]) -> list[Letter]:
-        return sorted(letters, key=lambda x: self.position(x.name))
-
-    def spare_index(self, space: Space, wanted: int = 2) -> None:
-        """Gives the space one more index, if it has fewer than derived equations need for their sums."""
-        names = [*self.symbols, *self.functions]
-        names_of_indices = "usrtqlmpo" if space in self.families else "klmjntqabc"
-        for index in names_of_indices if len(self.indices_on(space)) < wanted else "":
-            if index not in self._reserved and not self.what_is(index):
-                self.indices[index] = space
-                if not any(self.split(name)[1] for name in names):
-                    return
-                del self.indices[index]
+        """Sort letters in the order of their declarations."""
+        return sorted(letters, key=lambda letter: self.position(letter.name))
 
     def letters(self, *roles: Role) -> list[Letter]:
-        return [x for x, symbol in self.by_letter.items() if symbol.role in roles]
+        return [letter for letter, symbol in self.by_letter.items() if symbol.role in roles]
 
     def with_role(self, *roles: Role) -> list[Symbol]:
         return [symbol for symbol in self.symbols.values() if symbol.role in roles]
@@ -203,76 +246,98 @@ class Scope:
     def names_with_role(self, *roles: Role) -> set[str]:
         return {symbol.name for symbol in self.with_role(*roles)}
 
-    def map_behind(self, x: Letter) -> MapAt | None:
-        """The feature map and the points, if the letter is a matrix of features."""
-        symbol = self.symbols.get(x.name)
-        return symbol.stacks if symbol and x.kind is Kind.GENERAL else None
+    def map_behind(self, letter: Letter) -> MapAt | None:
+        """Return the feature map and the points, if the letter is a matrix of features."""
+        symbol = self.symbols.get(letter.name)
+        return symbol.stacks if symbol and letter.kind is Kind.GENERAL else None
+
+    # Names as they are typed
 
     def what_is(self, name: str) -> str | None:
-        """How the name is in use, in words."""
+        """Say in words how the name is in use, or return None if it is free."""
         if name in BUILTINS or name == "sum":
             return "a built-in function"
-        if name in self.indices or Space.named(name) in self.sizes:
-            return "an index" if name in self.indices else "a size"
+        if name in self.indices:
+            return "an index"
+        if Space.named(name) in self.sizes:
+            return "a size"
         if name in self.symbols and self.symbols[name].stacks:
             return "the stack of a feature map"
-        return "declared" if name in self.symbols or name in self.functions else None
+        if name in self.symbols or name in self.functions:
+            return "declared"
+        return None
 
     def unused_name(self, wanted: str) -> str:
-        """A name for something that the engine introduces."""
-        stem = wanted + "_" * wanted[-1].isdigit()
-        names = (f"{stem}{n}" if n else wanted for n in itertools.count())
-        return next(n for n in names if not (n in self._reserved or self.what_is(n) or self.split(n)[1]))
+        """Choose a name for something that the engine introduces: the wanted one, with a number if that is taken."""
+        stem = f"{wanted}_" if wanted[-1].isdigit() else wanted
+        candidates = itertools.chain([wanted], (f"{stem}{number}" for number in itertools.count(1)))
+        return next(filter(self._is_unused, candidates))
+
+    def _is_unused(self, name: str) -> bool:
+        return not (name in self._reserved or self.what_is(name) or self._ends_in_indices(name))
+
+    def _ends_in_indices(self, name: str) -> bool:
+        _, indices = self.split(name)
+        return bool(indices)
 
     def split(self, written: str) -> tuple[str, tuple[str, ...]]:
-        """A name without its subscripts that are made of declared indices, and those indices."""
+        """Split a typed word into a name, and the declared indices that its last subscripts are made of."""
         parts = written.split("_")
-        indices: list[str] = []
-        while len(parts) > 1 and (found := run_together(parts[-1], self.indices)):
+        indices: tuple[str, ...] = ()
+        while len(parts) > 1 and (last_indices := run_together(parts[-1], self.indices)):
             parts.pop()
-            indices[:0] = found
-        return "_".join(parts), tuple(indices)
+            indices = (*last_indices, *indices)
+        return "_".join(parts), indices
+
+    # Definitions
 
     def mentioned(self, nodes: list[Node]) -> set[str | Space]:
-        """The names and sizes in the trees, and in the definitions of those."""
-        found: set[str | Space] = set()
+        """Collect the names and sizes in the trees, and in the definitions of those names."""
+        mentioned: set[str | Space] = set()
         waiting = list(nodes)
         while waiting:
             for node in walk(waiting.pop()):
                 match node:
                     case Size(space):
-                        found |= space.symbols
+                        mentioned |= space.symbols
                     case Sum(index) | RestrictedSum(index):
-                        found |= self.space_of(index).symbols
-                    case Name(name) if name in self.symbols and name not in found:
-                        found.add(name)
-                        waiting += filter(None, [self.symbols[name].definition])
+                        mentioned |= self.space_of(index).symbols
+                    case Name(name) if name in self.symbols and name not in mentioned:
+                        mentioned.add(name)
+                        if definition := self.symbols[name].definition:
+                            waiting.append(definition)
                     case Call(name) if name in self.functions:
                         waiting.append(self.meaning(node))
-        return found
+        return mentioned
 
     def expanded(self, call: Call) -> Node:
-        """The body of a given function at the arguments of the call."""
+        """Return the body of a function that has one, at the arguments of the call."""
         function = self.functions[call.function]
         assert function.body is not None
-        values = dict(zip(function.parameters, call.arguments, strict=True))
-        return substituted(function.body, values, dict(zip(function.indices, call.indices, strict=True)))
+        arguments = dict(zip(function.parameters, call.arguments, strict=True))
+        members = dict(zip(function.indices, call.indices, strict=True))
+        return substituted(function.body, arguments, members)
 
     def meaning(self, call: Call) -> Node:
-        """The body of a given function at the call's arguments; for an abstract map, the row of its stack."""
-        row = None if self.functions[call.function].body else self.row_of_stack(call)
-        return row or self.expanded(call)
+        """Return the body of a function at the call's arguments or, for an abstract map, the row of its stack."""
+        is_abstract = self.functions[call.function].body is None
+        if is_abstract and (row := self.row_of_stack(call)):
+            return row
+        return self.expanded(call)
 
     def row_of_stack(self, call: Call) -> Name | None:
-        """What a feature map is at a point that it was declared on."""
+        """Write a call of a feature map as a row of its stack, if the map was declared on the call's point."""
         point = call.arguments[0]
-        name = self.stacks.get(MapAt(call.function, point.name)) if isinstance(point, Name) else None
-        if not (name and isinstance(point, Name) and len(self.axes(point.indices)) == 1):
+        if not isinstance(point, Name):
+            return None
+        name = self.stacks.get(MapAt(call.function, point.name))
+        if not name or len(self.axes(point.indices)) != 1:
             return None
         stack = self.symbols[name]
-        declared = cast(Call, stack.row_at(stack.indices))
-        own = (*declared.indices, *cast(Name, declared.arguments[0]).indices)
-        names = dict(zip(own, (*call.indices, *point.indices), strict=False))
-        if substituted(declared, {}, names) != call:
+        declared_call = cast(Call, stack.row_at(stack.indices))
+        declared_point = cast(Name, declared_call.arguments[0])
+        declared_indices = (*declared_call.indices, *declared_point.indices)
+        renaming = dict(zip(declared_indices, (*call.indices, *point.indices), strict=False))
+        if substituted(declared_call, {}, renaming) != call:
             return None
-        return Name(name, tuple(names[index] for index in stack.subscripts))
+        return Name(name, tuple(renaming[index] for index in stack.subscripts))

@@ -1,4 +1,4 @@
-"""The objective's slack form, in which new variables stand in place of its losses and errors.
+"""Restates a claim with the objective's slack form, in which new variables stand in place of its losses and errors.
 
 The objective's name means the objective as written. The slack form is another function, with other gradients. The two
 have the same value at a KKT point: there, a slack exceeds its loss only if every term that holds it is 0.
@@ -20,17 +20,19 @@ from symsvd._syntax.tree import Call, Node, walk
 def in_slack_form(question: Question, objective: Objective) -> Question | None:
     """Restate a claim about KKT points with the slack form as the objective.
 
-    Give None where that changes nothing, or where the claim takes more of the objective than its value.
+    Return None where that changes nothing, or where the claim takes more of the objective than its value.
     """
-    claim, scope = question.claim, question.scope.child()
+    claim = question.claim
+    scope = question.scope.child()
     relations: list[Node] = [claim.relation, *claim.premises]
-    names = scope.mentioned(relations)
-    if not objective.has_slack_form or objective.name not in names:
+    mentioned = scope.mentioned(relations)
+    if not objective.has_slack_form or objective.name not in mentioned:
         return None
+    # The definitions through which the claim depends on the objective.
     definitions = {
         symbol.name: symbol.definition
         for symbol in scope.with_role(Role.DEFINED)
-        if symbol.name in names and symbol.definition and objective.name in scope.mentioned([symbol.definition])
+        if symbol.name in mentioned and symbol.definition and objective.name in scope.mentioned([symbol.definition])
     }
     if any(_differentiates(scope, node, objective.name) for node in (*relations, *definitions.values())):
         return None
@@ -38,7 +40,7 @@ def in_slack_form(question: Question, objective: Objective) -> Question | None:
     lowering = Lowering(scope)
     for name, definition in definitions.items():
         symbol = scope.symbols[name]
-        # A definition with indices may be a letter of its own. It keeps the objective as written, of the same value.
+        # A definition with indices may be a separate letter. It keeps the objective as written, of the same value.
         if not symbol.subscripts:
             scope.add(replace(symbol, value=lowering.lower(definition)))
     restated = posed(claim, scope)

@@ -1,4 +1,4 @@
-"""The engine's own Lagrangian, as a tree in the author's terms."""
+"""Writes the engine's Lagrangian, which is used unless the author states one, as a tree in the author's terms."""
 
 from __future__ import annotations
 
@@ -13,26 +13,32 @@ from symsvd._syntax.tree import Call, Node
 
 
 def usual_lagrangian(scope: Scope, problem: Problem | Draft) -> Node | None:
-    """J - sum of <multiplier, left - right>, in the author's own trees; unless the author has stated another."""
+    """Write J - sum of <multiplier, left - right>. Return None if there is no J, or the author states a Lagrangian."""
     if problem.objective is None or problem.lagrangian:
         return None
     terms = [(1, problem.objective.expression)]
     for constraint in problem.constraints:
-        symbol = scope.by_letter[constraint.multiplier]
-        terms.append((-1, tree.summed(outermost_first(symbol), paired(symbol, symbol.indices, constraint.written_gap))))
+        multiplier = scope.by_letter[constraint.multiplier]
+        pairing = paired(multiplier, multiplier.indices, constraint.written_gap)
+        terms.append((-1, tree.summed(outermost_first(multiplier), pairing)))
     return tree.plus(terms)
 
 
 def outermost_first(multiplier: Symbol, with_indices: bool = True) -> tuple[str, ...]:
-    """What its constraint is summed over. The range of an index may depend on a member."""
-    return *(own.name for own in multiplier.members), *(multiplier.indices if with_indices else ())
+    """List what the multiplier's pairing is summed over. Members go first, since an index's range may depend on one."""
+    members = tuple(member.name for member in multiplier.members)
+    return members + multiplier.indices if with_indices else members
 
 
 def paired(multiplier: Symbol, indices: tuple[str, ...], gap: Node) -> Node:
-    """The inner product of the multiplier, at the indices, with something of its shape."""
+    """Write the inner product of the multiplier, at the indices, with a gap of its shape."""
     name = multiplier.at(indices)
-    rows, cols, *_ = *multiplier.stack.shape[len(indices) :], ONE, ONE
-    if (indices and multiplier.has_row_entries) or rows == ONE != cols:
+    # The shape of the multiplier's entry, in which each index has taken away one axis.
+    rows, cols = (*multiplier.stack.shape[len(indices) :], ONE, ONE)[:2]
+    is_row = (indices and multiplier.has_row_entries) or rows == ONE != cols
+    if is_row:
         return tree.Product((gap, tree.Transpose(name)))
-    both = tree.Product((name if rows == ONE else tree.Transpose(name), gap))
-    return both if ONE in (rows, cols) else Call(TRACE.name, (both,))
+    if rows == ONE:
+        return tree.Product((name, gap))
+    product = tree.Product((tree.Transpose(name), gap))
+    return product if cols == ONE else Call(TRACE.name, (product,))

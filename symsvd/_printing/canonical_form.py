@@ -17,7 +17,7 @@ from symsvd._model.functions import function_of, rebuilt
 from symsvd._model.functions.base import labels_of
 from symsvd._model.functions.entries import STACK, UNIT
 from symsvd._model.functions.inverses import INV
-from symsvd._model.functions.matrices import DIAG
+from symsvd._model.functions.products import DIAG
 from symsvd._model.indices import Indices
 from symsvd._model.scope import Scope
 

@@ -18,8 +18,8 @@ from symsvd._model import polynomials as polys
 from symsvd._model.functions import function_of
 from symsvd._model.functions.entries import STACK, UNIT
 from symsvd._model.functions.inverses import INV
-from symsvd._model.functions.matrices import DIAG, ONES
-from symsvd._model.functions.products import DIAGONAL_OF, HADAMARD
+from symsvd._model.functions.matrices import ONES
+from symsvd._model.functions.products import DIAG, DIAGONAL_OF, HADAMARD
 from symsvd._model.indices import Indices
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import Role, Symbol

@@ -1,4 +1,4 @@
-"""An author's own Lagrangian sets the multipliers' names, signs and scales, and changes nothing else."""
+"""A Lagrangian that the author states sets the multipliers' names, signs and scales, and changes nothing else."""
 
 import numpy as np
 import pytest
@@ -15,7 +15,8 @@ variable e_i
 minimize J = w'w/2 + c/2 e'e
 subject to e_i = y_i - w' x_i
 """
-X, Y = np.array([[1.0, 2], [0, 1], [3, -1]]), np.array([1.0, -2, 4])
+X = np.array([[1.0, 2], [0, 1], [3, -1]])
+Y = np.array([1.0, -2, 4])
 
 
 @pytest.mark.parametrize(
@@ -27,21 +28,21 @@ X, Y = np.array([[1.0, 2], [0, 1], [3, -1]]), np.array([1.0, -2, 4])
         ("lagrangian L = -J + c/N sum_i mu_i (e_i - y_i + w' x_i)", "mu", 3),
     ],
 )
-def test_the_multiplier_follows_it(line, name, multiple):
-    d = derive(RIDGE + line)
+def test_the_multiplier_follows_the_lagrangian(line, name, multiple):
+    derivation = derive(RIDGE + line)
     w = np.linalg.solve(X.T @ X + np.eye(2) / 5, X.T @ Y)
-    solution = d.solver()(x=X, y=Y, c=5)
+    solution = derivation.solver()(x=X, y=Y, c=5)
     assert solution["w"] == pytest.approx(w)
     assert solution[name] == pytest.approx(multiple * (Y - X @ w))
-    assert d.json()["comparison"]["passed"]
+    assert derivation.json()["comparison"]["passed"]
 
 
 @pytest.mark.parametrize(("term", "multiple"), [("- m (u'u - 1)", 1), ("+ m (u'u - 1)/2", -2)])
 def test_a_maximum_stays_the_maximum(term, multiple):
-    d = derive(
+    derivation = derive(
         f"data A in R^(n x n) symmetric; variable u in R^n; maximize J = u'A u s.t. u'u = 1; lagrangian L = J {term}"
     )
-    solution = d.solver()(A=np.diag([1.0, 5, -7]), rank=1)
+    solution = derivation.solver()(A=np.diag([1.0, 5, -7]), rank=1)
     assert np.abs(solution["u"]).ravel() == pytest.approx([0, 1, 0])
     assert np.ravel(solution["m"]) == pytest.approx([5 * multiple])
 
@@ -60,24 +61,24 @@ def test_a_scale_that_hides_the_order_of_the_solutions_is_refused():
 
 
 def test_multipliers_are_matched_in_any_order():
-    d = derive("variable u, v; min J = u^2 + v^2 s.t. u = 1, v = 2; lagrangian L = J - q (v - 2) - p (u - 1)")
-    assert d.check("[p, q] = [2, 4]").verdict == "proved"
+    derivation = derive("variable u, v; min J = u^2 + v^2 s.t. u = 1, v = 2; lagrangian L = J - q (v - 2) - p (u - 1)")
+    assert derivation.check("[p, q] = [2, 4]").verdict == "proved"
 
 
 def test_unlabelled_constraints_take_the_next_free_names():
-    d = derive("variable u, v; min J = u^2 + v^2 s.t. u = 1, v = 2; parameter alpha")
-    assert d.check("[beta, mu] = [2, 4]").verdict == "proved"
+    derivation = derive("variable u, v; min J = u^2 + v^2 s.t. u = 1, v = 2; parameter alpha")
+    assert derivation.check("[beta, mu] = [2, 4]").verdict == "proved"
 
 
-def test_a_wrong_one_is_shown_its_difference():
+def test_a_wrong_lagrangian_is_shown_its_difference():
     with pytest.raises(symsvd.ProblemError, match=r"differs by 2 sum_i (a_i y_i|y_i a_i)"):
         derive(RIDGE + "lagrangian L = J + sum_i a_i (e_i + y_i + w' x_i)")
 
 
 def test_claims_know_the_engines_lagrangian():
-    d = derive(RIDGE)
-    assert d.check("L = J - alpha'(e - y + x w) given c = c").verdict == "proved"
-    assert d.check("L = J + alpha'(e - y + x w) given c = c").verdict == "refuted"
+    derivation = derive(RIDGE)
+    assert derivation.check("L = J - alpha'(e - y + x w) given c = c").verdict == "proved"
+    assert derivation.check("L = J + alpha'(e - y + x w) given c = c").verdict == "refuted"
 
 
 @pytest.mark.parametrize(
@@ -85,18 +86,18 @@ def test_claims_know_the_engines_lagrangian():
     [("alpha = -c e", {"alpha": "-alpha"}), ("alpha = e", {"alpha": "alpha/c"}), ("alpha = y", None)],
 )
 def test_a_claim_for_another_sign_or_scale_says_so(claim, image):
-    [found] = derive(f"{RIDGE}prove {claim}").json()["claims"]
-    assert (found["verdict"], found["holds_with"]) == ("refuted", image)
+    [judged] = derive(f"{RIDGE}prove {claim}").json()["claims"]
+    assert (judged["verdict"], judged["holds_with"]) == ("refuted", image)
 
 
-def test_a_table_of_multipliers_follows_it():
-    d = derive(
+def test_a_table_of_multipliers_follows_the_lagrangian():
+    derivation = derive(
         "index i in 1..N; index l in 1..m; data x_i in R^p; data y_il; parameter c > 0; variable w_l in R^p;"
         "variable e_il; minimize J = 1/2 sum_l w_l'w_l + c/2 sum_l sum_i e_il^2 s.t. e_il = y_il - w_l' x_i;"
         "lagrangian L = J + 2 sum_l sum_i a_il (e_il - y_il + w_l' x_i)"
     )
     targets = np.c_[Y, Y**2]
     weights = np.linalg.solve(X.T @ X + np.eye(2) / 5, X.T @ targets)
-    solution = d.solver()(x=X, y=targets, c=5)
+    solution = derivation.solver()(x=X, y=targets, c=5)
     assert solution["w"] == pytest.approx(weights.T)
     assert solution["a"] == pytest.approx(-5 / 2 * (targets - X @ weights))

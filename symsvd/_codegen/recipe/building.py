@@ -19,7 +19,7 @@ from symsvd._derive.workbench import Workbench
 from symsvd._errors import SolverError
 from symsvd._model import polynomials as polys
 from symsvd._model.abbreviations import Spectral
-from symsvd._model.functions.matrices import DIAG
+from symsvd._model.functions.products import DIAG
 from symsvd._model.indices import Indices, Lowered
 from symsvd._model.lowering import Lowering
 from symsvd._record import (

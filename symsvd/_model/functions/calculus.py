@@ -1,4 +1,4 @@
-"""`grad`: the gradient of a scalar, by the chain rule through the functions in it."""
+"""The function `grad`. This file checks a call of it, and `gradients.py` has the chain rule."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ from symsvd._checker.members import renamed_letter
 from symsvd._errors import ProblemError
 from symsvd._model import polynomials as polys
 from symsvd._model.families import is_column, members_for
-from symsvd._model.functions.base import Function
+from symsvd._model.functions.base import Arity, Function
+from symsvd._model.symbols import Symbol
 from symsvd._syntax.printer import PRODUCT, Piece, Printer, described
 from symsvd._syntax.tree import Call, Name, Node, giving_way
 
@@ -20,51 +21,68 @@ if TYPE_CHECKING:
 
 
 class Grad(Function):
-    """Its value takes a whole point, and so is `Evaluation`'s to find."""
+    """The gradient of a scalar in a declared name, or in one entry of it.
 
-    name, arity = giving_way("grad"), (2, 2)
+    It has no `value`: that takes a whole point, and so the evaluator of trees finds it.
+    """
 
-    def latex(self, printer: Printer, arguments: tuple[Node, ...]) -> Piece:
-        value, variable = arguments
-        if isinstance(value, Name):
-            return f"\\frac{{\\partial {printer.print(value)}}}{{\\partial {printer.print(variable)}}}", PRODUCT
-        return f"\\nabla_{{{printer.print(variable)}}} {printer.bracketed(printer.print(value), '()')}", PRODUCT
+    name = giving_way("grad")
+    arity = Arity.exactly(2)
 
     def lower(self, call: Call, lowering: Lowering) -> Poly:
-        from symsvd._model.gradients import full_gradient
-
-        (node, name), scope = call.arguments, lowering.scope
-        symbol = scope.symbols[name.name] if isinstance(name, Name) else None
-        if not (
-            isinstance(name, Name) and symbol and symbol.letter and symbol.definition is None and not symbol.is_new
-        ):
-            raise ProblemError(
-                "a gradient is taken in a declared name, and not in a formula or a definition", name.span
-            )
-        scalar = lowering.lower(node)
+        scope = lowering.scope
+        function, name = call.arguments
+        if not (isinstance(name, Name) and _is_independent(scope.symbols[name.name])):
+            cause = "a gradient is taken in a declared name, and not in a formula or a definition"
+            raise ProblemError(cause, name.span)
+        scalar = lowering.lower(function)
         if not scalar.is_scalar:
-            raise ProblemError(f"grad takes a scalar, but this is {described(scalar.shape)}", node.span)
+            raise ProblemError(f"grad takes a scalar, but this is {described(scalar.shape)}", function.span)
+        # Lowering the name checks its indices.
         lowering.lower(name)
-        members = members_for(scope, symbol, name.indices) or ()
-        x = renamed_letter(symbol.letter, dict(zip(symbol.members, members, strict=True)))
-        if len(set(members)) < len(members):
-            raise ProblemError("a gradient is taken in a member whose indices differ", name.span)
-        if hidden := _abstract_maps_that_follow(scope, scalar, symbol.letter):
-            raise ProblemError(
-                f"the feature map {hidden[0]} has no formula, and so no gradient in its points", name.span
-            )
-        whole = full_gradient(scope, scalar, x)
-        stack = whole * polys.ones(whole.cols) if symbol.is_per_point else whole
+        symbol = scope.symbols[name.name]
+        variable = _letter_at_members(scope, symbol, name)
+        if maps := _abstract_maps_that_follow(scope, scalar, variable):
+            raise ProblemError(f"the feature map {maps[0]} has no formula, and so no gradient in its points", name.span)
+        stack = lowering.gradient(scalar, variable)
+        if symbol.is_per_point:
+            stack = stack * polys.ones(stack.cols)
         axes = scope.axes(name.indices)
         entry = lowering.indices.entry(stack.T if is_column(scope, symbol, axes) else stack, axes)
         return entry.T if axes and symbol.has_row_entries else entry
 
+    def latex(self, printer: Printer, arguments: tuple[Node, ...]) -> Piece:
+        function, variable = arguments
+        if isinstance(function, Name):
+            return f"\\frac{{\\partial {printer.print(function)}}}{{\\partial {printer.print(variable)}}}", PRODUCT
+        return f"\\nabla_{{{printer.print(variable)}}} {printer.bracketed(printer.print(function), '()')}", PRODUCT
 
-def _abstract_maps_that_follow(scope: Scope, scalar: Poly, x: Letter) -> list[str]:
-    """Those whose points change with x. Their stacks are letters of their own, which hide that."""
-    maps = filter(None, (scope.map_behind(own) for own in closure(scalar.letters()) if not own.definition))
-    declared = ((own.function, scope.symbols[own.points]) for own in maps if own.points in scope.symbols)
-    return sorted(name for name, points in declared if points.value and polys.reached([x], points.value.letters()))
+
+def _is_independent(symbol: Symbol) -> bool:
+    """Tell whether the symbol is a declared value, which can vary by itself."""
+    return symbol.letter is not None and symbol.definition is None and not symbol.is_new
+
+
+def _letter_at_members(scope: Scope, symbol: Symbol, name: Name) -> Letter:
+    """Return the symbol's letter for the members that this use of it names."""
+    assert symbol.letter
+    members = members_for(scope, symbol, name.indices) or ()
+    if len(set(members)) < len(members):
+        raise ProblemError("a gradient is taken in a member whose indices differ", name.span)
+    return renamed_letter(symbol.letter, dict(zip(symbol.members, members, strict=True)))
+
+
+def _abstract_maps_that_follow(scope: Scope, scalar: Poly, variable: Letter) -> list[str]:
+    """Name the scalar's abstract maps whose points change with the variable. Their stacks' letters hide that."""
+    names = []
+    for letter in closure(scalar.letters()):
+        map_at = None if letter.definition else scope.map_behind(letter)
+        if map_at is None or map_at.points not in scope.symbols:
+            continue
+        points = scope.symbols[map_at.points].value
+        if points and polys.reached([variable], points.letters()):
+            names.append(map_at.function)
+    return sorted(names)
 
 
 GRAD: Grad = Grad()

@@ -1,4 +1,4 @@
-"""Functions that act entry by entry."""
+"""The functions that act entry by entry: exp, sin, cos, tanh, relu and elu."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from fractions import Fraction
 from functools import partial, reduce
 from itertools import permutations
 from math import gcd, lcm
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from symsvd._checker.algebra import Kind, Letter, Monomial, Poly, identity, product, scalars
 from symsvd._checker.definitions import DIAGONAL
@@ -17,8 +17,7 @@ from symsvd._checker.spaces import ONE, Space
 from symsvd._model import polynomials as polys
 from symsvd._model.bounded_expansion import Refusal
 from symsvd._model.functions.base import SAME_SHAPE, Arithmetic, Entries, Expr, Function, Law, bound
-from symsvd._model.functions.matrices import DIAG
-from symsvd._model.functions.products import HADAMARD
+from symsvd._model.functions.products import DIAG, HADAMARD
 from symsvd._syntax.printer import ATOM, Piece, Printer
 from symsvd._syntax.tree import Node
 
@@ -30,28 +29,38 @@ _MOST_SUMMANDS = 8
 
 
 class Elementwise(Function):
-    """By default SymPy, NumPy, PyTorch and LaTeX all know it under its own name."""
+    """A function of one number, which is applied to each entry of its argument."""
 
-    is_irrational, is_standard = True, True
-    at_zero, shape_rule = 0, SAME_SHAPE
+    is_irrational = True
+    shape_rule = SAME_SHAPE
+    # Whether SymPy, NumPy, PyTorch and LaTeX all know it by its name.
+    is_standard = True
+    # Its value at 0.
+    at_zero = 0
+    # Whether all its values lie between -1 and 1.
     is_within_one = False
 
     def of(self, scope: Scope, *arguments: Poly) -> Poly:
-        [a] = arguments
-        if not a:
-            return (polys.ones(a.rows) * polys.ones(a.cols).T).scaled(self.at_zero)
-        if a.rows == ONE != a.cols:
-            return self.of(scope, a.T).T
-        if a.cols != ONE and not self.made(scope, arguments, a.shape):
-            # The laws are about columns, so a matrix meets its transpose and its opposite here.
-            if self.made(scope, (a.T,), a.T.shape):
-                return self.of(scope, a.T).T
-            if self.made(scope, (-a,), a.shape) and (value := self.from_opposite(a, self.of(scope, -a))) is not None:
-                return value
-        return self.make(scope, arguments, (a.shape, Kind.GENERAL))
+        [argument] = arguments
+        if not argument:
+            return polys.all_ones(argument.shape).scaled(self.at_zero)
+        if argument.rows == ONE != argument.cols:
+            return self.of(scope, argument.T).T
+        # The laws are about columns, so a matrix meets its transpose and its opposite here.
+        if argument.cols != ONE and not self._was_made(scope, argument):
+            if self._was_made(scope, argument.T):
+                return self.of(scope, argument.T).T
+            if self._was_made(scope, -argument):
+                value = self.from_opposite(argument, self.of(scope, -argument))
+                if value is not None:
+                    return value
+        return self.make(scope, arguments, (argument.shape, Kind.GENERAL))
 
-    def from_opposite(self, a: Poly, opposite: Poly) -> Poly | None:
-        """The value at a, if the value at -a gives it."""
+    def _was_made(self, scope: Scope, argument: Poly) -> bool:
+        return self.made(scope, (argument,), argument.shape) is not None
+
+    def from_opposite(self, argument: Poly, opposite: Poly) -> Poly | None:
+        """Return the value at the argument, if it follows from `opposite`, the value at minus the argument."""
         return None
 
     def value(self, arithmetic: Arithmetic, *arguments: Entries) -> Entries:
@@ -60,11 +69,11 @@ class Elementwise(Function):
     def of_number(self, arithmetic: Arithmetic, value: Any) -> Any:
         return arithmetic.elementary(self.name, value)
 
-    def adjoints(self, scope: Scope, x: Letter, outer: Poly) -> list[Poly]:
-        return [HADAMARD.of(scope, self.slope(scope, product(x), x.arguments[0]), outer)]
+    def adjoints(self, scope: Scope, letter: Letter, outer: Poly) -> list[Poly]:
+        return [HADAMARD.of(scope, self.slope(scope, product(letter), letter.arguments[0]), outer)]
 
-    def slope(self, scope: Scope, value: Poly, a: Poly) -> Poly:
-        """The derivative at each entry of a, where the function has that value."""
+    def slope(self, scope: Scope, value: Poly, argument: Poly) -> Poly:
+        """Return the derivative at each entry of the argument, given the function's value there."""
         raise Refusal("abs, max and relu have a corner, and so no gradient")
 
     def latex(self, printer: Printer, arguments: tuple[Node, ...]) -> Piece | None:
@@ -72,77 +81,97 @@ class Elementwise(Function):
             return None
         return f"\\{self.name}{printer.bracketed(printer.print(arguments[0]), '()')}", ATOM
 
-    def in_sympy(self, sympy: Any, x: Letter, *arguments: Expr) -> Expr | None:
-        return getattr(sympy, self.name)(*arguments) if x.is_scalar and self.is_standard else None
+    def in_sympy(self, sympy: Any, letter: Letter, *arguments: Expr) -> Expr | None:
+        return getattr(sympy, self.name)(*arguments) if letter.is_scalar and self.is_standard else None
 
-    def array_code(self, x: Letter, *arguments: str) -> str:
+    def array_code(self, letter: Letter, *arguments: str) -> str:
         return f"ops.library.{self.name}({arguments[0]})"
 
     def bounds(self, scope: Scope, letters: list[Letter]) -> Iterator[Law]:
-        for x in self._columns(letters) if self.is_within_one else ():
-            ones = polys.ones(x.rows)
-            yield from (bound(f"the range of {self.name}", ones, product(x).scaled(sign)) for sign in (1, -1))
+        if not self.is_within_one:
+            return
+        for column in self._columns(letters):
+            for sign in (1, -1):
+                yield bound(f"the range of {self.name}", polys.ones(column.rows), product(column).scaled(sign))
 
     def _columns(self, letters: list[Letter]) -> list[Letter]:
-        return [x for x in self.among(letters) if x.cols == ONE]
+        """Select the values of this function that are scalars or columns."""
+        return [letter for letter in self.among(letters) if letter.cols == ONE]
 
-    def _commuting(self, scope: Scope, argument: Poly) -> Poly:
-        """The values as a scalar or a diagonal matrix, in which form they commute."""
-        monomial = polys.only_monomial(argument)
-        if monomial and [x.kind for x in monomial[2]] == [Kind.ONES]:
-            return self.of(scope, scalars(monomial[1], monomial[0])) * identity(argument.rows)
+    def _as_diagonal(self, scope: Scope, argument: Poly) -> Poly:
+        """Return the values at a column as a scalar or a diagonal matrix, in which form they commute."""
+        term = polys.only_monomial(argument)
+        if term and len(term.word) == 1 and term.word[0].is_ones:
+            # All the entries are equal.
+            return self.of(scope, scalars(term.atoms, term.coefficient)) * identity(argument.rows)
         return DIAG.of(scope, self.of(scope, argument))
 
     def _with_minus_first(self, scope: Scope, letters: list[Letter]) -> Iterator[tuple[Letter, Poly]]:
-        """Each letter whose argument starts with a minus sign, and the value at the opposite argument."""
-        for x in self._columns(letters):
-            [a] = x.arguments
-            if a.terms[min(a.terms)] < 0:
-                yield x, self.of(scope, -a)
+        """Yield each column whose argument starts with a minus sign, with the value at the opposite argument."""
+        for column in self._columns(letters):
+            [argument] = column.arguments
+            if argument.terms[min(argument.terms)] < 0:
+                yield column, self.of(scope, -argument)
 
 
 def is_not_negative(scope: Scope, poly: Poly) -> bool:
-    """Entry by entry."""
-
-    def is_term_so(term: Poly) -> bool:
-        [((atoms, word), coefficient)] = term.terms.items()
-        others = tuple((atom, n) for atom, n in atoms if not (len(atom) == 1 and RELU.gave(atom[0])))
-        solid = [x for x in word if not (x.is_ones or RELU.gave(x) or EXP.gave(x))]
-        signs = (scope.signs.sign(own) for own in (scalars(others, coefficient), *polys.of_letters(solid)))
-        return min(signs) >= Sign.NOT_NEGATIVE
-
-    return all(map(is_term_so, polys.monomials(poly)))
+    """Tell whether the signs of the factors show that no entry is negative."""
+    for (atoms, word), coefficient in poly.terms.items():
+        signed_atoms = tuple((atom, power) for atom, power in atoms if not (len(atom) == 1 and RELU.gave(atom[0])))
+        signed_letters = [letter for letter in word if not (letter.is_ones or RELU.gave(letter) or EXP.gave(letter))]
+        factors = [scalars(signed_atoms, coefficient), *polys.of_letters(signed_letters)]
+        if min(map(scope.signs.sign, factors)) < Sign.NOT_NEGATIVE:
+            return False
+    return True
 
 
-def _summands(letters: list[Letter]) -> Iterator[tuple[Letter, list[tuple[Poly, int]]]]:
-    """Each argument as whole multiples of common parts, so that exp(a) meets exp(a/2)."""
-    shares: dict[tuple[Monomial, Space], Fraction] = {}
-    for x in letters:
-        for monomial, c in x.arguments[0].terms.items():
-            share = shares.get((monomial, x.rows), abs(c))
-            shares[monomial, x.rows] = Fraction(
-                gcd(share.numerator, c.numerator), lcm(share.denominator, c.denominator)
-            )
-    for x in letters:
-        [a] = x.arguments
-        parts = [(Poly(*a.shape, [(m, shares[m, a.rows])]), int(c / shares[m, a.rows])) for m, c in a.terms.items()]
-        if sum(abs(n) for _, n in parts) <= _MOST_SUMMANDS:
-            yield x, parts
+class _Multiple(NamedTuple):
+    """A whole multiple of one summand of an argument."""
+
+    summand: Poly
+    times: int
 
 
-def _replacements(scope: Scope, name: str, x: Letter, value: Poly) -> Iterator[Law]:
-    """That the letter is `value`, both as a diagonal matrix and as a vector."""
-    diagonal = DIAG.of(scope, product(x))
-    if diagonal != value:
+def _as_sums(letters: list[Letter]) -> Iterator[tuple[Letter, list[_Multiple]]]:
+    """Write each letter's argument as whole multiples of common summands, so that exp(a) meets exp(a/2)."""
+    # For each monomial, the largest coefficient of which all those that it has are whole multiples.
+    units: dict[tuple[Monomial, Space], Fraction] = {}
+    for letter in letters:
+        for monomial, coefficient in letter.arguments[0].terms.items():
+            key = monomial, letter.rows
+            units[key] = _common_divisor(units.get(key, coefficient), coefficient)
+    for letter in letters:
+        [argument] = letter.arguments
+        multiples = []
+        for monomial, coefficient in argument.terms.items():
+            unit = units[monomial, argument.rows]
+            multiples.append(_Multiple(Poly(*argument.shape, [(monomial, unit)]), int(coefficient / unit)))
+        if sum(abs(multiple.times) for multiple in multiples) <= _MOST_SUMMANDS:
+            yield letter, multiples
+
+
+def _common_divisor(first: Fraction, second: Fraction) -> Fraction:
+    return Fraction(gcd(first.numerator, second.numerator), lcm(first.denominator, second.denominator))
+
+
+def _replacements(scope: Scope, name: str, column: Letter, value: Poly) -> Iterator[Law]:
+    """Yield that the column is the diagonal of `value`, both as an equation of matrices and as one of vectors."""
+    diagonal = DIAG.of(scope, product(column))
+    if diagonal == value:
+        name = DIAGONAL.reason
+    else:
         yield Law(name, diagonal, value)
-    if not x.is_scalar:
-        yield Law(name if diagonal != value else DIAGONAL.reason, product(x), value * polys.ones(x.rows))
+    if not column.is_scalar:
+        yield Law(name, product(column), value * polys.ones(column.rows))
 
 
 class Exp(Elementwise):
-    name, at_zero = "exp", 1
+    """The exponential of each entry, and never the matrix exponential."""
 
-    def slope(self, scope: Scope, value: Poly, a: Poly) -> Poly:
+    name = "exp"
+    at_zero = 1
+
+    def slope(self, scope: Scope, value: Poly, argument: Poly) -> Poly:
         return value
 
     def of(self, scope: Scope, *arguments: Poly) -> Poly:
@@ -152,123 +181,163 @@ class Exp(Elementwise):
         return value
 
     def laws(self, scope: Scope, letters: list[Letter]) -> Iterator[Law]:
+        """Yield exp(a + b) = exp(a) exp(b), and exp(a) exp(-a) = 1."""
         name = "products of exponentials"
-        for x, parts in _summands(self._columns(letters)):
-            factors = [polys.power(self._commuting(scope, a if n > 0 else -a), abs(n)) for a, n in parts]
-            yield from _replacements(scope, name, x, reduce(Poly.__mul__, factors))
-            for a in (a for a, n in parts if n < 0):
-                both = self._commuting(scope, a) * self._commuting(scope, -a)
-                yield Law(name, both, identity(both.rows), is_substitution=False)
+        for column, multiples in _as_sums(self._columns(letters)):
+            factors = [
+                polys.power(self._as_diagonal(scope, summand if times > 0 else -summand), abs(times))
+                for summand, times in multiples
+            ]
+            yield from _replacements(scope, name, column, reduce(Poly.__mul__, factors))
+            for summand, times in multiples:
+                if times < 0:
+                    cancelling = self._as_diagonal(scope, summand) * self._as_diagonal(scope, -summand)
+                    yield Law(name, cancelling, identity(cancelling.rows), is_substitution=False)
 
     def bounds(self, scope: Scope, letters: list[Letter]) -> Iterator[Law]:
-        for x in self._columns(letters):
-            [a] = x.arguments
-            yield bound("the sign of exp", product(x), order=Order.GREATER)
-            yield bound("exp(a) >= 1 + a", product(x), polys.ones(x.rows) + a)
-            if is_not_negative(scope, -a):
-                yield bound("exp is increasing", polys.ones(x.rows), product(x))
+        for column in self._columns(letters):
+            [argument] = column.arguments
+            ones = polys.ones(column.rows)
+            yield bound("the sign of exp", product(column), order=Order.GREATER)
+            yield bound("exp(a) >= 1 + a", product(column), ones + argument)
+            if is_not_negative(scope, -argument):
+                yield bound("exp is increasing", ones, product(column))
 
 
 class Sin(Elementwise):
-    name, is_within_one = "sin", True
+    """The sine. Its laws are also those of the cosine."""
 
-    def slope(self, scope: Scope, value: Poly, a: Poly) -> Poly:
-        return COS.of(scope, a)
+    name = "sin"
+    is_within_one = True
 
-    def from_opposite(self, a: Poly, opposite: Poly) -> Poly:
+    def slope(self, scope: Scope, value: Poly, argument: Poly) -> Poly:
+        return COS.of(scope, argument)
+
+    def from_opposite(self, argument: Poly, opposite: Poly) -> Poly:
         return -opposite
 
     def laws(self, scope: Scope, letters: list[Letter]) -> Iterator[Law]:
-        """The cosine's too."""
-        for x, parts in _summands(self._columns(letters) + COS._columns(letters)):
-            cos = identity(x.rows)
+        """Write each sine and cosine in those of its summands, by adding one angle at a time."""
+        for column, multiples in _as_sums(self._columns(letters) + COS._columns(letters)):
+            cos = identity(column.rows)
             sin = polys.zero_like(cos)
-            for a, n in parts:
-                c = COS._commuting(scope, a)
-                s = self._commuting(scope, a).scaled(1 if n > 0 else -1)
-                yield Law("the Pythagorean identity", s * s + c * c, identity(c.rows), is_substitution=False)
-                for _ in range(abs(n)):
-                    cos, sin = cos * c - sin * s, sin * c + cos * s
-            yield from _replacements(scope, "angle addition", x, sin if self.gave(x) else cos)
+            for angle, times in multiples:
+                step_cos = COS._as_diagonal(scope, angle)
+                step_sin = self._as_diagonal(scope, angle).scaled(1 if times > 0 else -1)
+                squares = step_sin * step_sin + step_cos * step_cos
+                yield Law("the Pythagorean identity", squares, identity(step_cos.rows), is_substitution=False)
+                for _ in range(abs(times)):
+                    cos, sin = cos * step_cos - sin * step_sin, sin * step_cos + cos * step_sin
+            yield from _replacements(scope, "angle addition", column, sin if self.gave(column) else cos)
 
 
 class Cos(Elementwise):
-    name, at_zero, is_within_one = "cos", 1, True
+    """The cosine. `Sin` has its laws."""
 
-    def slope(self, scope: Scope, value: Poly, a: Poly) -> Poly:
-        return -SIN.of(scope, a)
+    name = "cos"
+    at_zero = 1
+    is_within_one = True
 
-    def from_opposite(self, a: Poly, opposite: Poly) -> Poly:
+    def slope(self, scope: Scope, value: Poly, argument: Poly) -> Poly:
+        return -SIN.of(scope, argument)
+
+    def from_opposite(self, argument: Poly, opposite: Poly) -> Poly:
         return opposite
 
 
 class Tanh(Elementwise):
-    name, is_within_one = "tanh", True
+    """The hyperbolic tangent."""
 
-    def slope(self, scope: Scope, value: Poly, a: Poly) -> Poly:
-        return polys.ones(a.rows) * polys.ones(a.cols).T - HADAMARD.of(scope, value, value)
+    name = "tanh"
+    is_within_one = True
 
-    def from_opposite(self, a: Poly, opposite: Poly) -> Poly:
+    def slope(self, scope: Scope, value: Poly, argument: Poly) -> Poly:
+        return polys.all_ones(argument.shape) - HADAMARD.of(scope, value, value)
+
+    def from_opposite(self, argument: Poly, opposite: Poly) -> Poly:
         return -opposite
 
     def laws(self, scope: Scope, letters: list[Letter]) -> Iterator[Law]:
-        return (Law("tanh is odd", product(x), -mirrored) for x, mirrored in self._with_minus_first(scope, letters))
+        for column, opposite in self._with_minus_first(scope, letters):
+            yield Law("tanh is odd", product(column), -opposite)
 
 
 class Relu(Elementwise):
-    name, is_standard = "relu", False
+    """The positive part, max(0, a)."""
+
+    name = "relu"
+    is_standard = False
 
     def of(self, scope: Scope, *arguments: Poly) -> Poly:
-        [a] = arguments
-        if self.made(scope, arguments, a.shape) or not a:
-            return super().of(scope, a)
-        if is_not_negative(scope, a):
-            return a
-        if is_not_negative(scope, -a):
-            return polys.zero_like(a)
-        multiples = (c * product(x) for c, x in self.multiples(scope, a) if scope.signs.is_positive(c))
-        return next(multiples, None) or super().of(scope, a)
+        [argument] = arguments
+        if self._was_made(scope, argument) or not argument:
+            return super().of(scope, argument)
+        if is_not_negative(scope, argument):
+            return argument
+        if is_not_negative(scope, -argument):
+            return polys.zero_like(argument)
+        for ratio, letter in self.multiples(scope, argument):
+            if scope.signs.is_positive(ratio):
+                return ratio * product(letter)
+        return super().of(scope, argument)
 
-    def from_opposite(self, a: Poly, opposite: Poly) -> Poly:
-        return a + opposite
+    def from_opposite(self, argument: Poly, opposite: Poly) -> Poly:
+        return argument + opposite
 
     def laws(self, scope: Scope, letters: list[Letter]) -> Iterator[Law]:
-        for x, mirrored in self._with_minus_first(scope, letters):
-            yield Law("relu(a) - relu(-a) = a", product(x), mirrored + x.arguments[0])
+        for column, opposite in self._with_minus_first(scope, letters):
+            yield Law("relu(a) - relu(-a) = a", product(column), opposite + column.arguments[0])
 
     def bounds(self, scope: Scope, letters: list[Letter]) -> Iterator[Law]:
-        name, parts = "the definition of max", []
-        for x in self.among(letters):
-            r, [a] = product(x), x.arguments
-            yield from (bound(name, r), bound(name, r, a), bound(name, (r.T * (r - a)).trace(), order=Order.EQUAL))
-            parts += [(a, r), (-a, r - a)]
-        for (a, r), (b, s), (c, t) in permutations(parts[: 2 * _MOST_SUMMANDS], 3):
+        """Yield the three conditions that define each value, and relu(a) + relu(b) >= relu(a + b)."""
+        name = "the definition of max"
+        # Each argument whose positive part is known, with that part.
+        known = []
+        for letter in self.among(letters):
+            [argument] = letter.arguments
+            positive_part = product(letter)
+            negative_part = positive_part - argument
+            yield bound(name, positive_part)
+            yield bound(name, positive_part, argument)
+            yield bound(name, (positive_part.T * negative_part).trace(), order=Order.EQUAL)
+            known += [(argument, positive_part), (-argument, negative_part)]
+        for (a, relu_a), (b, relu_b), (c, relu_c) in permutations(known[: 2 * _MOST_SUMMANDS], 3):
             if a.shape == b.shape and a + b == c:
-                yield bound("the triangle inequality", r + s, t)
+                yield bound("the triangle inequality", relu_a + relu_b, relu_c)
 
     def of_number(self, arithmetic: Arithmetic, value: Any) -> Any:
         return arithmetic.positive_part(value)
 
-    def array_code(self, x: Letter, *arguments: str) -> str:
+    def array_code(self, letter: Letter, *arguments: str) -> str:
         return f"ops.positive_part({arguments[0]})"
 
 
 class Elu(Elementwise):
-    name, is_standard = "elu", False
+    """The exponential linear unit: a where a > 0, and exp(a) - 1 elsewhere."""
 
-    def slope(self, scope: Scope, value: Poly, a: Poly) -> Poly:
-        return value - RELU.of(scope, a) + polys.ones(a.rows) * polys.ones(a.cols).T
+    name = "elu"
+    is_standard = False
+
+    def slope(self, scope: Scope, value: Poly, argument: Poly) -> Poly:
+        return value - RELU.of(scope, argument) + polys.all_ones(argument.shape)
 
     def of(self, scope: Scope, *arguments: Poly) -> Poly:
-        [a] = arguments
-        return a if not self.made(scope, arguments, a.shape) and is_not_negative(scope, a) else super().of(scope, a)
+        [argument] = arguments
+        if not self._was_made(scope, argument) and is_not_negative(scope, argument):
+            return argument
+        return super().of(scope, argument)
 
     def of_number(self, arithmetic: Arithmetic, value: Any) -> Any:
-        above = arithmetic.positive_part(value)
-        return above + arithmetic.elementary(EXP.name, value - above) - 1
+        positive_part = arithmetic.positive_part(value)
+        return positive_part + arithmetic.elementary(EXP.name, value - positive_part) - 1
 
-    def array_code(self, x: Letter, *arguments: str) -> str:
+    def array_code(self, letter: Letter, *arguments: str) -> str:
         return f"(lambda a: ops.positive_part(a) + ops.library.expm1(a * (a <= 0)))({arguments[0]})"
 
 
-EXP, SIN, COS, TANH, RELU, ELU = Exp(), Sin(), Cos(), Tanh(), Relu(), Elu()
+EXP = Exp()
+SIN = Sin()
+COS = Cos()
+TANH = Tanh()
+RELU = Relu()
+ELU = Elu()

@@ -14,46 +14,55 @@ from symsvd._syntax.tree import Call, Index, Node, Size
 
 
 class Unit(Function):
-    """The basis vector at a free index."""
+    """The basis vector at a free index. Its label is that index."""
 
-    name, can_be_typed = "unit", False
+    name = "unit"
+    can_be_typed = False
 
     @staticmethod
     @cache
     def at(index: str, space: Space) -> Letter:
-        return defined_letter(
-            variant(Unit.name, index), Definition(Unit.name, (), (index,)), ((space, ONE), Kind.GENERAL)
-        )
+        definition = Definition(Unit.name, (), (index,))
+        return defined_letter(variant(Unit.name, index), definition, ((space, ONE), Kind.GENERAL))
 
-    def index_of(self, x: Letter) -> str | None:
-        return labels_of(x)[0] if self.gave(x) else None
+    def index_of(self, letter: Letter) -> str | None:
+        """Return the index, if the letter is the basis vector of one."""
+        return labels_of(letter)[0] if self.gave(letter) else None
 
-    def written(self, x: Letter, arguments: tuple[Node, ...]) -> Node:
-        return Call("col", (Call("eye", (Size(x.rows),)), Index(labels_of(x)[0])))
+    def written(self, letter: Letter, arguments: tuple[Node, ...]) -> Node:
+        return Call("col", (Call("eye", (Size(letter.rows),)), Index(labels_of(letter)[0])))
 
 
 class Stack(Function):
     """A matrix that has a formula only entry by entry. Its labels are the indices that the formula is in."""
 
-    name, can_be_typed = "stack", False
+    name = "stack"
+    can_be_typed = False
 
 
 class MemberSum(Function):
     """A sum over the members of a family. The checker knows it, and makes its letters."""
 
-    name, can_be_typed = MEMBER_SUM, False
+    name = MEMBER_SUM
+    can_be_typed = False
 
 
-UNIT, STACK, SUM_OVER_MEMBERS = Unit(), Stack(), MemberSum()
+UNIT = Unit()
+STACK = Stack()
+SUM_OVER_MEMBERS = MemberSum()
 
 
 def indices_of(letters: Iterable[Letter]) -> frozenset[str]:
-    """The free indices that the letters depend on."""
-    return frozenset(index for x in letters if x.definition for index in _indices_of(x))
+    """Collect the free indices that the letters depend on."""
+    defined = (letter for letter in letters if letter.definition)
+    return frozenset(index for letter in defined for index in _indices_of_letter(letter))
 
 
 @lru_cache(maxsize=1 << 12)
-def _indices_of(x: Letter) -> frozenset[str]:
-    if UNIT.gave(x):
-        return frozenset(labels_of(x))
-    return frozenset() if STACK.gave(x) else indices_of(y for poly in x.arguments for y in poly.letters())
+def _indices_of_letter(letter: Letter) -> frozenset[str]:
+    if UNIT.gave(letter):
+        return frozenset(labels_of(letter))
+    if STACK.gave(letter):
+        # A stack binds the indices of its formula.
+        return frozenset()
+    return indices_of(inner for argument in letter.arguments for inner in argument.letters())

@@ -19,45 +19,63 @@ if TYPE_CHECKING:
     from symsvd._model.lowering import Lowering
     from symsvd._model.scope import Scope
 
+# Penrose's first equation multiplies the argument by itself. This is the work for each pair of its terms.
+_WORK_OF_PSEUDOINVERSE = 4
+
 
 class Inverse(Function):
-    name, shape_rule, takes_square = INVERSE.name, SAME_SHAPE, True
+    """The inverse of a square matrix, or the reciprocal of a scalar. Writing it assumes that it exists."""
+
+    name = INVERSE.name
+    shape_rule = SAME_SHAPE
+    takes_square = True
 
     def lower(self, call: Call, lowering: Lowering) -> Poly:
-        return self.at(lowering, lowering.square(call.arguments[0], "an inverse"), call.arguments[0])
+        [node] = call.arguments
+        return self.at(lowering, lowering.square(node, "an inverse"), node)
 
     def at(self, lowering: Lowering, value: Poly, node: Node) -> Poly:
-        """The inverse of what the author wrote as `node`."""
+        """Invert a value that the author wrote as `node`, and list what that assumes."""
         operator = Sense.UNEQUAL if value.is_scalar else Sense.INVERTIBLE
-        return lowering.partial(self, value, Relation(node, ZERO, operator, span=node.span), Signs.is_invertible)
+        needs = Relation(node, ZERO, operator, span=node.span)
+        return lowering.partial_function(self, value, needs, Signs.is_invertible)
 
     def of(self, scope: Scope, *arguments: Poly) -> Poly:
         [poly] = arguments
         if not poly:
             raise Refusal("this divides by zero" if poly.is_scalar else "the zero matrix has no inverse")
-        monomial = polys.only_monomial(poly)
-        if monomial is None:
-            scale = poly.terms[min(poly.terms)]
-            if poly.is_scalar:
-                scope.assumed = scope.assumed.plus(nonzero=[poly])
-                scale /= lcm(*((c / scale).denominator for c in poly.terms.values()))
-            return self._letter(scope, poly.scaled(1 / scale)).scaled(1 / scale)
-        _, atoms, word = monomial
-        scope.assumed = scope.assumed.plus(nonzero=[polys.atom_power(a) for a, _ in atoms if not polys.is_size(a)])
-        result = polys.reciprocal(poly) * identity(poly.rows)
-        for piece in ((x,) for x in word) if is_diagonal(word) else [word]:
-            result = result * self._letter(scope, product(*piece))
-        return result
+        term = polys.only_monomial(poly)
+        if term is None:
+            return self._of_sum(scope, poly)
+        divisors = [polys.atom_power(atom) for atom, _ in term.atoms if not polys.is_size(atom)]
+        scope.assumed = scope.assumed.plus(nonzero=divisors)
+        # Diagonal factors are inverted one by one. Other factors need not be square.
+        factors = polys.of_letters(term.word) if is_diagonal(term.word) else [product(*term.word)]
+        inverse = polys.reciprocal(poly) * identity(poly.rows)
+        for factor in factors:
+            inverse = inverse * self._as_letter(scope, factor)
+        return inverse
 
-    def _letter(self, scope: Scope, poly: Poly) -> Poly:
-        if (inner := INVERSE.argument(polys.as_letter(poly))) is not None:
-            return inner
+    def _of_sum(self, scope: Scope, poly: Poly) -> Poly:
+        """Invert several terms. A number is taken out, so that all their multiples share one letter."""
+        scale = poly.terms[min(poly.terms)]
+        if poly.is_scalar:
+            scope.assumed = scope.assumed.plus(nonzero=[poly])
+            # A divisor is kept with whole coefficients.
+            scale /= lcm(*((coefficient / scale).denominator for coefficient in poly.terms.values()))
+        return self._as_letter(scope, poly.scaled(1 / scale)).scaled(1 / scale)
+
+    def _as_letter(self, scope: Scope, poly: Poly) -> Poly:
+        """Make the letter for the inverse, unless the value is itself an inverse or its transpose has one."""
+        inverted = INVERSE.argument(polys.as_letter(poly))
+        if inverted is not None:
+            return inverted
         if poly != poly.T and self.made(scope, (poly.T,)):
             return self.make(scope, (poly.T,)).T
         return self.make(scope, (poly,))
 
-    def adjoints(self, scope: Scope, x: Letter, outer: Poly) -> list[Poly]:
-        return [-product(x.T) * outer * product(x.T)]
+    def adjoints(self, scope: Scope, letter: Letter, outer: Poly) -> list[Poly]:
+        return [-product(letter.T) * outer * product(letter.T)]
 
     def value(self, arithmetic: Arithmetic, *arguments: Entries) -> Entries:
         return arithmetic.inverse(*arguments)
@@ -65,27 +83,32 @@ class Inverse(Function):
     def latex(self, printer: Printer, arguments: tuple[Node, ...]) -> Piece:
         return printer.at_least(arguments[0], ATOM) + "^{-1}", POWER
 
-    def in_sympy(self, sympy: Any, x: Letter, *arguments: Expr) -> Expr:
-        return 1 / arguments[0] if x.is_scalar else sympy.Inverse(*arguments)
+    def in_sympy(self, sympy: Any, letter: Letter, *arguments: Expr) -> Expr:
+        return 1 / arguments[0] if letter.is_scalar else sympy.Inverse(*arguments)
 
-    def array_code(self, x: Letter, *arguments: str) -> str:
-        return super().array_code(x, *arguments) if not (x.is_scalar or x.is_diagonal) else f"1 / ({arguments[0]})"
+    def array_code(self, letter: Letter, *arguments: str) -> str:
+        if letter.is_scalar or letter.is_diagonal:
+            return f"1 / ({arguments[0]})"
+        return super().array_code(letter, *arguments)
 
-    def operator_routine(self, x: Letter) -> str:
-        return "reciprocal" if x.is_scalar else "inverse"
+    def operator_routine(self, letter: Letter) -> str:
+        return "reciprocal" if letter.is_scalar else "inverse"
 
 
 class Pseudoinverse(Function):
-    name, shape_rule = PSEUDOINVERSE.name, (Axis.COLS, Axis.ROWS)
+    """The Moore-Penrose inverse, which every matrix has."""
+
+    name = PSEUDOINVERSE.name
+    shape_rule = Axis.COLS, Axis.ROWS
 
     def of(self, scope: Scope, *arguments: Poly) -> Poly:
-        if not arguments[0]:
-            return arguments[0].T
-        if arguments[0] == identity(arguments[0].rows):
-            return arguments[0]
+        [matrix] = arguments
+        if not matrix:
+            return matrix.T
+        if matrix == identity(matrix.rows):
+            return matrix
         if not self.made(scope, arguments):
-            # Penrose's first equation multiplies the argument by itself.
-            scope.work.spend(4 * len(arguments[0].terms) ** 2)
+            scope.work.spend(_WORK_OF_PSEUDOINVERSE * len(matrix.terms) ** 2)
         return self.make(scope, arguments)
 
     def value(self, arithmetic: Arithmetic, *arguments: Entries) -> Entries:
@@ -96,30 +119,38 @@ class Pseudoinverse(Function):
 
 
 class LogDeterminant(Function):
-    """It exists where the determinant is positive."""
+    """The logarithm of the determinant. It exists where the determinant is positive."""
 
-    name, shape_rule, takes_square, is_irrational = giving_way("logdet"), SCALAR_SHAPE, True, True
+    name = giving_way("logdet")
+    shape_rule = SCALAR_SHAPE
+    takes_square = True
+    is_irrational = True
 
     def lower(self, call: Call, lowering: Lowering) -> Poly:
-        square = lowering.square(call.arguments[0], "a determinant")
-        INV.at(lowering, square, call.arguments[0])
+        [node] = call.arguments
+        square = lowering.square(node, "a determinant")
+        # Making the inverse lists the assumption that there is one.
+        INV.at(lowering, square, node)
         return self.of(lowering.scope, square)
 
     def of(self, scope: Scope, *arguments: Poly) -> Poly:
         [square] = arguments
         if square == identity(square.rows):
             return number(0)
-        is_met = self.made(scope, (square.T,), (ONE, ONE))
-        return self.make(scope, (square.T if is_met else square,), ((ONE, ONE), Kind.GENERAL))
+        if self.made(scope, (square.T,), (ONE, ONE)):
+            square = square.T
+        return self.make(scope, (square,), ((ONE, ONE), Kind.GENERAL))
 
-    def adjoints(self, scope: Scope, x: Letter, outer: Poly) -> list[Poly]:
-        return [outer * INV.of(scope, x.arguments[0]).T]
+    def adjoints(self, scope: Scope, letter: Letter, outer: Poly) -> list[Poly]:
+        return [outer * INV.of(scope, letter.arguments[0]).T]
 
     def value(self, arithmetic: Arithmetic, *arguments: Entries) -> Entries:
         return arithmetic.filled(1, 1, arithmetic.log_determinant(*arguments))
 
-    def array_code(self, x: Letter, *arguments: str) -> str:
+    def array_code(self, letter: Letter, *arguments: str) -> str:
         return f"ops.logdet({arguments[0]})"
 
 
-INV, PINV, LOGDET = Inverse(), Pseudoinverse(), LogDeterminant()
+INV = Inverse()
+PINV = Pseudoinverse()
+LOGDET = LogDeterminant()

@@ -1,8 +1,8 @@
-"""Kronecker products, and a matrix as the stack of its columns."""
+"""The Kronecker product, and `vec`, which puts the columns of a matrix below each other."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial, reduce
 from itertools import combinations_with_replacement, pairwise
 from typing import TYPE_CHECKING
@@ -12,8 +12,16 @@ from symsvd._checker.algebra import Kind, Letter, Poly, Word, identity, product,
 from symsvd._checker.spaces import ONE, Shape, Space
 from symsvd._model import polynomials as polys
 from symsvd._model.bounded_expansion import LimitRefusal
-from symsvd._model.functions.assembly import COMPONENT, Part
-from symsvd._model.functions.base import Arithmetic, Entries, Function, Law
+from symsvd._model.functions.base import (
+    WORK_PER_PAIR_OF_TERMS,
+    Arithmetic,
+    Arity,
+    Entries,
+    Function,
+    Law,
+    Part,
+    outer_factors,
+)
 from symsvd._syntax.grammar.sizes import is_too_large
 from symsvd._syntax.printer import ATOM, POWER, Piece, Printer
 from symsvd._syntax.tree import Node, giving_way
@@ -30,7 +38,10 @@ def _product_space(first: Space, second: Space) -> Space:
 
 
 class Kron(Part):
-    name, arity = "kron", (2, 1000)
+    """The Kronecker product. It is multiplied out, so each of its letters is the product of two words."""
+
+    name = "kron"
+    arity = Arity.at_least(2)
 
     def of(self, scope: Scope, *arguments: Poly) -> Poly:
         return reduce(partial(self._of_two, scope), arguments)
@@ -39,131 +50,165 @@ class Kron(Part):
         if first.is_scalar or second.is_scalar:
             return scope.work.multiply(first, second)
         shape = _product_space(first.rows, second.rows), _product_space(first.cols, second.cols)
-        scope.work.spend(20 * len(first.terms) * len(second.terms))
-        products = (
-            scalars(atoms, c)
-            * scalars(more, d)
-            * self._letter(scope, word_poly(a, first.rows), word_poly(b, second.rows), shape)
-            for (atoms, a), c in first.terms.items()
-            for (more, b), d in second.terms.items()
-        )
-        return total(shape, products)
+        scope.work.spend(WORK_PER_PAIR_OF_TERMS * len(first.terms) * len(second.terms))
+        terms = []
+        for (first_atoms, first_word), first_coefficient in first.terms.items():
+            for (second_atoms, second_word), second_coefficient in second.terms.items():
+                scale = scalars(first_atoms, first_coefficient) * scalars(second_atoms, second_coefficient)
+                left = word_poly(first_word, first.rows)
+                right = word_poly(second_word, second.rows)
+                terms.append(scale * self._of_words(scope, left, right, shape))
+        return total(shape, terms)
 
-    def _letter(self, scope: Scope, first: Poly, second: Poly, shape: Shape) -> Poly:
+    def _of_words(self, scope: Scope, first: Poly, second: Poly, shape: Shape) -> Poly:
+        """Multiply two words. Of a product and its transpose, only one gets a letter."""
+        rows, cols = shape
         if first.cols == second.rows == ONE:
             return first * second
         if first.rows == second.cols == ONE:
             return second * first
         if first == identity(first.rows) and second == identity(second.rows):
-            return identity(shape[0])
-        if shape[0] == ONE or (shape[1] != ONE and (str(first.T), str(second.T)) < (str(first), str(second))):
-            return self._letter(scope, first.T, second.T, (shape[1], shape[0])).T
-        kind = Kind.SYMMETRIC if (first, second) == (first.T, second.T) else Kind.GENERAL
-        return self.make(scope, (first, second), (shape, kind))
+            return identity(rows)
+        # The letter is the column, or else the matrix whose factors come first as text.
+        if rows == ONE or (cols != ONE and (str(first.T), str(second.T)) < (str(first), str(second))):
+            return self._of_words(scope, first.T, second.T, (cols, rows)).T
+        is_symmetric = first == first.T and second == second.T
+        return self.make(scope, (first, second), (shape, Kind.SYMMETRIC if is_symmetric else Kind.GENERAL))
 
-    def factors(self, x: Letter) -> list[Poly]:
-        return [own.T if x.transposed else own for own in x.arguments]
+    def factors(self, letter: Letter) -> list[Poly]:
+        """Return the two factors of a letter, which may be transposed."""
+        return [factor.T if letter.transposed else factor for factor in letter.arguments]
 
     def parts(self, letters: list[Letter]) -> list[Letter]:
-        return [x for x in self.among(letters) if x.cols == ONE]
+        return [letter for letter in self.among(letters) if letter.cols == ONE]
 
-    def layout(self, x: Letter) -> tuple[str | Space, ...]:
-        return self.name, *(argument.rows for argument in x.arguments)
+    def layout(self, letter: Letter) -> tuple[str | Space, ...]:
+        return self.name, *(factor.rows for factor in letter.arguments)
 
-    def rows(self, scope: Scope, x: Letter) -> list[Poly]:
-        a, b = ([unit.T * part for unit in COMPONENT.basis(scope, part.rows)] for part in x.arguments)
-        return [first * second for first in a for second in b]
+    def rows(self, letter: Letter, basis: Callable[[Space], list[Poly]]) -> list[Poly]:
+        first, second = letter.arguments
+        first_entries = [unit.T * first for unit in basis(first.rows)]
+        second_entries = [unit.T * second for unit in basis(second.rows)]
+        return [left * right for left in first_entries for right in second_entries]
 
     def laws(self, scope: Scope, letters: list[Letter]) -> Iterator[Law]:
+        """Yield kron(a, b)' kron(c, d) = (a'c)(b'd) for the columns."""
         for first, second in combinations_with_replacement(self.parts(letters), 2):
             if self.layout(first) == self.layout(second):
-                (a, b), (c, d) = first.arguments, second.arguments
+                a, b = first.arguments
+                c, d = second.arguments
                 yield Law("the mixed-product rule", product(first.T, second), (a.T * c) * (b.T * d))
 
     def value(self, arithmetic: Arithmetic, *arguments: Entries) -> Entries:
         def of_two(left: Entries, right: Entries) -> Entries:
-            pairs = arithmetic.times(left.reshape(-1, 1), right.reshape(1, -1)).reshape(*left.shape, *right.shape)
-            return pairs.swapaxes(1, 2).reshape(len(left) * len(right), -1)
+            products = arithmetic.times(left.reshape(-1, 1), right.reshape(1, -1))
+            by_entry = products.reshape(*left.shape, *right.shape)
+            return by_entry.swapaxes(1, 2).reshape(len(left) * len(right), -1)
 
         return reduce(of_two, arguments)
 
     def latex(self, printer: Printer, arguments: tuple[Node, ...]) -> Piece:
-        return printer.bracketed(r" \otimes ".join(printer.at_least(part, POWER) for part in arguments), "()"), ATOM
+        factors = [printer.at_least(factor, POWER) for factor in arguments]
+        return printer.bracketed(r" \otimes ".join(factors), "()"), ATOM
 
 
 class Vec(Function):
+    """The columns of a matrix, each below the one before."""
+
     name = giving_way("vec")
 
     def of(self, scope: Scope, *arguments: Poly) -> Poly:
         [matrix] = arguments
-        if ONE in matrix.shape:
-            return matrix if matrix.cols == ONE else matrix.T
-        shape, parts = (_product_space(*matrix.shape), ONE), []
-        for (atoms, word), c in matrix.terms.items():
-            if cut := next((at for at, x in enumerate(word) if x.rows == ONE), None):
-                parts.append(scalars(atoms, c) * KRON.of(scope, product(*word[cut:]).T, product(*word[:cut])))
+        if matrix.cols == ONE:
+            return matrix
+        if matrix.rows == ONE:
+            return matrix.T
+        shape = _product_space(*matrix.shape), ONE
+        terms = []
+        for (atoms, word), coefficient in matrix.terms.items():
+            if outer := outer_factors(word):
+                # vec(u v') is kron(v, u).
+                u, v = outer
+                vector = KRON.of(scope, v, u)
             else:
-                parts.append(
-                    scalars(atoms, c) * self.make(scope, (word_poly(word, matrix.rows),), (shape, Kind.GENERAL))
-                )
-        return total(shape, parts)
+                vector = self.make(scope, (word_poly(word, matrix.rows),), (shape, Kind.GENERAL))
+            terms.append(scalars(atoms, coefficient) * vector)
+        return total(shape, terms)
 
     def value(self, arithmetic: Arithmetic, *arguments: Entries) -> Entries:
         return arguments[0].T.reshape(-1, 1)
 
-    def array_code(self, x: Letter, *arguments: str) -> str:
+    def array_code(self, letter: Letter, *arguments: str) -> str:
         return f"ops.vec({arguments[0]})"
 
 
-KRON, VEC = Kron(), Vec()
+KRON = Kron()
+VEC = Vec()
 
 
 def with_factors_multiplied(scope: Scope, poly: Poly) -> Poly:
-    """Products of Kronecker products and stacked matrices, worked out factor by factor wherever the sizes match."""
+    """Apply `by_mixed_products`, if there is a `vec` or a Kronecker product of matrices. Columns are left to a law."""
     letters = poly.letters()
-    if not (VEC.among(letters) or any(x.cols != ONE for x in KRON.among(letters))):
-        return poly
-    return by_mixed_products(scope, poly)
+    if VEC.among(letters) or any(letter.cols != ONE for letter in KRON.among(letters)):
+        return by_mixed_products(scope, poly)
+    return poly
 
 
 def by_mixed_products(scope: Scope, poly: Poly) -> Poly:
-    parts = []
+    """Work out products of Kronecker products and of `vec`s factor by factor, wherever the sizes match."""
+    terms = []
     for (atoms, word), coefficient in poly.terms.items():
-        part = _multiplied(scope, word, poly.rows).scaled(coefficient)
-        for atom, n in atoms:
-            part = part * (polys.power(_traced(scope, atom), n) if n > 0 else polys.atom_power(atom, n))
-        parts.append(part)
-    return total(poly.shape, parts)
+        term = _multiplied_word(scope, word, poly.rows).scaled(coefficient)
+        for atom, exponent in atoms:
+            if exponent > 0:
+                term = term * polys.power(_multiplied_atom(scope, atom), exponent)
+            else:
+                term = term * polys.atom_power(atom, exponent)
+        terms.append(term)
+    return total(poly.shape, terms)
 
 
-def _traced(scope: Scope, atom: Word) -> Poly:
-    value = _multiplied(scope, atom, atom[0].rows)
-    x = polys.as_letter(value)
-    if x and KRON.gave(x) and all(own.rows == own.cols for own in x.arguments):
-        return x.arguments[0].trace() * x.arguments[1].trace()
+def _multiplied_atom(scope: Scope, atom: Word) -> Poly:
+    """Work out an atom. The trace of kron(A, B) is tr(A) tr(B), if both are square."""
+    value = _multiplied_word(scope, atom, atom[0].rows)
+    letter = polys.as_letter(value)
+    if letter and KRON.gave(letter) and all(factor.rows == factor.cols for factor in letter.arguments):
+        first, second = letter.arguments
+        return first.trace() * second.trace()
     return value.trace()
 
 
-def _multiplied(scope: Scope, word: Word, space: Space) -> Poly:
-    for at, (first, second) in enumerate(pairwise(word)):
-        if (joined := _joined(scope, first, second)) is not None:
+def _multiplied_word(scope: Scope, word: Word, rows: Space) -> Poly:
+    for position, (first, second) in enumerate(pairwise(word)):
+        joined = _mixed_product(scope, first, second)
+        if joined is not None:
             scope.work.spend(len(word))
-            whole = word_poly(word[:at], space) * joined * word_poly(word[at + 2 :], second.cols)
-            return with_factors_multiplied(scope, whole)
-    return word_poly(word, space)
+            before = word_poly(word[:position], rows)
+            after = word_poly(word[position + 2 :], second.cols)
+            return with_factors_multiplied(scope, before * joined * after)
+    return word_poly(word, rows)
 
 
-def _joined(scope: Scope, first: Letter, second: Letter) -> Poly | None:
+def _mixed_product(scope: Scope, first: Letter, second: Letter) -> Poly | None:
+    """Multiply two neighbouring letters by one of these rules, if its sizes match.
+
+    kron(A, B) kron(C, D) = kron(A C, B D);  kron(A, B) vec(X) = vec(B X A');  vec(X)' vec(Y) = tr(X'Y).
+    """
     if first.cols == ONE:
         return None
     if KRON.gave(first) and KRON.gave(second):
-        (a, b), (c, d) = KRON.factors(first), KRON.factors(second)
+        a, b = KRON.factors(first)
+        c, d = KRON.factors(second)
         return KRON.of(scope, a * c, b * d) if (a.cols, b.cols) == (c.rows, d.rows) else None
     if KRON.gave(first) and VEC.gave(second):
-        (a, b), [matrix] = KRON.factors(first), second.arguments
+        a, b = KRON.factors(first)
+        [matrix] = second.arguments
         return VEC.of(scope, b * matrix * a.T) if (b.cols, a.cols) == matrix.shape else None
     if VEC.gave(first) and VEC.gave(second):
-        [left], [right] = first.arguments, second.arguments
+        [left] = first.arguments
+        [right] = second.arguments
         return (left.T * right).trace() if left.shape == right.shape else None
-    flipped = _joined(scope, second.T, first.T) if VEC.gave(first) and KRON.gave(second) else None
-    return None if flipped is None else flipped.T
+    if VEC.gave(first) and KRON.gave(second):
+        transpose = _mixed_product(scope, second.T, first.T)
+        return None if transpose is None else transpose.T
+    return None

@@ -10,7 +10,7 @@ from symsvd._checker.names import typed, variant
 from symsvd._checker.spaces import ONE
 from symsvd._model import polynomials as polys
 from symsvd._model.bounded_expansion import Refusal
-from symsvd._model.functions.base import SAME_SHAPE, SCALAR_SHAPE, Arithmetic, Entries, Function
+from symsvd._model.functions.base import SAME_SHAPE, SCALAR_SHAPE, Arithmetic, Arity, Entries, Function
 from symsvd._model.functions.elementwise import RELU
 from symsvd._syntax.printer import ATOM, Piece, Printer, described
 from symsvd._syntax.tree import Call, Node, giving_way
@@ -20,33 +20,36 @@ if TYPE_CHECKING:
     from symsvd._model.scope import Scope
 
 
-def _positive_part(arithmetic: Arithmetic, matrix: Entries) -> Entries:
-    return arithmetic.each(arithmetic.positive_part, matrix)
-
-
 class Absolute(Function):
-    name, shape_rule = giving_way("abs"), SAME_SHAPE
+    """The absolute value of each entry, as relu(a) + relu(-a)."""
+
+    name = giving_way("abs")
+    shape_rule = SAME_SHAPE
 
     def of(self, scope: Scope, *arguments: Poly) -> Poly:
-        return RELU.of(scope, *arguments) + RELU.of(scope, -arguments[0])
+        [argument] = arguments
+        return RELU.of(scope, argument) + RELU.of(scope, -argument)
 
     def value(self, arithmetic: Arithmetic, *arguments: Entries) -> Entries:
-        return _positive_part(arithmetic, arguments[0]) + _positive_part(arithmetic, -arguments[0])
+        [argument] = arguments
+        return RELU.value(arithmetic, argument) + RELU.value(arithmetic, -argument)
 
     def latex(self, printer: Printer, arguments: tuple[Node, ...]) -> Piece:
         return f"\\lvert {printer.print(arguments[0])} \\rvert", ATOM
 
 
 class OneNorm(Function):
-    """What `norm(u, 1)` stands for."""
+    """The sum of the absolute values of a vector's entries. The author writes it as `norm(u, 1)`."""
 
-    name, arity, shape_rule = variant(NORM.name, "one"), (2, 2), SCALAR_SHAPE
+    name = variant(NORM.name, "one")
+    arity = Arity.exactly(2)
+    shape_rule = SCALAR_SHAPE
 
     def lower(self, call: Call, lowering: Lowering) -> Poly:
-        inside = lowering.lower(call.arguments[0])
-        if ONE not in inside.shape:
+        vector = lowering.lower(call.arguments[0])
+        if ONE not in vector.shape:
             raise Refusal("a matrix has several 1-norms: sum abs(…) over its entries")
-        column = inside if inside.cols == ONE else inside.T
+        column = vector if vector.cols == ONE else vector.T
         return polys.ones(column.rows).T * ABS.of(lowering.scope, column)
 
     def value(self, arithmetic: Arithmetic, *arguments: Entries) -> Entries:
@@ -57,27 +60,41 @@ class OneNorm(Function):
 
 
 class Extreme(Function):
-    """The larger or the smaller of two values, entry by entry. A scalar stands for as many copies as fit."""
+    """The larger or the smaller of two values, entry by entry. A scalar stands for as many copies as fit.
 
-    arity = 2, 2
+    max(a, b) is a + relu(b - a). With the sign -1, min(a, b) is a - relu(a - b).
+    """
+
+    arity = Arity.exactly(2)
 
     def __init__(self, name: str, sign: int) -> None:
-        self.name, self._sign = giving_way(name), sign
+        self.name = giving_way(name)
+        self._sign = sign
 
     def of(self, scope: Scope, *arguments: Poly) -> Poly:
-        rows, cols = next((own.shape for own in arguments if not own.is_scalar), (ONE, ONE))
-        first, second = (own * polys.ones(rows) * polys.ones(cols).T if own.is_scalar else own for own in arguments)
+        first, second = arguments
+        if first.is_scalar:
+            first = first * polys.all_ones(second.shape)
+        elif second.is_scalar:
+            second = second * polys.all_ones(first.shape)
         if first.shape != second.shape:
             raise Refusal(f"cannot compare {described(first.shape)} and {described(second.shape)}")
-        base, other = (first, second) if second else (second, first)
-        return base + RELU.of(scope, (other - base).scaled(self._sign)).scaled(self._sign)
+        if not second:
+            # With the 0 first, max(a, 0) is simply relu(a).
+            first, second = second, first
+        excess = RELU.of(scope, (second - first).scaled(self._sign))
+        return first + excess.scaled(self._sign)
 
     def value(self, arithmetic: Arithmetic, *arguments: Entries) -> Entries:
         first, second = arguments
-        return first + self._sign * _positive_part(arithmetic, self._sign * (second - first))
+        return first + self._sign * RELU.value(arithmetic, self._sign * (second - first))
 
     def latex(self, printer: Printer, arguments: tuple[Node, ...]) -> Piece:
-        return f"\\{typed(self.name)}{printer.bracketed(', '.join(map(printer.print, arguments)), '()')}", ATOM
+        values = ", ".join(map(printer.print, arguments))
+        return f"\\{typed(self.name)}{printer.bracketed(values, '()')}", ATOM
 
 
-ABS, ONE_NORM, MAX, MIN = Absolute(), OneNorm(), Extreme("max", 1), Extreme("min", -1)
+ABS = Absolute()
+ONE_NORM = OneNorm()
+MAX = Extreme("max", sign=1)
+MIN = Extreme("min", sign=-1)

@@ -1,4 +1,4 @@
-"""Square roots, and the functions that take one: the norm, and a vector over its norm."""
+"""The square root, and the functions that take one: the norm, and a vector over its norm."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from symsvd._checker.signs import Sign, Signs
 from symsvd._checker.spaces import ONE
 from symsvd._model import polynomials as polys
 from symsvd._model.bounded_expansion import Refusal
-from symsvd._model.functions.base import SAME_SHAPE, SCALAR_SHAPE, Arithmetic, Entries, Expr, Function
+from symsvd._model.functions.base import SAME_SHAPE, SCALAR_SHAPE, Arithmetic, Arity, Entries, Expr, Function
 from symsvd._model.functions.inverses import INV
 from symsvd._syntax.printer import ATOM, PRODUCT, Piece, Printer
 from symsvd._syntax.tree import ZERO, Call, Node, Number, Relation, Sense
@@ -20,17 +20,26 @@ if TYPE_CHECKING:
     from symsvd._model.lowering import Lowering
     from symsvd._model.scope import Scope
 
+# Under a root, a number is split into the primes below this, and one factor for the rest.
+_PRIME_LIMIT = 1000
+
 
 class Root(Function):
-    name, is_irrational = ROOT.name, True
-    shape_rule, takes_square = SAME_SHAPE, True
+    """The square root of a scalar or a diagonal matrix. Writing it assumes that the argument is positive."""
+
+    name = ROOT.name
+    is_irrational = True
+    shape_rule = SAME_SHAPE
+    takes_square = True
 
     def lower(self, call: Call, lowering: Lowering) -> Poly:
-        return self.at(lowering, lowering.square(call.arguments[0], "a root"), call.arguments[0])
+        [node] = call.arguments
+        return self.at(lowering, lowering.square(node, "a root"), node)
 
     def at(self, lowering: Lowering, value: Poly, node: Node) -> Poly:
-        """The root of what the author wrote as `node`."""
-        return lowering.partial(self, value, Relation(node, ZERO, Sense.GREATER, span=node.span), Signs.is_positive)
+        """Take the root of a value that the author wrote as `node`, and list what that assumes."""
+        needs = Relation(node, ZERO, Sense.GREATER, span=node.span)
+        return lowering.partial_function(self, value, needs, Signs.is_positive)
 
     def of(self, scope: Scope, *arguments: Poly) -> Poly:
         [poly] = arguments
@@ -38,25 +47,30 @@ class Root(Function):
             raise Refusal("sqrt takes a positive scalar or a positive diagonal matrix")
         if not poly or scope.signs.is_positive(-poly):
             raise Refusal("sqrt takes a positive value, and this is not one")
-        if (monomial := polys.only_monomial(poly)) is None:
+        term = polys.only_monomial(poly)
+        if term is None:
             return self.make(scope, arguments)
-        coefficient, atoms, word = monomial
-        factors = [(polys.atom_power(atom), n) for atom, n in atoms] + [(product(x), 1) for x in word]
+        factors = [(polys.atom_power(atom), exponent) for atom, exponent in term.atoms]
+        factors += [(product(letter), 1) for letter in term.word]
         if not all(scope.signs.is_positive(base) for base, _ in factors):
             return self.make(scope, arguments)
         # Roots of positive factors are taken one by one, so that sqrt(8 g) meets sqrt(2) and sqrt(g).
-        result = identity(poly.rows)
-        for base, n in [*((number(p), n) for p, n in _small_factors(coefficient)), *factors]:
-            result = result * polys.power(base if n > 0 else polys.reciprocal(base), abs(n // 2))
-            result = result * self._of_factor(scope, base) if n % 2 else result
-        return result
+        numbers = [(number(base), exponent) for base, exponent in _small_factors(term.coefficient)]
+        root = identity(poly.rows)
+        for base, exponent in numbers + factors:
+            whole_power, half_power = divmod(exponent, 2)
+            root = root * polys.power(base if exponent > 0 else polys.reciprocal(base), abs(whole_power))
+            if half_power:
+                root = root * self._of_factor(scope, base)
+        return root
 
     def _of_factor(self, scope: Scope, base: Poly) -> Poly:
+        """Take the root of one positive factor. That of an inverse is the inverse of a root."""
         inverted = INVERSE.argument(polys.as_letter(base))
         return self.make(scope, (base,)) if inverted is None else INV.of(scope, self.of(scope, inverted))
 
-    def adjoints(self, scope: Scope, x: Letter, outer: Poly) -> list[Poly]:
-        return [(INV.of(scope, product(x)) * outer).scaled(Fraction(1, 2))]
+    def adjoints(self, scope: Scope, letter: Letter, outer: Poly) -> list[Poly]:
+        return [(INV.of(scope, product(letter)) * outer).scaled(Fraction(1, 2))]
 
     def value(self, arithmetic: Arithmetic, *arguments: Entries) -> Entries:
         return arithmetic.each(arithmetic.root, *arguments)
@@ -64,30 +78,35 @@ class Root(Function):
     def latex(self, printer: Printer, arguments: tuple[Node, ...]) -> Piece:
         return f"\\sqrt{{{printer.print(arguments[0])}}}", ATOM
 
-    def in_sympy(self, sympy: Any, x: Letter, *arguments: Expr) -> Expr | None:
-        return sympy.sqrt(*arguments) if x.is_scalar else None
+    def in_sympy(self, sympy: Any, letter: Letter, *arguments: Expr) -> Expr | None:
+        return sympy.sqrt(*arguments) if letter.is_scalar else None
 
-    def operator_routine(self, x: Letter) -> str:
+    def operator_routine(self, letter: Letter) -> str:
         return "root"
 
 
 def _small_factors(value: Fraction) -> list[tuple[int, int]]:
-    """Bases and powers whose product is the value. Large factors stay whole."""
-    found = []
-    for whole, sign in ((value.numerator, 1), (value.denominator, -1)):
-        for base in range(2, 1000):
-            power = 0
-            while whole % base == 0:
-                whole, power = whole // base, power + 1
-            if power > 0:
-                found.append((base, sign * power))
-        if whole > 1:
-            found.append((whole, sign))
-    return found
+    """List bases and exponents whose product is the value. Large factors stay whole."""
+    factors = []
+    for rest, sign in ((value.numerator, 1), (value.denominator, -1)):
+        for base in range(2, _PRIME_LIMIT):
+            exponent = 0
+            while rest % base == 0:
+                rest //= base
+                exponent += 1
+            if exponent > 0:
+                factors.append((base, sign * exponent))
+        if rest > 1:
+            factors.append((rest, sign))
+    return factors
 
 
 class Norm(Function):
-    name, arity, is_irrational = NORM.name, (1, 2), True
+    """The Euclidean norm of a vector, or the Frobenius norm of a matrix."""
+
+    name = NORM.name
+    arity = Arity(1, 2)
+    is_irrational = True
     shape_rule = SCALAR_SHAPE
 
     def lower(self, call: Call, lowering: Lowering) -> Poly:
@@ -95,60 +114,75 @@ class Norm(Function):
 
     @staticmethod
     def inside(call: Call, lowering: Lowering) -> Poly:
-        inside, *order = call.arguments
-        value = lowering.lower(inside)
-        if order and (order != [Number(Fraction(2))] or ONE not in value.shape):
+        """Lower what the call is the norm of. Refuse any order but 2, and that order on a matrix."""
+        node, *order = call.arguments
+        value = lowering.lower(node)
+        is_euclidean = order == [Number(Fraction(2))] and ONE in value.shape
+        if order and not is_euclidean:
             raise Refusal(
                 "the only norms are the 1-norm and the Euclidean one of a vector, and the Frobenius one of a matrix"
             )
         return value
 
     def of(self, scope: Scope, *arguments: Poly) -> Poly:
-        [inside], signs = arguments, scope.signs
-        scope.work.spend(len(inside.terms) ** 2)
-        if not inside:
+        [argument] = arguments
+        scope.work.spend(len(argument.terms) ** 2)
+        if not argument:
             return number(0)
         if self.made(scope, arguments):
             return self.make(scope, arguments)
-        # A norm that was met before is met again, whatever its sign, scale or orientation.
-        known = [(inside, number(1))] if inside.is_scalar else []
-        known += [(c, product(x)) for own in (inside, inside.T) for c, x in self.multiples(scope, own)]
+        # A norm that was met before is met again, whatever its sign, scale or orientation. A scalar is a multiple of 1.
+        known = [(argument, number(1))] if argument.is_scalar else []
+        for oriented in (argument, argument.T):
+            known += [(ratio, product(letter)) for ratio, letter in self.multiples(scope, oriented)]
         for ratio, norm in known:
-            for size in (ratio, -ratio):
-                if signs.sign(size) >= Sign.NOT_NEGATIVE and all(
-                    signs.is_nonzero(polys.atom_power(a)) for a, _ in polys.denominators(size)
-                ):
-                    return size * norm
+            magnitude = _absolute_value(scope.signs, ratio)
+            if magnitude is not None:
+                return magnitude * norm
         return self.make(scope, arguments)
 
-    def adjoints(self, scope: Scope, x: Letter, outer: Poly) -> list[Poly]:
-        """This assumes nothing. Where the norm stays below the line, a proof is conditional on its not being 0."""
-        return [outer * polys.atom_power((x,), -1) * x.arguments[0]]
+    def adjoints(self, scope: Scope, letter: Letter, outer: Poly) -> list[Poly]:
+        """Divide by the norm, without assuming that it is not 0. If it stays a divisor, a proof is conditional."""
+        return [outer * polys.atom_power((letter,), -1) * letter.arguments[0]]
 
     def value(self, arithmetic: Arithmetic, *arguments: Entries) -> Entries:
-        return arithmetic.filled(1, 1, arithmetic.root((arguments[0] * arguments[0]).sum()))
+        entries = arguments[0]
+        return arithmetic.filled(1, 1, arithmetic.root((entries * entries).sum()))
 
     def latex(self, printer: Printer, arguments: tuple[Node, ...]) -> Piece:
         return f"\\lVert {printer.print(arguments[0])} \\rVert", ATOM
 
 
+def _absolute_value(signs: Signs, scalar: Poly) -> Poly | None:
+    """Return the absolute value, if the scalar's sign is known and its divisors are known not to be 0."""
+    if not all(signs.is_nonzero(polys.atom_power(atom)) for atom, _ in polys.denominators(scalar)):
+        return None
+    return next((signed for signed in (scalar, -scalar) if signs.sign(signed) >= Sign.NOT_NEGATIVE), None)
+
+
 class Normalize(Function):
-    name, is_irrational = "normalize", True
+    """A vector over its norm. Writing it assumes that the norm is not 0."""
+
+    name = "normalize"
+    is_irrational = True
     shape_rule = SAME_SHAPE
 
     def lower(self, call: Call, lowering: Lowering) -> Poly:
         [node] = call.arguments
         vector = lowering.column(node, self.name)
-        length = LENGTH.of(lowering.scope, vector)
-        return lowering.scope.work.multiply(
-            vector, INV.at(lowering, length, Call(LENGTH.name, (node,), span=node.span))
-        )
+        norm = LENGTH.of(lowering.scope, vector)
+        reciprocal = INV.at(lowering, norm, Call(LENGTH.name, (node,), span=node.span))
+        return lowering.scope.work.multiply(vector, reciprocal)
 
     def value(self, arithmetic: Arithmetic, *arguments: Entries) -> Entries:
         return arithmetic.times(arguments[0], arithmetic.inverse(LENGTH.value(arithmetic, *arguments)))
 
     def latex(self, printer: Printer, arguments: tuple[Node, ...]) -> Piece:
-        return f"\\frac{{{printer.print(arguments[0])}}}{{{LENGTH.latex(printer, arguments)[0]}}}", PRODUCT
+        vector = printer.print(arguments[0])
+        norm, _ = LENGTH.latex(printer, arguments)
+        return f"\\frac{{{vector}}}{{{norm}}}", PRODUCT
 
 
-SQRT, LENGTH, NORMALIZE = Root(), Norm(), Normalize()
+SQRT = Root()
+LENGTH = Norm()
+NORMALIZE = Normalize()

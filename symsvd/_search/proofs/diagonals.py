@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from symsvd._budget import Budget, OutOfSteps
 from symsvd._checker.algebra import Letter, Poly, number, product
 from symsvd._checker.certificate import Fact, Term
-from symsvd._model.functions.matrices import DIAG
-from symsvd._model.functions.products import DIAGONAL_OF
+from symsvd._model.functions.products import DIAG, DIAGONAL_OF
 from symsvd._model.scope import Scope
 from symsvd._search.proofs.prover import QUICK_STEPS
 from symsvd._search.proofs.rewriting import Rewriter, itself, terms_of

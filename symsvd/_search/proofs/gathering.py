@@ -24,7 +24,8 @@ from symsvd._model.functions.base import labels_of
 from symsvd._model.functions.entries import STACK, indices_of
 from symsvd._model.functions.inverses import INV, PINV
 from symsvd._model.functions.products import DIAGONAL_OF
-from symsvd._model.indices import Indices, Lowered, NoMatrixForm
+from symsvd._model.index_sums import NoMatrixForm
+from symsvd._model.indices import Indices, Lowered
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import UNKNOWN_ROLES
 from symsvd._search.proofs.diagonals import substitute_inside_diagonal

@@ -22,7 +22,7 @@ from symsvd._checker.signs import Sign, Signs
 from symsvd._checker.spaces import ONE, Member
 from symsvd._model import polynomials as polys
 from symsvd._model.functions.inverses import INV
-from symsvd._model.functions.matrices import DIAG
+from symsvd._model.functions.products import DIAG
 from symsvd._model.functions.roots import LENGTH
 from symsvd._search.proofs.column_search import ColumnSearch, Reach
 from symsvd._search.proofs.premises import Premises
