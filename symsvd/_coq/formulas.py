@@ -1,8 +1,15 @@
-"""Formulas in entries and sums, as `Sums.v` and `Steps.v` have them, but with names for their indices."""
+"""Formulas in entries and sums, and facts on their signs, as `Sums.v` and `Steps.v` have them.
+
+A *formula* is a scalar expression such as `sum_j A[i, j] b[j]`. Each matrix in it is a *table*, which is known by its
+number. Coq counts an index by the sums around it; here an index is a value that can be compared and renamed.
+
+A *reason* is a formula that is put together so that its sign can be read off: from numbers, squares and citations of
+earlier facts. Coq accepts that a formula has a sign if the formula equals a reason with that sign.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from fractions import Fraction
@@ -10,70 +17,95 @@ from functools import reduce
 from typing import NamedTuple
 
 
-class NotExported(Exception):
-    """Why a claim has no theorem."""
-
-
 class Index(NamedTuple):
+    """An index of a formula. `number` tells it from the others, and `sort` is where its size is in `Tables.sizes`."""
+
     number: int
-    # The position of its size in the list of sizes.
     sort: int
 
 
+# The index of a row or of a column. An axis of size 1 has none.
+Axis = Index | None
+Renaming = Mapping[Index, Index]
+
+
 class Sign(StrEnum):
+    """What is known of a value. Each is spelled as its constructor in `Steps.v`."""
+
     ZERO = "Zero"
     POSITIVE = "Positive"
     NOT_NEGATIVE = "NotNegative"
     NOT_ZERO = "NotZero"
     UNKNOWN = "Unknown"
 
-    def implies(self, other: Sign) -> bool:
-        weaker = {Sign.ZERO: (Sign.NOT_NEGATIVE,), Sign.POSITIVE: (Sign.NOT_NEGATIVE, Sign.NOT_ZERO)}
-        return other in (self, Sign.UNKNOWN, *weaker.get(self, ()))
+    def implies(self, wanted: Sign) -> bool:
+        return wanted in (self, Sign.UNKNOWN) or wanted in _WEAKER_SIGNS.get(self, ())
 
 
-# The table of an entry that is 1 where its two indices are equal, and otherwise 0.
+_WEAKER_SIGNS = {Sign.ZERO: (Sign.NOT_NEGATIVE,), Sign.POSITIVE: (Sign.NOT_NEGATIVE, Sign.NOT_ZERO)}
+
+# The table of Kronecker's delta, which is 1 where its two indices are equal, and otherwise 0.
 DELTA = -1
 
 
 class Entry(NamedTuple):
+    """The value of a table at some indices: first the row and the column, and then any named indices."""
+
     table: int
     indices: tuple[Index, ...]
     # Whether its first two indices may change places.
     is_symmetric: bool = False
 
+    def renamed(self, renaming: Renaming) -> Entry:
+        return Entry(self.table, tuple(renaming.get(index, index) for index in self.indices), self.is_symmetric)
+
+    def swapped(self) -> Entry:
+        """Exchange the first two indices."""
+        row, col, *named = self.indices
+        return Entry(self.table, (col, row, *named), self.is_symmetric)
+
 
 @dataclass(frozen=True, eq=False)
 class Add:
+    """`left + right`"""
+
     left: Formula
     right: Formula
 
 
 @dataclass(frozen=True, eq=False)
 class Mul:
+    """`left * right`"""
+
     left: Formula
     right: Formula
 
 
 @dataclass(frozen=True, eq=False)
 class Opp:
+    """`-base`"""
+
     base: Formula
 
 
 @dataclass(frozen=True, eq=False)
 class Square:
+    """`base * base`, in a form that shows that it is not negative."""
+
     base: Formula
 
 
 @dataclass(frozen=True, eq=False)
 class Sum:
+    """The sum of `body` over all values of `index`."""
+
     index: Index
     body: Formula
 
 
 @dataclass(frozen=True, eq=False)
 class Line:
-    """A line of a Coq proof, and those that it needs before it."""
+    """A named line of a Coq proof or a hypothesis, with the lines that must come before it."""
 
     name: str
     text: str
@@ -81,161 +113,155 @@ class Line:
 
 
 @dataclass(frozen=True, eq=False)
-class Known:
-    """A line which says that the formula has this sign at all values of the indices."""
+class CoqFact:
+    """The fact that a formula has a sign at all values of `indices`, with the line that proves it in Coq."""
 
     sign: Sign
+    # Innermost first.
     indices: tuple[Index, ...]
     formula: Formula
     line: Line = field(repr=False)
 
-    def at(self, indices: Sequence[Index] | None = None) -> Cite:
+    def cite(self, indices: Sequence[Index] | None = None) -> Cite:
+        """Cite the fact at other indices, or by default at those in which it is stated."""
         return Cite(self, self.indices if indices is None else tuple(indices))
 
 
 @dataclass(frozen=True, eq=False)
 class Cite:
-    known: Known
+    """The formula of a fact at some indices. In a reason, it has the fact's sign."""
+
+    fact: CoqFact
     indices: tuple[Index, ...]
 
 
 Formula = Fraction | Entry | Add | Mul | Opp | Square | Sum | Cite
-# An axis of size 1 has no index.
-Axis = Index | None
-Entries = Callable[[Axis, Axis], Formula]
-NOUGHT, UNITY = Fraction(0), Fraction(1)
+NOUGHT = Fraction(0)
+UNITY = Fraction(1)
 
 
-def delta(first: Axis, second: Axis) -> Formula:
-    return Entry(DELTA, (first, second), is_symmetric=True) if first and second else UNITY
+def delta(row: Axis, col: Axis) -> Formula:
+    """Make an entry of the identity matrix."""
+    return Entry(DELTA, (row, col), is_symmetric=True) if row and col else UNITY
 
 
-def added(parts: Iterable[Formula]) -> Formula:
-    """In halves, since a long sum would nest too deeply."""
-    items = list(parts)
-    if len(items) < 2:
-        return items[0] if items else NOUGHT
-    return Add(added(items[: len(items) // 2]), added(items[len(items) // 2 :]))
+def added(summands: Iterable[Formula]) -> Formula:
+    """Add formulas as a balanced tree, since a long chain would nest too deeply."""
+    listed = list(summands)
+    if not listed:
+        return NOUGHT
+    if len(listed) == 1:
+        return listed[0]
+    middle = len(listed) // 2
+    return Add(added(listed[:middle]), added(listed[middle:]))
 
 
-def multiplied(parts: Iterable[Formula]) -> Formula:
-    first, *rest = [own for own in parts if own != UNITY] or [UNITY]
-    return reduce(Mul, rest, first)
+def multiplied(factors: Iterable[Formula]) -> Formula:
+    """Multiply formulas from the left, leaving out each factor 1."""
+    kept = [factor for factor in factors if factor != UNITY]
+    if not kept:
+        return UNITY
+    return reduce(Mul, kept[1:], kept[0])
 
 
 def minus(left: Formula, right: Formula) -> Formula:
     return Add(left, Opp(right))
 
 
-def summed(indices: Iterable[Axis], body: Formula) -> Formula:
-    for index in filter(None, reversed(list(indices))):
-        body = Sum(index, body)
+def summed(axes: Iterable[Axis], body: Formula) -> Formula:
+    """Sum a formula over each axis that has an index, with the first outermost."""
+    for index in reversed(list(axes)):
+        if index:
+            body = Sum(index, body)
     return body
 
 
-def parts_of(formula: Formula) -> Iterator[Formula]:
+def subformulas(formula: Formula) -> Iterator[Formula]:
+    """Yield the formula and all that it is made of, without looking into cited facts."""
     yield formula
     match formula:
         case Add(left, right) | Mul(left, right):
-            yield from parts_of(left)
-            yield from parts_of(right)
+            yield from subformulas(left)
+            yield from subformulas(right)
         case Opp(base) | Square(base) | Sum(_, base):
-            yield from parts_of(base)
+            yield from subformulas(base)
 
 
-def free_in(formula: Formula) -> tuple[Index, ...]:
-    parts = list(parts_of(formula))
-    used = {index for own in parts if isinstance(own, Entry | Cite) for index in own.indices}
-    return tuple(sorted(used - {own.index for own in parts if isinstance(own, Sum)}))
+def cited_facts(reason: Formula) -> list[CoqFact]:
+    """List the facts that a reason cites, each once and in order."""
+    return list(dict.fromkeys(part.fact for part in subformulas(reason) if isinstance(part, Cite)))
 
 
-def with_names(formula: Formula, names: Mapping[Index, Index]) -> Formula:
+def free_indices(formula: Formula) -> list[Index]:
+    """List the indices that no sum binds, in increasing order."""
+    used: set[Index] = set()
+    bound: set[Index] = set()
+    for part in subformulas(formula):
+        if isinstance(part, Entry | Cite):
+            used.update(part.indices)
+        elif isinstance(part, Sum):
+            bound.add(part.index)
+    return sorted(used - bound)
+
+
+def renamed_formula(formula: Formula, renaming: Renaming) -> Formula:
+    """Replace free indices in the entries of a formula. Citations stay as they are."""
     match formula:
-        case Entry(_, indices):
-            return formula._replace(indices=tuple(names.get(own, own) for own in indices))
+        case Entry():
+            return formula.renamed(renaming)
         case Add(left, right) | Mul(left, right):
-            return type(formula)(with_names(left, names), with_names(right, names))
+            return type(formula)(renamed_formula(left, renaming), renamed_formula(right, renaming))
         case Opp(base) | Square(base):
-            return type(formula)(with_names(base, names))
+            return type(formula)(renamed_formula(base, renaming))
         case Sum(index, body):
-            return Sum(index, with_names(body, names))
+            return Sum(index, renamed_formula(body, renaming))
     return formula
 
 
-def sign_of(formula: Formula) -> Sign:
-    """What `read` in `Steps.v` finds."""
-    match formula:
+def sign_of(reason: Formula) -> Sign:
+    """Read the sign off a reason, exactly as `read` in `Steps.v` does."""
+    match reason:
         case Fraction():
-            return Sign.ZERO if not formula else Sign.POSITIVE if formula > 0 else Sign.NOT_ZERO
+            return _sign_of_number(reason)
         case Entry(table):
             return Sign.NOT_NEGATIVE if table == DELTA else Sign.UNKNOWN
-        case Cite(known):
-            return known.sign
+        case Cite(fact):
+            return fact.sign
         case Square(base):
             return Sign.POSITIVE if sign_of(base).implies(Sign.NOT_ZERO) else Sign.NOT_NEGATIVE
         case Sum(_, body):
-            return Sign.UNKNOWN if (sign := sign_of(body)) is Sign.NOT_ZERO else sign
+            # No sum is empty, but terms that are not zero can cancel.
+            body_sign = sign_of(body)
+            return Sign.UNKNOWN if body_sign is Sign.NOT_ZERO else body_sign
         case Opp(base):
             return sign_of(Mul(-UNITY, base))
         case Mul(left, right):
-            signs = {sign_of(left), sign_of(right)} - {Sign.POSITIVE} or {Sign.POSITIVE}
-            return Sign.ZERO if Sign.ZERO in signs else signs.pop() if len(signs) == 1 else Sign.UNKNOWN
-    first, second = sign_of(formula.left), sign_of(formula.right)
-    if Sign.ZERO in (first, second):
-        return second if first is Sign.ZERO else first
-    if first.implies(Sign.NOT_NEGATIVE) and second.implies(Sign.NOT_NEGATIVE):
-        return Sign.POSITIVE if Sign.POSITIVE in (first, second) else Sign.NOT_NEGATIVE
+            return _sign_of_product(sign_of(left), sign_of(right))
+        case Add(left, right):
+            return _sign_of_sum(sign_of(left), sign_of(right))
+
+
+def _sign_of_number(number: Fraction) -> Sign:
+    if number == 0:
+        return Sign.ZERO
+    return Sign.POSITIVE if number > 0 else Sign.NOT_ZERO
+
+
+def _sign_of_product(left: Sign, right: Sign) -> Sign:
+    if Sign.ZERO in (left, right):
+        return Sign.ZERO
+    if left is Sign.POSITIVE:
+        return right
+    if right is Sign.POSITIVE or right is left:
+        return left
     return Sign.UNKNOWN
 
 
-def listed(items: Iterable[object]) -> str:
-    written = "; ".join(map(str, items))
-    return f"[:: {written}]" if written else "[::]"
-
-
-def _ratio(value: Fraction) -> str:
-    return f"({value.numerator} # {value.denominator})"
-
-
-def as_formula(formula: Formula, around: Sequence[Index]) -> str:
-    """A term of Coq's type `formula`. `around` has the indices that it may use, innermost first."""
-    match formula:
-        case Fraction():
-            return f"(Ratio {_ratio(formula)})"
-        case Entry(table, indices, is_symmetric):
-            places = list(map(around.index, indices))
-            if table == DELTA:
-                return f"(Atom (Delta {places[0]} {places[1]}))"
-            if is_symmetric:
-                return f"(Atom (Both {table} {places[0]} {places[1]} {listed(places[2:])}))"
-            return f"(Atom (Entry {table} {listed(places)}))"
-        case Add(left, right) | Mul(left, right):
-            return f"({type(formula).__name__} {as_formula(left, around)} {as_formula(right, around)})"
-        case Opp(base):
-            return f"(Opp {as_formula(base, around)})"
-        case Square(base):
-            return as_formula(Mul(base, base), around)
-    assert isinstance(formula, Sum)
-    return f"(Sum {formula.index.sort} {as_formula(formula.body, (formula.index, *around))})"
-
-
-def as_reason(formula: Formula, around: Sequence[Index], facts: Sequence[Known]) -> str:
-    """A term of Coq's type `reason`."""
-    match formula:
-        case Fraction():
-            return f"(Number {_ratio(formula)})"
-        case Entry(table, (first, second)) if table == DELTA:
-            return f"(Equal {around.index(first)} {around.index(second)})"
-        case Cite(known, indices):
-            return f"(Cite {facts.index(known)} {listed(map(around.index, indices))})"
-        case _ if sign_of(formula) is Sign.UNKNOWN and not any(isinstance(own, Cite) for own in parts_of(formula)):
-            return f"(Any {as_formula(formula, around)})"
-        case Add(left, right) | Mul(left, right):
-            head = "Plus" if isinstance(formula, Add) else "Times"
-            return f"({head} {as_reason(left, around, facts)} {as_reason(right, around, facts)})"
-        case Opp(base):
-            return as_reason(Mul(-UNITY, base), around, facts)
-        case Square(base):
-            return f"(Square {as_reason(base, around, facts)})"
-    assert isinstance(formula, Sum)
-    return f"(Total {formula.index.sort} {as_reason(formula.body, (formula.index, *around), facts)})"
+def _sign_of_sum(left: Sign, right: Sign) -> Sign:
+    if left is Sign.ZERO:
+        return right
+    if right is Sign.ZERO:
+        return left
+    if left.implies(Sign.NOT_NEGATIVE) and right.implies(Sign.NOT_NEGATIVE):
+        return Sign.POSITIVE if Sign.POSITIVE in (left, right) else Sign.NOT_NEGATIVE
+    return Sign.UNKNOWN

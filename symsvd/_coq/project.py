@@ -1,22 +1,24 @@
-"""The files of a Coq project: the library, a file of theorems for each problem, and `_CoqProject`."""
+"""Writes the files of a Coq project: the library, a file of theorems for each problem, and `_CoqProject`."""
 
 from __future__ import annotations
 
-import itertools
 import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from symsvd._coq.formulas import NotExported
-from symsvd._coq.names import LIBRARY, library_text
+from symsvd._coq.errors import NotExported
+from symsvd._coq.library_files import LIBRARY_FILES, library_text
 from symsvd._coq.theorem import theorem_text
 from symsvd._judge.findings import Judgement
 from symsvd._record import Record
 from symsvd._syntax.printer import text
 
-MARK = "Written by symsvd."
-_OPTIONS = "-Q library Symsvd\n-Q theorems Theorems\n-arg -w -arg -notation-overridden,-ambiguous-paths\n"
-_OPENING = """From Coq Require Import QArith.
+_MARK = "Written by symsvd."
+_COMPILER_OPTIONS = """-Q library Symsvd
+-Q theorems Theorems
+-arg -w -arg -notation-overridden,-ambiguous-paths
+"""
+_IMPORTS = """From Coq Require Import QArith.
 From mathcomp Require Import ssreflect ssrfun ssrbool eqtype ssrnat seq fintype bigop order.
 From mathcomp Require Import ssralg ssrnum matrix zmodp.
 From Symsvd Require Import Words Sums Steps Entries.
@@ -25,7 +27,7 @@ Close Scope Q_scope. Open Scope ring_scope.
 
 
 class Proved(NamedTuple):
-    """The claims of one problem. Those without a proof are passed over."""
+    """One problem to export, with the judgement on each claim by its name. Claims without a proof are passed over."""
 
     name: str
     record: Record
@@ -33,6 +35,8 @@ class Proved(NamedTuple):
 
 
 class Exported(NamedTuple):
+    """What became of one problem's proved claims. The fields are keys of the JSON that `symsvd check` prints."""
+
     file: str
     theorems: list[str]
     # Each proved claim that has no theorem, with the reason.
@@ -40,36 +44,59 @@ class Exported(NamedTuple):
 
 
 def project(problems: Iterable[Proved]) -> tuple[dict[str, str], list[Exported]]:
-    """The text of each file by its path, and what became of each problem."""
-    files = {f"library/{name}": f"(* {MARK} *)\n{library_text(name)}" for name in LIBRARY}
-    results = []
+    """Return the text of each file by its path in the project, and what became of each problem."""
+    files = {f"library/{name}": _comment(_MARK) + library_text(name) for name in LIBRARY_FILES}
+    exports = []
     for problem in problems:
-        exported, sections = Exported(_unused_path(problem.name, files), [], {}), []
-        for name, judgement in (item for item in problem.judgements.items() if item[1].theorem):
-            try:
-                sections.append(
-                    _comment(f"{name}: {text(judgement.claim.relation)}")
-                    + theorem_text(problem.record, name, judgement)
-                )
-                exported.theorems.append(name)
-            except NotExported as reason:
-                exported.left_out[name] = str(reason)
-        remarks = "".join(_comment(f"Not exported: {name}, since {why}.") for name, why in exported.left_out.items())
-        for own in problem.record.problem.replacements:
-            remarks += _comment(f"As in the derivation, {text(own.replacement)} stands in place of {text(own.term)}.")
-        files[exported.file] = "\n".join([_comment(MARK) + remarks + _OPENING, *sections])
-        results.append(exported)
-    return files | {"_CoqProject": f"# {MARK}\n{_OPTIONS}" + "".join(path + "\n" for path in files)}, results
+        path = _unused_path(problem.name, files)
+        section_by_claim, left_out = _sections(problem)
+        files[path] = "\n".join([_header(problem.record, left_out), *section_by_claim.values()])
+        exports.append(Exported(path, list(section_by_claim), left_out))
+    file_list = "".join(f"{path}\n" for path in files)
+    files["_CoqProject"] = f"# {_MARK}\n{_COMPILER_OPTIONS}{file_list}"
+    return files, exports
 
 
-def _unused_path(name: str, files: Iterable[str]) -> str:
-    """Its name must be one that Coq takes for a module."""
-    stem = re.sub(r"\W", "_", name, flags=re.ASCII)
-    stem = stem if stem[:1].isalpha() else "problem_" + stem
-    paths = (f"theorems/{stem}{f'_{n}' if n > 1 else ''}.v" for n in itertools.count(1))
-    return next(path for path in paths if path.lower() not in map(str.lower, files))
+def _sections(problem: Proved) -> tuple[dict[str, str], dict[str, str]]:
+    """Return the section of each proved claim that can be exported, and the reason for each that cannot."""
+    section_by_claim = {}
+    left_out = {}
+    for name, judgement in problem.judgements.items():
+        if not judgement.theorem:
+            continue
+        claim_as_written = _comment(f"{name}: {text(judgement.claim.relation)}")
+        try:
+            section_by_claim[name] = claim_as_written + theorem_text(problem.record, name, judgement)
+        except NotExported as reason:
+            left_out[name] = str(reason)
+    return section_by_claim, left_out
+
+
+def _header(record: Record, left_out: Mapping[str, str]) -> str:
+    """Write the start of a file of theorems: the mark, how the file departs from the problem, and the imports."""
+    remarks = [_MARK]
+    for name, reason in left_out.items():
+        remarks.append(f"Not exported: {name}, since {reason}.")
+    for replaced in record.problem.replacements:
+        remarks.append(f"As in the derivation, {text(replaced.replacement)} stands in place of {text(replaced.term)}.")
+    return "".join(map(_comment, remarks)) + _IMPORTS
+
+
+def _unused_path(problem_name: str, used_paths: Iterable[str]) -> str:
+    """Choose a path whose stem Coq accepts as a module name, and that differs from the others in more than case."""
+    stem = re.sub(r"\W", "_", problem_name, flags=re.ASCII)
+    if not stem[:1].isalpha():
+        stem = f"problem_{stem}"
+    taken = {path.lower() for path in used_paths}
+    path = f"theorems/{stem}.v"
+    number = 1
+    while path.lower() in taken:
+        number += 1
+        path = f"theorems/{stem}_{number}.v"
+    return path
 
 
 def _comment(words: str) -> str:
-    """A star could end it, and a quote would start a string."""
-    return "(* " + re.sub(r'[*"]', lambda found: " * " if found[0] == "*" else "''", words) + " *)\n"
+    """Write a Coq comment. Stars are spaced out lest one end it, and quotes are replaced lest one start a string."""
+    harmless = words.replace("*", " * ").replace('"', "''")
+    return f"(* {harmless} *)\n"

@@ -1,300 +1,282 @@
-"""A certificate's steps as facts in Coq."""
+"""Replays a certificate in Coq: each of the checker's facts becomes a fact on the formula of its entries.
+
+A step says that its polynomial, times some factors, is a sum of multiples of earlier equations and of parts whose signs
+are known. That sum becomes the reason for the fact in Coq. A hypothesis follows from the facts that the script keeps.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from functools import reduce
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from symsvd._checker import certificate, order
-from symsvd._checker.algebra import Poly, identity
+from symsvd._checker.algebra import Poly
 from symsvd._checker.certificate import Fact
 from symsvd._checker.members import members_of
 from symsvd._checker.order import Order
-from symsvd._checker.spaces import ONE, Space
-from symsvd._coq.expressions import Expressions
+from symsvd._coq.binders import Bindings, bindings_for_members, index_binder, innermost_first, member_binder
+from symsvd._coq.errors import NoReason, NotExported
 from symsvd._coq.formulas import (
     Add,
     Axis,
+    CoqFact,
     Formula,
     Index,
-    Known,
     Mul,
-    NotExported,
     Opp,
     Sign,
     Square,
     added,
-    delta,
-    free_in,
+    free_indices,
     minus,
     multiplied,
-    sign_of,
     summed,
 )
-from symsvd._coq.letters import Matrix, binder_of
-from symsvd._coq.script import NoReason, Script
-from symsvd._coq.signs import best_reason, reason_for, shown
+from symsvd._coq.parts import ENTRYWISE_SIGNS, PartReasons, Vector
+from symsvd._coq.polynomials import Matrix, PolynomialTranslator
+from symsvd._coq.script import Script
+from symsvd._coq.signs import prove_sign, reason_for
 from symsvd._coq.tables import Tables
-from symsvd._coq.terms import SCALAR, Place
 from symsvd._model.functions.entries import indices_of
+from symsvd._model.scope import Scope
 
-SIGNS = {Order.EQUAL: Sign.ZERO, Order.AT_LEAST: Sign.NOT_NEGATIVE, Order.GREATER: Sign.POSITIVE}
-Vector = Callable[[Axis], Formula]
-# Gives that a hypothesis's quadratic form is not negative at a vector.
-Form = Callable[[Vector], Known]
+# A hypothesis that a matrix is semidefinite. It takes a vector, and gives the fact that the form is not negative there.
+FormHypothesis = Callable[[Vector], CoqFact]
 
 
-class _Proved(NamedTuple):
-    """A fact in Coq, with what each of its indices is in the checker's."""
+class _Goal(NamedTuple):
+    """A general entry of one of the checker's facts, which is what Coq proves in its place."""
 
-    known: Known
-    place: Place
-    axes: list[Axis]
+    fact: Fact
+    bindings: Bindings
+    row: Axis
+    col: Axis
+    formula: Formula
+
+    @property
+    def indices(self) -> list[Index]:
+        return innermost_first(self.bindings, (self.row, self.col))
+
+    @property
+    def sign(self) -> Sign:
+        return ENTRYWISE_SIGNS[self.fact.order]
+
+
+class _Replayed(NamedTuple):
+    """A goal, and the fact that proves it."""
+
+    goal: _Goal
+    coq_fact: CoqFact
 
 
 class Replay:
-    def __init__(self, script: Script, tables: Tables, expressions: Expressions, forms: list[Form]) -> None:
-        self._script, self._tables, self._forms = script, tables, forms
-        self._scope, self._letters = expressions.scope, expressions.letters
-        self._proved: dict[Fact, _Proved] = {}
+    """The replay of one certificate. Each fact on entries is proved once, and cited after that."""
 
-    def conclusion(self, claim: Fact) -> Known:
-        # In this order no step waits on a long chain of others.
-        for fact in (own for own in claim.support() if own.order in SIGNS):
-            self._of(fact)
-        return self._of(claim).known
+    def __init__(
+        self,
+        scope: Scope,
+        script: Script,
+        tables: Tables,
+        polynomials: PolynomialTranslator,
+        form_hypotheses: Sequence[FormHypothesis],
+    ) -> None:
+        self._scope = scope
+        self._script = script
+        self._tables = tables
+        self._polynomials = polynomials
+        self._form_hypotheses = form_hypotheses
+        self._parts = PartReasons(script, tables, polynomials, self._cite, self.prove_form)
+        self._replayed: dict[Fact, _Replayed] = {}
 
-    def _place(self, poly: Poly) -> dict[tuple[str, Space], Index]:
-        keys = [*map(binder_of, members_of(poly)), *((i, self._scope.space_of(i)) for i in indices_of(poly.letters()))]
-        return {key: self._tables.index(key[1]) for key in sorted(keys)}
+    def prove_entries(self, claim: Fact) -> CoqFact:
+        """Prove an equation or an entrywise inequality, with all that it rests on."""
+        # In this order no step waits on a long chain of others, so the recursion stays shallow.
+        for fact in claim.support():
+            if fact.order in ENTRYWISE_SIGNS:
+                self._replay(fact)
+        return self._replay(claim).coq_fact
 
-    def _of(self, fact: Fact) -> _Proved:
-        if fact not in self._proved:
-            place, axes = self._place(fact.poly), list(map(self._tables.axis, fact.poly.shape))
-            indices = [*place.values(), *filter(None, axes)][::-1]
-            formula = self._letters.matrix(fact.poly, place).entry(*axes)
+    def _replay(self, fact: Fact) -> _Replayed:
+        if fact not in self._replayed:
+            bindings = self._bind_free_indices(fact.poly)
+            row, col = self._tables.new_axes(fact.poly.shape)
+            goal = _Goal(fact, bindings, row, col, self._polynomials.matrix(fact.poly, bindings).entry(row, col))
             try:
-                known = self._step(fact, place, axes, indices, formula)
-            except KeyError:
+                self._replayed[fact] = _Replayed(goal, self._prove(goal))
+            except KeyError:  # An index was looked up in bindings that lack it.
                 raise NotExported("a step of its proof has an index that its result does not") from None
-            self._proved[fact] = _Proved(known, place, axes)
-        return self._proved[fact]
+        return self._replayed[fact]
 
-    def _cited(self, fact: Fact, place: Place) -> Matrix:
-        known, own, axes = self._of(fact)
+    def _bind_free_indices(self, poly: Poly) -> Bindings:
+        binders = [member_binder(member) for member in members_of(poly)]
+        binders += [index_binder(self._scope, name) for name in indices_of(poly.letters())]
+        return self._tables.new_bindings(sorted(binders))
 
-        def entry(*at: Axis) -> Formula:
-            names = {index: place[key] for key, index in own.items()}
-            names |= {old: new for old, new in zip(axes, at, strict=True) if old and new}
-            return known.at([names[index] for index in known.indices])
+    def _cite(self, fact: Fact, bindings: Bindings) -> Matrix:
+        """Write each entry of an earlier fact as a citation, at the indices in `bindings`."""
+        goal, coq_fact = self._replay(fact)
+
+        def entry(row: Axis, col: Axis) -> Formula:
+            renaming = {index: bindings[binder] for binder, index in goal.bindings.items()}
+            for stated_axis, cited_axis in ((goal.row, row), (goal.col, col)):
+                if stated_axis and cited_axis:
+                    renaming[stated_axis] = cited_axis
+            return coq_fact.cite([renaming[index] for index in coq_fact.indices])
 
         return Matrix(fact.poly.shape, entry)
 
-    def _step(self, fact: Fact, place: Place, axes: list[Axis], indices: list[Index], formula: Formula) -> Known:
-        script, sign = self._script, SIGNS[fact.order]
+    def _prove(self, goal: _Goal) -> CoqFact:
+        """Prove a goal by the rule that the checker used for its fact."""
+        fact = goal.fact
         if fact.terms is None:
-            self._tables.settle()
-            try:
-                return shown(script, sign, indices, formula)
-            except NoReason:
-                raise NotExported(f"it rests on {fact.name}, which has no proof in the Coq library") from None
+            return self._by_hypotheses(goal)
         if fact.between:
-            halves = zip((formula, Opp(formula)), fact.between, strict=True)
-            both = [self._by(Sign.NOT_NEGATIVE, indices, own, self._cited(h, place).entry(*axes)) for own, h in halves]
-            return script.by_lemma("by_both {} {}", sign, indices, formula, *both)
+            return self._by_two_inequalities(goal)
         if fact.squared:
-            return self._by_its_norm(fact, place, axes, indices, formula)
-        if not fact.of_squares:
-            return self._cancelled(fact, place, indices, formula, self._sum(fact, place).entry(*axes))
-        left, right = (self._letters.scalar(side, place) for side in (fact.left, fact.right))
-        squares = minus(Mul(left, left), Mul(right, right))
-        compared = self._cancelled(fact, place, indices, squares, self._sum(fact, place).entry(None, None))
-        above = [shown(script, Sign.NOT_NEGATIVE, indices, own) for own in (left, right)[: 1 + (sign is Sign.ZERO)]]
-        lemma = (
-            "by_equal_squares {} {} {}" if sign is Sign.ZERO else f"@by_larger_square R _ _ _ _ {sign} isT {{}} {{}}"
-        )
-        sides = script.by_lemma(lemma, sign, indices, minus(left, right), *above, compared)
-        return self._by(sign, indices, formula, sides.at())
+            return self._by_squared_norm(goal)
+        if fact.of_squares:
+            return self._by_squares_of_sides(goal)
+        reason = self._reason_of_step(fact, goal.bindings, goal.row, goal.col)
+        return self._by_cancelling(fact, goal.bindings, goal.indices, goal.formula, reason)
 
-    def _by(self, sign: Sign, indices: list[Index], formula: Formula, reason: Formula) -> Known:
-        self._tables.settle()
+    def _by_reason(self, sign: Sign, indices: list[Index], formula: Formula, reason: Formula) -> CoqFact:
+        self._tables.prove_pending()
         return self._script.by_reason(sign, indices, formula, reason)
 
-    def _by_its_norm(self, fact: Fact, place: Place, axes: list[Axis], indices: list[Index], formula: Formula) -> Known:
-        script, inner = self._script, [axis for axis in axes if axis]
-        outer, square = indices[len(inner) :], Square(formula)
-        known = self._cancelled(fact, place, outer, summed(inner, square), self._sum(fact, place).entry(None, None))
-        for count, index in enumerate(inner, 1):
-            outer, body = [index, *outer], summed(inner[count:], square)
-            above = self._by(Sign.NOT_NEGATIVE, outer, body, body)
-            known = script.by_lemma("by_terms {} {}", Sign.ZERO, outer, body, above, known)
-        return script.by_lemma("by_square {}", Sign.ZERO, indices, formula, known)
+    def _by_hypotheses(self, goal: _Goal) -> CoqFact:
+        self._tables.prove_pending()
+        try:
+            return prove_sign(self._script, goal.sign, goal.indices, goal.formula)
+        except NoReason:
+            raise NotExported(f"it rests on {goal.fact.name}, which has no proof in the Coq library") from None
 
-    def _cancelled(self, fact: Fact, place: Place, indices: list[Index], formula: Formula, reason: Formula) -> Known:
-        """The reason is for the formula times the step's factors, or its scale."""
-        script, sign = self._script, SIGNS.get(fact.order, Sign.NOT_NEGATIVE)
-        factors = [self._nonzero(own, place, indices) for own in fact.factors]
-        for own in fact.scale:
-            value = self._letters.scalar(own.poly, place)
-            factors.append(self._by(Sign.POSITIVE, indices, value, self._piece(own, place).entry(None, None)))
+    def _by_two_inequalities(self, goal: _Goal) -> CoqFact:
+        """Prove `left = right` from `left >= right` and `right >= left`."""
+        halves = []
+        for formula, inequality in zip((goal.formula, Opp(goal.formula)), goal.fact.between, strict=True):
+            citation = self._cite(inequality, goal.bindings).entry(goal.row, goal.col)
+            halves.append(self._by_reason(Sign.NOT_NEGATIVE, goal.indices, formula, citation))
+        return self._script.by_lemma("by_both", goal.sign, goal.indices, goal.formula, *halves)
+
+    def _by_squared_norm(self, goal: _Goal) -> CoqFact:
+        """Prove that each entry is 0, from a step which shows that the sum of their squares is."""
+        axes = [axis for axis in (goal.row, goal.col) if axis]
+        indices = innermost_first(goal.bindings, ())
+        square = Square(goal.formula)
+        reason = self._reason_of_step(goal.fact, goal.bindings, None, None)
+        is_zero = self._by_cancelling(goal.fact, goal.bindings, indices, summed(axes, square), reason)
+        # Open one sum at a time: terms that are not negative and add up to 0 are all 0.
+        for position, axis in enumerate(axes):
+            indices = [axis, *indices]
+            summand = summed(axes[position + 1 :], square)
+            not_negative = self._by_reason(Sign.NOT_NEGATIVE, indices, summand, summand)
+            is_zero = self._script.by_lemma("by_terms", Sign.ZERO, indices, summand, not_negative, is_zero)
+        return self._script.by_lemma("by_square", Sign.ZERO, goal.indices, goal.formula, is_zero)
+
+    def _by_squares_of_sides(self, goal: _Goal) -> CoqFact:
+        """Compare two scalars, from a step that compares their squares."""
+        fact = goal.fact
+        left = self._polynomials.scalar(fact.left, goal.bindings)
+        right = self._polynomials.scalar(fact.right, goal.bindings)
+        reason = self._reason_of_step(fact, goal.bindings, None, None)
+        difference_of_squares = minus(Mul(left, left), Mul(right, right))
+        squares = self._by_cancelling(fact, goal.bindings, goal.indices, difference_of_squares, reason)
+        premises = [prove_sign(self._script, Sign.NOT_NEGATIVE, goal.indices, left)]
+        if goal.sign is Sign.ZERO:
+            lemma = "by_equal_squares"
+            premises.append(prove_sign(self._script, Sign.NOT_NEGATIVE, goal.indices, right))
+        else:
+            # The smaller side may have any sign.
+            lemma = f"@by_larger_square R _ _ _ _ {goal.sign} isT"
+        sides = self._script.by_lemma(lemma, goal.sign, goal.indices, minus(left, right), *premises, squares)
+        return self._by_reason(goal.sign, goal.indices, goal.formula, sides.cite())
+
+    def _by_cancelling(
+        self, step: Fact, bindings: Bindings, indices: list[Index], formula: Formula, reason: Formula
+    ) -> CoqFact:
+        """Prove the sign of a formula, given a reason for its product with the step's factors or with its scale.
+
+        An equation may have nonzero factors, and an inequality a positive scale. They are cancelled one by one.
+        """
+        sign = ENTRYWISE_SIGNS.get(step.order, Sign.NOT_NEGATIVE)
+        factors = [self._prove_nonzero(factor, bindings, indices) for factor in step.factors]
+        factors += [self._prove_positive(piece, bindings, indices) for piece in step.scale]
         products = [formula]
         for factor in factors:
             products.append(Mul(factor.formula, products[-1]))
-        known = self._by(sign, indices, products.pop(), reason)
+        proved = self._by_reason(sign, indices, products.pop(), reason)
+        lemma = "by_scaling" if step.scale else "by_cancelling"
         for factor in reversed(factors):
-            lemma = "by_scaling {} {}" if fact.scale else "by_cancelling {} {}"
-            known = script.by_lemma(lemma, sign, indices, products.pop(), factor, known)
-        return known
+            proved = self._script.by_lemma(lemma, sign, indices, products.pop(), factor, proved)
+        return proved
 
-    def _nonzero(self, factor: certificate.Factor, place: Place, indices: list[Index]) -> Known:
-        value, cofactor = (self._letters.scalar(own, place) for own in factor)
-        self._tables.settle()
+    def _prove_nonzero(self, factor: certificate.Factor, bindings: Bindings, indices: list[Index]) -> CoqFact:
+        """Prove that a factor is not zero: directly, or because its product with its cofactor is not."""
+        value = self._polynomials.scalar(factor.value, bindings)
+        cofactor = self._polynomials.scalar(factor.cofactor, bindings)
+        self._tables.prove_pending()
         try:
-            return shown(self._script, Sign.NOT_ZERO, indices, value)
+            return prove_sign(self._script, Sign.NOT_ZERO, indices, value)
         except NoReason:
-            product = shown(self._script, Sign.NOT_ZERO, indices, Mul(value, cofactor))
-            return self._script.by_lemma("by_factor {}", Sign.NOT_ZERO, indices, value, product)
+            product = prove_sign(self._script, Sign.NOT_ZERO, indices, Mul(value, cofactor))
+            return self._script.by_lemma("by_factor", Sign.NOT_ZERO, indices, value, product)
 
-    def _sum(self, fact: Fact, place: Place) -> Matrix:
-        parts = [reduce(self._letters.times, (self._piece(own, place) for own in part)) for part in fact.parts]
-        if fact.order is Order.GREATER:
-            parts = [
-                self._strengthened(own, order.value_of(part), place)
-                for own, part in zip(parts, fact.parts, strict=True)
-            ]
-        return Matrix(fact.poly.shape, lambda *at: added(own.entry(*at) for own in (*parts, self.terms(fact, place))))
+    def _prove_positive(self, piece: order.Known, bindings: Bindings, indices: list[Index]) -> CoqFact:
+        value = self._polynomials.scalar(piece.poly, bindings)
+        reason = self._parts.entries_of_piece(piece, bindings).only_entry()
+        return self._by_reason(Sign.POSITIVE, indices, value, reason)
 
-    def _strengthened(self, part: Matrix, value: Poly, place: Place) -> Matrix:
-        """A square or a diagonal factor hides that the part is positive, where its value shows that."""
+    def _reason_of_step(self, step: Fact, bindings: Bindings, row: Axis, col: Axis) -> Formula:
+        """Write one entry of the sum of a step's parts and terms."""
+        is_strict = step.order is Order.GREATER
+        entries_of_part = self._parts.strict_entries_of_part if is_strict else self._parts.entries_of_part
+        summands = [entries_of_part(part, bindings) for part in step.parts]
+        summands.append(self.sum_of_terms(step, bindings))
+        return added(summand.entry(row, col) for summand in summands)
 
-        def entry(row: Axis, col: Axis) -> Formula:
-            reason, formula = part.entry(row, col), self._letters.matrix(value, place).entry(row, col)
-            self._tables.settle()
-            with suppress(NoReason):
-                return reason if sign_of(reason) is Sign.POSITIVE else reason_for(self._script, Sign.POSITIVE, formula)
-            return reason
-
-        return Matrix(part.shape, entry)
-
-    def terms(self, fact: Fact, place: Place | None = None) -> Matrix:
-        """The multiples of equations in a step."""
-        matrices = [self._term(term, place or {}) for term in fact.terms or ()]
-        return Matrix(fact.poly.shape, lambda *at: added(own.entry(*at) for own in matrices))
-
-    def _term(self, term: certificate.Term, outside: Place) -> Matrix:
-        letters = self._letters
+    def sum_of_terms(self, step: Fact, bindings: Bindings) -> Matrix:
+        """Write the sum of a step's multiples of equations, with each entry as a reason why it is 0."""
 
         def entry(row: Axis, col: Axis) -> Formula:
-            bound = {binder_of(member): self._tables.index(member.last) for member in term.over}
-            place = {**outside, **bound}
-            cited = self._cited(
-                term.fact, place | {binder_of(old): place[binder_of(new)] for old, new in term.renaming}
-            )
-            factors = (letters.matrix(term.left, place), cited.T if term.transposed else cited)
-            inner = letters.times(letters.times(*factors), letters.matrix(term.right, place))
-            if term.outer is None:
-                return summed(bound.values(), inner.entry(row, col))
-            return summed(bound.values(), Mul(letters.matrix(term.outer, place).entry(row, col), letters.trace(inner)))
+            return added(self._entry_of_term(term, bindings, row, col) for term in step.terms or ())
 
-        return Matrix(SCALAR, entry)
+        return Matrix(step.poly.shape, entry)
 
-    def _piece(self, piece: order.Signed, place: Place) -> Matrix:
-        """Its entries, each as a reason for not being negative."""
-        value = piece.value()
-        match piece:
-            case order.Total(summand, over):
-                bound = {binder_of(member): self._tables.index(member.last) for member in over}
-                inside = self._piece(summand, {**place, **bound})
-                return Matrix(value.shape, lambda *at: summed(bound.values(), inside.entry(*at)))
-            case order.Pairing():
-                return Matrix(SCALAR, lambda *_: self._pairing(piece, place))
-            case order.Known(poly, Fact() as fact) if fact.order in SIGNS:
-                cited = self._cited(fact, place)
-                if poly in (fact.poly, fact.poly.T):
-                    return cited if poly == fact.poly else cited.T
-                return Matrix(value.shape, lambda row, col: Mul(delta(row, col), cited.entry(row, None)))
-            case order.Known(poly, None):
-                matrix = self._letters.matrix(poly, place)
-                if poly.is_diagonal:
-                    return Matrix(value.shape, lambda a, b: multiplied([delta(a, b), self._sign(matrix.entry(a, a))]))
-                return Matrix(value.shape, lambda *at: self._sign(matrix.entry(*at)))
-        # What is left is not negative as a form, and so in its entries where it is diagonal.
-        return Matrix(value.shape, lambda a, b: Mul(delta(a, b), self._form(piece, place, lambda c: delta(c, a))))
+    def _entry_of_term(self, term: certificate.Term, step_bindings: Bindings, row: Axis, col: Axis) -> Formula:
+        """Write one entry of `left * fact * right` or of `outer * tr(left * fact * right)`, summed over members."""
+        polynomials = self._polynomials
+        bound = self._tables.new_bindings(map(member_binder, term.over))
+        bindings = {**step_bindings, **bound}
+        cited = self._cite(term.fact, bindings | bindings_for_members(term.renaming, bindings))
+        left = polynomials.matrix(term.left, bindings)
+        right = polynomials.matrix(term.right, bindings)
+        multiple = polynomials.times(polynomials.times(left, cited.T if term.transposed else cited), right)
+        if term.outer is None:
+            return summed(bound.values(), multiple.entry(row, col))
+        outer = polynomials.matrix(term.outer, bindings).entry(row, col)
+        return summed(bound.values(), Mul(outer, polynomials.trace(multiple)))
 
-    def _sign(self, formula: Formula) -> Formula:
-        self._tables.settle()
-        return best_reason(self._script, formula)
-
-    def _pairing(self, pairing: order.Pairing, place: Place) -> Formula:
-        left, right = pairing
-        row, col = map(self._tables.axis, right.poly.shape)
-        if right.poly.is_diagonal:
-            weight = self._diagonal(right, place, row)
-            return summed([row], Mul(weight, self._form(left, place, lambda c: delta(c, row))))
-        if isinstance(left, order.Square) and left.weight.poly.is_diagonal:
-            line, root = self._tables.axis(left.root.rows), self._letters.matrix(left.root, place)
-            weight = self._diagonal(left.weight, place, line)
-            return summed([line], Mul(weight, self._form(right, place, lambda c: root.entry(line, c))))
-        if any(isinstance(own, order.Square) or (own.fact and own.fact.order not in SIGNS) for own in pairing):
-            raise NotExported("it takes the trace of a product of semidefinite matrices")
-        return summed([row, col], multiplied(self._piece(own, place).entry(row, col) for own in pairing))
-
-    def _diagonal(self, piece: order.Known, place: Place, index: Axis) -> Formula:
-        if piece.fact and piece.fact.order not in SIGNS:
-            return self._form(piece, place, lambda c: delta(c, index))
-        matrix = self._letters.matrix(piece.poly, place)
-        if piece.fact is None:
-            return self._sign(matrix.entry(index, index))
-        return self._cited(piece.fact, place).entry(index, index if piece.poly == piece.fact.poly else None)
-
-    def _form(self, piece: order.Signed, place: Place, vector: Vector) -> Formula:
-        """The piece's quadratic form at the vector, as a reason for not being negative."""
-        if isinstance(piece, order.Square):
-            root = self._letters.matrix(piece.root, place)
-            image = self._letters.times(root, Matrix((piece.root.cols, ONE), lambda a, _: vector(a)))
-            if piece.root.is_scalar:
-                image = self._letters.times(root, Matrix((piece.weight.poly.rows, ONE), lambda a, _: vector(a)))
-            return self._form(piece.weight, place, lambda a: image.entry(a, None))
-        if isinstance(piece, order.Known) and piece.fact and piece.fact.order not in SIGNS:
-            return self.form_of(piece.fact, place, vector).at()
-        if not piece.value().is_diagonal:
-            raise NoReason
-        index = self._tables.axis(piece.value().rows)
-        if isinstance(piece, order.Known):
-            return summed([index], Mul(self._diagonal(piece, place, index), Square(vector(index))))
-        return summed([index], Mul(self._piece(piece, place).entry(index, index), Square(vector(index))))
-
-    def form_of(self, fact: Fact, place: Place, vector: Vector) -> Known:
-        """That the form of a semidefinite fact is not negative at the vector."""
-
-        def at_the_vector(matrix: Matrix) -> Formula:
-            row, col = map(self._tables.axis, fact.poly.shape)
-            return summed([row, col], multiplied([vector(row), matrix.entry(row, col), vector(col)]))
-
-        formula = at_the_vector(self._letters.matrix(fact.poly, place))
+    def prove_form(self, fact: Fact, bindings: Bindings, vector: Vector) -> CoqFact:
+        """Prove that the quadratic form of a semidefinite fact is not negative at a vector."""
+        form = self._quadratic_form(self._polynomials.matrix(fact.poly, bindings), vector)
         if fact.terms is None:
-            for form in self._forms:
-                self._script.keep(form(vector))
-            self._tables.settle()
-            if fact.poly.is_diagonal:
-                index = self._tables.axis(fact.poly.rows)
-                weight = self._sign(self._letters.matrix(fact.poly, place).entry(index, index))
-                reason = summed([index], Mul(weight, Square(vector(index))))
-            else:
-                reason = reason_for(self._script, Sign.NOT_NEGATIVE, formula)
-            return self._by(Sign.NOT_NEGATIVE, list(free_in(Add(formula, reason))), formula, reason)
-        parts = (multiplied(self._form_factors(part, place, vector)) for part in fact.parts)
-        reason = added([*parts, at_the_vector(self.terms(fact, place))])
-        return self._cancelled(fact, place, list(free_in(Add(formula, reason))), formula, reason)
+            reason = self._reason_for_assumed_form(fact, bindings, vector, form)
+            return self._by_reason(Sign.NOT_NEGATIVE, free_indices(Add(form, reason)), form, reason)
+        parts = [self._parts.form_of_part(part, bindings, vector) for part in fact.parts]
+        reason = added([*parts, self._quadratic_form(self.sum_of_terms(fact, bindings), vector)])
+        return self._by_cancelling(fact, bindings, free_indices(Add(form, reason)), form, reason)
 
-    def _form_factors(self, part: order.Summand, place: Place, vector: Vector) -> Iterator[Formula]:
-        matrices = [own for own in part if not own.value().is_scalar]
-        yield from (self._piece(own, place).entry(None, None) for own in part if own not in matrices)
-        if len(matrices) > 1:
-            index = self._tables.axis(matrices[0].value().rows)
-            weights = (self._piece(own, place).entry(index, index) for own in matrices)
-            yield summed([index], multiplied([*weights, Square(vector(index))]))
-        else:
-            yield self._form(matrices[0] if matrices else order.Known(identity(ONE)), place, vector)
+    def _quadratic_form(self, matrix: Matrix, vector: Vector) -> Formula:
+        row, col = self._tables.new_axes(matrix.shape)
+        return summed([row, col], multiplied([vector(row), matrix.entry(row, col), vector(col)]))
+
+    def _reason_for_assumed_form(self, hypothesis: Fact, bindings: Bindings, vector: Vector, form: Formula) -> Formula:
+        """Find why the form of a hypothesis is not negative, by taking all semidefinite hypotheses at the vector."""
+        for form_hypothesis in self._form_hypotheses:
+            self._script.keep(form_hypothesis(vector))
+        self._tables.prove_pending()
+        if not hypothesis.poly.is_diagonal:
+            return reason_for(self._script, Sign.NOT_NEGATIVE, form)
+        index = self._tables.new_axis(hypothesis.poly.rows)
+        weight = self._parts.diagonal_entry(order.Known(hypothesis.poly), bindings, index)
+        return summed([index], Mul(weight, Square(vector(index))))

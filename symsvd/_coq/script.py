@@ -1,4 +1,8 @@
-"""The lines of one Coq proof. Each new fact is worked out here first, so that Coq is given only what it accepts."""
+"""The lines of one Coq proof, and the facts that later lines may use.
+
+Each fact that rests on a reason is worked out here before it is written, so that Coq is given only what it accepts.
+This also finds what a step needs beside its certificate, such as the equation by which a reciprocal cancels.
+"""
 
 from __future__ import annotations
 
@@ -7,171 +11,217 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from symsvd._coq.errors import NoReason, NotExported
+from symsvd._coq.formula_text import formula_text, list_text, nested_text, reason_text
 from symsvd._coq.formulas import (
     DELTA,
     NOUGHT,
-    Cite,
+    CoqFact,
     Formula,
     Index,
-    Known,
     Line,
-    NotExported,
     Sign,
     added,
-    as_formula,
-    as_reason,
-    listed,
+    cited_facts,
     minus,
     multiplied,
-    parts_of,
     sign_of,
     summed,
 )
 from symsvd._coq.normal_form import (
     Monomial,
     Polynomial,
-    collected,
-    degree,
     expanded,
     formula_of,
+    monomial_order,
+    negated,
     occurrences,
-    with_indices,
+    polynomial_sum,
+    renamed_polynomial,
 )
 
-# No name of a problem has a prime.
-WORLD, SIZED = "W'", "sized'"
+# In each proof, the name of the sizes and tables that give formulas their values.
+WORLD = "W'"
+# In each proof, the name of the fact that no size is 0.
+NO_SIZE_IS_ZERO = "sized'"
+
 _MOST_REWRITES = 3_000
 
 
-class NoReason(NotExported):
-    def __init__(self) -> None:
-        super().__init__("a step of its proof has no counterpart in the Coq library")
-
-
 class Rule(NamedTuple):
-    """An equation, as a way to remove multiples of one of its monomials."""
+    """A fact, seen as a way to account for multiples of one of its monomials, the `lead`."""
 
-    known: Known
+    fact: CoqFact
     lead: Monomial
+    # The fact's formula, multiplied out.
     polynomial: Polynomial
 
-    def multiples(self, monomial: Monomial, polynomial: Polynomial) -> Iterator[Formula]:
-        """Those that have this term of the polynomial."""
-        ratio = polynomial[monomial] / self.polynomial[self.lead]
-        for names, rest in occurrences(self.lead, monomial):
-            cited = self.known.at([names[index] for index in self.known.indices])
-            yield summed(rest.bound, multiplied([ratio, *rest.entries, cited]))
+    def multiples(self, monomial: Monomial, target: Polynomial) -> Iterator[Formula]:
+        """Yield the multiples of the fact in which the lead becomes the target's term with this monomial."""
+        ratio = target[monomial] / self.polynomial[self.lead]
+        for renaming, cofactor in occurrences(self.lead, monomial):
+            citation = self.fact.cite([renaming[index] for index in self.fact.indices])
+            yield summed(cofactor.bound, multiplied([ratio, *cofactor.entries, citation]))
 
 
-def _rules(known: Known) -> list[Rule]:
-    polynomial = expanded(known.formula)
-    leads = sorted((own for own in polynomial if set(own.free) == set(known.indices)), key=degree, reverse=True)
-    return [Rule(known, lead, polynomial) for lead in leads]
+def _rules_of(fact: CoqFact) -> list[Rule]:
+    """Make a rule for each monomial that fixes all of the fact's indices, with the highest monomial first."""
+    polynomial = expanded(fact.formula)
+    leads = [monomial for monomial in polynomial if set(monomial.free) == set(fact.indices)]
+    return [Rule(fact, lead, polynomial) for lead in sorted(leads, key=monomial_order, reverse=True)]
+
+
+class _Rewritten(NamedTuple):
+    """What rewriting leaves of a formula, and the multiples of equations that it took away."""
+
+    remainder: Polynomial
+    multiples: list[Formula]
 
 
 class Script:
+    """One proof while it is being written. Lines that turn out not to be needed are dropped at the end.
+
+    A fact can serve later lines in two ways. An equation given to `rewrite_by` is applied to every formula. A fact
+    given to `keep` is found by `find_multiple` where a formula is a multiple of it.
+    """
+
     def __init__(self) -> None:
         self._lines: list[Line] = []
-        # What `reduced` rewrites by, and what `instance` looks among.
-        self._rewrites: list[Rule] = []
-        self._pool: list[Known] = []
-        self._pool_rules: list[Rule] = []
+        self._rewrite_rules: list[Rule] = []
+        self._kept_facts: list[CoqFact] = []
+        # The rules of the kept facts. They are made on demand, and emptied when they go out of date.
+        self._kept_rules: list[Rule] = []
 
-    def line(self, statement: str, proof: str, needs: Iterable[Line] = ()) -> Line:
+    def add_line(self, statement: str, tactic: str, needs: Iterable[Line]) -> Line:
+        """Assert a statement, which the tactic must prove."""
         name = f"f'{len(self._lines)}"
-        self._lines.append(Line(name, f"assert ({name} : {statement}) by ({proof}).", tuple(needs)))
-        return self._lines[-1]
+        line = Line(name, f"assert ({name} : {statement}) by ({tactic}).", tuple(needs))
+        self._lines.append(line)
+        return line
 
-    def fact(self, sign: Sign, indices: Sequence[Index], formula: Formula, proof: str, needs: Iterable[Line]) -> Known:
-        fact = f"Fact {sign} {listed(index.sort for index in indices)} {as_formula(formula, indices)}"
-        return Known(sign, tuple(indices), formula, self.line(f"holds {WORLD} ({fact})%N", proof, needs))
+    def by_tactic(
+        self, sign: Sign, indices: Sequence[Index], formula: Formula, tactic: str, needs: Iterable[Line]
+    ) -> CoqFact:
+        """Assert that the formula has the sign at all values of the indices. The tactic is not checked here."""
+        sorts = list_text(index.sort for index in indices)
+        statement = f"holds {WORLD} (Fact {sign} {sorts} {formula_text(formula, indices)})%N"
+        return CoqFact(sign, tuple(indices), formula, self.add_line(statement, tactic, needs))
 
-    def by_lemma(self, lemma: str, sign: Sign, indices: Sequence[Index], formula: Formula, *uses: Known) -> Known:
-        """`lemma` has a {} for each fact that it uses."""
-        term = lemma.format(*(own.line.name for own in uses))
-        return self.fact(sign, indices, formula, f"exact ({term})", (own.line for own in uses))
+    def by_lemma(
+        self, lemma: str, sign: Sign, indices: Sequence[Index], formula: Formula, *premises: CoqFact
+    ) -> CoqFact:
+        """Assert a fact that a lemma of the library gives when it is applied to the premises."""
+        needs = [premise.line for premise in premises]
+        application = " ".join([lemma, *(line.name for line in needs)])
+        return self.by_tactic(sign, indices, formula, f"exact ({application})", needs)
 
-    def by_reason(self, sign: Sign, indices: Sequence[Index], formula: Formula, reason: Formula) -> Known:
-        """The reason may leave out what rewriting gives."""
-        rest, rewritten = self.reduced(expanded(minus(formula, reason)))
-        reason = added([reason, *rewritten])
-        if rest or not sign_of(reason).implies(sign):
+    def by_reason(self, sign: Sign, indices: Sequence[Index], formula: Formula, reason: Formula) -> CoqFact:
+        """Assert a fact whose formula equals a reason with that sign. Raise NoReason if Coq would not accept it.
+
+        The two may differ by what rewriting removes. Those multiples of equations are added to the reason.
+        """
+        remainder, multiples = self._rewritten(minus(formula, reason))
+        full_reason = added([reason, *multiples])
+        if remainder or not sign_of(full_reason).implies(sign):
             raise NoReason
-        cited = list(dict.fromkeys(own.known for own in parts_of(reason) if isinstance(own, Cite)))
-        facts = "".join(f"(With {own.line.name} " for own in cited) + SIZED + ")" * len(cited)
-        proof = f"apply (by_reason (why := {as_reason(reason, indices, cited)}%N) {facts}); vm_compute; reflexivity"
-        return self.fact(sign, indices, formula, proof, (own.line for own in cited))
+        cited = cited_facts(full_reason)
+        why = reason_text(full_reason, indices, cited)
+        all_hold = nested_text("With", [fact.line.name for fact in cited], NO_SIZE_IS_ZERO)
+        tactic = f"apply (by_reason (why := {why}%N) {all_hold}); vm_compute; reflexivity"
+        return self.by_tactic(sign, indices, formula, tactic, [fact.line for fact in cited])
 
-    def reduced(self, polynomial: Polynomial) -> tuple[Polynomial, list[Formula]]:
-        """What rewriting leaves, and the multiples of equations that it took away."""
-        taken: list[Formula] = []
-        settled: set[Monomial] = set()
-        while monomial := next((own for own in polynomial if own not in settled), None):
-            multiples = (own for rule in self._rewrites for own in rule.multiples(monomial, polynomial))
-            if (multiple := next(multiples, None)) is None:
-                settled.add(monomial)
-                continue
-            taken.append(multiple)
-            if len(taken) > _MOST_REWRITES:
-                raise NotExported(f"a step passes the limit of {_MOST_REWRITES:,} rewrites")
-            polynomial = collected([*polynomial.items(), *((m, -c) for m, c in expanded(multiple).items())])
-        return polynomial, taken
+    def lines_needed_for(self, last_lines: Iterable[Line]) -> list[Line]:
+        """List these lines and all that they need: first the hypotheses, and then the proof's lines in order."""
+        needed = dict.fromkeys(last_lines)
+        for line in reversed(self._lines):
+            if line in needed:
+                needed.update(dict.fromkeys(line.needs))
+        hypotheses = [line for line in needed if line not in self._lines]
+        return hypotheses + [line for line in self._lines if line in needed]
 
-    def simplest(self, formula: Formula) -> Polynomial:
-        return self.reduced(expanded(formula))[0]
+    def rewrite_by(self, equation: CoqFact, table: int | None = None) -> None:
+        """Use an equation from now on to remove its highest monomial from formulas.
 
-    def rewrite_by(self, known: Known, table: int | None = None) -> None:
-        """It removes the highest monomial, or the highest that has an entry of the table that is not symmetric."""
-        for rule in _rules(self._simplified(known)):
-            if table is None or any(own.table == table and not own.is_symmetric for own in rule.lead.entries):
-                self._rewrites.append(rule)
-                self._pool_rules.clear()
+        With a table, it removes the highest monomial that has an entry of that table which is not marked symmetric.
+        """
+        for rule in _rules_of(self._simplified_fact(equation)):
+            if table is None or any(entry.table == table and not entry.is_symmetric for entry in rule.lead.entries):
+                self._rewrite_rules.append(rule)
+                self._kept_rules.clear()
                 return
 
-    def keep(self, known: Known) -> Known:
-        self._pool.append(known)
-        self._pool_rules.clear()
-        return known
+    def simplified(self, formula: Formula) -> Polynomial:
+        """Multiply a formula out, and rewrite it as far as possible."""
+        return self._rewritten(formula).remainder
 
-    def _simplified(self, known: Known) -> Known:
-        rest, taken = self.reduced(expanded(known.formula))
-        if not taken:
-            return known
-        reason = minus(known.at(), added(taken))
-        return self.by_reason(known.sign, known.indices, formula_of(rest), reason)
+    def _rewritten(self, formula: Formula) -> _Rewritten:
+        polynomial = expanded(formula)
+        multiples: list[Formula] = []
+        irreducible: set[Monomial] = set()
+        while True:
+            monomial = next((candidate for candidate in polynomial if candidate not in irreducible), None)
+            if monomial is None:
+                return _Rewritten(polynomial, multiples)
+            multiple = self._multiple_that_removes(monomial, polynomial)
+            if multiple is None:
+                irreducible.add(monomial)
+                continue
+            multiples.append(multiple)
+            if len(multiples) > _MOST_REWRITES:
+                raise NotExported(f"a step passes the limit of {_MOST_REWRITES:,} rewrites")
+            polynomial = polynomial_sum(polynomial, negated(expanded(multiple)))
 
-    def rules(self) -> list[Rule]:
-        """Of all that is kept, as rewriting now leaves it."""
-        if not self._pool_rules:
-            self._pool = list(map(self._simplified, self._pool))
-            self._pool_rules += [rule for own in self._pool for form in self._forms(own) for rule in _rules(form)]
-        return self._pool_rules
+    def _multiple_that_removes(self, monomial: Monomial, polynomial: Polynomial) -> Formula | None:
+        for rule in self._rewrite_rules:
+            for multiple in rule.multiples(monomial, polynomial):
+                return multiple
+        return None
 
-    def _forms(self, known: Known) -> Iterator[Known]:
-        """Itself, and its diagonal if it is about diagonal matrices."""
-        yield known
-        polynomial = expanded(known.formula)
-        for first, second in itertools.combinations(known.indices, 2):
-            ties = ({*own.indices} for monomial in polynomial for own in monomial.entries if own.table == DELTA)
-            if {first, second} in ties:
-                indices = [index for index in known.indices if index != second]
-                cited = known.at([first if index == second else index for index in known.indices])
-                yield self.by_reason(known.sign, indices, formula_of(with_indices(polynomial, {second: first})), cited)
+    def _simplified_fact(self, fact: CoqFact) -> CoqFact:
+        """Restate a fact with its formula rewritten, unless no rule applies."""
+        remainder, multiples = self._rewritten(fact.formula)
+        if not multiples:
+            return fact
+        reason = minus(fact.cite(), added(multiples))
+        return self.by_reason(fact.sign, fact.indices, formula_of(remainder), reason)
 
-    def instance(self, polynomial: Polynomial, sign: Sign) -> Formula | None:
-        """A reason for the sign of a reduced polynomial that is one multiple of one fact."""
+    def keep(self, fact: CoqFact) -> None:
+        """Let `find_multiple` use a fact from now on."""
+        self._kept_facts.append(fact)
+        self._kept_rules.clear()
+
+    def find_multiple(self, polynomial: Polynomial, sign: Sign) -> Formula | None:
+        """Find one multiple of one kept fact that equals a simplified polynomial, and is a reason for its sign."""
         if not polynomial:
             return NOUGHT if Sign.ZERO.implies(sign) else None
-        for rule, monomial in itertools.product(self.rules(), polynomial):
-            for multiple in rule.multiples(monomial, polynomial) if rule.known.sign.implies(sign) else ():
+        rules = [rule for rule in self._current_kept_rules() if rule.fact.sign.implies(sign)]
+        for rule, monomial in itertools.product(rules, polynomial):
+            for multiple in rule.multiples(monomial, polynomial):
                 with suppress(NotExported):
-                    if sign_of(multiple).implies(sign) and not self.simplest(minus(formula_of(polynomial), multiple)):
+                    if sign_of(multiple).implies(sign) and not self.simplified(minus(formula_of(polynomial), multiple)):
                         return multiple
         return None
 
-    def needed_for(self, last: Iterable[Line]) -> list[Line]:
-        """In order, and after the hypotheses that they use, which are no lines of this proof."""
-        needed = dict.fromkeys(last)
-        for line in reversed(self._lines):
-            needed |= dict.fromkeys(line.needs if line in needed else ())
-        return [*(own for own in needed if own not in self._lines), *(own for own in self._lines if own in needed)]
+    def _current_kept_rules(self) -> list[Rule]:
+        """Return the rules of all the kept facts, as rewriting now leaves those facts."""
+        if not self._kept_rules:
+            self._kept_facts = [self._simplified_fact(fact) for fact in self._kept_facts]
+            rules = []
+            for fact in self._kept_facts:
+                rules += _rules_of(fact)
+                for diagonal in self._diagonals_of(fact):
+                    rules += _rules_of(diagonal)
+            self._kept_rules = rules
+        return self._kept_rules
+
+    def _diagonals_of(self, fact: CoqFact) -> Iterator[CoqFact]:
+        """Restate a fact on diagonal matrices for the diagonal alone, once for each two indices that a delta joins."""
+        polynomial = expanded(fact.formula)
+        entries = itertools.chain.from_iterable(monomial.entries for monomial in polynomial)
+        joined_pairs = [set(entry.indices) for entry in entries if entry.table == DELTA]
+        for kept, replaced in itertools.combinations(fact.indices, 2):
+            if {kept, replaced} in joined_pairs:
+                indices = [index for index in fact.indices if index != replaced]
+                citation = fact.cite([kept if index == replaced else index for index in fact.indices])
+                diagonal = formula_of(renamed_polynomial(polynomial, {replaced: kept}))
+                yield self.by_reason(fact.sign, indices, diagonal, citation)

@@ -1,4 +1,4 @@
-"""One proved claim as a section of Coq: what is declared, the hypotheses that the proof uses, and the theorem."""
+"""Writes one proved claim as a Coq section: the declarations, the hypotheses that its proof uses, and the theorem."""
 
 from __future__ import annotations
 
@@ -9,33 +9,20 @@ from functools import partial
 from typing import NamedTuple
 
 from symsvd._checker.certificate import Fact
-from symsvd._checker.names import variant
 from symsvd._checker.spaces import ONE
 from symsvd._coq import terms
-from symsvd._coq.bridge import UNFOLD, Comparison, for_all
-from symsvd._coq.expressions import Expressions
-from symsvd._coq.formulas import (
-    UNITY,
-    Axis,
-    Formula,
-    Index,
-    Known,
-    Line,
-    NotExported,
-    Sign,
-    Square,
-    delta,
-    free_in,
-    listed,
-    minus,
-    with_names,
-)
-from symsvd._coq.names import identifier, size_text
-from symsvd._coq.replay import SIGNS, Form, Replay, Vector
-from symsvd._coq.script import SIZED, WORLD, Script
-from symsvd._coq.signs import keep_with_factors
-from symsvd._coq.tables import Tables
-from symsvd._coq.terms import SCALAR, Level, Term, applied
+from symsvd._coq.bridge import UNFOLD, Bridge, Comparison, symmetry_of
+from symsvd._coq.errors import NotExported
+from symsvd._coq.expressions import TreeTranslator
+from symsvd._coq.formula_text import list_text, nested_text
+from symsvd._coq.formulas import UNITY, Line, Sign, Square, delta, minus
+from symsvd._coq.names import identifier, size_text, size_text_in_nat_scope
+from symsvd._coq.parts import ENTRYWISE_SIGNS
+from symsvd._coq.replay import Replay
+from symsvd._coq.script import NO_SIZE_IS_ZERO, WORLD, Script
+from symsvd._coq.statements import Statements
+from symsvd._coq.tables import SIZES, Tables, table_name
+from symsvd._coq.terms import SCALAR, Term, applied
 from symsvd._documents.writing import Writing
 from symsvd._errors import ProblemError
 from symsvd._judge.findings import Judgement
@@ -45,196 +32,227 @@ from symsvd._record import Record
 from symsvd._syntax import tree
 from symsvd._syntax.tree import Relation, Sense
 
-_SIGNS = {
-    **{Sense.EQUAL: Sign.ZERO, Sense.UNEQUAL: Sign.NOT_ZERO, Sense.INVERTIBLE: Sign.NOT_ZERO},
-    **dict.fromkeys((Sense.AT_LEAST, Sense.AT_MOST, Sense.SEMIDEFINITE), Sign.NOT_NEGATIVE),
-    **dict.fromkeys((Sense.GREATER, Sense.LESS, Sense.DEFINITE), Sign.POSITIVE),
-}
-_GRANTING = (Sense.INVERTIBLE, Sense.DEFINITE)
+_SENSES_THAT_GRANT_AN_INVERSE = (Sense.INVERTIBLE, Sense.DEFINITE)
+# The name of the arbitrary vector at which a matrix is shown to be semidefinite.
 _PROBE = "x'"
+_INDENT = "  "
 
 
-class Hypothesis(NamedTuple):
+class _Hypothesis(NamedTuple):
+    """A relation that a proof may assume, with its name in Coq."""
+
     name: str
     relation: Relation
 
 
-def theorem_text(record: Record, name: str, judgement: Judgement) -> str:
-    """Raises NotExported."""
+class _Section(NamedTuple):
+    """The text of a theorem, and the hypotheses that stand in it."""
+
+    text: str
+    hypotheses: list[_Hypothesis]
+
+
+class _Conclusion(NamedTuple):
+    """How a proof reaches its claim: the tactics before all lines, the lines that it needs, and the last tactic."""
+
+    opening_tactics: list[str]
+    lines: list[Line]
+    closing_tactic: str
+
+
+def theorem_text(record: Record, claim_name: str, judgement: Judgement) -> str:
+    """Write the section for a proved claim, or raise NotExported.
+
+    The first proof may assume everything, and so declares names that only unused hypotheses mention. Those have no
+    place in the theorem, so it is proved again from the hypotheses that were used. That can fail because an inverse is
+    only read where a hypothesis grants it; then those hypotheses are put back.
+    """
     try:
-        hypotheses = list(_hypotheses(record, judgement))
-        first = _Section(name, judgement, hypotheses)
-        # What the other hypotheses declare has no place in the statement. An inverse is only read where it is granted.
-        granting = [own for own in hypotheses if own in first.used or own.relation.operator in _GRANTING]
-        for fewer in (first.used, granting):
+        available = list(_available_hypotheses(record, judgement))
+        first_section = _SectionWriter(judgement).write(claim_name, available)
+        used = first_section.hypotheses
+        used_or_granting = [
+            hypothesis
+            for hypothesis in available
+            if hypothesis in used or hypothesis.relation.operator in _SENSES_THAT_GRANT_AN_INVERSE
+        ]
+        for fewer in (used, used_or_granting):
             with suppress(NotExported):
-                return _Section(name, judgement, fewer).text
-        return first.text
+                return _SectionWriter(judgement).write(claim_name, fewer).text
+        return first_section.text
     except (ProblemError, Refusal, RecursionError):
         raise NotExported("its statement passes a limit on size") from None
 
 
-def _hypotheses(record: Record, judgement: Judgement) -> Iterator[Hypothesis]:
-    claim, known = judgement.claim, record.stationarity
-    groups = {
+def _available_hypotheses(record: Record, judgement: Judgement) -> Iterator[_Hypothesis]:
+    """Yield all that the checker's proof may have assumed. A claim with `given` does not get the KKT conditions."""
+    claim = judgement.claim
+    relations_by_prefix = {
         "assumed": record.problem.assumptions,
         "exists": judgement.question.presumed,
         "given": claim.premises,
-        "condition": [own.relation for own in judgement.conditions],
+        "condition": [condition.relation for condition in judgement.conditions],
     }
-    for word, relations in groups.items():
-        yield from (Hypothesis(f"{word}'{n}", relation) for n, relation in enumerate(relations, 1))
-    if known and claim.given is None:
+    for prefix, relations in relations_by_prefix.items():
+        for number, relation in enumerate(relations, 1):
+            yield _Hypothesis(f"{prefix}'{number}", relation)
+    if record.stationarity and claim.given is None:
         writing = Writing(record, Notation.INDEX)
-        for x in known.kkt:
-            yield Hypothesis(f"kkt'{x.name}", writing.condition(x))
-        for own in known.complements:
-            yield Hypothesis(f"sign'{own.multiplier.name}", writing.relation(own.sign))
-            yield Hypothesis(f"slackness'{own.multiplier.name}", own.relation)
+        for unknown in record.stationarity.kkt:
+            yield _Hypothesis(f"kkt'{unknown.name}", writing.condition(unknown))
+        for complement in record.stationarity.complements:
+            yield _Hypothesis(f"sign'{complement.multiplier.name}", writing.relation(complement.sign))
+            yield _Hypothesis(f"slackness'{complement.multiplier.name}", complement.relation)
 
 
-class _Section:
-    def __init__(self, claim: str, judgement: Judgement, hypotheses: Sequence[Hypothesis]) -> None:
+def _size_hypothesis_name(sort: int) -> str:
+    """Name the hypothesis that a size is not 0."""
+    return f"size'{sort}"
+
+
+class _SectionWriter:
+    """One attempt to prove a claim in Coq from a list of hypotheses. It can write only once."""
+
+    def __init__(self, judgement: Judgement) -> None:
         assert judgement.theorem
+        self._claim = judgement.claim.relation
+        self._certificate = judgement.theorem.claim
         self._script = Script()
         self._tables = Tables(self._script)
-        self._expressions = Expressions(judgement.question.scope, self._script, self._tables)
-        self._bridge, self._forms = self._expressions.bridge, list[Form]()
-        self._replay = Replay(self._script, self._tables, self._expressions, self._forms)
-        relation = judgement.claim.relation
-        statement, stated = self._statement(relation), dict[Line, Hypothesis]()
-        # Signs come first, since reading an equation may take them.
-        for hypothesis in sorted(hypotheses, key=lambda own: own.relation.operator is Sense.EQUAL):
-            with suppress(NotExported):
-                line = Line(hypothesis.name, f"Hypothesis {hypothesis.name} : {self._statement(hypothesis.relation)}.")
-                stated[line] = hypothesis
-                self._assume(hypothesis.relation, line)
-        self._know_the_sizes()
-        opening, last, closing = self._conclusion(relation, judgement.theorem.claim)
-        lines = self._script.needed_for(last)
-        used = sorted((own for own in lines if own in stated), key=lambda own: hypotheses.index(stated[own]))
-        self.used = [stated[own] for own in used]
-        name = identifier(claim)
-        name += "'claim" * (self._expressions.scope.what_is(claim) is not None)
-        proof = [*opening, *self._world(), *(own.text for own in lines if own not in stated), closing]
-        body = [*self._declarations(), *(own.text for own in used), "", f"Theorem {name} : {statement}.", "Proof."]
-        indented = textwrap.indent("\n".join([*body, *("  " + own for own in proof), "Qed."]), "  ")
-        self.text = f"Section {name}.\n{indented}\nEnd {name}.\nPrint Assumptions {name}.\n"
+        self._bridge = Bridge(self._script, self._tables)
+        self._trees = TreeTranslator(judgement.question.scope, self._script, self._tables, self._bridge)
+        self._statements = Statements(self._script, self._tables, self._bridge, self._trees)
+        self._replay = Replay(
+            self._trees.scope, self._script, self._tables, self._trees.polynomials, self._statements.form_hypotheses
+        )
 
-    def _know_the_sizes(self) -> None:
-        for n, space in enumerate(list(self._tables.sizes)):
-            size, one = self._expressions.of(tree.Size(space)), terms.whole_number(1)
+    def write(self, claim_name: str, hypotheses: Sequence[_Hypothesis]) -> _Section:
+        """Prove the claim, and write its section with only the hypotheses and lines that the proof needs."""
+        statement = self._statements.text(self._claim)
+        hypothesis_of_line = self._assume(hypotheses)
+        self._keep_facts_on_sizes()
+        conclusion = self._prove_claim()
+
+        needed = self._script.lines_needed_for(conclusion.lines)
+        proof_lines = [line for line in needed if line not in hypothesis_of_line]
+        hypothesis_lines = [line for line in needed if line in hypothesis_of_line]
+        hypothesis_lines.sort(key=lambda line: hypotheses.index(hypothesis_of_line[line]))
+
+        name = self._theorem_name(claim_name)
+        tactics = [
+            *conclusion.opening_tactics,
+            *self._tactics_that_define_the_world(),
+            *(line.text for line in proof_lines),
+            conclusion.closing_tactic,
+        ]
+        body = [
+            *self._declarations(),
+            *(line.text for line in hypothesis_lines),
+            "",
+            f"Theorem {name} : {statement}.",
+            "Proof.",
+            *(_INDENT + tactic for tactic in tactics),
+            "Qed.",
+        ]
+        indented_body = textwrap.indent("\n".join(body), _INDENT)
+        text = f"Section {name}.\n{indented_body}\nEnd {name}.\nPrint Assumptions {name}.\n"
+        return _Section(text, [hypothesis_of_line[line] for line in hypothesis_lines])
+
+    def _theorem_name(self, claim_name: str) -> str:
+        """Name the theorem after its claim, with a suffix if the problem has that name for something else too."""
+        name = identifier(claim_name)
+        return name if self._trees.scope.what_is(claim_name) is None else f"{name}'claim"
+
+    def _assume(self, hypotheses: Sequence[_Hypothesis]) -> dict[Line, _Hypothesis]:
+        """State and assume each hypothesis that Coq can read, and return them by their lines."""
+        hypothesis_of_line = {}
+        # Equations come last, since reading one may need the signs.
+        for hypothesis in sorted(hypotheses, key=lambda hypothesis: hypothesis.relation.operator is Sense.EQUAL):
+            with suppress(NotExported):
+                statement = self._statements.text(hypothesis.relation)
+                line = Line(hypothesis.name, f"Hypothesis {hypothesis.name} : {statement}.")
+                hypothesis_of_line[line] = hypothesis
+                self._statements.assume(hypothesis.relation, line)
+        return hypothesis_of_line
+
+    def _keep_facts_on_sizes(self) -> None:
+        """Prove for each size so far that it is its number or at least 1, and that its delta is at most 1."""
+        script = self._script
+        for sort, space in enumerate(list(self._tables.sizes)):
+            size = self._trees.translate(tree.Size(space))
             if space.is_number:
-                is_a_number = Comparison(Sign.ZERO, size, terms.whole_number(int(space)))
-                self._script.rewrite_by(self._bridge.fact(is_a_number, lambda _: "erefl"))
+                is_its_number = Comparison(Sign.ZERO, size, terms.whole_number(int(space)))
+                script.rewrite_by(self._bridge.fact_from(is_its_number, lambda _: "erefl"))
             else:
-                proof = partial(applied, f"at_least_one size'{n}")
-                self._script.keep(self._bridge.fact(Comparison(Sign.NOT_NEGATIVE, size, one), proof))
-            pair = [self._tables.index(space), self._tables.index(space)]
-            apart = minus(UNITY, delta(*pair))
-            self._script.keep(self._script.by_reason(Sign.NOT_NEGATIVE, pair, apart, Square(apart)))
+                is_at_least_one = Comparison(Sign.NOT_NEGATIVE, size, terms.whole_number(1))
+                proof_at = partial(applied, "at_least_one", _size_hypothesis_name(sort))
+                script.keep(self._bridge.fact_from(is_at_least_one, proof_at))
+            row = self._tables.new_index(space)
+            col = self._tables.new_index(space)
+            off_diagonal = minus(UNITY, delta(row, col))
+            # It is 0 or 1, and so equals its square.
+            script.keep(script.by_reason(Sign.NOT_NEGATIVE, [row, col], off_diagonal, Square(off_diagonal)))
 
-    def _comparison(self, relation: Relation) -> Comparison:
-        left, right = self._expressions.alike(relation.ordered)
-        is_strict = relation.operator in (Sense.GREATER, Sense.LESS)
-        if is_strict and ONE not in left.shape and not relation.has_every_entry:
-            left, right = self._expressions.diagonal(left), terms.zero((left.shape[0], ONE))
-            if relation.ordered[1] != tree.ZERO:
-                right = self._expressions.diagonal(self._expressions.of(relation.ordered[1]))
-        has_a_name = any(isinstance(own, tree.Name) for own in tree.walk(relation))
-        return Comparison(_SIGNS[relation.operator], left, right, self._expressions.binders(relation), has_a_name)
-
-    def _statement(self, relation: Relation) -> str:
-        own = self._comparison(relation)
-        forms = {
-            Sense.INVERTIBLE: f"{own.left.text} \\in unitmx",
-            Sense.UNEQUAL: f"{own.left.text} != {own.right.text}",
-            Sense.SEMIDEFINITE: applied("semidefinite", own.left),
-            Sense.DEFINITE: applied("definite", own.left),
-        }
-        is_plain = own.left.is_scalar or relation.operator not in forms
-        return own.text if is_plain else for_all(own.binders, forms[relation.operator])
-
-    def _assume(self, relation: Relation, line: Line) -> None:
-        own, script, expressions = self._comparison(relation), self._script, self._expressions
-        if own.left.is_scalar or relation.operator in (Sense.EQUAL, *tree.ENTRYWISE):
-            known = self._bridge.fact(own, partial(applied, line.name), [line])
-            self._tables.settle()
-            keep_with_factors(script, known)
-        elif relation.operator is Sense.UNEQUAL:
-            norm = expressions.squared_norm(terms.plus(own.left, -1, own.right))
-            positive = Comparison(Sign.POSITIVE, norm, terms.zero(SCALAR), own.binders)
-            script.keep(self._bridge.fact(positive, lambda at: f"nonzero_norm ({line.name} {at})", [line]))
-        elif own.binders:
-            raise NotExported("it is about each member of a family of matrices")
-        elif relation.operator is Sense.INVERTIBLE:
-            expressions.grant_inverse(relation.left, line.name, line)
-        else:
-            is_definite = relation.operator is Sense.DEFINITE
-            proof = f"(definite_form {line.name})" if is_definite else line.name
-            symmetry = Comparison(Sign.ZERO, terms.transposed(own.left), own.left)
-            script.keep(self._bridge.fact(symmetry, lambda _: f"proj1 {proof}", [line]))
-            self._forms.append(partial(self._form_at, own.left, proof, line))
-            if is_definite:
-                expressions.grant_inverse(relation.left, f"definite_inverse {line.name}", line)
-        self._tables.settle()
-
-    def _form_at(self, matrix: Term, proof: str, line: Line, vector: Vector) -> Known:
-        row = self._tables.axis(matrix.shape[0])
-        formula = vector(row)
-        free = [index for index in free_in(formula) if index != row]
-        binders = tuple((variant("i", str(n)), self._tables.sizes[index.sort]) for n, index in enumerate(free))
-
-        def entry(place: terms.Place, axis: Axis, _: Axis) -> Formula:
-            names = {old: place[binder] for old, binder in zip(free, binders, strict=True)}
-            return with_names(formula, names | ({row: axis} if row and axis else {}))
-
-        probe = self._bridge.as_term((matrix.shape[0], ONE), binders, entry)
-        form = self._expressions.times(terms.transposed(probe), matrix, probe)
-        above = Comparison(Sign.NOT_NEGATIVE, form, terms.zero(SCALAR), binders)
-        return self._bridge.fact(above, lambda _: f"proj2 {proof} _", [line])
-
-    def _conclusion(self, relation: Relation, fact: Fact) -> tuple[list[str], list[Line], str]:
-        """The tactics before the proof, its last lines, and the tactic after them."""
-        own = self._comparison(relation)
-        if fact.order in SIGNS:
-            self._script.keep(self._replay.conclusion(fact))
-            line = self._bridge.statement(own)
-            return [], [line], f"exact {line.name}."
-        if relation.operator is not Sense.SEMIDEFINITE or own.binders:
+    def _prove_claim(self) -> _Conclusion:
+        comparison = self._statements.comparison(self._claim)
+        if self._certificate.order in ENTRYWISE_SIGNS:
+            self._script.keep(self._replay.prove_entries(self._certificate))
+            line = self._bridge.prove(comparison)
+            return _Conclusion([], [line], f"exact {line.name}.")
+        if self._claim.operator is not Sense.SEMIDEFINITE or comparison.binders:
             raise NotExported("it says that a matrix is positive definite, or is about each of a family of matrices")
-        probe = self._expressions.as_a_table(Term(_PROBE, Level.ATOM, (own.left.shape[0], ONE), own.left.entry), ())[0]
-        self._script.keep(self._replay.form_of(fact, {}, lambda axis: probe.entry({}, axis, None)))
-        form = self._expressions.times(terms.transposed(probe), own.left, probe)
-        above = self._bridge.statement(Comparison(Sign.NOT_NEGATIVE, form, terms.zero(SCALAR)))
-        if fact.terms:
-            axes: list[Index] = [self._tables.index(space) for space in fact.poly.shape]
-            matrix, sums = self._expressions.letters.matrix(fact.poly, {}), self._replay.terms(fact)
-            sides = (minus(one.entry(axes[0], axes[1]), one.entry(axes[1], axes[0])) for one in (matrix, sums))
-            with suppress(NotExported):
-                self._script.keep(self._script.by_reason(Sign.ZERO, axes, *sides))
-        symmetry = self._bridge.statement(Comparison(Sign.ZERO, terms.transposed(own.left), own.left))
-        return [f"apply by_probe; intros {_PROBE}."], [symmetry, above], f"exact (conj {symmetry.name} {above.name})."
+        return self._prove_semidefinite(comparison.left)
+
+    def _prove_semidefinite(self, matrix: Term) -> _Conclusion:
+        """Prove that a matrix is symmetric, and that its quadratic form is not negative at an arbitrary vector."""
+        probe = self._bridge.tabulate_variable(_PROBE, (matrix.rows, ONE)).term
+        self._script.keep(self._replay.prove_form(self._certificate, {}, lambda row: probe.entry({}, row, None)))
+        form = terms.quadratic_form(self._tables, matrix, probe)
+        not_negative = self._bridge.prove(Comparison(Sign.NOT_NEGATIVE, form, terms.zero(SCALAR)))
+        if self._certificate.terms:
+            self._keep_symmetry_by_terms(self._certificate)
+        symmetric = self._bridge.prove(symmetry_of(matrix))
+        opening_tactic = f"apply by_probe; intros {_PROBE}."
+        closing_tactic = f"exact (conj {symmetric.name} {not_negative.name})."
+        return _Conclusion([opening_tactic], [symmetric, not_negative], closing_tactic)
+
+    def _keep_symmetry_by_terms(self, step: Fact) -> None:
+        """Try to prove that a step's matrix is symmetric: its parts are, and its multiples of equations are 0."""
+        row, col = (self._tables.new_index(space) for space in step.poly.shape)
+        matrix = self._trees.polynomials.matrix(step.poly, {})
+        multiples = self._replay.sum_of_terms(step, {})
+        with suppress(NotExported):
+            asymmetry = minus(matrix.entry(row, col), matrix.entry(col, row))
+            reason = minus(multiples.entry(row, col), multiples.entry(col, row))
+            self._script.keep(self._script.by_reason(Sign.ZERO, [row, col], asymmetry, reason))
 
     def _declarations(self) -> Iterator[str]:
-        yield f"Variable R : {'rcfType' if self._tables.has_roots else 'realFieldType'}."
-        symbols = {symbol.name for space in self._tables.sizes for symbol in space.factors}
-        if symbols:
-            yield f"Variables {' '.join(map(identifier, sorted(symbols)))} : nat."
-        sizes = [size_text(space).removesuffix("%N") for space in self._tables.sizes]
-        if sizes:
-            yield "Hypotheses " + " ".join(f"(size'{n} : (0 < {own})%N)" for n, own in enumerate(sizes)) + "."
-        scope, declarations = self._expressions.scope, self._expressions.declarations
-        variables = sorted((name for name in declarations if declarations[name].is_plain), key=scope.position)
-        yield from (declarations[name].text for name in dict.fromkeys([*variables, *declarations]))
+        """Declare the field of numbers, the sizes with the hypotheses that none is 0, and then the problem's names."""
+        field = "rcfType" if self._tables.has_roots else "realFieldType"
+        yield f"Variable R : {field}."
+        size_names: set[str] = set()
+        for space in self._tables.sizes:
+            size_names.update(symbol.name for symbol in space.factors)
+        if size_names:
+            yield f"Variables {' '.join(map(identifier, sorted(size_names)))} : nat."
+        size_hypotheses = [
+            f"({_size_hypothesis_name(sort)} : (0 < {size_text_in_nat_scope(space)})%N)"
+            for sort, space in enumerate(self._tables.sizes)
+        ]
+        if size_hypotheses:
+            yield f"Hypotheses {' '.join(size_hypotheses)}."
+        yield from self._trees.declarations.texts(self._trees.scope)
 
-    def _world(self) -> Iterator[str]:
-        sizes, definitions = self._tables.sizes, self._tables.definitions
-        defined = " ".join(self._expressions.defined)
-        yield f"Ltac {UNFOLD} := {f'cbv beta delta [{defined}]; ' if defined else ''}entries."
-        yield f"pose (sizes' := {listed(map(size_text, sizes))} : seq nat)."
-        yield from (f"pose (t'{n} := ({own}) : seq nat -> R)." for n, own in enumerate(definitions))
-        tables = listed(f"t'{n}" for n in range(len(definitions)))
-        yield f"pose ({WORLD} := @World R sizes' {tables})."
-        positive = "".join(f"(sizes_cons size'{n} " for n in range(len(sizes))) + "sizes_nil" + ")" * len(sizes)
-        yield f"pose proof (@Sized R {WORLD} {positive}) as {SIZED}."
+    def _tactics_that_define_the_world(self) -> Iterator[str]:
+        """Define what the lines of the proof refer to: the unfolding tactic, the sizes and the tables."""
+        defined_names = self._trees.declarations.defined_names
+        unfolding = f"cbv beta delta [{' '.join(defined_names)}]; " if defined_names else ""
+        yield f"Ltac {UNFOLD} := {unfolding}entries."
+        sizes = self._tables.sizes
+        yield f"pose ({SIZES} := {list_text(map(size_text, sizes))} : seq nat)."
+        for table, definition in enumerate(self._tables.definitions):
+            yield f"pose ({table_name(table)} := ({definition}) : seq nat -> R)."
+        yield f"pose ({WORLD} := {self._tables.world_text()})."
+        size_hypotheses = [_size_hypothesis_name(sort) for sort in range(len(sizes))]
+        all_positive = nested_text("sizes_cons", size_hypotheses, "sizes_nil")
+        yield f"pose proof (@Sized R {WORLD} {all_positive}) as {NO_SIZE_IS_ZERO}."

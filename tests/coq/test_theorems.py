@@ -1,4 +1,4 @@
-"""Coq accepts the exported theorems with no axiom, and rejects spoiled ones."""
+"""The exported theorems state their claims, Coq accepts them with no axiom, and it rejects spoiled ones."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from symsvd._api.derivation import engine_of
-from symsvd._coq.names import LIBRARY
+from symsvd._coq.library_files import LIBRARY_FILES
 from symsvd._coq.project import Proved, project
 from tests.helpers.derivations import derive, derived
 
@@ -17,15 +17,15 @@ from tests.helpers.derivations import derive, derived
 def has_mathcomp():
     if not shutil.which("coqc"):
         return False
-    where = subprocess.run(["coqc", "-where"], capture_output=True, text=True).stdout.strip()
-    return Path(where, "user-contrib", "mathcomp", "algebra").is_dir()
+    coq_folder = subprocess.run(["coqc", "-where"], capture_output=True, text=True).stdout.strip()
+    return Path(coq_folder, "user-contrib", "mathcomp", "algebra").is_dir()
 
 
 needs_coq = pytest.mark.skipif(not has_mathcomp(), reason="Coq with MathComp is not installed")
-# They share the compiled library.
+# These tests share the compiled library.
 pytestmark = pytest.mark.xdist_group("coq")
 
-KINDS = """index i, k in 1..n
+EVERY_KIND_OF_CLAIM = """index i, k in 1..n
 data A in R^(n x n); data S in R^(n x n) symmetric; data B in R^(n x m); data a, b in R^n; data v_i > 0
 parameter c > 0; parameter R, fun
 prove cyclic: tr(A S B B') = tr(B' A S B)
@@ -46,10 +46,16 @@ prove Sum: (R + fun)^2 = R^2 + 2 R fun + fun^2
 """
 
 
-def exported(d, *names):
-    judgements = {j.claim.name: j for j in engine_of(d).findings.judgements if not names or j.claim.name in names}
-    files, [result] = project([Proved("claims", engine_of(d).record, judgements)])
-    return files, result
+def exported(derivation, *claim_names):
+    """Export the named claims, or all of them. Return the project's files, and what became of the claims."""
+    engine = engine_of(derivation)
+    judgements = {
+        judgement.claim.name: judgement
+        for judgement in engine.findings.judgements
+        if not claim_names or judgement.claim.name in claim_names
+    }
+    files, [export] = project([Proved("claims", engine.record, judgements)])
+    return files, export
 
 
 def compile_file(folder, name, text):
@@ -74,16 +80,18 @@ def unlisted_mathcomp_names(folder):
 
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
+    """Compile the library, and return its folder."""
     folder = tmp_path_factory.mktemp("coq")
     files, _ = project([])
-    for name in LIBRARY:
-        run = compile_file(folder, name, files[f"library/{name}"])
-        assert run.returncode == 0, run.stderr
+    for name in LIBRARY_FILES:
+        process = compile_file(folder, name, files[f"library/{name}"])
+        assert process.returncode == 0, process.stderr
     return folder
 
 
 @pytest.fixture
 def coq(library):
+    """Give a function that compiles a text with the library."""
     return lambda text: compile_file(library, "claims.v", text)
 
 
@@ -96,11 +104,11 @@ def test_the_library_uses_only_names_that_mathcomp_1_and_2_both_have(library):
 @pytest.mark.slow
 def test_the_library_takes_the_goals_of_a_rewrite_in_the_order_of_mathcomp_2_6(tmp_path):
     files, _ = project([])
-    for name in LIBRARY:
+    for name in LIBRARY_FILES:
         before, setting, after = files[f"library/{name}"].partition("Set Implicit Arguments.")
         assert setting
-        run = compile_file(tmp_path, name, f"{before}Unset SsrOldRewriteGoalsOrder. {setting}{after}")
-        assert run.returncode == 0, run.stderr
+        process = compile_file(tmp_path, name, f"{before}Unset SsrOldRewriteGoalsOrder. {setting}{after}")
+        assert process.returncode == 0, process.stderr
 
 
 @needs_coq
@@ -113,11 +121,12 @@ def test_the_library_takes_the_goals_of_a_rewrite_in_the_order_of_mathcomp_2_6(t
         pytest.param(None, (), marks=pytest.mark.slow),
     ],
 )
-def test_coq_accepts_them_with_no_axiom(coq, library, problem, names):
-    files, result = exported(derived(problem) if problem else derive(KINDS), *names)
-    run = coq(files[result.file])
-    assert (run.returncode, result.left_out) == (0, {}), run.stderr
-    assert run.stdout.splitlines() == ["Closed under the global context"] * len(result.theorems)
+def test_coq_accepts_the_theorems_with_no_axiom(coq, library, problem, names):
+    derivation = derived(problem) if problem else derive(EVERY_KIND_OF_CLAIM)
+    files, export = exported(derivation, *names)
+    process = coq(files[export.file])
+    assert (process.returncode, export.left_out) == (0, {}), process.stderr
+    assert process.stdout.splitlines() == ["Closed under the global context"] * len(export.theorems)
     assert unlisted_mathcomp_names(library) == set()
 
 
@@ -133,13 +142,13 @@ def test_coq_accepts_them_with_no_axiom(coq, library, problem, names):
     ],
 )
 def test_coq_rejects_a_spoiled_theorem(coq, old, new):
-    files, result = exported(derived("svd"), "zero_objective")
-    assert old in files[result.file]
-    assert "Error" in coq(files[result.file].replace(old, new, 1)).stderr
+    files, export = exported(derived("svd"), "zero_objective")
+    assert old in files[export.file]
+    assert "Error" in coq(files[export.file].replace(old, new, 1)).stderr
 
 
 def test_the_statement_is_the_claim_as_it_was_written():
-    files, result = exported(derived("svd"))
+    files, export = exported(derived("svd"))
     for line in (
         "Variable R : realFieldType.",
         r"Let K : 'M[R]_(N, M) := \matrix_(i, j) scalar ((point Phi i)^T *m point Psi j).",
@@ -147,20 +156,23 @@ def test_the_statement_is_the_claim_as_it_was_written():
         "Theorem rows : K *m beta = lambda *: alpha.",
         "Theorem equal_norms : scalar (alpha^T *m alpha) = scalar (beta^T *m beta).",
     ):
-        assert line in files[result.file]
+        assert line in files[export.file]
     assert not re.search(r"Admitted|admit|Axiom|Parameter", "".join(files.values()))
 
 
 def test_a_name_that_is_a_keyword_with_mathcomp_2_gets_an_underscore():
-    files, result = exported(derive("parameter lib > 0; prove positive: lib + 1 > 0"))
-    assert "Variable lib_ : R." in files[result.file]
+    files, export = exported(derive("parameter lib > 0; prove positive: lib + 1 > 0"))
+    assert "Variable lib_ : R." in files[export.file]
 
 
 def test_what_is_not_exported_is_listed_with_its_reason(run):
     status, out, _ = run("check", "attention_maps", "pca", "--coq", "proofs", "--json")
     [maps], [pca] = (report["coq"] for report in json.loads(out))
-    assert status == 0 and pca["theorems"] == ["scatter", "gram", "zero_objective"]
-    assert "concat" in maps["left_out"]["shift_invariant"] and "shift_invariant" in Path(maps["file"]).read_text()
+    assert status == 0
+    assert pca["theorems"] == ["scatter", "gram", "zero_objective"]
+    assert "concat" in maps["left_out"]["shift_invariant"]
+    assert "shift_invariant" in Path(maps["file"]).read_text()
+    # The mark and three lines of options come before the files.
     listed = Path("proofs/_CoqProject").read_text().splitlines()[4:]
     assert sorted(listed) == sorted(str(path.relative_to("proofs")) for path in Path("proofs").rglob("*.v"))
 
@@ -168,4 +180,6 @@ def test_what_is_not_exported_is_listed_with_its_reason(run):
 def test_a_file_of_the_user_is_never_replaced(run):
     Path("_CoqProject").write_text("mine")
     status, _, errors = run("check", "pca", "--coq", ".")
-    assert (status, "would be lost" in errors, list(Path().iterdir())) == (2, True, [Path("_CoqProject")])
+    assert status == 2
+    assert "would be lost" in errors
+    assert list(Path().iterdir()) == [Path("_CoqProject")]
