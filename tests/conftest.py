@@ -1,6 +1,8 @@
+"""Settings and fixtures for all the tests."""
+
 import os
 
-# The tests run in a process for each core already.
+# The tests already run in one process for each core. This must be set before NumPy is imported.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import pytest
@@ -17,11 +19,12 @@ settings.load_profile("seeded")
 
 @pytest.fixture
 def run(capsys, tmp_path, monkeypatch):
-    """Runs the command in an empty folder, and returns its status, output and messages."""
+    """Give a function that runs the command in an empty folder, and returns its status, output and messages."""
     monkeypatch.chdir(tmp_path)
 
-    def command(*arguments):
+    def run_command(*arguments):
         status = main([str(argument) for argument in arguments])
-        return status, *capsys.readouterr()
+        output, messages = capsys.readouterr()
+        return status, output, messages
 
-    return command
+    return run_command

@@ -1,0 +1,4 @@
+"""What several folders of tests share: derivations, random problems and formulas, and independent reference answers.
+
+Read `derivations.py` first.
+"""

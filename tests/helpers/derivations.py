@@ -12,6 +12,7 @@ from symsvd._documents.options import options_of
 # Multiplies the number of cases in every random test.
 SCALE = int(os.environ.get("SYMSVD_TEST_SCALE", "1"))
 
+# Derives a problem of the catalogue by its name, once in each process.
 derived = cache(symsvd.derive)
 
 # The catalogue's models that are written for any number of members. Their tests write the members out.
@@ -20,18 +21,19 @@ PLAIN_MODELS = [name for name in solvers.__all__ if name not in (*WITH_FAMILIES,
 
 
 def derive(text):
-    """A problem whose statements may be separated by semicolons."""
+    """Derive a problem whose statements may be separated by semicolons."""
     return symsvd.parse(text.replace(";", "\n")).derive()
 
 
-def record(d):
-    return engine_of(d).record
+def record(derivation):
+    return engine_of(derivation).record
 
 
-def asked(d, claim):
-    """The claim, read and lowered."""
-    return engine_of(d).questions(claim)[0]
+def asked(derivation, claim):
+    """Read and lower the text of a claim, and return the question that it puts to the judge."""
+    return engine_of(derivation).questions(claim)[0]
 
 
-def blocks_of(d, notation="index"):
-    return derivation_document(engine_of(d).report, options_of(notation), False).blocks
+def blocks_of(derivation, notation="index"):
+    """List the blocks of a derivation's document, without the digits of its numeric check."""
+    return derivation_document(engine_of(derivation).report, options_of(notation), False).blocks

@@ -17,34 +17,36 @@ MARGIN = r"""With labels $y_i \in \{-1, 1\}$,
 $$ \min_{w, b} \frac12 \|w\|^2 \quad \text{s.t.} \quad y_i (w^T x_i + b) \ge 1, \quad i = 1, \dots, m. $$
 """
 
+_VERDICTS_FROM_BEST_TO_WORST = ("proved", "conditional", "undecided", "unread", "refuted")
+
 
 def checked(paper, *declarations):
-    """What `check --json` prints."""
+    """Referee the text of a paper, and return what `check --json` prints."""
     reviewer = Reviewer(document_of(paper), declarations)
-    return report.summary(reviewer, [reviewer.review(n + 1) for n in range(len(reviewer))])
+    reviews = [reviewer.review(number) for number in range(1, len(reviewer) + 1)]
+    return report.summary(reviewer, reviews)
 
 
 def statements(paper, *declarations):
-    """Those of its first problem, as the problem file has them."""
+    """List the statements of a paper's first problem, as the problem file has them."""
     reviewer = Reviewer(document_of(paper), declarations)
-    return [own.statement for own in reviewer.survey.parts[0].primal.sheet.declarations if own.statement]
+    sheet = reviewer.survey.parts[0].primal.sheet
+    return [declaration.statement for declaration in sheet.declarations if declaration.statement]
 
 
 def marks(paper):
-    """For each line that ends in a comment such as `% refuted`, that word."""
-    found = (re.search(r"% (proved|refuted|unread)$", line) for line in paper.split("\n"))
-    return {number: own[1] for number, own in enumerate(found, 1) if own}
+    """Read the verdicts that a paper expects in comments such as `% refuted`, by the numbers of their lines."""
+    verdict_by_line = {}
+    for number, line in enumerate(paper.split("\n"), 1):
+        comment = re.search(r"% (proved|refuted|unread)$", line)
+        if comment:
+            verdict_by_line[number] = comment[1]
+    return verdict_by_line
 
 
 def verdicts(summary):
-    """For each line, the worst that is said of its relations."""
-    found = {}
-    said = [
-        *((own["line"], own["verdict"]) for own in summary["claims"]),
-        *((own["line"], "unread") for own in summary["unread"]),
-    ]
-    for line, verdict in sorted(
-        said, key=lambda own: ("proved", "conditional", "undecided", "unread", "refuted").index(own[1])
-    ):
-        found[line] = verdict
-    return found
+    """Give the worst verdict on the relations of each line, by the number of the line."""
+    lines_and_verdicts = [(claim["line"], claim["verdict"]) for claim in summary["claims"]]
+    lines_and_verdicts += [(formula["line"], "unread") for formula in summary["unread"]]
+    # A later verdict on the same line replaces an earlier one.
+    return dict(sorted(lines_and_verdicts, key=lambda pair: _VERDICTS_FROM_BEST_TO_WORST.index(pair[1])))

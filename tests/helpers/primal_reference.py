@@ -1,4 +1,7 @@
-"""An evaluator of syntax trees with plain loops over lists of fractions. It shares only the parser with symsvd."""
+"""An evaluator of syntax trees with plain loops over fractions. It shares only the parser with symsvd.
+
+A matrix is a list of rows. A scalar is 1 x 1, and a written 0 fits any shape.
+"""
 
 import itertools
 import operator
@@ -7,124 +10,202 @@ from fractions import Fraction
 from symsvd._model.symbols import Role
 from symsvd._syntax import tree
 
-
-def transpose(a):
-    return [list(column) for column in zip(*a, strict=True)]
-
-
-def times(a, b):
-    if len(a) == len(a[0]) == 1:
-        return [[a[0][0] * entry for entry in row] for row in b]
-    if len(b) == len(b[0]) == 1:
-        return times(b, a)
-    assert len(a[0]) == len(b)
-    return [[sum(a[r][k] * b[k][c] for k in range(len(b))) for c in range(len(b[0]))] for r in range(len(a))]
+_ZERO = [[0]]
+_ROLES_WITH_VALUES = (Role.PARAMETER, Role.DATA, Role.FEATURE, Role.VARIABLE, Role.MULTIPLIER)
+_COMPARISONS = {"=": operator.eq, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
-def plus(a, b, sign=1):
-    if a == [[0]]:
-        return times([[sign]], b)
-    return a if b == [[0]] else [[x + sign * y for x, y in zip(*rows, strict=True)] for rows in zip(a, b, strict=True)]
+def _is_scalar(matrix):
+    return len(matrix) == len(matrix[0]) == 1
+
+
+def _entries(matrix):
+    return list(itertools.chain(*matrix))
+
+
+def _dot(left, right):
+    return sum(x * y for x, y in zip(left, right, strict=True))
+
+
+def _plus_multiple(row, factor, added_row):
+    return [entry + factor * added for entry, added in zip(row, added_row, strict=True)]
+
+
+def _row_as_column(matrix, position):
+    return [[entry] for entry in matrix[position]]
+
+
+def transpose(matrix):
+    return [list(column) for column in zip(*matrix, strict=True)]
+
+
+def times(left, right):
+    if _is_scalar(left):
+        return [[left[0][0] * entry for entry in row] for row in right]
+    if _is_scalar(right):
+        return times(right, left)
+    columns = transpose(right)
+    return [[_dot(row, column) for column in columns] for row in left]
+
+
+def plus(left, right, sign=1):
+    """Compute `left + sign * right`."""
+    if left == _ZERO:
+        return times([[sign]], right)
+    if right == _ZERO:
+        return left
+    return [_plus_multiple(left_row, sign, right_row) for left_row, right_row in zip(left, right, strict=True)]
 
 
 def diagonal(entries):
-    return [[entry * (r == c) for c in range(len(entries))] for r, entry in enumerate(entries)]
+    matrix = [[Fraction(0)] * len(entries) for _ in entries]
+    for position, entry in enumerate(entries):
+        matrix[position][position] = entry
+    return matrix
 
 
-def inverse(a):
-    size = len(a)
-    rows = [[*row, *(Fraction(r == c) for c in range(size))] for r, row in enumerate(a)]
-    for k in range(size):
-        rows[k:] = sorted(rows[k:], key=lambda row: row[k] == 0)
-        rows[k] = [entry / rows[k][k] for entry in rows[k]]
-        rows = [
-            row if r == k else [x - row[k] * y for x, y in zip(row, rows[k], strict=True)] for r, row in enumerate(rows)
-        ]
+def identity(size):
+    return diagonal([Fraction(1)] * size)
+
+
+def inverse(matrix):
+    """Invert a matrix by Gauss-Jordan elimination. A singular one raises ZeroDivisionError."""
+    size = len(matrix)
+    rows = [[*row, *unit_row] for row, unit_row in zip(matrix, identity(size), strict=True)]
+    for pivot in range(size):
+        # Rows with a 0 in this column go last.
+        rows[pivot:] = sorted(rows[pivot:], key=lambda row: row[pivot] == 0)
+        pivot_row = [entry / rows[pivot][pivot] for entry in rows[pivot]]
+        rows = [_plus_multiple(row, -row[pivot], pivot_row) for row in rows]
+        rows[pivot] = pivot_row
     return [row[size:] for row in rows]
 
 
-def pseudoinverse(a):
-    """For a matrix of full rank."""
-    t = transpose(a)
-    return times(inverse(times(t, a)), t) if len(a) >= len(t) else times(t, inverse(times(a, t)))
+def pseudoinverse(matrix):
+    """Compute the pseudoinverse of a matrix of full rank."""
+    transposed = transpose(matrix)
+    if len(matrix) >= len(transposed):
+        return times(inverse(times(transposed, matrix)), transposed)
+    return times(transposed, inverse(times(matrix, transposed)))
+
+
+def _joined_blocks(blocks):
+    """Join rows of blocks into one matrix. A block that is 0 takes the size of those beside it."""
+    widths = [max(len(block[0]) for block in column) for column in transpose(blocks)]
+    matrix = []
+    for block_row in blocks:
+        height = max(len(block) for block in block_row)
+        for position in range(height):
+            row = []
+            for block, width in zip(block_row, widths, strict=True):
+                row += [0] * width if block == _ZERO else block[position]
+            matrix.append(row)
+    return matrix
+
+
+# The argument of `ones` and `eye` is a size, which is evaluated as a scalar.
+_FUNCTIONS = {
+    "tr": lambda matrix: [[sum(row[position] for position, row in enumerate(matrix))]],
+    "diag": lambda vector: diagonal([row[0] for row in vector]),
+    "ones": lambda size: [[Fraction(1)] for _ in range(int(size[0][0]))],
+    "eye": lambda size: identity(int(size[0][0])),
+    "inv": inverse,
+    "pinv": pseudoinverse,
+}
+
+
+def _random_matrix(chance, symbol, rows, cols):
+    """Draw a matrix of the symbol's kind with whole entries, which are positive if the symbol has a bound."""
+    lowest = 1 if symbol.bound else -9
+    matrix = [[Fraction(chance.randint(lowest, 9) or 10) for _ in range(cols)] for _ in range(rows)]
+    if symbol.letter.kind == "general" or cols == 1:
+        return matrix
+    if symbol.letter.kind == "diagonal":
+        matrix = diagonal([row[0] for row in matrix])
+    return plus(matrix, transpose(matrix))
 
 
 class Reference:
-    """`values` holds a list of rows for each declared name."""
+    """A problem at one point: a number for each size, and a matrix for each declared name. Call it with a tree."""
 
     def __init__(self, record, sizes, values):
-        self.problem, self.scope, self.sizes, self.values = record.problem, record.scope, sizes, values
+        self.problem = record.problem
+        self.scope = record.scope
+        self.sizes = sizes
+        self.values = values
         # Trees for the names that the engine introduced without one.
         self.definitions = {}
 
     @classmethod
     def at_random(cls, record, chance, sizes=None):
+        """Draw a value for each name, and a small number for each size unless the sizes are given."""
         sizes = sizes or {str(size): chance.randint(2, 3) for size in record.scope.sizes}
         point = cls(record, sizes, {})
         for name, symbol in record.scope.symbols.items():
-            if (
-                symbol.role in (Role.PARAMETER, Role.DATA, Role.FEATURE, Role.VARIABLE, Role.MULTIPLIER)
-                and not symbol.is_new
-            ):
+            if symbol.role in _ROLES_WITH_VALUES and not symbol.is_new:
                 rows, cols = map(point.size, symbol.stack.shape)
-                low = 1 if symbol.bound else -9
-                value = [[Fraction(chance.randint(low, 9) or 10) for _ in range(cols)] for _ in range(rows)]
-                if symbol.letter.kind != "general" and cols > 1:
-                    own = diagonal([row[0] for row in value]) if symbol.letter.kind == "diagonal" else value
-                    value = plus(own, transpose(own))
-                point.values[name] = value
+                point.values[name] = _random_matrix(chance, symbol, rows, cols)
         return point
 
     def size(self, space):
         return int(self.sizes.get(str(space), space))
 
-    def places(self, indices):
+    def assignments(self, indices):
+        """List all ways to give each index a position, counted from 0."""
         ranges = [range(self.size(self.scope.indices[index])) for index in indices]
-        return [dict(zip(indices, place, strict=True)) for place in itertools.product(*ranges)]
+        return [dict(zip(indices, positions, strict=True)) for positions in itertools.product(*ranges)]
 
     def stack(self, name):
+        """Return the whole value of a name. A name that is defined with indices has a row for each first index."""
         symbol = self.scope.symbols[name]
         if name in self.values or not symbol.indices:
             return self.values.get(name) or self(symbol.definition)
-        first, *others = symbol.indices
+        row_index, *column_indices = symbol.indices
         definition = symbol.definition or self.definitions[name]
-        return [
-            [entry for more in self.places(others) for row in self(definition, at | more) for entry in row]
-            for at in self.places([first])
-        ]
+        rows = []
+        for row_position in self.assignments([row_index]):
+            row = []
+            for column_position in self.assignments(column_indices):
+                row += _entries(self(definition, row_position | column_position))
+            rows.append(row)
+        return rows
 
     def gaps(self, relation):
-        """Left less right, entry by entry."""
-        pairs = ((self(relation.left, at), self(relation.right, at)) for at in self.places(tree.free_indices(relation)))
-        return [entry for left, right in pairs for row in plus(left, right, -1) for entry in row]
+        """List the entries of the left side minus the right side, at all positions of the free indices."""
+        gaps = []
+        for positions in self.assignments(tree.free_indices(relation)):
+            gaps += _entries(plus(self(relation.left, positions), self(relation.right, positions), -1))
+        return gaps
 
     def holds(self, relation):
-        compare = {"=": operator.eq, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-        return all(compare[relation.operator](gap, 0) for gap in self.gaps(relation))
+        compare = _COMPARISONS[relation.operator]
+        return all(compare(gap, 0) for gap in self.gaps(relation))
 
     def lagrangian(self):
         value = self(self.problem.objective.expression)[0][0]
         for constraint in self.problem.constraints:
-            multiplier = [entry for row in self.values[constraint.multiplier.name] for entry in row]
+            multiplier = _entries(self.values[constraint.multiplier.name])
             # The catalogue's inequalities are all under minimize.
             sign = -1 if constraint.relation.operator == "<=" else 1
-            value -= sign * sum(m * gap for m, gap in zip(multiplier, self.gaps(constraint.relation), strict=True))
+            value -= sign * _dot(multiplier, self.gaps(constraint.relation))
         return value
 
     def slopes(self, name):
-        """By central differences, which are exact for a quadratic."""
-        found = []
+        """Differentiate the Lagrangian in each entry of a name, by central differences. For a quadratic it is exact."""
+        slopes = []
         for row in self.values[name]:
-            for c, entry in enumerate(row):
-                ends = []
-                for row[c] in (entry + 1, entry - 1):
-                    ends.append(self.lagrangian())
-                row[c] = entry
-                found.append((ends[0] - ends[1]) / 2)
-        return found
+            for position, entry in enumerate(row):
+                row[position] = entry + 1
+                ahead = self.lagrangian()
+                row[position] = entry - 1
+                behind = self.lagrangian()
+                row[position] = entry
+                slopes.append((ahead - behind) / 2)
+        return slopes
 
-    def __call__(self, node, at=None):
-        at = at or {}
+    def __call__(self, node, positions=None):
+        """Evaluate a tree, with its free indices at these positions."""
+        positions = positions or {}
         match node:
             case tree.Number(value):
                 return [[value]]
@@ -132,59 +213,43 @@ class Reference:
                 return [[Fraction(self.size(space))]]
             case tree.Name(name, ()):
                 return self.stack(name)
-            case tree.Name(name, (i,)):
-                return transpose([self.stack(name)[at[i]]])
-            case tree.Name(name, (i, j)):
-                return [[self.stack(name)[at[i]][at[j]]]]
+            case tree.Name(name, (row_index,)):
+                return _row_as_column(self.stack(name), positions[row_index])
+            case tree.Name(name, (row_index, column_index)):
+                row = self.stack(name)[positions[row_index]]
+                return [[row[positions[column_index]]]]
             case tree.Add(terms):
-                result = [[0]]
+                total = _ZERO
                 for sign, term in terms:
-                    result = plus(result, self(term, at), sign)
-                return result
+                    total = plus(total, self(term, positions), sign)
+                return total
             case tree.Sum(index, body):
-                result = [[0]]
-                for place in self.places([index]):
-                    result = plus(result, self(body, at | place))
-                return result
+                total = _ZERO
+                for summed_position in self.assignments([index]):
+                    total = plus(total, self(body, positions | summed_position))
+                return total
             case tree.Product(factors):
-                result = [[1]]
+                product = [[1]]
                 for factor in factors:
-                    result = times(result, self(factor, at))
-                return result
-            case tree.Power(tree.Call("norm", (inside,)), 2):
-                return [[sum(entry * entry for row in self(inside, at) for entry in row)]]
+                    product = times(product, self(factor, positions))
+                return product
+            case tree.Power(tree.Call("norm", (argument,)), 2):
+                entries = _entries(self(argument, positions))
+                return [[_dot(entries, entries)]]
             case tree.Power(base, exponent):
-                return self(tree.Product((base,) * int(exponent)), at)
-            case tree.Quotient(above, below):
-                return times(self(above, at), inverse(self(below, at)))
+                return self(tree.Product((base,) * int(exponent)), positions)
+            case tree.Quotient(numerator, denominator):
+                return times(self(numerator, positions), inverse(self(denominator, positions)))
             case tree.Transpose(base):
-                return transpose(self(base, at))
+                return transpose(self(base, positions))
             case tree.Grid(rows):
-                blocks = [[self(entry, at) for entry in row] for row in rows]
-                heights = [max(len(block) for block in row) for row in blocks]
-                widths = [max(len(block[0]) for block in column) for column in transpose(blocks)]
-                return [
-                    [
-                        0 if block == [[0]] else block[r][c]
-                        for block, width in zip(row, widths, strict=True)
-                        for c in range(width)
-                    ]
-                    for row, height in zip(blocks, heights, strict=True)
-                    for r in range(height)
-                ]
-            case tree.Call("row" | "col" as line, (matrix, index)):
-                own = self(matrix, at)
-                return transpose([(own if line == "row" else transpose(own))[at[index.name]]])
-            case tree.Call(name, (tree.Name(points, (i,)),)) if name in self.scope.functions:
+                return _joined_blocks([[self(block, positions) for block in row] for row in rows])
+            case tree.Call("row", (matrix, index)):
+                return _row_as_column(self(matrix, positions), positions[index.name])
+            case tree.Call("col", (matrix, index)):
+                return _row_as_column(transpose(self(matrix, positions)), positions[index.name])
+            case tree.Call(name, (tree.Name(points, (point_index,)),)) if name in self.scope.functions:
                 if (name, points) in self.scope.stacks:
-                    return transpose([self.stack(self.scope.stacks[name, points])[at[i]]])
-                return self(self.scope.expanded(node), at)
-        a = self(node.arguments[0], at)
-        return {
-            "tr": lambda: [[sum(a[r][r] for r in range(len(a)))]],
-            "diag": lambda: diagonal([row[0] for row in a]),
-            "ones": lambda: [[Fraction(1)] for _ in range(int(a[0][0]))],
-            "eye": lambda: diagonal([Fraction(1)] * int(a[0][0])),
-            "inv": lambda: inverse(a),
-            "pinv": lambda: pseudoinverse(a),
-        }[node.function]()
+                    return _row_as_column(self.stack(self.scope.stacks[name, points]), positions[point_index])
+                return self(self.scope.expanded(node), positions)
+        return _FUNCTIONS[node.function](self(node.arguments[0], positions))

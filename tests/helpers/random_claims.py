@@ -24,44 +24,75 @@ from tests.helpers.random_formulas import (
     written,
 )
 
-_OTHER = {"A": "B", "B": "A", "a": "b", "b": "a", "s": "alpha", "alpha": "s", "sin": "cos", "row": "col", "relu": "elu"}
+# For a name or a function, another that can be written in its place by mistake.
+_MISTAKEN_FOR = {
+    "A": "B",
+    "B": "A",
+    "a": "b",
+    "b": "a",
+    "s": "alpha",
+    "alpha": "s",
+    "sin": "cos",
+    "row": "col",
+    "relu": "elu",
+}
+_RANDOM_POINTS = 40
+_SINGULAR_POINTS_FOR_EACH_MATRIX = 6
+# Two sides with a larger relative gap differ.
+_TOLERANCE = 1e-6
+# Rounding may make the sides of a true claim differ at this many points.
+_MOST_ACCIDENTS = 3
+# A larger value probably comes from inverting a singular matrix.
+_LARGEST_TRUSTED_VALUE = 1e6
 
 
 def rewritings(node):
-    """Most are laws. The others hold by accident at most."""
+    """Yield trees that may stand in the place of a node. Most are equal to it by a law, and the others are mistakes."""
     match node:
-        case Add((first, second)):
-            yield from (Add((second, first)), Add((first, (-second[0], second[1]))))
+        case Add((first, (sign, second))):
+            yield Add(((sign, second), first))
+            yield Add((first, (-sign, second)))
         case Product((factor, Add(terms))):
             yield Add(tuple((sign, times(factor, term)) for sign, term in terms))
         case Product((first, second)):
             yield Transpose(times(Transpose(second), Transpose(first)))
         case Sum(index, Add(terms)):
             yield Add(tuple((sign, Sum(index, term)) for sign, term in terms))
-        case Name(name, ()) if name in _OTHER:
-            yield Name(_OTHER[name])
-        case Call("norm", (a,)):
-            yield from (call("norm", minus(a)), call("norm", Transpose(a)))
-            yield from (Quotient(call("norm", times(scale, a)), scale) for scale in (Name("g"), Name("s")))
-        case Call("tr" | "inv" | "pinv" as name, (a,)):
-            yield from (Transpose(call(name, Transpose(a))), call(name, Transpose(a)), call(name, times(TWO, a)))
-        case Call("sin" | "tanh" | "cos" as name, (a,)):
-            yield from (minus(call(name, minus(a))), call(name, minus(a)))
-        case Call("relu", (a,)):
-            yield from (plus(a, call("relu", minus(a))), call("relu", node), Quotient(call("relu", times(TWO, a)), TWO))
-        case Call("sqrt", (a,)):
-            yield from (Quotient(a, node), call("sqrt", square(node)))
-        case Call("normalize", (a,)):
-            yield from (call("normalize", times(Name("g"), a)), minus(call("normalize", minus(a))))
-        case Call(name, arguments) if name in _OTHER:
-            yield Call(_OTHER[name], arguments)
+        case Name(name, ()) if name in _MISTAKEN_FOR:
+            yield Name(_MISTAKEN_FOR[name])
+        case Call("norm", (argument,)):
+            yield call("norm", minus(argument))
+            yield call("norm", Transpose(argument))
+            for scale in (Name("g"), Name("s")):
+                yield Quotient(call("norm", times(scale, argument)), scale)
+        case Call("tr" | "inv" | "pinv" as name, (argument,)):
+            yield Transpose(call(name, Transpose(argument)))
+            yield call(name, Transpose(argument))
+            yield call(name, times(TWO, argument))
+        case Call("sin" | "tanh" | "cos" as name, (argument,)):
+            yield minus(call(name, minus(argument)))
+            yield call(name, minus(argument))
+        case Call("relu", (argument,)):
+            yield plus(argument, call("relu", minus(argument)))
+            yield call("relu", node)
+            yield Quotient(call("relu", times(TWO, argument)), TWO)
+        case Call("sqrt", (argument,)):
+            yield Quotient(argument, node)
+            yield call("sqrt", square(node))
+        case Call("normalize", (argument,)):
+            yield call("normalize", times(Name("g"), argument))
+            yield minus(call("normalize", minus(argument)))
+        case Call(name, arguments) if name in _MISTAKEN_FOR:
+            yield Call(_MISTAKEN_FOR[name], arguments)
 
 
 def claim(chance):
+    """Draw the two sides of a claim."""
     while True:
-        left = formula(chance, chance.choice(KINDS), chance.choice((2, 2, 3)))
-        if options := [(old, new) for old in walk(left) for new in rewritings(old)]:
-            return left, _replaced(left, *chance.choice(options))
+        left = formula(chance, chance.choice(KINDS), depth=chance.choice((2, 2, 3)))
+        changes = [(old, new) for old in walk(left) for new in rewritings(old)]
+        if changes:
+            return left, _replaced(left, *chance.choice(changes))
 
 
 def _replaced(node, old, new):
@@ -69,44 +100,49 @@ def _replaced(node, old, new):
 
 
 def is_true(left, right):
-    """By NumPy at random points; None where rounding hides the answer, or a side does not exist."""
+    """Decide a claim by NumPy at random points. Return None if rounding hides the answer, or a side does not exist."""
     generator = np.random.default_rng(0)
-    gaps = [_gap_and_size(left, right, random_values(generator))[0] for _ in range(40)]
-    broken = sum(gap > 1e-6 for gap in gaps)
-    if broken > 3 or _differ_at_singular_matrices(left, right):
+    gaps = [_gap_and_size(left, right, random_values(generator))[0] for _ in range(_RANDOM_POINTS)]
+    large_gaps = [gap for gap in gaps if gap > _TOLERANCE]
+    if len(large_gaps) > _MOST_ACCIDENTS or _differ_at_singular_matrices(left, right):
         return False
-    return True if all(gap <= 1e-6 for gap in gaps) else None
+    return True if all(gap <= _TOLERANCE for gap in gaps) else None
 
 
 def _differ_at_singular_matrices(left, right):
-    """Random matrices are invertible, and there A pinv(A) is the identity."""
-    generator, broken = np.random.default_rng(0), 0
-    if not any(isinstance(own, Call) and own.function == "pinv" for side in (left, right) for own in walk(side)):
+    """Test a claim with `pinv` where A or B has a row of zeros. At a random matrix, A pinv(A) is just the identity."""
+    nodes = [*walk(left), *walk(right)]
+    if not any(isinstance(node, Call) and node.function == "pinv" for node in nodes):
         return False
-    for name in "AB" * 6:
+    generator = np.random.default_rng(0)
+    failures = 0
+    for name in ["A", "B"] * _SINGULAR_POINTS_FOR_EACH_MATRIX:
         values = random_values(generator)
         values[name][generator.integers(len(values[name]))] = 0
         with suppress(np.linalg.LinAlgError):
             gap, size = _gap_and_size(left, right, values)
-            broken += gap > 1e-6 and size < 1e6
-    return broken > 3
+            if gap > _TOLERANCE and size < _LARGEST_TRUSTED_VALUE:
+                failures += 1
+    return failures > _MOST_ACCIDENTS
 
 
 def _gap_and_size(left, right, values):
+    """Compute the largest relative difference of the sides, and the largest entry of the left side."""
     with np.errstate(all="ignore"):
-        first, second = value(left, values), value(right, values)
-        size = np.abs(first).max()
-        return np.abs(first - second).max() / (1 + size), size
+        left_value = value(left, values)
+        right_value = value(right, values)
+        size = np.abs(left_value).max()
+        return np.abs(left_value - right_value).max() / (1 + size), size
 
 
 def outcomes(seeds):
-    """For each seed: the claim, whether it is true, and its verdict."""
-    d = symsvd.parse(DECLARATIONS).derive()
+    """Yield for each seed the text of its claim, whether NumPy finds that true, and symsvd's verdict."""
+    derivation = symsvd.parse(DECLARATIONS).derive()
     for seed in seeds:
         sides = claim(random.Random(seed))
         stated = " = ".join(" ".join(written(side, PLAIN)) for side in sides)
         try:
-            verdict = d.check(stated).verdict
+            verdict = derivation.check(stated).verdict
         except symsvd.ProblemError:
             yield stated, None, "refused"
         else:

@@ -3,8 +3,9 @@
 Of symsvd it uses only the classes of the trees.
 """
 
+from enum import StrEnum
 from fractions import Fraction
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
@@ -35,8 +36,20 @@ data c_i > 0
 parameter s, alpha
 parameter g > 0
 """
-SCALAR, VECTOR, MATRIX, ENTRY = KINDS = "scalar", "vector", "matrix", "entry"
-N, TWO = Size(Space.named("n")), Number(Fraction(2))
+N = Size(Space.named("n"))
+TWO = Number(Fraction(2))
+
+
+class Kind(StrEnum):
+    """What a formula's value is. An entry is a scalar with the free index i."""
+
+    SCALAR = "scalar"
+    VECTOR = "vector"
+    MATRIX = "matrix"
+    ENTRY = "entry"
+
+
+KINDS = tuple(Kind)
 
 
 def call(name, *arguments):
@@ -47,213 +60,269 @@ def times(*factors):
     return Product(factors)
 
 
-def plus(a, b, sign=1):
-    return Add(((1, a), (sign, b)))
+def plus(left, right, sign=1):
+    return Add(((1, left), (sign, right)))
 
 
-def minus(a):
-    return Add(((-1, a),))
+def minus(node):
+    return Add(((-1, node),))
 
 
-def square(a):
-    return Power(a, Fraction(2))
+def square(node):
+    return Power(node, Fraction(2))
 
 
-LEAVES = {
-    SCALAR: [Name("s"), Name("alpha"), Name("g"), TWO, N],
-    VECTOR: [Name("a"), Name("b"), Name("y"), call("ones", N)],
-    MATRIX: [Name("A"), Name("B"), Name("D"), call("eye", N)],
-    ENTRY: [Name("a", ("i",)), Name("y", ("i",)), Name("c", ("i",)), Name("A", ("i", "i"))],
+_LEAVES = {
+    Kind.SCALAR: [Name("s"), Name("alpha"), Name("g"), TWO, N],
+    Kind.VECTOR: [Name("a"), Name("b"), Name("y"), call("ones", N)],
+    Kind.MATRIX: [Name("A"), Name("B"), Name("D"), call("eye", N)],
+    Kind.ENTRY: [Name("a", ("i",)), Name("y", ("i",)), Name("c", ("i",)), Name("A", ("i", "i"))],
 }
-ELEMENTWISE = ("exp", "sin", "cos", "tanh", "relu", "elu")
+_ELEMENTWISE_FUNCTIONS = ("exp", "sin", "cos", "tanh", "relu", "elu")
+_CHANCE_OF_AN_EARLY_LEAF = 0.15
 
 
 def formula(chance, kind, depth):
-    if not depth or chance.random() < 0.15:
-        return chance.choice(LEAVES[kind])
-    s, v, m, e = (lambda own=own: formula(chance, own, depth - 1) for own in KINDS)
-    sign, each = chance.choice((1, -1)), chance.choice(ELEMENTWISE)
+    """Draw a tree of this kind, in which random choices are nested at most `depth` times."""
+    if depth == 0 or chance.random() < _CHANCE_OF_AN_EARLY_LEAF:
+        return chance.choice(_LEAVES[kind])
+    scalar = partial(formula, chance, Kind.SCALAR, depth - 1)
+    vector = partial(formula, chance, Kind.VECTOR, depth - 1)
+    matrix = partial(formula, chance, Kind.MATRIX, depth - 1)
+    entry = partial(formula, chance, Kind.ENTRY, depth - 1)
+    sign = chance.choice((1, -1))
+    elementwise = chance.choice(_ELEMENTWISE_FUNCTIONS)
     forms = {
-        SCALAR: [
-            lambda: plus(s(), s(), sign),
-            lambda: times(s(), s()),
-            lambda: times(Transpose(v()), v()),
-            lambda: call("tr", m()),
-            lambda: square(s()),
-            lambda: Quotient(s(), plus(Name("g"), square(s()))),
-            lambda: call("norm", chance.choice((v, m))()),
-            lambda: call("sqrt", plus(Name("g"), square(s()))),
-            lambda: call(each, s()),
-            lambda: Sum("i", e()),
-            lambda: times(Transpose(Vector((s(), v()))), Vector((s(), v()))),
-            lambda: call("tr", Grid(((m(), v()), (Transpose(v()), s())))),
+        Kind.SCALAR: [
+            lambda: plus(scalar(), scalar(), sign),
+            lambda: times(scalar(), scalar()),
+            lambda: times(Transpose(vector()), vector()),
+            lambda: call("tr", matrix()),
+            lambda: square(scalar()),
+            lambda: Quotient(scalar(), plus(Name("g"), square(scalar()))),
+            lambda: call("norm", chance.choice((vector, matrix))()),
+            lambda: call("sqrt", plus(Name("g"), square(scalar()))),
+            lambda: call(elementwise, scalar()),
+            lambda: Sum("i", entry()),
+            lambda: times(Transpose(Vector((scalar(), vector()))), Vector((scalar(), vector()))),
+            lambda: call("tr", Grid(((matrix(), vector()), (Transpose(vector()), scalar())))),
         ],
-        VECTOR: [
-            lambda: plus(v(), v(), sign),
-            lambda: times(s(), v()),
-            lambda: times(m(), v()),
-            lambda: call(ENTRYWISE_PRODUCT, v(), v()),
-            lambda: call("diag", m()),
-            lambda: call(each, v()),
-            lambda: call("normalize", plus(Name("a"), times(s(), Name("b")))),
-            lambda: Sum("i", times(e(), call("col", m(), Index("i")))),
+        Kind.VECTOR: [
+            lambda: plus(vector(), vector(), sign),
+            lambda: times(scalar(), vector()),
+            lambda: times(matrix(), vector()),
+            lambda: call(ENTRYWISE_PRODUCT, vector(), vector()),
+            lambda: call("diag", matrix()),
+            lambda: call(elementwise, vector()),
+            lambda: call("normalize", plus(Name("a"), times(scalar(), Name("b")))),
+            lambda: Sum("i", times(entry(), call("col", matrix(), Index("i")))),
         ],
-        MATRIX: [
-            lambda: plus(m(), m(), sign),
-            lambda: times(m(), m()),
-            lambda: Transpose(m()),
-            lambda: times(v(), Transpose(v())),
-            lambda: times(s(), m()),
-            lambda: call("diag", v()),
-            lambda: call("inv", plus(Name("A"), times(Name("g"), m()))),
-            lambda: call("pinv", m()),
-            lambda: call(ENTRYWISE_PRODUCT, m(), m()),
-            lambda: call(each, m()),
+        Kind.MATRIX: [
+            lambda: plus(matrix(), matrix(), sign),
+            lambda: times(matrix(), matrix()),
+            lambda: Transpose(matrix()),
+            lambda: times(vector(), Transpose(vector())),
+            lambda: times(scalar(), matrix()),
+            lambda: call("diag", vector()),
+            lambda: call("inv", plus(Name("A"), times(Name("g"), matrix()))),
+            lambda: call("pinv", matrix()),
+            lambda: call(ENTRYWISE_PRODUCT, matrix(), matrix()),
+            lambda: call(elementwise, matrix()),
         ],
-        ENTRY: [
-            lambda: times(e(), e()),
-            lambda: plus(e(), s(), sign),
-            lambda: Quotient(e(), Name("c", ("i",))),
-            lambda: times(Transpose(call(chance.choice(("row", "col")), m(), Index("i"))), v()),
-            lambda: call(each, e()),
-            lambda: call("norm", call("row", m(), Index("i"))),
+        Kind.ENTRY: [
+            lambda: times(entry(), entry()),
+            lambda: plus(entry(), scalar(), sign),
+            lambda: Quotient(entry(), Name("c", ("i",))),
+            lambda: times(Transpose(call(chance.choice(("row", "col")), matrix(), Index("i"))), vector()),
+            lambda: call(elementwise, entry()),
+            lambda: call("norm", call("row", matrix(), Index("i"))),
         ],
     }
     return chance.choice(forms[kind])()
 
 
 def random_values(generator, n=3):
-    values = {name: generator.normal(size=(n, n)) for name in "AB"} | {
-        name: generator.normal(size=(n, 1)) for name in "aby"
-    }
-    values |= {name: generator.normal(size=(1, 1)) for name in ("s", "alpha")}
-    positive = {"c": generator.uniform(0.5, 2, (n, 1)), "g": generator.uniform(0.5, 2, (1, 1))}
-    return values | positive | {"D": np.diag(generator.normal(size=n)), "i": int(generator.integers(n))}
+    """Draw a 2-D array for each name in DECLARATIONS, and a position for the index i."""
+    shapes = {"A": (n, n), "B": (n, n), "a": (n, 1), "b": (n, 1), "y": (n, 1), "s": (1, 1), "alpha": (1, 1)}
+    values = {name: generator.normal(size=shape) for name, shape in shapes.items()}
+    values["c"] = generator.uniform(0.5, 2, (n, 1))
+    values["g"] = generator.uniform(0.5, 2, (1, 1))
+    values["D"] = np.diag(generator.normal(size=n))
+    values["i"] = int(generator.integers(n))
+    return values
 
 
+# A size and an index arrive as 1 x 1 arrays.
 _FUNCTIONS = {
     **{name: getattr(np, name) for name in ("exp", "sin", "cos", "tanh", "sqrt")},
-    "relu": lambda a: np.maximum(a, 0),
-    "elu": lambda a: np.where(a > 0, a, np.expm1(np.minimum(a, 0))),
+    "relu": lambda array: np.maximum(array, 0),
+    "elu": lambda array: np.where(array > 0, array, np.expm1(np.minimum(array, 0))),
     "tr": np.trace,
     "norm": np.linalg.norm,
-    "normalize": lambda a: a / np.linalg.norm(a),
+    "normalize": lambda vector: vector / np.linalg.norm(vector),
     "inv": np.linalg.inv,
-    "pinv": lambda a: np.linalg.pinv(a, rcond=1e-11),
-    "diag": lambda a: np.diag(a[:, 0]) if a.shape[1] == 1 else np.diag(a)[:, None],
+    "pinv": lambda matrix: np.linalg.pinv(matrix, rcond=1e-11),
+    "diag": lambda array: np.diag(array[:, 0]) if array.shape[1] == 1 else np.diag(array)[:, None],
     ENTRYWISE_PRODUCT: np.multiply,
-    "ones": lambda n: np.ones((int(n[0, 0]), 1)),
-    "eye": lambda n: np.eye(int(n[0, 0])),
-    "row": lambda a, i: a[[i[0, 0]]].T,
-    "col": lambda a, i: a[:, [i[0, 0]]],
+    "ones": lambda size: np.ones((int(size[0, 0]), 1)),
+    "eye": lambda size: np.eye(int(size[0, 0])),
+    "row": lambda matrix, index: matrix[[index[0, 0]]].T,
+    "col": lambda matrix, index: matrix[:, [index[0, 0]]],
 }
 
 
-def value(node, values):
-    def of(own):
-        return value(own, values)
+def _multiply(left, right):
+    return left * right if 1 in (left.size, right.size) else left @ right
 
+
+def value(node, values):
+    """Evaluate a tree at values from `random_values`. The result is a 2-D array."""
+    evaluate = partial(value, values=values)
+    n = len(values["A"])
     match node:
         case Number(number):
             return np.array([[float(number)]])
         case Size():
-            return np.array([[len(values["A"])]])
+            return np.array([[n]])
         case Index(name):
             return np.array([[values[name]]])
         case Name(name, indices):
-            return np.atleast_2d(values[name][tuple(values[index] for index in indices)])
+            position = tuple(values[index] for index in indices)
+            return np.atleast_2d(values[name][position])
         case Add(terms):
-            return sum(sign * of(term) for sign, term in terms)
+            return sum(sign * evaluate(term) for sign, term in terms)
         case Product(factors):
-            return reduce(lambda p, q: p * q if 1 in (p.size, q.size) else p @ q, map(of, factors))
-        case Quotient(top, bottom):
-            return of(top) / of(bottom)
+            return reduce(_multiply, map(evaluate, factors))
+        case Quotient(numerator, denominator):
+            return evaluate(numerator) / evaluate(denominator)
         case Transpose(base):
-            return of(base).T
+            return evaluate(base).T
         case Power(base, exponent):
-            return np.linalg.matrix_power(of(base), int(exponent))
+            return np.linalg.matrix_power(evaluate(base), int(exponent))
         case Sum(index, body):
-            return sum(value(body, values | {index: at}) for at in range(len(values["A"])))
-        case Vector(items):
-            return np.vstack(list(map(of, items)))
+            return sum(value(body, values | {index: position}) for position in range(n))
+        case Vector(blocks):
+            return np.vstack([evaluate(block) for block in blocks])
         case Grid(rows):
-            return np.block([list(map(of, row)) for row in rows])
-    return np.atleast_2d(_FUNCTIONS[node.function](*map(of, node.arguments)))
+            return np.block([[evaluate(block) for block in row] for row in rows])
+    return np.atleast_2d(_FUNCTIONS[node.function](*map(evaluate, node.arguments)))
 
 
-SPELLINGS = PLAIN, LATEX, UNICODE, NUMPY = "plain", "latex", "unicode", "numpy"
+class Spelling(StrEnum):
+    """A way to type formulas that symsvd reads."""
+
+    PLAIN = "plain"
+    LATEX = "latex"
+    UNICODE = "unicode"
+    NUMPY = "numpy"
+
+
+SPELLINGS = tuple(Spelling)
+PLAIN, LATEX, UNICODE, NUMPY = SPELLINGS
 TRANSPOSE = {PLAIN: "'", LATEX: r"^\top", UNICODE: "ᵀ", NUMPY: ".T"}
+_SQUARED = {PLAIN: "^2", LATEX: "^{2}", UNICODE: "²", NUMPY: "**2"}
+_SUM_OVER_I = {PLAIN: "sum_i", LATEX: r"\sum_{i=1}^{n}", UNICODE: "∑ᵢ", NUMPY: "sum_i"}
+_ALPHA = {PLAIN: "alpha", LATEX: r"\alpha", UNICODE: "α", NUMPY: "alpha"}
+_MINUS = {PLAIN: "-", LATEX: "-", UNICODE: "−", NUMPY: "-"}
 
 
 def written(node, spelling):
-    """The formula as a list of tokens."""
-
-    def of(own):
-        return written(own, spelling)
-
-    def bracketed(tokens):
-        return [r"\left(", *tokens, r"\right)"] if spelling == LATEX else ["(", *tokens, ")"]
-
-    def tight(own):
-        is_open = isinstance(own, Add | Product | Quotient | Sum | Power | Transpose | Number)
-        return bracketed(of(own)) if is_open or getattr(own, "function", "") in ("inv", "pinv") else of(own)
-
-    def joined(parts, glue):
-        return [token for at, part in enumerate(parts) for token in [*glue * (at > 0), *part]]
-
-    def matrix(rows):
-        if spelling == LATEX:
-            return [
-                r"\begin{pmatrix}",
-                *joined((joined(map(of, row), ["&"]) for row in rows), ["\\\\"]),
-                r"\end{pmatrix}",
-            ]
-        lines = [["[", *joined(map(of, row), [","]), "]"] if row[1:] else of(row[0]) for row in rows]
-        return ["[", *joined(lines, [","]), "]"]
-
-    match node, spelling:
-        case Number(number), _:
+    """Write a tree from `formula` as a list of tokens. Every power must be a square, and every index must be i."""
+    match node:
+        case Number(number):
             return [str(number)]
-        case Size(name) | Index(name), _:
+        case Size(name) | Index(name):
             return [str(name)]
-        case Name("alpha"), "latex" | "unicode":
-            return [r"\alpha" if spelling == LATEX else "α"]
-        case Name(name, (_, *_) as indices), _:
-            return [
-                name + {LATEX: "_{%s}", UNICODE: "%.0s" + "ᵢ" * len(indices)}.get(spelling, "_%s") % "".join(indices)
-            ]
-        case Name(name), _:
-            return [name]
-        case Add(terms), _:
-            signs = {1: "+", -1: "−" if spelling == UNICODE else "-"}
-            parts = [[signs[sign], *(tight(term) if isinstance(term, Add) else of(term))] for sign, term in terms]
-            return joined(parts, [])[terms[0][0] > 0 :]
-        case Product(factors), _:
-            return joined(map(tight, factors), ["@"] if spelling == NUMPY else [])
-        case Quotient(top, bottom), "latex":
-            return [r"\frac", "{", *of(top), "}", "{", *of(bottom), "}"]
-        case Quotient(top, bottom), _:
-            return [*tight(top), "/", *tight(bottom)]
-        case Transpose(base), _:
-            return [*tight(base), TRANSPOSE[spelling]]
-        case Power(base), _:
-            return [*tight(base), {PLAIN: "^2", LATEX: "^{2}", UNICODE: "²", NUMPY: "**2"}[spelling]]
-        case Sum(_, body), _:
-            sign = {LATEX: r"\sum_{i=1}^{n}", UNICODE: "∑ᵢ"}.get(spelling, "sum_i")
-            return [sign, *(of(body) if isinstance(body, Product) else tight(body))]
-        case Vector(items), _:
-            return matrix([[item] for item in items])
-        case Grid(rows), _:
-            return matrix(rows)
-        case Call("norm", (inside,)), "latex":
-            return [r"\lVert", *of(inside), r"\rVert"]
-        case Call("sqrt", (inside,)), "latex":
-            return [r"\sqrt", "{", *of(inside), "}"]
-        case Call("inv", (inside,)), "latex" | "unicode":
-            return [*tight(inside), "^{-1}" if spelling == LATEX else "⁻¹"]
-        case Call("pinv", (inside,)), "latex":
-            return [*tight(inside), r"^\dagger"]
-        case Call("ones"), "latex":
+        case Name(name, indices):
+            return [_name_token(name, indices, spelling)]
+        case Add(terms):
+            return _written_terms(terms, spelling)
+        case Product(factors):
+            separator = ["@"] if spelling == NUMPY else []
+            return _joined([_operand(factor, spelling) for factor in factors], separator)
+        case Quotient(numerator, denominator) if spelling == LATEX:
+            return [r"\frac", "{", *written(numerator, spelling), "}", "{", *written(denominator, spelling), "}"]
+        case Quotient(numerator, denominator):
+            return [*_operand(numerator, spelling), "/", *_operand(denominator, spelling)]
+        case Transpose(base):
+            return [*_operand(base, spelling), TRANSPOSE[spelling]]
+        case Power(base):
+            return [*_operand(base, spelling), _SQUARED[spelling]]
+        case Sum(_, body):
+            summand = written(body, spelling) if isinstance(body, Product) else _operand(body, spelling)
+            return [_SUM_OVER_I[spelling], *summand]
+        case Vector(blocks):
+            return _written_grid([[block] for block in blocks], spelling)
+        case Grid(rows):
+            return _written_grid(rows, spelling)
+    return _written_call(node, spelling)
+
+
+def _name_token(name, indices, spelling):
+    subscripts = "".join(indices)
+    if not subscripts:
+        return _ALPHA[spelling] if name == "alpha" else name
+    if spelling == LATEX:
+        return f"{name}_{{{subscripts}}}"
+    if spelling == UNICODE:
+        return name + "ᵢ" * len(indices)
+    return f"{name}_{subscripts}"
+
+
+def _written_terms(terms, spelling):
+    tokens = []
+    for sign, term in terms:
+        if sign < 0:
+            tokens.append(_MINUS[spelling])
+        elif tokens:
+            tokens.append("+")
+        tokens += _operand(term, spelling) if isinstance(term, Add) else written(term, spelling)
+    return tokens
+
+
+def _written_grid(rows, spelling):
+    written_rows = [[written(block, spelling) for block in row] for row in rows]
+    if spelling == LATEX:
+        lines = [_joined(blocks, ["&"]) for blocks in written_rows]
+        return [r"\begin{pmatrix}", *_joined(lines, ["\\\\"]), r"\end{pmatrix}"]
+    lines = [["[", *_joined(blocks, [","]), "]"] if len(blocks) > 1 else blocks[0] for blocks in written_rows]
+    return ["[", *_joined(lines, [","]), "]"]
+
+
+def _written_call(node, spelling):
+    match node, spelling:
+        case Call("norm", (argument,)), Spelling.LATEX:
+            return [r"\lVert", *written(argument, spelling), r"\rVert"]
+        case Call("sqrt", (argument,)), Spelling.LATEX:
+            return [r"\sqrt", "{", *written(argument, spelling), "}"]
+        case Call("inv", (argument,)), Spelling.LATEX:
+            return [*_operand(argument, spelling), "^{-1}"]
+        case Call("inv", (argument,)), Spelling.UNICODE:
+            return [*_operand(argument, spelling), "⁻¹"]
+        case Call("pinv", (argument,)), Spelling.LATEX:
+            return [*_operand(argument, spelling), r"^\dagger"]
+        case Call("ones"), Spelling.LATEX:
             return [r"\mathbf{1}_n"]
-    name = {LATEX: r"\operatorname{%s}", NUMPY: "np.%s"}.get(spelling, "%s") % node.function.partition("#")[0]
-    return [name, *bracketed(joined(map(of, node.arguments), [","]))]
+    name = "hadamard" if node.function == ENTRYWISE_PRODUCT else node.function
+    spelled_name = {LATEX: rf"\operatorname{{{name}}}", NUMPY: f"np.{name}"}.get(spelling, name)
+    arguments = _joined([written(argument, spelling) for argument in node.arguments], [","])
+    return [spelled_name, *_bracketed(arguments, spelling)]
+
+
+def _operand(node, spelling):
+    """Write a tree with brackets, unless it holds together beside any operator."""
+    is_loose = isinstance(node, Add | Product | Quotient | Sum | Power | Transpose | Number)
+    may_be_postfix = isinstance(node, Call) and node.function in ("inv", "pinv")
+    tokens = written(node, spelling)
+    return _bracketed(tokens, spelling) if is_loose or may_be_postfix else tokens
+
+
+def _bracketed(tokens, spelling):
+    return [r"\left(", *tokens, r"\right)"] if spelling == LATEX else ["(", *tokens, ")"]
+
+
+def _joined(token_lists, separator):
+    tokens = list(token_lists[0])
+    for token_list in token_lists[1:]:
+        tokens += [*separator, *token_list]
+    return tokens

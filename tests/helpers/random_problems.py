@@ -1,4 +1,4 @@
-"""Seeded random problems of the family, each as text and, independently, as NumPy functions."""
+"""Seeded random least-squares problems and eigenproblems, each as text and, independently, as NumPy functions."""
 
 import random
 from dataclasses import dataclass
@@ -6,11 +6,22 @@ from fractions import Fraction
 
 import numpy as np
 
+from tests.helpers.quadratics import derivatives_at_zero
+
 _NAMES = [*"abcefghmqrstuvwESICQ", "beta", "zeta", "theta", "mu", "nu", "omega", "kappa", "rho", "tau", "xi", "eta"]
+# The index, the size and the feature map of the first, second and third view.
+_VIEW_NAMES = [("i", "N", "phi"), ("j", "M", "psi"), ("k", "P", "chi")]
+_SIZES = {"N": 5, "M": 6, "P": 4, "d": 3}
 
 
 @dataclass
 class View:
+    """One set of points, with the constraint `sign error_i + weight' feature(x_i) + bias = target_i`.
+
+    It adds `scale/2 gamma sum_i weights_i error_i^2` to the objective. Each string is a name in the problem, and None
+    stands for a part that the view lacks.
+    """
+
     index: str
     size: str
     feature: str
@@ -27,130 +38,183 @@ class View:
     def stack(self):
         return self.feature.capitalize()
 
+    @property
+    def feature_at_point(self):
+        return f"{self.feature}(x{self.size}_{self.index})"
+
+    @property
+    def target_at_point(self):
+        return f"{self.target}_{self.index}" if self.target else "0"
+
+    @property
+    def error_at_point(self):
+        return f"{self.error}_{self.index}"
+
+    def declaration_lines(self):
+        lines = [
+            f"index {self.index} in 1..{self.size}",
+            f"feature {self.feature_at_point} in R^d",
+            f"variable {self.error_at_point}",
+        ]
+        if self.weights:
+            lines.append(f"data {self.weights}_{self.index} > 0")
+        if self.target:
+            lines.append(f"data {self.target_at_point}")
+        return lines
+
+    def squared_errors(self, uses_indices):
+        """Write the weighted sum of squared errors, with indices or with matrices."""
+        if uses_indices:
+            weights = f"{self.weights}_{self.index} " if self.weights else ""
+            return f"sum_{self.index} {weights}{self.error_at_point}^2"
+        weights = f"diag({self.weights}) " if self.weights else ""
+        return f"{self.error}' {weights}{self.error}"
+
+    def constraint_line(self, uses_indices, chance):
+        """Write the constraint, with indices or with matrices, and with its terms in a random order."""
+        if uses_indices:
+            label = f"{self.multiplier}_{self.index}"
+            terms = [f"{self.sign} * {self.error_at_point}", f"{self.weight}' {self.feature_at_point}"]
+            bias = self.bias
+            target = self.target_at_point
+        else:
+            label = self.multiplier
+            terms = [f"{self.sign} * {self.error}", f"{self.stack} {self.weight}"]
+            bias = f"{self.bias} ones({self.size})"
+            target = self.target or "0"
+        if self.bias:
+            terms.append(bias)
+        left_side = " + ".join(f"({term})" for term in _shuffled(chance, terms))
+        return f"{label}: {left_side} = {target}"
+
+
+def _shuffled(chance, elements):
+    return chance.sample(elements, len(elements))
+
 
 class RandomProblem:
-    """Views with errors defined by constraints. Without targets it is an eigenproblem."""
+    """Up to three views, whose errors are defined by constraints. Without targets it is an eigenproblem.
+
+    The weights of the views are penalised by their squares, or, if two views are *crossed*, by their inner product.
+    `shapes` gives the length of each unknown, in the order in which they are joined into one vector.
+    """
 
     def __init__(self, seed):
-        chance, self.numbers = random.Random(seed), np.random.default_rng(seed)
-        names = iter(chance.sample(_NAMES, len(_NAMES)))
-        self.is_eigen, self.uses_indices = chance.random() < 0.4, chance.random() < 0.5
-        self.gamma, shared, shared_bias = next(names), next(names), next(names)
+        chance = random.Random(seed)
+        names = iter(_shuffled(chance, _NAMES))
+        self.is_eigen = chance.random() < 0.4
+        self.uses_indices = chance.random() < 0.5
+        self.gamma = next(names)
+        self._draw_views(chance, names)
+        self.ridge = Fraction(chance.randint(1, 4), 2)
+        # The whole objective is multiplied by this.
+        self.direction = chance.choice([1, -1])
+        self.text = self._text(chance)
+        self.inputs = self._random_inputs(np.random.default_rng(seed))
+        self.shapes = {}
+        for view in self.views:
+            point_count = _SIZES[view.size]
+            self.shapes |= {view.weight: _SIZES["d"], view.error: point_count, view.multiplier: point_count}
+            if view.bias:
+                self.shapes[view.bias] = 1
+
+    def _draw_views(self, chance, names):
+        shared_weight = next(names)
+        shared_bias = next(names)
         count = chance.randint(1, 3)
         self.is_crossed = count == 2 and chance.random() < 0.5
-        is_shared = not self.is_crossed and chance.random() < 0.5
+        shares_weight = not self.is_crossed and chance.random() < 0.5
         self.views = [
             View(
-                *(
-                    "ijk"[n],
-                    "NMP"[n],
-                    ("phi", "psi", "chi")[n],
-                    shared if is_shared else next(names),
-                    next(names),
-                    next(names),
-                ),
+                index,
+                size,
+                feature,
+                weight=shared_weight if shares_weight else next(names),
+                error=next(names),
+                multiplier=next(names),
                 bias=chance.choice([None, next(names), shared_bias]),
                 weights=chance.choice([None, next(names)]),
                 target=None if self.is_eigen else next(names),
                 scale=Fraction(chance.randint(1, 5), chance.randint(1, 3)),
                 sign=chance.choice([1, -1]),
             )
-            for n in range(count)
+            for index, size, feature in _VIEW_NAMES[:count]
         ]
-        self.ridge, self.direction = Fraction(chance.randint(1, 4), 2), chance.choice([1, -1])
-        self.text = self._text(chance)
-        self.sizes = {"N": 5, "M": 6, "P": 4, "d": 3}
-        self.inputs = {} if self.is_eigen else {self.gamma: self.numbers.uniform(0.5, 2)}
-        self.shapes = {}
-        for view in self.views:
-            n = self.sizes[view.size]
-            self.inputs[view.stack] = self.numbers.normal(size=(n, 3))
-            self.inputs |= {view.weights: self.numbers.uniform(0.5, 2, n), view.target: self.numbers.normal(size=n)}
-            self.shapes |= {view.weight: 3, view.error: n, view.multiplier: n, view.bias: 1}
-        self.inputs.pop(None, None)
-        self.shapes.pop(None, None)
 
-    def _weights(self):
+    def _random_inputs(self, numbers):
+        inputs = {} if self.is_eigen else {self.gamma: numbers.uniform(0.5, 2)}
+        for view in self.views:
+            point_count = _SIZES[view.size]
+            inputs[view.stack] = numbers.normal(size=(point_count, _SIZES["d"]))
+            weights = numbers.uniform(0.5, 2, point_count)
+            target = numbers.normal(size=point_count)
+            if view.weights:
+                inputs[view.weights] = weights
+            if view.target:
+                inputs[view.target] = target
+        return inputs
+
+    def _weight_names(self):
         return list(dict.fromkeys(view.weight for view in self.views))
 
-    def _text(self, chance):
-        lines, terms, constraints = (
-            [f"parameter {self.gamma} > 0", f"variable {', '.join(self._weights())} in R^d"],
-            [],
-            [],
-        )
-        lines += [f"variable {bias}" for bias in dict.fromkeys(view.bias for view in self.views) if bias]
-        for v in self.views:
-            i = v.index
-            lines += [
-                f"index {i} in 1..{v.size}",
-                f"feature {v.feature}(x{v.size}_{i}) in R^d",
-                f"variable {v.error}_{i}",
-            ]
-            lines += [f"data {v.weights}_{i} > 0"] * bool(v.weights) + [f"data {v.target}_{i}"] * bool(v.target)
-            if self.uses_indices:
-                squares = f"sum_{i} " + f"{v.weights}_{i} " * bool(v.weights) + f"{v.error}_{i}^2"
-                left = [
-                    f"{v.sign} * {v.error}_{i}",
-                    f"{v.weight}' {v.feature}(x{v.size}_{i})",
-                    *[v.bias] * bool(v.bias),
-                ]
-                label, right = f"{v.multiplier}_{i}", f"{v.target}_{i}" if v.target else "0"
-            else:
-                squares = f"{v.error}' " + f"diag({v.weights}) " * bool(v.weights) + v.error
-                left = [f"{v.sign} * {v.error}", f"{v.stack} {v.weight}", *[f"{v.bias} ones({v.size})"] * bool(v.bias)]
-                label, right = v.multiplier, v.target or "0"
-            terms.append(f"({self.direction * v.scale / 2}) {self.gamma} {squares}")
-            constraints.append(f"{label}: {' + '.join(f'({own})' for own in chance.sample(left, len(left)))} = {right}")
-        pairs = [self._weights()] if self.is_crossed else [[w, w] for w in self._weights()]
-        terms += [f"({self.direction * self._penalty()}) {a}' {b}" for a, b in pairs]
-        lines.append("stationary J = " + " + ".join(chance.sample(terms, len(terms))))
-        lines += ["subject to", *chance.sample(constraints, len(constraints))]
-        return "\n".join(lines + [f"eigenvalue lambda = 1/{self.gamma}"] * self.is_eigen)
-
-    def without_constraints(self):
-        """The same problem with each error defined, and so written into the objective."""
-        lines = [line for line in self.text.split("\n") if ":" not in line and line != "subject to"]
-        for v in self.views:
-            i = v.index
-            parts = [f"{v.target}_{i}" if v.target else "0", f"{v.weight}' {v.feature}(x{v.size}_{i})", v.bias or "0"]
-            lines.remove(f"variable {v.error}_{i}")
-            at = next(n for n, line in enumerate(lines) if line.startswith("stationary"))
-            lines.insert(at, f"let {v.error}_{i} = {' - '.join(parts)}")
-        return "\n".join(lines)
+    def _penalised_pairs(self):
+        """List the pairs of weights whose inner products stand in the objective."""
+        names = self._weight_names()
+        return [tuple(names)] if self.is_crossed else [(name, name) for name in names]
 
     def _penalty(self):
         return -self.ridge if self.is_eigen else self.ridge
 
-    def objective(self, z, gamma):
-        weights = [z[name] for name in self._weights()]
-        value = float(self._penalty()) * (weights[0] @ weights[1] if self.is_crossed else sum(w @ w for w in weights))
-        for v in self.views:
-            value += float(v.scale) / 2 * gamma * np.sum(self.inputs.get(v.weights, 1) * z[v.error] ** 2)
+    def _text(self, chance):
+        lines = [f"parameter {self.gamma} > 0", f"variable {', '.join(self._weight_names())} in R^d"]
+        biases = dict.fromkeys(view.bias for view in self.views if view.bias)
+        lines += [f"variable {bias}" for bias in biases]
+        terms = []
+        constraints = []
+        for view in self.views:
+            lines += view.declaration_lines()
+            terms.append(f"({self.direction * view.scale / 2}) {self.gamma} {view.squared_errors(self.uses_indices)}")
+            constraints.append(view.constraint_line(self.uses_indices, chance))
+        terms += [f"({self.direction * self._penalty()}) {left}' {right}" for left, right in self._penalised_pairs()]
+        lines.append("stationary J = " + " + ".join(_shuffled(chance, terms)))
+        lines += ["subject to", *_shuffled(chance, constraints)]
+        if self.is_eigen:
+            lines.append(f"eigenvalue lambda = 1/{self.gamma}")
+        return "\n".join(lines)
+
+    def without_constraints(self):
+        """Write the same problem with each error defined by `let`, so that it stands in the objective."""
+        lines = [line for line in self.text.split("\n") if ":" not in line and line != "subject to"]
+        for view in self.views:
+            lines.remove(f"variable {view.error_at_point}")
+            error = f"{view.target_at_point} - {view.weight}' {view.feature_at_point} - {view.bias or 0}"
+            objective_position = next(position for position, line in enumerate(lines) if line.startswith("stationary"))
+            lines.insert(objective_position, f"let {view.error_at_point} = {error}")
+        return "\n".join(lines)
+
+    def objective(self, unknowns, gamma):
+        """Compute the objective at the values of the unknowns, which are given by name."""
+        inner_products = sum(unknowns[left] @ unknowns[right] for left, right in self._penalised_pairs())
+        value = float(self._penalty()) * inner_products
+        for view in self.views:
+            squared_errors = np.sum(self.inputs.get(view.weights, 1) * unknowns[view.error] ** 2)
+            value += float(view.scale) / 2 * gamma * squared_errors
         return self.direction * value
 
-    def lagrangian(self, z, gamma):
-        value = self.objective(z, gamma)
-        for v in self.views:
-            gap = (
-                v.sign * z[v.error]
-                + self.inputs[v.stack] @ z[v.weight]
-                + z.get(v.bias, 0)
-                - self.inputs.get(v.target, 0)
-            )
-            value -= z[v.multiplier] @ gap
+    def lagrangian(self, unknowns, gamma):
+        value = self.objective(unknowns, gamma)
+        for view in self.views:
+            output = self.inputs[view.stack] @ unknowns[view.weight] + unknowns.get(view.bias, 0)
+            gap = view.sign * unknowns[view.error] + output - self.inputs.get(view.target, 0)
+            value -= unknowns[view.multiplier] @ gap
         return value
 
     def split(self, vector):
-        return dict(zip(self.shapes, np.split(vector, np.cumsum(list(self.shapes.values()))[:-1]), strict=True))
+        """Split a vector of all unknowns into their values by name."""
+        ends = np.cumsum(list(self.shapes.values()))
+        return dict(zip(self.shapes, np.split(vector, ends[:-1]), strict=True))
 
     def stationarity_system(self, gamma):
-        """The Hessian and the gradient at zero of the Lagrangian, from its values alone."""
-        units = np.eye(sum(self.shapes.values()))
-
-        def at(vector):
-            return self.lagrangian(self.split(vector), gamma)
-
-        ahead, behind = np.array([at(u) for u in units]), np.array([at(-u) for u in units])
-        hessian = np.array([[at(u + v) for v in units] for u in units]) - ahead - ahead[:, None]
-        return hessian, (ahead - behind) / 2
+        """Compute the Hessian and the gradient at zero of the Lagrangian, from its values alone."""
+        unknown_count = sum(self.shapes.values())
+        return derivatives_at_zero(lambda vector: self.lagrangian(self.split(vector), gamma), unknown_count)
