@@ -1,4 +1,4 @@
-"""The author's own definitions, put into what is derived."""
+"""Decides which names a document defines, and puts the author's definitions into derived formulas."""
 
 from __future__ import annotations
 
@@ -8,18 +8,19 @@ from symsvd._checker.algebra import Kind, Letter, Poly, letter, product
 from symsvd._checker.definitions import closure
 from symsvd._judge.findings import Findings
 from symsvd._model import polynomials as polys
-from symsvd._model.abbreviations import folded
+from symsvd._model.abbreviations import Folding, folded
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import UNKNOWN_ROLES, Role, Symbol
 from symsvd._record import Record
 
 
 def symbols_to_define(record: Record, findings: Findings) -> list[tuple[Symbol, Scope]]:
-    """List the symbols of a document, each with where it is known.
+    """List the symbols of a document, each with the scope in which it is known.
 
     Leave out a name that the engine introduced for a default alone, which no document shows.
     """
-    problem, symbols = record.problem, findings.symbols(record.scope)
+    problem = record.problem
+    symbols = findings.symbols(record.scope)
     shown = [*problem.parts, *(model.poly for model in problem.models), *(stated.slack for stated in problem.stated)]
     shown += [symbol.value for symbol, _ in symbols if symbol.value is not None and not symbol.is_introduced]
     questions = [residue.question for residue in findings.residues]
@@ -31,38 +32,66 @@ def symbols_to_define(record: Record, findings: Findings) -> list[tuple[Symbol, 
 
 
 def _names_in(values: Iterable[Poly]) -> set[str]:
-    return {x.name for x in closure(x for value in values for x in value.letters())}
+    letters = [present for value in values for present in value.letters()]
+    return {reached.name for reached in closure(letters)}
 
 
 class Definitions:
-    """Those of matrices and vectors in the known values. One for a single letter would only rename it."""
+    """The author's names for matrices and vectors of known values, such as `let Omega = Y K Y`.
+
+    Lowering writes these names out, so a document folds them back in.
+    """
 
     def __init__(self, scope: Scope) -> None:
-        folding, unknowns = scope.folding, scope.letters(*UNKNOWN_ROLES)
-        taken = {own.letter.name for own in folding.abbreviations}
+        # The letter of each name, with its value in terms of the names before it.
         self.values: dict[Letter, Poly] = {}
-        self._diagonals: dict[Letter, Poly] = {}
+        # Each form in which a value may occur, with the letter that replaces it.
         self._forms: list[tuple[Letter, Poly]] = []
-        for symbol in (own for own in scope.with_role(Role.DEFINED) if own.name not in taken and own.definition):
-            value = folding.with_kernels(symbol.stack)
-            lone = polys.as_letter(value)
-            if lone and lone in scope.by_letter and scope.by_letter[lone].is_per_point and not symbol.subscripts:
-                self._diagonals[lone] = product(named := letter(symbol.name, *lone.shape, Kind.DIAGONAL))
-                self.values[named] = value
-            is_trivial = max((len(word) for _, word in value.terms), default=0) < (2 if len(value.terms) == 1 else 1)
-            if symbol.is_introduced or symbol.stacks or is_trivial or polys.holds(value, unknowns):
+        self._diagonals: dict[Letter, Poly] = {}
+        abbreviated = {abbreviation.letter.name for abbreviation in scope.folding.abbreviations}
+        unknowns = scope.letters(*UNKNOWN_ROLES)
+        for symbol in scope.with_role(Role.DEFINED):
+            if symbol.name in abbreviated or not symbol.definition:
                 continue
-            x = letter(symbol.name, *value.shape, Kind.SYMMETRIC if value == value.T else Kind.GENERAL, symbol.members)
-            # A later definition may be in an earlier one.
-            self.values[x] = self.folded(value)
-            forms = dict.fromkeys(own for one in (value, self.values[x]) for own in (one, folding.with_eigenvalue(one)))
-            self._forms += [(x, own) for own in forms]
+            value = scope.folding.with_kernels(symbol.stack)
+            self._add_if_diagonal(scope, symbol, value)
+            if not (symbol.is_introduced or symbol.stacks or _is_trivial(value) or polys.holds(value, unknowns)):
+                self._add(scope.folding, symbol, value)
+
+    def _add_if_diagonal(self, scope: Scope, symbol: Symbol, value: Poly) -> None:
+        """Remember a definition such as `let W = diag(w)`, where w has one number for each point."""
+        diagonal = polys.as_letter(value)
+        if (
+            diagonal
+            and diagonal in scope.by_letter
+            and scope.by_letter[diagonal].is_per_point
+            and not symbol.subscripts
+        ):
+            named = letter(symbol.name, *diagonal.shape, Kind.DIAGONAL)
+            self._diagonals[diagonal] = product(named)
+            self.values[named] = value
+
+    def _add(self, folding: Folding, symbol: Symbol, value: Poly) -> None:
+        kind = Kind.SYMMETRIC if value == value.T else Kind.GENERAL
+        named = letter(symbol.name, *value.shape, kind, symbol.members)
+        # By the time that this name is folded in, earlier names may have replaced parts of its value.
+        with_earlier_names = self.folded(value)
+        self.values[named] = with_earlier_names
+        forms = [value, folding.with_eigenvalue(value), with_earlier_names, folding.with_eigenvalue(with_earlier_names)]
+        self._forms += [(named, form) for form in dict.fromkeys(forms)]
 
     def folded(self, poly: Poly) -> Poly:
-        for x, value in self._forms:
-            poly = folded(poly, x, value)
+        """Put each name in place of its value."""
+        for named, form in self._forms:
+            poly = folded(poly, named, form)
         return poly
 
     def with_diagonals(self, poly: Poly) -> Poly:
-        """W in place of diag(w), which is only worth it in matrix notation."""
+        """Put W in place of diag(w). That is only worth it in matrix notation."""
         return polys.substitute(poly, self._diagonals) if self._diagonals else poly
+
+
+def _is_trivial(value: Poly) -> bool:
+    """Tell whether the value holds no matrix, or is a multiple of one letter, which a name would only rename."""
+    longest_word = max((len(word) for _, word in value.terms), default=0)
+    return longest_word == 0 or (longest_word == 1 and len(value.terms) == 1)

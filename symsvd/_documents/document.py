@@ -1,64 +1,79 @@
-"""The document model. Text is always text, and mathematics is always a tree."""
+"""A document in no particular format: a title and a list of blocks, such as paragraphs and displayed equations.
+
+A string is always plain text, and a formula is a tree. Each format escapes the one and prints the other.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from typing import NamedTuple
 
 from symsvd._checker.spaces import ONE, Shape, Space
 from symsvd._model.problem import Aim
 from symsvd._syntax.tree import Node
 
 MARK = "Written by symsvd. To change it, change the problem file and regenerate."
+# It joins the first and the last of a run of references, as in (3)–(6).
+EN_DASH = "–"
 
 
 @dataclass(frozen=True)
 class Ref:
-    """A reference to the equation with this key."""
+    """A reference to the equation with this key. It is printed as that equation's number."""
 
     key: str
 
 
 @dataclass(frozen=True)
 class Membership:
-    """That the names stand for values of this shape."""
+    """The statement that the names have this shape, such as `w, v in R^d`. With no names it is just the set `R^d`."""
 
     names: tuple[Node, ...]
     shape: Shape
 
     @property
     def sizes(self) -> tuple[Space, ...]:
-        """None for a scalar and one for a column. A row keeps its 1."""
+        """List the sizes in the exponent of R: none for a scalar, and one for a column. A row keeps its 1."""
         rows, cols = self.shape
-        return (rows, cols) if cols != ONE else (rows,) if rows != ONE else ()
+        if cols != ONE:
+            return (rows, cols)
+        return (rows,) if rows != ONE else ()
 
 
 @dataclass(frozen=True)
 class Range:
+    """The statement that the indices run from 1 to a size."""
+
     indices: tuple[str, ...]
     space: Space
 
 
 @dataclass(frozen=True)
 class Typeset:
-    """Mathematics that a library has printed, from names of ours."""
+    """Mathematics that is LaTeX already, such as a line of an algorithm."""
 
     latex: str
 
 
 Mathematics = Node | Membership | Range | Typeset
+# One piece of a line of prose.
 Inline = str | Ref | Mathematics
 Inlines = Sequence[Inline]
 
 
 @dataclass(frozen=True)
 class Heading:
+    """The title of a section."""
+
     text: str
 
 
 @dataclass(frozen=True)
 class Paragraph:
+    """Running prose. A sentence may go on into the display that follows."""
+
     parts: Inlines
 
 
@@ -77,40 +92,59 @@ class Lead:
     variables: tuple[Node, ...] = ()
 
 
+SUBJECT_TO = Lead()
+
+
 @dataclass(frozen=True)
 class Row:
-    """A displayed equation; with a key it is numbered. `premise` stands before it with an arrow."""
+    """One displayed equation."""
 
     equation: Node
+    # The name by which it is cited. Only a row with a key has a number.
     key: str | None = None
+    # What stands before it, with an arrow between them.
     premise: Node | None = None
     lead: Lead | None = None
+    # The ranges of its free indices, which follow it.
     ranges: tuple[Range, ...] = ()
 
 
 @dataclass(frozen=True)
 class Equations:
+    """A display of equations, one below the other."""
+
     rows: Sequence[Row]
+
+    @classmethod
+    def unnumbered(cls, equations: Iterable[Node]) -> Equations:
+        return cls([Row(equation) for equation in equations])
+
+
+class ChainLink(NamedTuple):
+    """One line of a chain: the next value, and why it equals the value before it. The reason may be empty."""
+
+    value: Node
+    reason: Inlines
 
 
 @dataclass(frozen=True)
 class Chain:
-    """`start`, and each value that it equals with the reason. With a key, the whole has a number."""
+    """A display of `start = a = b = ...`, with one link to a line. With a key, the whole chain has a number."""
 
     start: Node
-    links: Sequence[tuple[Node, Inlines]]
+    links: Sequence[ChainLink]
     key: str | None = None
 
 
 @dataclass(frozen=True)
 class Values:
-    """Short equations that flow across the page."""
+    """A display of short equations that flow across the page."""
 
     equations: Sequence[Node]
 
 
 class Standing(Enum):
-    """Of an assertion, by its title."""
+    """What is known of an assertion. The value is the title under which it is printed."""
 
     PROVED = "Proposition"
     REFUTED = "Counterexample"
@@ -119,7 +153,7 @@ class Standing(Enum):
 
 @dataclass(frozen=True)
 class Assertion:
-    """A proposition with its proof, or a remark with what backs it."""
+    """A statement in the manner of a theorem: a proposition with its proof, a counterexample or an open claim."""
 
     standing: Standing
     name: str
@@ -127,85 +161,68 @@ class Assertion:
     proof: Sequence[Block] = ()
     # A name such as "claim 2" is the engine's, and a paper does not print it.
     is_named: bool = True
+    # Whether the proof needs a condition that the file does not assume.
     is_conditional: bool = False
 
     @property
     def caption(self) -> str:
-        return self.name + ", conditional" * self.is_conditional
+        return f"{self.name}, conditional" if self.is_conditional else self.name
 
 
 @dataclass(frozen=True)
 class Algorithm:
-    """The first line is its head. `source` is the same as a Python function, where it is one."""
+    """A box with a solver's steps. The first line is its head."""
 
     lines: Sequence[Inlines]
+    # The same steps as a Python function, where they are one.
     source: str = ""
 
 
-Block = Heading | Paragraph | Aside | Equations | Chain | Values | Assertion | Algorithm
+Display = Equations | Chain | Values
+Block = Heading | Paragraph | Aside | Display | Assertion | Algorithm
 
 
 @dataclass
 class Document:
+    """A title, and the blocks below it."""
+
     title: Inlines
     blocks: list[Block] = field(default_factory=list)
-    # The keys of equations that are not printed again, each with that of the one that says the same.
+    # The key of each equation that is not printed again, with the key of the printed equation that says the same.
     aliases: dict[str, str] = field(default_factory=dict)
 
-    def for_a_paper(self) -> Document:
+    def without_asides(self) -> Document:
         return replace(self, blocks=_without_asides(self.blocks))
 
-    def numbers(self) -> dict[str, int]:
-        keys = (key for block in flattened(self.blocks) for key in _keys_of(block))
-        return {key: n for n, key in enumerate(filter(None, keys), 1)}
+    def equation_numbers(self) -> dict[str, int]:
+        """Number the keys of the equations from 1, in the order in which they are printed."""
+        keys = [key for block in flattened(self.blocks) for key in _keys_in(block)]
+        return {key: number for number, key in enumerate(keys, 1)}
 
 
-def _keys_of(block: Block) -> list[str | None]:
-    return (
-        [row.key for row in block.rows]
-        if isinstance(block, Equations)
-        else [block.key]
-        if isinstance(block, Chain)
-        else []
-    )
+def flattened(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Yield the blocks, with the body and the proof of each assertion in its place."""
+    for block in blocks:
+        if isinstance(block, Assertion):
+            yield from block.body
+            yield from block.proof
+        else:
+            yield block
+
+
+def _keys_in(block: Block) -> list[str]:
+    if isinstance(block, Equations):
+        return [row.key for row in block.rows if row.key]
+    if isinstance(block, Chain) and block.key:
+        return [block.key]
+    return []
 
 
 def _without_asides(blocks: Iterable[Block]) -> list[Block]:
-    kept = (block for block in blocks if not isinstance(block, Aside))
-    return [replace(own, body=_without_asides(own.body)) if isinstance(own, Assertion) else own for own in kept]
-
-
-def flattened(blocks: Iterable[Block]) -> Iterable[Block]:
+    kept: list[Block] = []
     for block in blocks:
-        yield from [*block.body, *block.proof] if isinstance(block, Assertion) else [block]
-
-
-def joined_paragraphs(blocks: Iterable[Block]) -> list[Block]:
-    """The blocks, with paragraphs that follow each other joined."""
-    result: list[Block] = []
-    for block in (own for own in blocks if own != Paragraph([])):
-        if result and isinstance(block, Paragraph) and isinstance(result[-1], Paragraph):
-            last = result[-1].parts[-1]
-            space = [] if isinstance(last, str) and last.endswith(" ") else [" "]
-            result[-1] = Paragraph([*result[-1].parts, *space, *block.parts])
-        else:
-            result.append(block)
-    return result
-
-
-def say(*parts: Inline | Inlines) -> Paragraph:
-    inlines = (one for part in parts for one in ([part] if isinstance(part, Inline) else part))
-    return Paragraph([own for own in inlines if own != ""])
-
-
-def listed(items: Iterable[Inline | list[Inline]], last: str = " and ") -> list[Inline]:
-    """The items as "a, b and c"."""
-    groups = [item if isinstance(item, list) else [item] for item in items]
-    glue = ["", *[", "] * (len(groups) - 2), last]
-    return [part for before, group in zip(glue, groups, strict=False) for part in (before, *group) if part != ""]
-
-
-def closing_mark(following: Block | None) -> str:
-    """The full stop after a display, unless its sentence goes on."""
-    first = following.parts[0] if isinstance(following, Paragraph) and following.parts else None
-    return "" if isinstance(first, str) and first[:1].islower() else "."
+        if isinstance(block, Assertion):
+            kept.append(replace(block, body=_without_asides(block.body)))
+        elif not isinstance(block, Aside):
+            kept.append(block)
+    return kept

@@ -1,19 +1,19 @@
-"""The document as one HTML file with MathML, which needs no script and no network."""
+"""Writes a document as one HTML file with MathML, which needs no script and no network."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 
 from symsvd._documents import document as doc
-from symsvd._documents.alignment import Aligner
-from symsvd._documents.breaking import lines
-from symsvd._documents.mathml import mathml
 from symsvd._documents.options import Options
-from symsvd._documents.tex_math import typeset
-from symsvd._documents.text import mathematics
+from symsvd._documents.text import plain_mathematics
+from symsvd._documents.typesetting.alignment import Aligner
+from symsvd._documents.typesetting.line_breaking import break_lines
+from symsvd._documents.typesetting.mathml import mathml
+from symsvd._documents.typesetting.tex_math import typeset
 from symsvd._printing.latex import TexPrinter
 from symsvd._syntax.printer import text
 
@@ -31,36 +31,48 @@ _STYLE = """
 .symsvd .end { text-align: right; }
 .symsvd a { color: inherit; text-decoration: none; }
 """
+# How long a displayed line may be, as a multiple of a line on paper.
+_LINE_STRETCH = 1.1
+# A gap that is about as wide as "subject to", for the constraints after the first.
+_BLANK_LEAD = r"\qquad\qquad\quad"
 
 
 def write_html(document: doc.Document, printer: TexPrinter, prefix: str, is_fragment: bool, options: Options) -> str:
-    document = document.for_a_paper()
-    writer = _HtmlWriter(printer, document.numbers(), prefix, options.text_width)
-    parts = [
-        f"<h1>{writer.inlines(document.title)}</h1>",
-        *(part for block in document.blocks for part in writer.block(block)),
-    ]
+    """Write a whole page, or a fragment for another page or a notebook. Anchors start with `prefix`."""
+    document = document.without_asides()
+    writer = _HtmlWriter(printer, document.equation_numbers(), prefix, options.text_width)
+    heading = f"<h1>{writer.inlines(document.title)}</h1>"
+    article = "\n".join(['<article class="symsvd">', heading, *writer.blocks(document.blocks), "</article>"])
     style = f"<style>{_STYLE}</style>"
-    article = '<article class="symsvd">\n' + "\n".join(parts) + "\n</article>"
     if is_fragment:
         return f"{style}\n{article}\n"
-    title = "".join(
-        part if isinstance(part, str) else mathematics(part) for part in document.title if not isinstance(part, doc.Ref)
-    )
-    head = f"<head>\n{_META}\n<title>{escape(title)}</title>\n{style}\n</head>"
+    head = f"<head>\n{_META}\n<title>{escape(_plain_title(document.title))}</title>\n{style}\n</head>"
     return f'<!DOCTYPE html>\n<!-- {doc.MARK} -->\n<html lang="en">\n{head}\n<body>\n{article}\n</body>\n</html>\n'
 
 
+def _plain_title(title: doc.Inlines) -> str:
+    parts = [part for part in title if not isinstance(part, doc.Ref)]
+    return "".join(part if isinstance(part, str) else plain_mathematics(part) for part in parts)
+
+
 class _HtmlWriter:
+    """Turns blocks into HTML elements, given the number of each equation."""
+
     def __init__(self, printer: TexPrinter, numbers: dict[str, int], prefix: str, text_width: float) -> None:
-        self._aligner = Aligner(printer, text_width)
         self._printer = printer
+        self._aligner = Aligner(printer, text_width)
         self._numbers = numbers
         self._prefix = prefix
-        self._counts = Counter[doc.Standing]()
+        self._assertion_counts = Counter[doc.Standing]()
 
     def _anchor(self, key: str) -> str:
         return re.sub(r"[^A-Za-z0-9_]+", "-", f"{self._prefix}-{key}")
+
+    def _id_attribute(self, key: str | None) -> str:
+        return f' id="{self._anchor(key)}"' if key else ""
+
+    def _number(self, key: str | None) -> str:
+        return f"({self._numbers[key]})" if key else ""
 
     def inlines(self, parts: doc.Inlines) -> str:
         return "".join(map(self._inline, parts))
@@ -69,51 +81,61 @@ class _HtmlWriter:
         if isinstance(part, str):
             return escape(part)
         if isinstance(part, doc.Ref):
-            return f'<a href="#{self._anchor(part.key)}">({self._numbers[part.key]})</a>'
+            return f'<a href="#{self._anchor(part.key)}">{self._number(part.key)}</a>'
         return mathml(typeset(self._printer, part))
 
-    def _row(self, latex: str, note: str, attributes: str = 'class="row"', remark: str = "") -> str:
-        body = "<br>".join(map(mathml, lines(latex, 1.1 * self._aligner.room)))
-        return (
-            f"<div {attributes}><div>{body}{f',&emsp;{mathml(remark)}' if remark else ''}</div><div>{note}</div></div>"
-        )
+    def blocks(self, blocks: Iterable[doc.Block]) -> Iterator[str]:
+        for block in blocks:
+            yield from self._block(block)
 
-    def _numbered(self, key: str | None) -> tuple[str, str]:
-        """Its number, and the attribute that links find it by."""
-        return (f"({self._numbers[key]})", f' id="{self._anchor(key)}"') if key else ("", "")
-
-    def block(self, block: doc.Block) -> Iterator[str]:
+    def _block(self, block: doc.Block) -> Iterator[str]:
         match block:
             case doc.Heading(heading):
                 yield f"<h2>{escape(heading)}</h2>"
             case doc.Paragraph(parts):
                 yield f"<p>{self.inlines(parts)}</p>"
             case doc.Equations(rows):
-                for row in rows:
-                    number, anchor = self._numbered(row.key)
-                    left, right, ranges = self._aligner.cells(row, any(own.lead for own in rows))
-                    left = left or r"\qquad\qquad\quad" * any(own.lead for own in rows)
-                    attributes = f'class="row" title="{escape(text(row.equation))}"{anchor}'
-                    yield self._row(f"{left} {right}", number, attributes, ranges)
-            case doc.Chain(start, links, key):
-                number, anchor = self._numbered(key)
-                yield self._row(self._printer.print(start), number, f'class="row"{anchor}')
-                yield from (
-                    self._row("= " + self._printer.print(v), self.inlines(why), 'class="row more"') for v, why in links
-                )
+                yield from self._equations(rows)
+            case doc.Chain():
+                yield from self._chain(block)
             case doc.Values(equations):
                 yield '<p class="values">' + ",&emsp;".join(map(self._inline, equations)) + ".</p>"
-            case doc.Assertion(standing, _, body, proof, is_named):
-                self._counts[standing] += 1
-                title = f" ({escape(block.caption)})" * is_named
-                yield f"<section>\n<p><strong>{standing.value} {self._counts[standing]}</strong>{title}.</p>"
-                yield from (part for own in body for part in self.block(own))
-                if proof:
-                    yield from (
-                        "<p><em>Proof.</em></p>",
-                        *(part for own in proof for part in self.block(own)),
-                        '<p class="end">∎</p>',
-                    )
-                yield "</section>"
-            case doc.Algorithm(steps):
-                yield '<div class="box">' + "".join(f"<div>{self.inlines(step)}</div>" for step in steps) + "</div>"
+            case doc.Assertion():
+                yield from self._assertion(block)
+            case doc.Algorithm(lines):
+                yield '<div class="box">' + "".join(f"<div>{self.inlines(line)}</div>" for line in lines) + "</div>"
+
+    def _row(self, attributes: str, latex: str, note: str, remark: str = "") -> str:
+        """Display a formula. The remark is LaTeX that follows it, and the note is HTML for the right margin."""
+        formula = "<br>".join(map(mathml, break_lines(latex, _LINE_STRETCH * self._aligner.room)))
+        if remark:
+            formula += f",&emsp;{mathml(remark)}"
+        return f"<div {attributes}><div>{formula}</div><div>{note}</div></div>"
+
+    def _equations(self, rows: Sequence[doc.Row]) -> Iterator[str]:
+        is_a_problem = any(row.lead for row in rows)
+        for row in rows:
+            left, right, ranges = self._aligner.cells(row, is_a_problem)
+            if is_a_problem and not left:
+                left = _BLANK_LEAD
+            attributes = f'class="row" title="{escape(text(row.equation))}"{self._id_attribute(row.key)}'
+            yield self._row(attributes, f"{left} {right}", self._number(row.key), ranges)
+
+    def _chain(self, chain: doc.Chain) -> Iterator[str]:
+        attributes = f'class="row"{self._id_attribute(chain.key)}'
+        yield self._row(attributes, self._printer.print(chain.start), self._number(chain.key))
+        for link in chain.links:
+            yield self._row('class="row more"', "= " + self._printer.print(link.value), self.inlines(link.reason))
+
+    def _assertion(self, assertion: doc.Assertion) -> Iterator[str]:
+        self._assertion_counts[assertion.standing] += 1
+        title = f"{assertion.standing.value} {self._assertion_counts[assertion.standing]}"
+        caption = f" ({escape(assertion.caption)})" if assertion.is_named else ""
+        yield "<section>"
+        yield f"<p><strong>{title}</strong>{caption}.</p>"
+        yield from self.blocks(assertion.body)
+        if assertion.proof:
+            yield "<p><em>Proof.</em></p>"
+            yield from self.blocks(assertion.proof)
+            yield '<p class="end">∎</p>'
+        yield "</section>"

@@ -1,20 +1,19 @@
-"""The record as JSON."""
+"""Describes a derivation and its verdicts as JSON. Formulas are in matrix notation, as text and as LaTeX."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
-from symsvd._checker.algebra import Letter
 from symsvd._documents.definitions import symbols_to_define
-from symsvd._documents.program_sections import dual_objective
+from symsvd._documents.dual_objective import dual_objective
+from symsvd._documents.sections.abbreviations import diagonalised_matrix
 from symsvd._documents.writing import Writing
-from symsvd._judge.findings import Findings, Judgement, MapKernel, Optimality, Residue
-from symsvd._model.problem import Aim
+from symsvd._judge.findings import Findings, Judgement, MapKernel, NearMiss, Optimality, Rescaling, Residue
+from symsvd._model.problem import Aim, Objective
 from symsvd._printing.checked_printer import Raising
 from symsvd._printing.latex import TexPrinter
 from symsvd._printing.to_tree import Notation
-from symsvd._record import QP, Basis, Derived, NoDual, Record, Reduction
+from symsvd._record import QP, Derived, NoDual, Record, Reduction, Stationarity
 from symsvd._search.counterexamples.counterexample import Counterexample
 from symsvd._search.counterexamples.to_tree import Table
 from symsvd._sympy.checks import Comparison, NumericCheck
@@ -23,151 +22,180 @@ from symsvd._syntax.tree import Name, Node, Relation
 
 JSON_FORMAT = 1
 
+Json = dict[str, Any]
+
 
 class Summary:
+    """The JSON of one record: of the whole derivation, or of its dual, its verdicts or one claim."""
+
     def __init__(self, record: Record) -> None:
-        self._record, self._writing = record, Writing(record, Notation.MATRIX)
+        self._record = record
+        self._writing = Writing(record, Notation.MATRIX)
         self._printer = TexPrinter(record.scope).unspelled()
-
-    def _both(self, node: Node) -> dict[str, str]:
-        return {"text": text(node), "latex": self._printer.print(node)}
-
-    def _equation(self, derived: Derived) -> dict[str, str]:
-        return self._both(self._writing.relation(derived))
 
     def derivation(
         self, findings: Findings, optimality: Optimality, check: NumericCheck | None, comparison: Comparison | None
-    ) -> dict[str, Any]:
-        problem, stationarity, writing = self._record.problem, self._record.stationarity, self._writing
-        result: dict[str, Any] = {
+    ) -> Json:
+        """Describe everything, as `symsvd derive --format json` prints it."""
+        problem = self._record.problem
+        stationarity = self._record.stationarity
+        summary: Json = {
             "format": JSON_FORMAT,
             "definitions": self._definitions(findings),
             "assumptions": list(map(text, problem.assumptions)),
-            "kkt": [{"wrt": x.name, **self._equation(e)} for x, e in stationarity.kkt.items()] if stationarity else [],
-            "slackness": [{"of": x.name, **self._both(own)} for x, own in self.slackness()],
+            "kkt": self._kkt(stationarity) if stationarity else [],
+            "slackness": self._slackness(stationarity) if stationarity else [],
             "dual": self.dual(optimality.dual_aim),
             "convex": str(optimality.convexity.outcome) if optimality.convexity else None,
         }
         if problem.inequalities:
-            result["dual"]["margins"] = [
-                {"where": list(map(text, own.where)), **self._both(own.relation)}
-                for margin in optimality.margins
-                for own in (margin.tight, *margin.limits)
+            summary["dual"]["margins"] = self._margins(optimality)
+            summary["slacks"] = [
+                {"term": text(replaced.term), "text": text(replaced.replacement)} for replaced in problem.replacements
             ]
-            result["slacks"] = [{"term": text(own.term), "text": text(own.replacement)} for own in problem.replacements]
         if stationarity and problem.objective:
-            result["lagrangian"] = self._both(writing.value(stationarity.lagrangian))
-            value = stationarity.value and Relation(
-                Name(problem.objective.name), writing.value(stationarity.value.right)
-            )
-            result["value"] = self._both(value) if value else None
-            result["models"] = [
-                {"name": m.model.name, **self._both(writing.value(m.with_features))} for m in stationarity.models
+            summary["lagrangian"] = self._formula(self._writing.matrix(stationarity.lagrangian))
+            summary["value"] = self._stationary_value(problem.objective, stationarity)
+            summary["models"] = [
+                {"name": model.model.name, **self._formula(self._writing.matrix(model.with_features))}
+                for model in stationarity.models
             ]
-        result |= self.verdicts(findings)
+        summary |= self.verdicts(findings)
         if check and comparison:
-            result["numeric_check"] = {"passed": check.passed, "skipped": check.skipped or None}
-            result["comparison"] = comparison_summary(comparison)
-        return result
+            summary["numeric_check"] = {"passed": check.passed, "skipped": check.skipped or None}
+            summary["comparison"] = comparison_summary(comparison)
+        return summary
 
-    def slackness(self) -> Iterator[tuple[Letter, Relation]]:
-        for own in self._record.stationarity.complements if self._record.stationarity else ():
-            yield from ((own.multiplier, self._writing.relation(own.sign)), (own.multiplier, own.relation))
-
-    def _program(self, aim: Aim | None) -> dict[str, Any]:
-        stationarity = self._record.stationarity
-        if not (stationarity and isinstance(stationarity.dual, QP)):
-            return {}
-        return {
-            "objective": self._both(dual_objective(self._writing, stationarity, Notation.MATRIX)),
-            "sense": str(aim) if aim else None,
-            "constraints": list(
-                map(self._equation, (*stationarity.dual.bounds.values(), *stationarity.reduction.rows))
-            ),
-        }
-
-    def _choice(self, basis: Basis) -> str:
-        symbol = self._record.scope.symbols[basis.eigenvalue.name]
-        return f"a basis in which {text(Relation(symbol.entry, self._writing.raising.definition(symbol)))} is diagonal"
-
-    def dual(self, aim: Aim | None) -> dict[str, Any]:
+    def dual(self, aim: Aim | None) -> Json:
         """Describe the dual. `aim` is that of its objective, if it has one and that is proved."""
         stationarity = self._record.stationarity
         dual = stationarity.dual if stationarity else NoDual("the file has no objective")
         reduction = stationarity.reduction if stationarity else Reduction()
-        return {
-            "kind": str(dual.kind),
-            **({"reason": dual.reason} if isinstance(dual, NoDual) else {}),
-            **self._program(aim),
-            **({"choice": self._choice(stationarity.basis)} if stationarity and stationarity.basis else {}),
-            "unknowns": [x.name for x in reduction.unknowns],
-            "conditions": [text(own.relation) for own in reduction.conditions],
-            "equations": list(map(self._equation, reduction.equations)),
-            "way_back": list(map(self._equation, reduction.way_back.values())),
+        summary: Json = {"kind": str(dual.kind)}
+        if isinstance(dual, NoDual):
+            summary["reason"] = dual.reason
+        if stationarity and isinstance(dual, QP):
+            summary["objective"] = self._formula(dual_objective(self._writing, stationarity, Notation.MATRIX))
+            summary["sense"] = str(aim) if aim else None
+            summary["constraints"] = list(map(self._relation, (*dual.bounds.values(), *reduction.rows)))
+        if stationarity and stationarity.basis:
+            matrix = diagonalised_matrix(self._writing, stationarity.basis)
+            summary["choice"] = f"a basis in which {text(matrix)} is diagonal"
+        return summary | {
+            "unknowns": [unknown.name for unknown in reduction.unknowns],
+            "conditions": [text(condition.relation) for condition in reduction.conditions],
+            "equations": list(map(self._relation, reduction.equations)),
+            "way_back": list(map(self._relation, reduction.way_back.values())),
         }
 
-    def _definitions(self, findings: Findings) -> list[str]:
-        """Statements for the names that the engine introduced."""
-        symbols = symbols_to_define(self._record, findings)
-        stacks = [(symbol, scope) for symbol, scope in symbols if symbol.is_introduced and symbol.letter]
-        found = [Relation(own.entry, Raising(scope).definition(own)) for own, scope in stacks]
-        abbreviations = (own for own in self._writing.folding.abbreviations if own.is_introduced)
-        found += [
-            Relation(self._record.scope.symbols[own.letter.name].at(), self._writing.value(own.value))
-            for own in abbreviations
+    def verdicts(self, findings: Findings) -> Json:
+        """Describe the answers to all that the file asks, as `symsvd check --json` prints them."""
+        first_wrong = findings.first_wrong
+        answers = [
+            {"name": residue.question.claim.name, "text": residue_text(residue)} for residue in findings.residues
         ]
-        return [f"let {text(relation)}" for relation in found]
-
-    def verdicts(self, findings: Findings) -> dict[str, Any]:
-        wrong = findings.first_wrong
         return {
             "format": JSON_FORMAT,
-            "maps": [
-                {"name": m.name, "space": m.space.written, **self._both(m.equation), **properties_of(m)}
-                for m in findings.maps
-            ],
-            "when": [{"name": own.question.claim.name, "text": residue_text(own)} for own in findings.residues],
+            "maps": list(map(self._induced_kernel, findings.maps)),
+            "when": answers,
             "claims": list(map(self.claim, findings.judgements)),
-            "first_wrong": wrong.claim.name if wrong else None,
+            "first_wrong": first_wrong.claim.name if first_wrong else None,
             "witnessed": findings.has_witness,
             "remarks": list(self._record.problem.remarks),
         }
 
-    def claim(self, judgement: Judgement) -> dict[str, Any]:
-        claim, example = judgement.claim, judgement.counterexample
-        near = judgement.near_miss
+    def claim(self, judgement: Judgement) -> Json:
+        """Describe a claim with its verdict."""
+        claim = judgement.claim
+        assumptions = dict.fromkeys([*judgement.question.presumed, *judgement.grounds])
         return {
             "name": claim.name,
             "verdict": str(judgement.outcome),
-            "conditions": [text(own.relation) for own in judgement.conditions],
-            "counterexample": _counterexample(example) if example else None,
+            "conditions": [text(condition.relation) for condition in judgement.conditions],
+            "counterexample": _counterexample(judgement.counterexample) if judgement.counterexample else None,
             "stance": str(claim.stance),
             "line": claim.relation.span.line,
-            **self._both(claim.relation),
-            "given": None if claim.given is None else [text(relation) for relation in claim.given],
+            **self._formula(claim.relation),
+            "given": None if claim.given is None else list(map(text, claim.given)),
             "assuming": list(map(text, claim.assuming)),
-            "assumptions": list(map(text, dict.fromkeys([*judgement.question.presumed, *judgement.grounds]))),
-            "holds_with": dict(zip(*(map(text, own) for own in judgement.rescaling), strict=True))
-            if judgement.rescaling
-            else None,
+            "assumptions": list(map(text, assumptions)),
+            "holds_with": _images_by_multiplier(judgement.rescaling) if judgement.rescaling else None,
             "remainder": text(judgement.remainder.relation) if judgement.remainder else None,
-            "near_miss": {"differs_by": near.difference, **self._equation(near.equation)} if near else None,
+            "near_miss": self._near_miss(judgement.near_miss) if judgement.near_miss else None,
             "witnessed": judgement.has_witness,
         }
 
+    def _formula(self, formula: Node) -> dict[str, str]:
+        return formula_summary(formula, self._printer)
+
+    def _relation(self, derived: Derived) -> dict[str, str]:
+        return self._formula(self._writing.relation(derived))
+
+    def _definitions(self, findings: Findings) -> list[str]:
+        """Write a `let` statement for each name that the engine introduced."""
+        definitions = []
+        for symbol, scope in symbols_to_define(self._record, findings):
+            if symbol.is_introduced and symbol.letter:
+                definitions.append(Relation(symbol.entry, Raising(scope).definition(symbol)))
+        for abbreviation in self._writing.folding.abbreviations:
+            if abbreviation.is_introduced:
+                name = self._record.scope.symbols[abbreviation.letter.name].at()
+                definitions.append(Relation(name, self._writing.matrix(abbreviation.value)))
+        return [f"let {text(definition)}" for definition in definitions]
+
+    def _kkt(self, stationarity: Stationarity) -> list[Json]:
+        return [{"wrt": unknown.name, **self._relation(condition)} for unknown, condition in stationarity.kkt.items()]
+
+    def _slackness(self, stationarity: Stationarity) -> list[Json]:
+        """Give for each inequality the sign of its multiplier, and complementary slackness."""
+        conditions = []
+        for complement in stationarity.complements:
+            conditions.append({"of": complement.multiplier.name, **self._relation(complement.sign)})
+            conditions.append({"of": complement.multiplier.name, **self._formula(complement.relation)})
+        return conditions
+
+    def _margins(self, optimality: Optimality) -> list[Json]:
+        statements = [statement for margin in optimality.margins for statement in (margin.tight, *margin.limits)]
+        return [
+            {"where": list(map(text, statement.where)), **self._formula(statement.relation)} for statement in statements
+        ]
+
+    def _stationary_value(self, objective: Objective, stationarity: Stationarity) -> Json | None:
+        if stationarity.value is None:
+            return None
+        return self._formula(Relation(Name(objective.name), self._writing.matrix(stationarity.value.right)))
+
+    def _induced_kernel(self, kernel: MapKernel) -> Json:
+        return {
+            "name": kernel.name,
+            "space": kernel.space.written,
+            **self._formula(kernel.equation),
+            **properties_of(kernel),
+        }
+
+    def _near_miss(self, near_miss: NearMiss) -> Json:
+        return {"differs_by": near_miss.difference, **self._relation(near_miss.equation)}
+
+
+def formula_summary(formula: Node, printer: TexPrinter) -> dict[str, str]:
+    return {"text": text(formula), "latex": printer.print(formula)}
+
 
 def properties_of(kernel: MapKernel) -> dict[str, str | None]:
+    """Give the verdicts on whether a kernel is symmetric and semidefinite. Each is None if it was not asked."""
     outcomes = {"symmetric": kernel.symmetric, "positive_semidefinite": kernel.semidefinite}
     return {key: str(outcome) if outcome else None for key, outcome in outcomes.items()}
 
 
 def residue_text(residue: Residue) -> str:
+    """Write the answer to a `when`: the condition under which its equation holds, or "always"."""
     presumed = ", ".join(map(text, residue.question.presumed))
-    left = text(residue.remainder.relation) if residue.remainder else "always"
-    return f"{left} given {presumed}" if presumed else left
+    answer = text(residue.remainder.relation) if residue.remainder else "always"
+    return f"{answer} given {presumed}" if presumed else answer
 
 
-def comparison_summary(comparison: Comparison) -> dict[str, Any]:
+def comparison_summary(comparison: Comparison) -> Json:
+    """Describe the comparison with the derivation entry by entry."""
     return {
         "passed": comparison.passed,
         "skipped": comparison.skipped or None,
@@ -176,17 +204,29 @@ def comparison_summary(comparison: Comparison) -> dict[str, Any]:
     }
 
 
-def _counterexample(example: Counterexample) -> dict[str, Any]:
-    def plain(entries: Table) -> Any:
-        rows = [[text(entry) for entry in row] for row in entries]
-        return rows if len(rows[0]) > 1 else [row[0] for row in rows] if len(rows) > 1 else rows[0][0]
+def _images_by_multiplier(rescaling: Rescaling) -> dict[str, str]:
+    pairs = zip(rescaling.multipliers, rescaling.images, strict=True)
+    return {text(multiplier): text(image) for multiplier, image in pairs}
 
-    return {
+
+def _counterexample(example: Counterexample) -> Json:
+    summary: Json = {
         "sizes": {str(name): size for name, size in example.sizes.items()},
-        "values": {name: plain(entries) for name, entries in example.values.items()},
+        "values": {name: _exact_value(entries) for name, entries in example.values.items()},
         "indices": example.place,
         "block": list(example.block) or None,
-        "left": plain(example.left),
-        "right": plain(example.right),
-        **({"direction": plain(example.direction)} if example.direction else {}),
+        "left": _exact_value(example.left),
+        "right": _exact_value(example.right),
     }
+    if example.direction:
+        summary["direction"] = _exact_value(example.direction)
+    return summary
+
+
+def _exact_value(entries: Table) -> str | list[str] | list[list[str]]:
+    """Write a matrix as a list of rows, a column as a list, and a scalar alone. Each entry is text."""
+    rows = [list(map(text, row)) for row in entries]
+    if len(rows[0]) > 1:
+        return rows
+    column = [row[0] for row in rows]
+    return column if len(column) > 1 else column[0]

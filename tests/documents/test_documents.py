@@ -21,7 +21,7 @@ from symsvd._api.derivation import engine_of
 from symsvd._checker.spaces import Space
 from symsvd._codegen.numeric_check import _random_inputs
 from symsvd._documents import document as doc
-from symsvd._documents.algorithm_latex import typeset_function
+from symsvd._documents.typesetting.algorithm_latex import typeset_function
 from symsvd._model.indices import Indices
 from symsvd._model.symbols import new_point
 from symsvd._printing.latex import TexPrinter

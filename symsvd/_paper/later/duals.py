@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from symsvd._documents.program_sections import dual_objective
+from symsvd._documents.dual_objective import dual_objective
 from symsvd._documents.writing import Writing
 from symsvd._judge.findings import Outcome
 from symsvd._model import polynomials as polys

@@ -1,6 +1,6 @@
-"""The Python function of an algorithm box, as lines of LaTeX.
+"""Typesets the Python function of an algorithm box as lines of LaTeX.
 
-It takes only what `algorithm_code.py` writes: assignments and a return, of sums, products, powers and calls.
+It takes only what `sections/algorithm_code.py` writes: assignments and a return, of sums, products, powers and calls.
 """
 
 from __future__ import annotations
@@ -33,6 +33,8 @@ def typeset_function(source: str, names: Mapping[str, str]) -> list[str]:
 
 
 class _Typesetter:
+    """Turns Python's syntax trees into LaTeX, given the LaTeX of each name."""
+
     def __init__(self, names: Mapping[str, str]) -> None:
         self._names = names
 
@@ -45,6 +47,7 @@ class _Typesetter:
         raise TypeError(f"no LaTeX is known for {ast.unparse(node)}")
 
     def _formula(self, node: ast.expr, needed: _Binding = _Binding.SUM) -> str:
+        """Typeset an expression, in brackets if it holds together less tightly than is needed."""
         latex, binding = self._with_binding(node)
         return latex if binding >= needed else f"({latex})"
 
@@ -52,13 +55,14 @@ class _Typesetter:
         return separator.join(map(self._formula, nodes))
 
     def _with_binding(self, node: ast.expr) -> tuple[str, _Binding]:
+        """Typeset an expression without outer brackets, and say how tightly it holds together."""
         match node:
             case ast.Name(name):
                 return self._names[name], _Binding.ATOM
             case ast.Constant(int(number)):
                 return str(number), _Binding.ATOM
-            case ast.Tuple(items):
-                return f"({self._listed(items)})", _Binding.ATOM
+            case ast.Tuple(elements):
+                return f"({self._listed(elements)})", _Binding.ATOM
             case ast.UnaryOp(ast.USub(), operand):
                 return "-" + self._formula(operand, _Binding.PRODUCT), _Binding.SIGNED
             case ast.BinOp():
@@ -86,7 +90,8 @@ class _Typesetter:
         """Typeset a product. A leading minus sign needs no brackets, and is that of the whole."""
         first = self._formula(left, _Binding.SIGNED)
         second = self._formula(right, _Binding.PRODUCT)
-        return rf"{first} \, {second}", _Binding.SIGNED if first.startswith("-") else _Binding.PRODUCT
+        binding = _Binding.SIGNED if first.startswith("-") else _Binding.PRODUCT
+        return rf"{first} \, {second}", binding
 
     def _raised(self, base: ast.expr, superscript: str) -> tuple[str, _Binding]:
         latex = self._formula(base, _Binding.ATOM)

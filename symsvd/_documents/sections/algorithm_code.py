@@ -15,9 +15,9 @@ from symsvd._checker.spaces import Space, name_in
 from symsvd._codegen.recipe.order import solution_order
 from symsvd._codegen.recipe.recipe import Recipe
 from symsvd._codegen.solver.printer import CodePrinter
-from symsvd._documents.algorithm_latex import typeset_function
-from symsvd._documents.breaking import INDENT, room_in, width
 from symsvd._documents.document import Algorithm, Inline, Typeset
+from symsvd._documents.typesetting.algorithm_latex import typeset_function
+from symsvd._documents.typesetting.line_breaking import INDENT, room_in, width
 from symsvd._documents.writing import Writing
 from symsvd._model import polynomials as polys
 from symsvd._model.abbreviations import Use
@@ -219,4 +219,4 @@ class _Box(CodePrinter):
         inside = self._code(x.arguments[0])
         code = f"1 / ({inside})" if x.is_scalar and INV.gave(x) else f"{function_of(x).name}({inside})"
         alias = self._scope.aliases.get(x)
-        return self._assign(alias, code) if alias else self._assign(key, code, self._writing.value(x))
+        return self._assign(alias, code) if alias else self._assign(key, code, self._writing.matrix(x))
