@@ -58,9 +58,15 @@ def test_definitions_are_folded_in_after_the_kernel_that_they_use():
 
 
 def test_rows_and_columns_are_slices_that_read_back():
-    d = derive("index i in 1..n; index j in 1..m; data A in R^(n x m); let z_j = col(A, j); let x_i = row(A, i)")
-    assert r"A_{:,j}" in d.latex() and r"A_{i,:}^{\top}" in d.latex()
-    assert d.check("z_j = A_{:,j}") and d.check("x_i' = A_{i,:}") and not d.check("A_{i,:} x_i = 1")
+    derivation = derive(
+        "index i in 1..n; index j in 1..m; data A in R^(n x m); let z_j = col(A, j); let x_i = row(A, i)"
+    )
+    assert r"A_{:,j}" in derivation.latex() and r"A_{i,:}^{\top}" in derivation.latex()
+    assert (
+        derivation.check("z_j = A_{:,j}")
+        and derivation.check("x_i' = A_{i,:}")
+        and not derivation.check("A_{i,:} x_i = 1")
+    )
 
 
 @pytest.mark.parametrize("name", _catalogue.entries())
@@ -72,9 +78,10 @@ def test_no_program_text_is_in_a_paper(name):
 
 
 def test_remarks_on_the_file_are_for_a_terminal():
-    d = derive("data a in R^n; variable u, v in R^n; min_{u} J = u'u + v'v - a'u; prove u = u")
-    assert "leaves out v" in d.text() and "claim 1" in d.text()
-    assert not any("leaves out" in own or "claim 1" in own for own in (d.latex(), d.markdown(), d.html()))
+    derivation = derive("data a in R^n; variable u, v in R^n; min_{u} J = u'u + v'v - a'u; prove u = u")
+    assert "leaves out v" in derivation.text() and "claim 1" in derivation.text()
+    for document in (derivation.latex(), derivation.markdown(), derivation.html()):
+        assert "leaves out" not in document and "claim 1" not in document
 
 
 @needs_tex
@@ -88,13 +95,15 @@ def test_the_brief_form_is_within_a_page(tmp_path, name):
 
 @needs_tex
 def test_each_section_stands_alone(tmp_path):
-    parts = [
-        derived(name).latex(fragment=True, prefix=f"{name}{own}", sections=[own], width=252)
-        for name in ("cca", "svm")
-        for own in Section
-        if own is not Section.MAPS and (name, own) != ("cca", Section.MODEL)
-    ]
-    assert compile_tex(tmp_path / "paper", in_two_columns(*parts, derive(TYPED).latex(fragment=True, width=252))) == []
+    missing_sections = {"cca": [Section.MAPS, Section.MODEL], "svm": [Section.MAPS]}
+    fragments = []
+    for name, missing in missing_sections.items():
+        for section in Section:
+            if section not in missing:
+                options = {"prefix": f"{name}{section}", "sections": [section], "width": 252}
+                fragments.append(derived(name).latex(fragment=True, **options))
+    fragments.append(derive(TYPED).latex(fragment=True, width=252))
+    assert compile_tex(tmp_path / "paper", in_two_columns(*fragments)) == []
 
 
 def test_an_equation_that_is_left_out_is_cited_in_full():
@@ -113,8 +122,9 @@ def test_a_claim_that_is_a_derived_equation_takes_its_number(tmp_path):
 @pytest.mark.parametrize("name", ["cca", "svm", "primal_attention", "matrix_identities"])
 def test_a_step_of_a_proof_cites_one_equation(name):
     chains = [block for block in doc.flattened(blocks_of(derived(name))) if isinstance(block, doc.Chain)]
-    counts = {sum(isinstance(own, doc.Ref) for own in reason) for chain in chains for _, reason in chain.links}
-    assert max(counts) == 1
+    reasons = [link.reason for chain in chains for link in chain.links]
+    references = [[part for part in reason if isinstance(part, doc.Ref)] for reason in reasons]
+    assert max(map(len, references)) == 1
 
 
 @pytest.mark.parametrize(
@@ -154,24 +164,24 @@ def test_regenerate_remembers_the_options_of_each_file(run):
 
 @needs_tex
 def test_gradients_stacks_and_an_objective_called_l_are_typeset_truly(tmp_path):
-    d = derive(
+    derivation = derive(
         r"data a in R^n; variable u in R^n; variable b; min \mathcal{L} = u'u + b^2 - a'u s.t. b = 1;"
         "prove grad(L, u) = 0; prove grad(u'u, u) = 2 u; prove [b, u] = [1, a/2]"
     )
-    latex = d.latex(fragment=True)
+    latex = derivation.latex(fragment=True)
     assert r"\tilde{\mathcal{L}} &= \mathcal{L} - " in latex and r"\frac{\partial \mathcal{L}}{\partial u}" in latex
     assert r"\begin{bmatrix} b \\ u \end{bmatrix}" in latex
     assert compile_tex(tmp_path / "paper", in_two_columns(latex)) == []
 
 
 def test_a_name_for_a_diagonal_matrix_is_used():
-    d = derive(_catalogue.load("classifier")[1] + "let Y = diag(y)")
-    assert "[[Y K Y + eye(N)/gamma, Y ones(N)], " in d.text()
+    derivation = derive(_catalogue.load("classifier")[1] + "let Y = diag(y)")
+    assert "[[Y K Y + eye(N)/gamma, Y ones(N)], " in derivation.text()
 
 
 def test_a_claim_printed_without_its_problem_states_the_assumptions_that_it_needs():
-    d = derive("data A in R^(n x n); assume A'A = eye(n); prove t: A'A A = A")
-    assert "Whenever A'A = eye(n)," in d.text(sections=["results"]).replace("A' A", "A'A")
+    derivation = derive("data A in R^(n x n); assume A'A = eye(n); prove t: A'A A = A")
+    assert "Whenever A'A = eye(n)," in derivation.text(sections=["results"]).replace("A' A", "A'A")
 
 
 def test_a_row_is_not_declared_as_a_column():
@@ -186,4 +196,5 @@ def test_an_inverse_in_the_algorithm_takes_a_transpose():
 def test_a_claim_may_have_the_name_of_one_of_the_engines_propositions():
     latex = derive("parameter c; variable w; min J = (w - c)^2; prove optimality: w^2 = c^2").latex()
     labels = re.findall(r"\\label\{(.*?)\}", latex)
-    assert len(set(labels)) == len(labels) and sum("optimality" in own for own in labels) == 3
+    assert len(set(labels)) == len(labels)
+    assert len([label for label in labels if "optimality" in label]) == 3

@@ -131,10 +131,10 @@ def test_the_slack_of_a_loss_takes_no_constraint():
 
 def test_a_check_that_did_not_run_has_not_passed_or_failed(run):
     Path("quartic.kkt").write_text("data a\nvariable u\nminimize J = u^4 - a u\n")
-    status, out, _ = run("derive", "quartic.kkt", "--format", "json")
+    status, output, _ = run("derive", "quartic.kkt", "--format", "json")
     assert status == 0
     for key in ("numeric_check", "comparison"):
-        assert json.loads(out)[key]["passed"] is None
+        assert json.loads(output)[key]["passed"] is None
         assert derived("regression").json()[key]["passed"] is True
 
 

@@ -1,21 +1,24 @@
-"""A solver's steps as a short Python function, which `algorithm_latex.py` typesets.
+"""Writes a solver's steps as a short Python function, which `typesetting/algorithm_latex.py` typesets.
 
-On the page `*` and `@` look alike, so `*` always has a scalar on its left. Only names are transposed.
+Since the box is code, tests can run it and compare it with the solver. On the page `*` and `@` look alike, so `*`
+always has a scalar on its left. Only names are transposed.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from enum import StrEnum, auto
 
 import sympy
 
-from symsvd._checker.algebra import Poly
+from symsvd._checker.algebra import Letter, Poly
 from symsvd._checker.spaces import Space, name_in
 from symsvd._codegen.recipe.order import solution_order
 from symsvd._codegen.recipe.recipe import Recipe
 from symsvd._codegen.solver.printer import CodePrinter
-from symsvd._documents.document import Algorithm, Inline, Typeset
+from symsvd._documents.document import Algorithm, Typeset
+from symsvd._documents.prose import Phrase
 from symsvd._documents.typesetting.algorithm_latex import typeset_function
 from symsvd._documents.typesetting.line_breaking import INDENT, room_in, width
 from symsvd._documents.writing import Writing
@@ -32,144 +35,204 @@ from symsvd._printing.latex import TexPrinter
 from symsvd._record import Blocks, DualKind, LinearBlocks, NoDual, PencilBlocks, Stationarity
 from symsvd._syntax.tree import Call, Name, Node
 
-_K = Name("k")
-_MEANINGS: dict[str, list[Inline]] = {
-    "solve": [
-        Name("solve"),
-        " takes the matrix and the right side of a linear system, and gives its solution in blocks",
-    ],
-    "triplet": [Name("triplet"), " gives the ", _K, "-th largest singular value of a matrix, with its two vectors"],
-    "eigenpair": [
-        *(Name("eigenpair"), " gives the ", _K, "-th largest eigenvalue of a matrix, or of a pair of them, "),
-        "with the blocks of its eigenvector",
-    ],
-    "lowpair": [
-        *(Name("lowpair"), " gives the ", _K, "-th smallest eigenvalue of a matrix, or of a pair of them, "),
-        "with the blocks of its eigenvector",
-    ],
-}
+
+class _Routine(StrEnum):
+    """The function that the box calls to solve the dual. `_explanation` says what each does."""
+
+    SOLVE = auto()
+    TRIPLET = auto()
+    EIGENPAIR = auto()
+    LOWPAIR = auto()
+
+
+_RESERVED_NAMES = (*_Routine, *BUILTINS, "solver", "array", "transpose")
+# Names for the box's helper values. The first that the problem does not use is taken.
+_MATRIX_NAMES = ("A", "M", "S")
+_SECOND_MATRIX_NAMES = ("B", "D", "T")
+_RIGHT_SIDE_NAMES = ("r", "t", "u")
+_SPARE_COUNTER_NAMES = ("m", "n", "q")
+_TYPESET_MATRIX = re.compile(r"\\begin\{bmatrix\}.*?\\end\{bmatrix\}")
 
 
 class NoFunction(Exception):
-    pass
+    """The solver cannot be written as a function that reads well and fits the page."""
+
+
+def as_a_function(writing: Writing, stationarity: Stationarity, recipe: Recipe) -> tuple[Algorithm, Phrase]:
+    """Return the box, and words that say what its routine does. Raise NoFunction if there is no such box."""
+    box = _BoxPrinter(writing, stationarity, recipe)
+    printer = TexPrinter(writing.scope)
+    latex_by_name = {name: printer.print(formula) for name, formula in box.typeset_as.items()}
+    lines = typeset_function(box.source(is_for_paper=True), latex_by_name)
+    room = room_in(writing.options.text_width) - 2 * INDENT
+    if any(width(matrix) > room for matrix in _TYPESET_MATRIX.findall(" ".join(lines))):
+        raise NoFunction
+    algorithm = Algorithm([[Typeset(line)] for line in lines], box.source(is_for_paper=False))
+    return algorithm, _explanation(box.routine, box.counter)
+
+
+def _explanation(routine: _Routine, counter: Name) -> Phrase:
+    name = Name(routine.value)
+    if routine is _Routine.SOLVE:
+        return [name, " takes the matrix and the right side of a linear system, and gives its solution in blocks"]
+    if routine is _Routine.TRIPLET:
+        return [name, " gives the ", counter, "-th largest singular value of a matrix, with its two vectors"]
+    end = "largest" if routine is _Routine.EIGENPAIR else "smallest"
+    eigenvalue = f"-th {end} eigenvalue of a matrix, or of a pair of them, with the blocks of its eigenvector"
+    return [name, " gives the ", counter, eigenvalue]
 
 
 def needs_features(writing: Writing, stationarity: Stationarity, value: Poly) -> bool:
-    """Whether a value takes more than a solver that starts from the kernels has."""
-    scope = writing.scope
-    if isinstance(stationarity.dual, NoDual) or not writing.folding.used_as(Use.KERNEL):
+    """Tell whether a value needs features or weights, which a solver that starts from the kernels does not have."""
+    kernels = writing.folding.used_as(Use.KERNEL)
+    if isinstance(stationarity.dual, NoDual) or not kernels:
         return False
-    hidden = {x for own in writing.folding.used_as(Use.KERNEL) for x in own.value.letters()}
-    weights = {x for x, own in stationarity.reduction.way_back.items() if polys.holds(own.right, hidden)}
-    return polys.holds(writing.folding.with_kernels(value), {*hidden, *weights, *scope.letters(Role.FEATURE)})
+    inside_kernels = {letter for kernel in kernels for letter in kernel.value.letters()}
+    way_back = stationarity.reduction.way_back
+    weights = {unknown for unknown, equation in way_back.items() if polys.holds(equation.right, inside_kernels)}
+    unavailable = {*inside_kernels, *weights, *writing.scope.letters(Role.FEATURE)}
+    return polys.holds(writing.folding.with_kernels(value), unavailable)
 
 
-def as_a_function(writing: Writing, stationarity: Stationarity, recipe: Recipe) -> tuple[Algorithm, list[Inline]]:
-    """The box, and what its routine means."""
-    box, printer = _Box(writing, stationarity, recipe), TexPrinter(writing.scope)
-    source, names = box.source(is_whole=False), {name: printer.print(node) for name, node in box.typeset_as.items()}
-    lines = typeset_function(source, names)
-    matrices = re.findall(r"\\begin\{bmatrix\}.*?\\end\{bmatrix\}", " ".join(lines))
-    if any(width(own) > room_in(writing.options.text_width) - 2 * INDENT for own in matrices):
-        raise NoFunction
-    meaning = [box.counter if own == _K else own for own in _MEANINGS[box.routine]]
-    return Algorithm([[Typeset(line)] for line in lines], box.source(is_whole=True)), meaning
+class _BoxPrinter(CodePrinter):
+    """Prints the function in a dialect of Python that can be typeset.
 
-
-class _Box(CodePrinter):
-    """The dialect of Python that can be typeset. Each value is given its line when it is first printed."""
+    The constructor writes all its lines. When a value is first printed, it becomes a parameter or is given a line.
+    """
 
     def __init__(self, writing: Writing, stationarity: Stationarity, recipe: Recipe) -> None:
         super().__init__()
         if recipe.shown is None or recipe.scope.families or stationarity.basis:
             raise NoFunction
-        self._writing, self._scope = writing, writing.scope
-        self._lines, self._inputs = list[str](), dict[str, None]()
-        # Lines that only give Python a name for what a paper writes as I or diag(y).
-        self._obvious: set[str] = set()
-        abbreviations = (own for own in writing.folding.abbreviations if own.use not in (Use.EIGENVALUE, Use.KERNEL))
-        self._known = {own.letter.name: own.value for own in abbreviations}
-        self._known |= {x.name: value for x, value in writing.definitions.values.items()}
+        self._writing = writing
+        self._scope = writing.scope
+        self._lines: list[str] = []
+        # Lines that only give Python a name for what a paper writes out, such as I or diag(y).
+        self._obvious_lines: set[str] = set()
+        self._parameters: list[str] = []
+        # The values that the function computes from its parameters: centring matrices and the author's definitions.
+        self._defined = {
+            abbreviation.letter.name: abbreviation.value
+            for abbreviation in writing.folding.abbreviations
+            if abbreviation.use not in (Use.EIGENVALUE, Use.KERNEL)
+        }
+        self._defined |= {letter.name: value for letter, value in writing.definitions.values.items()}
+        # What is typeset for each Python name.
         self.typeset_as: dict[str, Node] = {}
-        # Which solution of an eigenproblem is wanted.
-        self.counter = _K if _K.name not in self._scope.symbols else Name(self._free_name("mnq"))
-        wanted = {x.name for x in self._scope.letters(*UNKNOWN_ROLES)}
-        self.routine, results = "solve", [x.name for x in recipe.shown.unknowns]
+        # It says which solution of an eigenproblem is wanted.
+        self.counter = Name(self._free_name(_SPARE_COUNTER_NAMES) if "k" in self._scope.symbols else "k")
+        self.routine = _Routine.SOLVE
+
+        outputs = [unknown.name for unknown in recipe.shown.unknowns]
         if isinstance(recipe.shown, LinearBlocks):
-            self._linear_system(recipe.shown)
+            self._solve_linear_system(recipe.shown)
         elif spectral := writing.folding.spectral:
-            self._eigenproblem(recipe.shown, spectral.letter.name, stationarity.dual.kind)
-            results.insert(0, spectral.letter.name)
-        for name, value in recipe.way_back.items():
-            if name in wanted and not needs_features(writing, stationarity, value):
-                self._assign(name, self._code(writing.folded(value)))
-                results.append(name)
-        self._lines.append("return " + ", ".join(map(self._shown, dict.fromkeys(results))))
+            self._solve_eigenproblem(recipe.shown, spectral.letter.name, stationarity.dual.kind)
+            outputs.insert(0, spectral.letter.name)
+        outputs += self._go_back(stationarity, recipe)
+        self._lines.append("return " + ", ".join(map(self._declare, dict.fromkeys(outputs))))
 
-    def source(self, is_whole: bool) -> str:
-        """A paper leaves out the sizes, and the lines that go without saying."""
-        kernels = [own.letter.name for own in self._writing.folding.used_as(Use.KERNEL)]
-        sizes = [symbol.key for size in self._scope.sizes for symbol in size.factors]
-        order = list(map(self.name, (*kernels, *self._scope.symbols, *sizes)))
-        inputs = sorted(self._inputs, key=lambda name: order.index(name) if name in order else len(order))
-        shown = [name for name in inputs if is_whole or name not in map(self.name, sizes)]
-        lines = (line for line in self._lines if is_whole or line not in self._obvious)
-        return f"def solver({', '.join(shown)}):\n" + "".join(f"    {line}\n" for line in lines)
+    def source(self, is_for_paper: bool) -> str:
+        """Write the function. A paper leaves out the sizes, and the lines that go without saying."""
+        kernels = [self.name(kernel.letter.name) for kernel in self._writing.folding.used_as(Use.KERNEL)]
+        symbols = [self.name(name) for name in self._scope.symbols]
+        sizes = [self.name(symbol.key) for size in self._scope.sizes for symbol in size.factors]
+        order = [*kernels, *symbols, *sizes]
+        parameters = sorted(self._parameters, key=lambda name: order.index(name) if name in order else len(order))
+        lines = self._lines
+        if is_for_paper:
+            parameters = [name for name in parameters if name not in sizes]
+            lines = [line for line in lines if line not in self._obvious_lines]
+        return f"def solver({', '.join(parameters)}):\n" + "".join(f"    {line}\n" for line in lines)
 
-    def _shown(self, key: str, node: Node | None = None) -> str:
-        if self.name(key) in (*_MEANINGS, *BUILTINS, "solver", "array", "transpose"):
+    def _solve_linear_system(self, system: LinearBlocks) -> None:
+        if any(unknown.transposed for unknown in system.unknowns):
             raise NoFunction
-        self.typeset_as.setdefault(self.name(key), node or Name(key))
-        return self.name(key)
+        matrix = self._block_matrix(_MATRIX_NAMES, system.blocks)
+        right_side = self._block_matrix(_RIGHT_SIDE_NAMES, tuple((block,) for block in system.right))
+        self._call_routine([unknown.name for unknown in system.unknowns], [matrix, right_side])
 
-    def _input(self, key: str) -> str:
-        if self.name(key) not in self.typeset_as:
-            self._inputs[self.name(key)] = None
-        return self._shown(key)
-
-    def _assign(self, key: str, code: str, node: Node | None = None) -> str:
-        """With a node, the value is typeset as that, and has no line."""
-        if self.name(key) not in self.typeset_as:
-            self._lines.append(f"{self._shown(key, node)} = {code}")
-            self._obvious.update(self._lines[-1:] if node else ())
-        return self.name(key)
-
-    def _free_name(self, choices: str) -> str:
-        free = (own for own in choices if not self._scope.what_is(own) and self.name(own) not in self.typeset_as)
-        return next(free, None) or self._scope.unused_name(choices[0])
-
-    def _code(self, poly: Poly) -> str:
-        return self.code(self.expression(poly))
-
-    def _linear_system(self, system: LinearBlocks) -> None:
-        if any(x.transposed for x in system.unknowns):
-            raise NoFunction
-        a, r = self._matrix("AMS", system.blocks), self._matrix("rtu", tuple((entry,) for entry in system.right))
-        self._lines.append(f"{', '.join(self._shown(x.name) for x in system.unknowns)} = solve({a}, {r})")
-
-    def _eigenproblem(self, pencil: PencilBlocks, eigenvalue: str, kind: DualKind) -> None:
+    def _solve_eigenproblem(self, pencil: PencilBlocks, eigenvalue: str, kind: DualKind) -> None:
         order = solution_order(self._writing.record)
         if order.gain is not None:
             raise NoFunction
         is_largest_first = order.direction > 0
-        if is_largest_first and kind is DualKind.SVD and pencil.is_standard and pencil.a[0][1] == pencil.a[1][0].T:
-            self.routine, arguments = "triplet", [self._code(self._writing.folded(pencil.a[0][1]))]
+        is_plain_svd = kind is DualKind.SVD and pencil.is_standard and pencil.a[0][1] == pencil.a[1][0].T
+        if is_largest_first and is_plain_svd:
+            self.routine = _Routine.TRIPLET
+            arguments = [self._folded_code(pencil.a[0][1])]
         else:
-            self.routine = "eigenpair" if is_largest_first else "lowpair"
-            arguments = [self._matrix("AMS", pencil.a)]
-            arguments += [] if pencil.is_standard else [self._matrix("BDT", pencil.b)]
-        k = self._input(self.counter.name)
-        targets = ", ".join(map(self._shown, (eigenvalue, *(x.name for x in pencil.unknowns))))
-        self._lines.append(f"{targets} = {self.routine}({', '.join(arguments)}, {k})")
+            self.routine = _Routine.EIGENPAIR if is_largest_first else _Routine.LOWPAIR
+            arguments = [self._block_matrix(_MATRIX_NAMES, pencil.a)]
+            if not pencil.is_standard:
+                arguments.append(self._block_matrix(_SECOND_MATRIX_NAMES, pencil.b))
+        arguments.append(self._parameter(self.counter.name))
+        self._call_routine([eigenvalue, *(unknown.name for unknown in pencil.unknowns)], arguments)
 
-    def _matrix(self, choices: str, blocks: Blocks) -> str:
-        cells = [[self._code(self._writing.folded(own)) for own in row] for row in blocks]
+    def _call_routine(self, outputs: list[str], arguments: list[str]) -> None:
+        targets = ", ".join(map(self._declare, outputs))
+        self._lines.append(f"{targets} = {self.routine}({', '.join(arguments)})")
+
+    def _go_back(self, stationarity: Stationarity, recipe: Recipe) -> list[str]:
+        """Write a line for each eliminated unknown that the kernels give, and return the names of these unknowns."""
+        unknowns = {unknown.name for unknown in self._scope.letters(*UNKNOWN_ROLES)}
+        computed = []
+        for name, value in recipe.way_back.items():
+            if name in unknowns and not needs_features(self._writing, stationarity, value):
+                self._assign(name, self._folded_code(value))
+                computed.append(name)
+        return computed
+
+    def _block_matrix(self, names: Sequence[str], blocks: Blocks) -> str:
+        """Assign the block matrix to one of the names, and return that name. For a single block, return its code."""
+        cells = [[self._folded_code(block) for block in row] for row in blocks]
         if len(blocks) == 1:
             return cells[0][0]
         rows = ", ".join(f"[{', '.join(row)}]" for row in cells)
-        return self._assign(self._free_name(choices), f"array([{rows}])")
+        return self._assign(self._free_name(names), f"array([{rows}])")
+
+    def _declare(self, key: str, formula: Node | None = None) -> str:
+        """Return the Python name of a value, and remember to typeset it as the formula, or else as its key."""
+        name = self.name(key)
+        if name in _RESERVED_NAMES:
+            raise NoFunction
+        self.typeset_as.setdefault(name, formula or Name(key))
+        return name
+
+    def _parameter(self, key: str) -> str:
+        """Return the Python name of a value, which becomes a parameter if it is new."""
+        if self.name(key) not in self.typeset_as:
+            self._parameters.append(self.name(key))
+        return self._declare(key)
+
+    def _assign(self, key: str, code: str, formula: Node | None = None) -> str:
+        """Return the Python name of a value, which gets a line if it is new.
+
+        A paper shows the formula, if one is given, in place of the name, and leaves the line out.
+        """
+        if self.name(key) not in self.typeset_as:
+            line = f"{self._declare(key, formula)} = {code}"
+            self._lines.append(line)
+            if formula:
+                self._obvious_lines.add(line)
+        return self.name(key)
+
+    def _free_name(self, candidates: Sequence[str]) -> str:
+        for candidate in candidates:
+            if not self._scope.what_is(candidate) and self.name(candidate) not in self.typeset_as:
+                return candidate
+        return self._scope.unused_name(candidates[0])
+
+    def _poly_code(self, poly: Poly) -> str:
+        return self.code(self.expression(poly))
+
+    def _folded_code(self, poly: Poly) -> str:
+        return self._poly_code(self._writing.folded(poly))
+
+    # The rest is the dialect: it overrides how CodePrinter writes the parts of an expression.
 
     def term(self, front: list[str], closed: list[str], matrix: list[str]) -> str:
+        """Print a product. An inner product times a matrix would look like one product of matrices, and is refused."""
         if closed and matrix:
             raise NoFunction
         return super().term(front, closed, matrix)
@@ -178,45 +241,61 @@ class _Box(CodePrinter):
         return f"transpose({code})"
 
     def chain(self, factors: list[Expr]) -> str:
-        """diag(y) 1 is y."""
-        if factors[1:] and (key := self._vector(factors[-2], factors[-1])):
-            return " @ ".join([*map(self.factor, factors[:-2]), self._input(key)])
-        if factors[1:] and factors[0].is_Transpose and (key := self._vector(factors[1], factors[0].arg)):
-            return " @ ".join([self.transposed(self._input(key)), *map(self.factor, factors[2:])])
+        """Print a product of matrices, with y for `diag(y) 1` at its end, or with y' for `1' diag(y)` at its start."""
+        if len(factors) > 1:
+            if vector := self._vector_name(factors[-2], factors[-1]):
+                return " @ ".join([*map(self.factor, factors[:-2]), self._parameter(vector)])
+            if factors[0].is_Transpose and (vector := self._vector_name(factors[1], factors[0].arg)):
+                return " @ ".join([self.transposed(self._parameter(vector)), *map(self.factor, factors[2:])])
         return super().chain(factors)
 
-    def _vector(self, diagonal: Expr, ones: Expr) -> str | None:
-        x = self.letters.get(diagonal.name) if isinstance(diagonal, sympy.MatrixSymbol) else None
-        symbol = self._scope.by_letter.get(x) if x and isinstance(ones, sympy.OneMatrix) else None
+    def _vector_name(self, diagonal: Expr, ones: Expr) -> str | None:
+        """Return the name y if the two factors are `diag(y)` and a vector of ones."""
+        if not (isinstance(diagonal, sympy.MatrixSymbol) and isinstance(ones, sympy.OneMatrix)):
+            return None
+        letter = self.letters.get(diagonal.name)
+        symbol = self._scope.by_letter.get(letter) if letter else None
         return symbol.name if symbol and symbol.is_per_point else None
 
     def closed(self, factors: list[Expr]) -> str:
+        """Print an inner product as a plain product, and a trace as a call."""
         return self.chain(factors) if factors[0].shape[0] == 1 else super().closed(factors)
 
     def constant(self, function: str, sizes: Sequence[Expr]) -> str:
+        """Print zeros as 0, and give ones or an identity a name. Its size must be one name or number."""
         if function == ZEROS.name:
             return "0"
         if not sizes[0].is_Atom:
             raise NoFunction
-        constant, size = ONES if function == ONES.name else EYE, self.code(sizes[0])
-        node = constant.call(Space.of_word(name_in(self.needs.get(size, size))))
-        return self._assign(f"{constant.name}_{size}", f"{constant.name}({size})", node)
+        builtin = ONES if function == ONES.name else EYE
+        size = self.code(sizes[0])
+        formula = builtin.call(Space.of_word(name_in(self.needs.get(size, size))))
+        return self._assign(f"{builtin.name}_{size}", f"{builtin.name}({size})", formula)
 
     def leaf(self, name: str) -> str:
-        x, key = self.letters.get(name), name_in(self.needs[super().leaf(name)])
+        """Print a named value. On its first use, make it a parameter or write the line that computes it."""
+        letter = self.letters.get(name)
+        key = name_in(self.needs[super().leaf(name)])
         symbol = self._scope.symbols.get(key)
         if symbol and symbol.is_per_point:
-            own = f"{self._scope.unused_name('D')}_{key}"
-            return self._assign(own, f"diag({self._input(key)})", Call(DIAG.name, (Name(key),)))
+            # The letter is a diagonal matrix, but the function is given a vector.
+            diagonal = f"{self._scope.unused_name('D')}_{key}"
+            return self._assign(diagonal, f"diag({self._parameter(key)})", Call(DIAG.name, (Name(key),)))
         if name in self.typeset_as:
             return name
-        if key in self._known:
-            return self._assign(key, self._code(self._known[key]))
-        if symbol or x is None:
-            return self._input(key)
-        if not any(function.gave(x) for function in (INV, PINV, SQRT)):
+        if key in self._defined:
+            return self._assign(key, self._poly_code(self._defined[key]))
+        if symbol or letter is None:
+            return self._parameter(key)
+        return self._function_value(key, letter)
+
+    def _function_value(self, key: str, letter: Letter) -> str:
+        """Write the line for an inverse, a pseudoinverse or a square root. The dialect has no other functions."""
+        if not any(function.gave(letter) for function in (INV, PINV, SQRT)):
             raise NoFunction
-        inside = self._code(x.arguments[0])
-        code = f"1 / ({inside})" if x.is_scalar and INV.gave(x) else f"{function_of(x).name}({inside})"
-        alias = self._scope.aliases.get(x)
-        return self._assign(alias, code) if alias else self._assign(key, code, self._writing.matrix(x))
+        argument = self._poly_code(letter.arguments[0])
+        is_a_reciprocal = letter.is_scalar and INV.gave(letter)
+        code = f"1 / ({argument})" if is_a_reciprocal else f"{function_of(letter).name}({argument})"
+        if alias := self._scope.aliases.get(letter):
+            return self._assign(alias, code)
+        return self._assign(key, code, self._writing.matrix(letter))
