@@ -9,19 +9,17 @@ import re
 
 from symsvd import _catalogue
 from symsvd._api.solution import Solver as _Solver
-from symsvd._solving import _solver_for
+from symsvd._api.solution import catalogue_solver as _catalogue_solver
 
-__all__ = [
-    name
-    for name, path in _catalogue.entries().items()
-    if re.search(r"^(minimize|maximize|stationary) ", path.read_text("utf-8"), re.MULTILINE)
-]
+_OBJECTIVE_LINE = re.compile(r"^(minimize|maximize|stationary) ", re.MULTILINE)
+
+__all__ = [name for name, path in _catalogue.entries().items() if _OBJECTIVE_LINE.search(path.read_text("utf-8"))]
 
 
 def __getattr__(name: str) -> _Solver:
     if name not in __all__:
         raise AttributeError(f"the catalogue has no solver called {name!r}; it has {', '.join(__all__)}")
-    return _solver_for(name + ".kkt", _catalogue.entries()[name].read_text("utf-8"), name)
+    return _catalogue_solver(name)
 
 
 def __dir__() -> list[str]:

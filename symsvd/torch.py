@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import pickle
 from collections.abc import Callable
 from typing import Any
 
@@ -18,31 +17,34 @@ from symsvd._codegen.recipe.substitution import model_substitution, objective_su
 from symsvd._errors import SolverError
 from symsvd._model.problem import Problem
 from symsvd._reader.problem_file import read_problem
+from symsvd._stored_formats import PICKLE_FORMAT, require_pickle_format
 
 __all__ = ["model", "objective"]
-_FORMAT = 1
 
 
 def objective(problem: str | os.PathLike[str] | Derivation) -> Callable[..., Any]:
-    """J, with the variables that the constraints define substituted. It takes the other values by name."""
-    return _function(engine_of(problem).problem, None)
+    """Make a function for J, which takes its values by name. Variables that the constraints define are substituted."""
+    return _tensor_function(engine_of(problem).problem, model_name=None)
 
 
 def model(problem: str | os.PathLike[str] | Derivation, name: str) -> Callable[..., Any]:
-    """A model in its primal form, with a row for each point. It takes the points, or their features, by name."""
-    return _function(engine_of(problem).problem, name)
+    """Make a function for a model's primal form. It takes the points or their features, and gives a row for each."""
+    return _tensor_function(engine_of(problem).problem, name)
 
 
-def _function(problem: Problem, name: str | None) -> TensorFunction:
-    models = {own.name: own for own in problem.models}
-    if name is not None and name not in models:
-        raise SolverError(f"the problem has no model called {name}: it has {', '.join(models) or 'none'}")
-    substitution = objective_substitution(problem) if name is None else model_substitution(problem, models[name])
-    return TensorFunction(substitution, (_restored, (_FORMAT, *problem.source, name)))
+def _tensor_function(problem: Problem, model_name: str | None) -> TensorFunction:
+    """Make the function for the model of this name, or else for the objective."""
+    models = {declared.name: declared for declared in problem.models}
+    if model_name is None:
+        substitution = objective_substitution(problem)
+    elif model_name in models:
+        substitution = model_substitution(problem, models[model_name])
+    else:
+        raise SolverError(f"the problem has no model called {model_name}: it has {', '.join(models) or 'none'}")
+    return TensorFunction(substitution, pickled_as=(_restored, (PICKLE_FORMAT, *problem.source, model_name)))
 
 
-def _restored(version: int, source: str, text: str, name: str | None) -> TensorFunction:
-    """Pickles name this function, and hold the problem's text."""
-    if version != _FORMAT:
-        raise pickle.UnpicklingError(f"the function has format {version}, and this version reads {_FORMAT}")
-    return _function(read_problem(source, text), name)
+def _restored(version: int, source_name: str, source_text: str, model_name: str | None) -> TensorFunction:
+    """Make a pickled function again from the text of its problem. Pickles name this function."""
+    require_pickle_format(version, "function")
+    return _tensor_function(read_problem(source_name, source_text), model_name)

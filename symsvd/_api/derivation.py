@@ -157,9 +157,10 @@ class Derivation(Document):
 
     def solver(self) -> Solver:
         """Make the function that solves the problem on data."""
+        from symsvd._api.fitting import Fitter
         from symsvd._api.solution import Solver
 
-        return Solver(self._engine)
+        return Solver(Fitter(self._engine))
 
     def export(self, *, plain: bool = False) -> str:
         """Write a module with `solve(...)` that needs only NumPy and SciPy. A plain one is short and dense."""

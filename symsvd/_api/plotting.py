@@ -1,20 +1,26 @@
-"""A picture of a solution: the spectrum and the scores, or the fit."""
+"""Draws a solution in two panels.
+
+For an eigenproblem they are the spectrum and the scores. For any other problem they are the first model against the
+true values, and then the fitted curve or the unknowns of each point. `labels` colour the points.
+"""
 
 from __future__ import annotations
 
 import io
 from collections.abc import Mapping
-from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from symsvd._api.alignment import Layout, aligned_arguments, in_order_of_the_fit, layout_of
-from symsvd._api.labels import as_tables
+from symsvd._api.alignment import align_arguments, align_with_fit
+from symsvd._api.fitting import FittedProblem
+from symsvd._api.layouts import Layout, input_layout
+from symsvd._api.scores import as_tables
 from symsvd._checker.algebra import Letter
 from symsvd._checker.spaces import name_in
 from symsvd._errors import SolverError, SymsvdError
 from symsvd._model.symbols import Role
+from symsvd._numeric.arrays import Array
 from symsvd._numeric.runtime.plan import NEW_POINTS
 
 try:
@@ -22,164 +28,243 @@ try:
 except ImportError:
     raise SymsvdError("a plot needs Matplotlib: pip install matplotlib") from None
 
-if TYPE_CHECKING:
-    from symsvd._api.solution import Solution
-
-_MOST_COLOURS = 20
+_FIGURE_INCHES = (9, 4)
+_MARKER_AREA = 12
+_GUIDE_LINE = {"color": "grey", "linewidth": 0.5}
+# With more classes than this, a colour bar takes the place of the legend.
+_MOST_CLASSES_IN_LEGEND = 20
+# With more solutions than this, the scores are not coloured by cluster.
+_MOST_SOLUTIONS_TO_CLUSTER = 9
 
 
 class Picture(Figure):
     """A figure that a notebook shows without pyplot."""
 
-    def as_bytes(self, ending: str) -> bytes:
+    def as_bytes(self, file_format: str) -> bytes:
         buffer = io.BytesIO()
-        self.savefig(buffer, format=ending)
+        self.savefig(buffer, format=file_format)
         return buffer.getvalue()
 
     def _repr_png_(self) -> bytes:
         return self.as_bytes("png")
 
 
-def picture_of_the_fit(solution: Solution, labels: Any) -> Picture:
+class _Predictions(NamedTuple):
+    """The first model's values at its `arguments`, and the true values, as tables of one shape."""
+
+    arguments: dict[str, Any]
+    predicted: Array
+    true: Array
+    # The true values as they were given, where one column may stand for all.
+    targets: Any
+
+
+def draw_at_training_points(fitted: FittedProblem, labels: Any) -> Picture:
     if labels is not None:
-        size = _per_point_unknowns(solution)[0].rows
-        labels = in_order_of_the_fit("labels", labels, size, solution._saved.axes)
-    inputs = {key: table for key, table in solution._fit.inputs.items() if isinstance(key, str)}
-    return picture(solution, inputs | solution._targets, labels)
+        size = _per_point_unknowns(fitted)[0].rows
+        labels = align_with_fit("labels", labels, size, fitted.saved.axes)
+    inputs = {key: table for key, table in fitted.saved.fit.inputs.items() if isinstance(key, str)}
+    return draw(fitted, inputs | fitted.targets, labels)
 
 
-def picture_at(solution: Solution, given: Mapping[str, Any], labels: Any) -> Picture:
+def draw_at_points(fitted: FittedProblem, given: Mapping[str, Any], labels: Any) -> Picture:
     """Draw at the points that are given. Features and kernel rows without true values are those of the fit."""
-    roles, axes = solution._solver._roles, dict(solution._saved.axes)
-    others = {"labels": Layout((NEW_POINTS,))}
-    has_new_points = bool(given.keys() & solution._fit.inputs.keys() - {roles.target})
-    if roles.target:
-        [key] = (key for key in roles.plan.known if name_in(key) == roles.target)
-        layout = layout_of(roles.plan, key)
-        others[roles.target] = layout._replace(sizes=(NEW_POINTS, *layout.sizes[1:]))
-        if not has_new_points and roles.target not in given and layout.sizes[0] in axes:
-            axes[NEW_POINTS] = axes[layout.sizes[0]]
-    given = aligned_arguments(roles.plan, roles.model, {**given, "labels": labels}, axes, others)
-    labels = given.pop("labels")
-    values = solution._rows(roles.model, {name: value for name, value in given.items() if name != roles.target})
-    if roles.plan.eigenvalue:
-        return picture(solution, given, labels, {roles.model: values})
-    inputs = given if has_new_points else solution._targets | given
+    roles = fitted.roles
+    has_new_points = any(name in fitted.saved.fit.inputs and name != roles.target for name in given)
+    inputs = _align_for_drawing(fitted, {**given, "labels": labels}, has_new_points)
+    labels = inputs.pop("labels")
+    arguments = {name: value for name, value in inputs.items() if name != roles.target}
+    values = fitted.evaluate_by_point(roles.model, arguments)
+    if fitted.plan.eigenvalue:
+        return _draw_eigenproblem(fitted, {roles.model: values}, labels, new_points=inputs)
+    if not has_new_points:
+        inputs = fitted.targets | inputs
     if roles.target and len(inputs.get(roles.target, ())) != len(values):
         raise SolverError(f"to draw a fit at these {len(values)} points, pass as many true values as {roles.target}=")
-    return picture(solution, inputs, labels)
+    return _draw_fit(fitted, inputs, labels)
 
 
-def _per_point_unknowns(solution: Solution) -> list[Letter]:
+def draw(fitted: FittedProblem, inputs: Mapping[str, Any], labels: Any) -> Picture:
+    """Draw at the training points. `inputs` has those and their true values, and `labels` is in their order."""
+    if not fitted.plan.eigenvalue:
+        return _draw_fit(fitted, inputs, labels)
+    scores = {unknown.name: fitted[unknown.name] for unknown in _per_point_unknowns(fitted)}
+    return _draw_eigenproblem(fitted, scores, labels, new_points={})
+
+
+def _align_for_drawing(fitted: FittedProblem, given: Mapping[str, Any], has_new_points: bool) -> dict[str, Any]:
+    """Put the model's arguments, the true values and the labels in one order."""
+    roles = fitted.roles
+    axes = dict(fitted.saved.axes)
+    extra_layouts = {"labels": Layout((NEW_POINTS,))}
+    if roles.target:
+        [target_key] = (key for key in fitted.plan.known if name_in(key) == roles.target)
+        layout = input_layout(fitted.plan, target_key)
+        extra_layouts[roles.target] = layout._replace(sizes=(NEW_POINTS, *layout.sizes[1:]))
+        uses_fitted_targets = not has_new_points and roles.target not in given
+        if uses_fitted_targets and layout.sizes[0] in axes:
+            axes[NEW_POINTS] = axes[layout.sizes[0]]
+    return align_arguments(fitted.plan, roles.model, given, axes, extra_layouts)
+
+
+def _per_point_unknowns(fitted: FittedProblem) -> list[Letter]:
     """Pick what is drawn for each point: variables, or else the unknowns of the dual."""
-    engine = solution._solver._engine
-    scope, unknowns = engine.problem.scope, engine.recipe.unknowns
-    variables = [x for x in scope.letters(Role.VARIABLE) if scope.by_letter[x].indices and x.name in solution]
-    return variables or [x for x in unknowns if not x.is_scalar] or [unknowns[0]]
+    engine = fitted.fitter.engine
+    scope = engine.problem.scope
+    variables = [letter for letter in scope.letters(Role.VARIABLE) if scope.by_letter[letter].indices]
+    solved_variables = [letter for letter in variables if letter.name in fitted]
+    dual_unknowns = engine.recipe.unknowns
+    dual_vectors = [letter for letter in dual_unknowns if not letter.is_scalar]
+    return solved_variables or dual_vectors or [dual_unknowns[0]]
 
 
-def picture(
-    solution: Solution, inputs: Mapping[str, Any], labels: Any, scores: Mapping[str, Any] | None = None
+def _draw_eigenproblem(
+    fitted: FittedProblem, scores: Mapping[str, Any], labels: Any, new_points: Mapping[str, Any]
 ) -> Picture:
-    engine, figure = solution._solver._engine, Picture(figsize=(9, 4), layout="constrained")
-    unknowns, eigenvalue = engine.recipe.unknowns, engine.plan.eigenvalue
-    names = [x.name for x in _per_point_unknowns(solution)]
-    left, right = figure.subplots(1, 2)
-    if eigenvalue:
-        values = solution[eigenvalue.name]
-        left.plot(np.arange(1, len(values) + 1), values, "o-")
-        left.set(title="Spectrum", xlabel="solution", ylabel=eigenvalue.name)
-        if labels is None and engine.plan.clustering and len(values) < 10:
-            labels = solution.clusters(**inputs if scores else {})
-        _draw_scores(right, scores or {name: solution[name] for name in names}, labels)
-        return figure
-    curve = None
-    with suppress(_NothingToDraw):
-        curve = _draw_fit(left, solution, inputs, labels)
-    if not left.has_data():
-        left.plot(_flat(solution[unknowns[0].name]), ".")
-        left.set(title="No model, or no points, to draw", xlabel="point", ylabel=unknowns[0].name)
-    if curve:
-        x, fitted, truth = curve
-        right.plot(x, truth, ".", label="true")
-        right.plot(np.sort(x), fitted[np.argsort(x)], label="predicted")
-    for name in () if curve else names:
-        right.plot(_flat(solution[name]), ".", label=name)
-    right.set(title="Fit" if curve else "Per point", xlabel="point")
+    """Draw the spectrum, and the scores. Those are of the training points unless there are `new_points`."""
+    assert fitted.plan.eigenvalue
+    name = fitted.plan.eigenvalue.name
+    eigenvalues = fitted[name]
+    picture = Picture(figsize=_FIGURE_INCHES, layout="constrained")
+    left, right = picture.subplots(1, 2)
+    left.plot(_numbers_from_1(len(eigenvalues)), eigenvalues, "o-")
+    left.set(title="Spectrum", xlabel="solution", ylabel=name)
+    if labels is None and fitted.plan.clustering and len(eigenvalues) <= _MOST_SOLUTIONS_TO_CLUSTER:
+        labels = fitted.clusters(**new_points)
+    _draw_scores(right, scores, labels)
+    return picture
+
+
+def _draw_scores(panel: Any, scores: Mapping[str, Any], labels: Any) -> None:
+    """Draw each set of scores in one colour, or only the first set in the colours of the labels."""
+    for name, values in scores.items():
+        table = np.vstack(list(map(np.atleast_2d, values))) if isinstance(values, list) else np.asarray(values)
+        table = table.reshape(-1, table.shape[-1])
+        if table.shape[1] > 1:
+            panel.set(title="Scores", xlabel="solution 1", ylabel="solution 2")
+        else:
+            panel.set(title="Scores", xlabel="point", ylabel="solution 1")
+        if labels is not None:
+            _scatter_by_label(panel, *_coordinates(table), labels)
+            return
+        panel.scatter(*_coordinates(table), s=_MARKER_AREA, label=name)
+    panel.legend()
+
+
+def _draw_fit(fitted: FittedProblem, inputs: Mapping[str, Any], labels: Any) -> Picture:
+    """Draw a problem that is no eigenproblem."""
+    picture = Picture(figsize=_FIGURE_INCHES, layout="constrained")
+    left, right = picture.subplots(1, 2)
+    predictions = _predictions_at(fitted, inputs)
+    if predictions is None:
+        name = fitted.fitter.engine.recipe.unknowns[0].name
+        left.plot(_flattened(fitted[name]), ".")
+        left.set(title="No model, or no points, to draw", xlabel="point", ylabel=name)
+    elif fitted.roles.has_labels:
+        _draw_class_scores(left, predictions, labels, fitted.roles.model)
+    else:
+        _draw_predicted_against_true(left, predictions, labels)
+        left.set(title="Predicted against true", xlabel=fitted.roles.target, ylabel=fitted.roles.model)
+
+    if predictions is not None and not fitted.roles.has_labels and _is_curve(predictions):
+        _draw_curve(right, predictions)
+    else:
+        for unknown in _per_point_unknowns(fitted):
+            right.plot(_flattened(fitted[unknown.name]), ".", label=unknown.name)
+        right.set(title="Per point", xlabel="point")
     right.legend()
-    return figure
+    return picture
 
 
-class _NothingToDraw(Exception):
-    """There is no model, or the solution lacks the points or the true values."""
+def _predictions_at(fitted: FittedProblem, inputs: Mapping[str, Any]) -> _Predictions | None:
+    """Evaluate the first model. Return None if there is none, or if the inputs lack its points or true values."""
+    if not fitted.plan.outputs:
+        return None
+    roles = fitted.roles
+    if roles.target is None or roles.target not in inputs:
+        return None
+    arguments = fitted.arguments_among(roles.model, inputs)
+    targets = inputs[roles.target]
+    try:
+        predicted, true = as_tables(fitted.evaluate_by_point(roles.model, arguments), targets)
+    except (KeyError, ValueError):
+        return None
+    return _Predictions(arguments, predicted, true, targets)
 
 
-def _flat(value: Any) -> Any:
-    return np.concatenate(list(map(_flat, value))) if isinstance(value, list) else np.ravel(value)
+def _draw_class_scores(panel: Any, predictions: _Predictions, labels: Any, model: str) -> None:
+    """Draw a classifier's scores, coloured by the labels or else by the true classes."""
+    scores = predictions.predicted
+    if labels is None:
+        signs = np.asarray(predictions.targets).reshape(len(scores), -1)
+        labels = signs.argmax(axis=1) + 1 if signs.shape[1] > 1 else signs
+    _scatter_by_label(panel, *_coordinates(scores), labels)
+    panel.axhline(0, **_GUIDE_LINE)
+    panel.set(title="Scores", xlabel=f"{model}, class 1" if scores.shape[1] > 1 else "point", ylabel=model)
 
 
-def _literal(label: Any) -> str:
-    """Matplotlib would read what is between dollar signs as mathematics, and hide what starts with _."""
-    return " " + (f"{label:g}" if isinstance(label, float) else str(label)).replace("$", r"\$")
+def _draw_predicted_against_true(panel: Any, predictions: _Predictions, labels: Any) -> None:
+    if labels is None:
+        panel.plot(predictions.true, predictions.predicted, ".")
+    else:
+        _scatter_by_label(panel, predictions.true[:, 0], predictions.predicted[:, 0], labels)
+    mean = predictions.true.mean()
+    panel.axline((mean, mean), slope=1, **_GUIDE_LINE)
 
 
-def _scatter(axes: Any, x: Any, y: Any, labels: Any) -> None:
+def _is_curve(predictions: _Predictions) -> bool:
+    """Tell whether the model takes one number and gives one number."""
+    if len(predictions.arguments) != 1:
+        return False
+    [points] = predictions.arguments.values()
+    point_count, column_count = predictions.predicted.shape
+    return bool(column_count == 1 and np.asarray(points).size == point_count)
+
+
+def _draw_curve(panel: Any, predictions: _Predictions) -> None:
+    [points] = predictions.arguments.values()
+    x = np.asarray(points).ravel()
+    order = np.argsort(x)
+    panel.plot(x, predictions.true[:, 0], ".", label="true")
+    panel.plot(x[order], predictions.predicted[order, 0], label="predicted")
+    panel.set(title="Fit", xlabel="point")
+
+
+def _scatter_by_label(panel: Any, x: Array, y: Array, labels: Any) -> None:
     labels = np.ravel(labels)
-    # Gaps are a class of their own.
-    labels = labels.astype(str) if labels.dtype.kind == "O" or (labels != labels).any() else labels
+    # Only NaN differs from itself. As text, the gaps are one more class.
+    if labels.dtype.kind == "O" or (labels != labels).any():
+        labels = labels.astype(str)
     if len(labels) != len(x):
         raise SolverError(f"there are {len(labels)} labels for {len(x)} points")
     classes = np.unique(labels)
-    if len(classes) > _MOST_COLOURS:
+    if len(classes) > _MOST_CLASSES_IN_LEGEND:
         colours = labels if labels.dtype.kind in "iuf" else np.searchsorted(classes, labels)
-        axes.figure.colorbar(axes.scatter(x, y, s=12, c=colours))
+        panel.figure.colorbar(panel.scatter(x, y, s=_MARKER_AREA, c=colours))
         return
     for label in classes.tolist():
-        axes.scatter(x[labels == label], y[labels == label], s=12, label=_literal(label))
-    axes.legend()
+        is_in_class = labels == label
+        panel.scatter(x[is_in_class], y[is_in_class], s=_MARKER_AREA, label=_legend_text(label))
+    panel.legend()
 
 
-def _draw_scores(axes: Any, scores: Mapping[str, Any], labels: Any) -> None:
-    for name, value in scores.items():
-        table = np.vstack(list(map(np.atleast_2d, value))) if isinstance(value, list) else np.asarray(value)
-        table = table.reshape(-1, table.shape[-1])
-        has_two = table.shape[1] > 1
-        x, y = table.T[:2] if has_two else (np.arange(1, len(table) + 1), table[:, 0])
-        axes.set(title="Scores", xlabel="solution 1" if has_two else "point", ylabel=f"solution {1 + has_two}")
-        if labels is not None:
-            _scatter(axes, x, y, labels)
-            return
-        axes.scatter(x, y, s=12, label=name)
-    axes.legend()
+def _legend_text(label: Any) -> str:
+    """Escape a label. Matplotlib would read text between dollar signs as mathematics, and hide what starts with _."""
+    text = f"{label:g}" if isinstance(label, float) else str(label)
+    return " " + text.replace("$", r"\$")
 
 
-def _draw_fit(axes: Any, solution: Solution, inputs: Mapping[str, Any], labels: Any) -> tuple[Any, Any, Any] | None:
-    """The first model against the true values. Where the points are numbers, it gives them with both."""
-    if not solution._get_plan().outputs:
-        raise _NothingToDraw
-    roles = solution._solver._roles
-    points = solution._arguments_of(roles.model, inputs)
-    try:
-        values = solution._rows(roles.model, points)
-        truth = inputs[roles.target or ""]
-        found, wanted = as_tables(values, truth)
-    except (KeyError, ValueError):
-        raise _NothingToDraw from None
-    if roles.has_labels:
-        classes = np.asarray(truth).reshape(len(found), -1)
-        classes = classes.argmax(axis=1) + 1 if classes.shape[1] > 1 else classes
-        x, y = found.T[:2] if found.shape[1] > 1 else (np.arange(1, len(found) + 1), found[:, 0])
-        _scatter(axes, x, y, classes if labels is None else labels)
-        axes.axhline(0, color="grey", linewidth=0.5)
-        axes.set(
-            title="Scores", xlabel=f"{roles.model}, class 1" if found.shape[1] > 1 else "point", ylabel=roles.model
-        )
-        return None
-    if labels is None:
-        axes.plot(wanted, found, ".")
-    else:
-        _scatter(axes, wanted[:, 0], found[:, 0], labels)
-    axes.axline((wanted.mean(),) * 2, slope=1, color="grey", linewidth=0.5)
-    axes.set(title="Predicted against true", xlabel=roles.target, ylabel=roles.model)
-    [x, *others] = map(np.asarray, points.values())
-    return (x.ravel(), found[:, 0], wanted[:, 0]) if x.size == found.size == len(found) and not others else None
+def _coordinates(table: Array) -> tuple[Array, Array]:
+    """Give the first two columns of a table, or else the numbers of its rows and its only column."""
+    if table.shape[1] > 1:
+        return table[:, 0], table[:, 1]
+    return _numbers_from_1(len(table)), table[:, 0]
+
+
+def _numbers_from_1(count: int) -> Array:
+    return np.arange(1, count + 1)
+
+
+def _flattened(unknown: Any) -> Array:
+    """Put all the entries of an unknown in one row. It may be a list of members that differ in size."""
+    return np.concatenate(list(map(_flattened, unknown))) if isinstance(unknown, list) else np.ravel(unknown)

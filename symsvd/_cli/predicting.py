@@ -8,8 +8,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from symsvd._api.labels import decoded
-from symsvd._api.solution import Solution
+from symsvd._api.archive import read_archive
+from symsvd._api.fitting import FittedProblem
+from symsvd._api.labels import decode_labels
 from symsvd._cli.exit_status import ExitStatus
 from symsvd._cli.inputs import InputArguments, gather_families, load_inputs
 from symsvd._cli.output import InputFiles, Output, ending_of
@@ -25,7 +26,7 @@ def run_predict(options: Namespace) -> ExitStatus:
     if options.output and ending not in (".csv", ".json"):
         raise SymsvdError(f"{options.output} must end in .csv or .json")
     arguments = InputArguments.parse(options)
-    solution = Solution.load(options.solution)
+    solution = FittedProblem(read_archive(Path(options.solution)))
     predictor = _Predictor(solution)
     output = Output(options.output, options.force, models=predictor.models)
     output.check(InputFiles(files=[Path(options.solution), *arguments.paths]))
@@ -43,15 +44,15 @@ def run_predict(options: Namespace) -> ExitStatus:
 class _Predictor:
     """A saved solution, with its plan and the roles of its inputs: which are the points, and which is the target."""
 
-    def __init__(self, solution: Solution) -> None:
+    def __init__(self, solution: FittedProblem) -> None:
         self._solution = solution
-        self._roles = solution._solver._roles
-        self._plan = solution._get_plan()
+        self._roles = solution.roles
+        self._plan = solution.plan
         self.models = list(self._plan.outputs)
 
     def predict(self, arguments: InputArguments, chosen_model: str | None) -> Predictions:
         """Read the new points, and evaluate the chosen model or else each one that they are enough for."""
-        loaded = load_inputs(arguments, self._roles.target, self._roles.has_labels, self._solution.columns)
+        loaded = load_inputs(arguments, self._roles.target, self._roles.has_labels, self._solution.saved.columns)
         # No input is square here: the columns of a kernel matrix are the points of the fit.
         row_spaces = {name: RowSpace(row_space_of(self._plan, name).size) for name in loaded}
         loaded = align_rows(loaded, row_spaces)
@@ -67,7 +68,7 @@ class _Predictor:
         return Predictions(values, by_point, classes, scores, row_names)
 
     def _evaluate(self, inputs: Mapping[str, Any], chosen_model: str | None) -> dict[str, Any]:
-        inputs_by_model = {model: self._solution._arguments_of(model, inputs) for model in self.models}
+        inputs_by_model = {model: self._solution.arguments_among(model, inputs) for model in self.models}
         for name in inputs:
             if not any(name in model_inputs for model_inputs in inputs_by_model.values()):
                 raise SymsvdError(f"predict takes no {name}: no model of this problem has it")
@@ -97,10 +98,10 @@ class _Predictor:
         """Give each point its label or its cluster, if the model that decides those was evaluated."""
         roles = self._roles
         if roles.has_labels and roles.model in by_point:
-            return {"label": decoded(by_point[roles.model], self._solution.labels)}
+            return {"label": decode_labels(by_point[roles.model], self._solution.saved.labels)}
         clustering = roles.plan.clustering
         if clustering and clustering.model in by_point:
-            model_inputs = self._solution._arguments_of(clustering.model, inputs)
+            model_inputs = self._solution.arguments_among(clustering.model, inputs)
             return {"cluster": self._solution.clusters(**model_inputs)}
         return {}
 
@@ -109,6 +110,6 @@ class _Predictor:
         roles = self._roles
         if roles.model not in by_point:
             raise SymsvdError(f"{roles.target} holds the true values of {roles.model}, which was not evaluated")
-        score = self._solution._score(by_point[roles.model], true_values)
+        score = self._solution.score(by_point[roles.model], true_values)
         print(f"On these points, the {score.words} is {score.value:.6g}.", file=sys.stderr)
         return {score.key: score.value}

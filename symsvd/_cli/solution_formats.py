@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from symsvd._api.labels import Score
-from symsvd._api.solution import Solution
+from symsvd._api.fitting import FittedProblem
+from symsvd._api.scores import Score
 from symsvd._cli.authorship import SOLUTION_CSV_HEADER
 from symsvd._numeric.runtime.plan import Plan
 
@@ -20,7 +20,7 @@ _MOST_ROWS = 10
 _MOST_COLUMNS = 6
 
 
-def as_json(solution: Solution, extras: dict[str, Any]) -> str:
+def as_json(solution: FittedProblem, extras: dict[str, Any]) -> str:
     """Write one object with the residual, the extras and every value."""
     values = {name: _as_nested_lists(value) for name, value in solution.items()}
     return json.dumps({"residual": solution.residual} | extras | values) + "\n"
@@ -32,7 +32,7 @@ def _as_nested_lists(value: Any) -> Any:
     return np.asarray(value).tolist()
 
 
-def as_csv(solution: Solution) -> str:
+def as_csv(solution: FittedProblem) -> str:
     """Write one entry to a line, since the unknowns differ in shape."""
     buffer = io.StringIO()
     writer = csv.writer(buffer, lineterminator="\n")
@@ -44,7 +44,7 @@ def as_csv(solution: Solution) -> str:
     return buffer.getvalue()
 
 
-def as_table(solution: Solution, plan: Plan, score: Score | None) -> str:
+def as_table(solution: FittedProblem, plan: Plan, score: Score | None) -> str:
     """Write the first rows and columns of each value, and then how the problem was solved and how well."""
     is_eigenproblem = plan.eigenvalue is not None
     lines: list[str] = []

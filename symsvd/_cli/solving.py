@@ -7,14 +7,17 @@ import sys
 from argparse import Namespace
 from contextlib import nullcontext
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from symsvd._api.archive import write_archive
 from symsvd._api.columns import Columns, takes_named_columns
-from symsvd._api.labels import Labels, Score, as_numbers_if_possible, encoded
-from symsvd._api.solution import Solution, Solver
-from symsvd._api.tuning import Tuning, tuned
+from symsvd._api.fitting import FittedProblem, Fitter
+from symsvd._api.labels import Labels, as_numbers_if_possible, encode_labels
+from symsvd._api.scores import Score
+from symsvd._api.tuning import Tuning, tune
 from symsvd._cli import solution_formats
 from symsvd._cli.arrays import read_array
 from symsvd._cli.assignments import parse_assignments
@@ -52,7 +55,7 @@ class _TrainingData(NamedTuple):
 class _Fit(NamedTuple):
     """A solution, with the search for its parameters if they were tuned."""
 
-    solution: Solution
+    solution: FittedProblem
     tuning: Tuning | None
 
 
@@ -70,14 +73,14 @@ def run_solve(options: Namespace) -> ExitStatus:
     plot_output = Output(options.plot, options.force)
     plot_output.check(input_files)
 
-    solver = Solver(load_engine(options.problem, options))
-    data = _read_training_data(solver, arguments, options.labels)
-    solution, tuning = _fit(solver, data, options)
+    fitter = Fitter(load_engine(options.problem, options))
+    data = _read_training_data(fitter, arguments, options.labels)
+    solution, tuning = _fit(fitter, data, options)
     score = _training_score(solution, data.inputs)
     extras = _json_extras(tuning, score)
 
     if ending == ".npz":
-        solution.save(options.output)
+        write_archive(Path(options.output), solution.saved)
     elif ending == ".csv":
         output.write(solution_formats.as_csv(solution))
     elif ending == ".json":
@@ -87,7 +90,7 @@ def run_solve(options: Namespace) -> ExitStatus:
     if options.json:
         sys.stdout.write(solution_formats.as_json(solution, extras))
     else:
-        sys.stdout.write(solution_formats.as_table(solution, solver._plan, score))
+        sys.stdout.write(solution_formats.as_table(solution, fitter.plan, score))
     return ExitStatus.OK
 
 
@@ -100,17 +103,17 @@ def _check_plot_options(options: Namespace) -> None:
         raise SymsvdError("--plot needs Matplotlib: pip install matplotlib")
 
 
-def _draw(solution: Solution, data: _TrainingData, picture_format: str) -> bytes:
+def _draw(solution: FittedProblem, data: _TrainingData, picture_format: str) -> bytes:
     # Matplotlib is optional, and slow to import.
-    from symsvd._api.plotting import picture
+    from symsvd._api.plotting import draw
 
-    return picture(solution, data.inputs, data.colours).as_bytes(picture_format)
+    return draw(solution, data.inputs, data.colours).as_bytes(picture_format)
 
 
-def _read_training_data(solver: Solver, arguments: InputArguments, colour_file: str | None) -> _TrainingData:
-    plan = solver._plan
-    is_classifier = bool(plan.outputs) and solver._roles.has_labels
-    target = solver._roles.target if is_classifier else None
+def _read_training_data(fitter: Fitter, arguments: InputArguments, colour_file: str | None) -> _TrainingData:
+    plan = fitter.plan
+    is_classifier = bool(plan.outputs) and fitter.roles.has_labels
+    target = fitter.roles.target if is_classifier else None
     loaded = load_inputs(arguments, target, has_labels=True, fitted_columns={})
     row_spaces = {name: row_space_of(plan, name) for name in loaded}
     if colour_file:
@@ -125,14 +128,14 @@ def _read_training_data(solver: Solver, arguments: InputArguments, colour_file: 
     inputs = gather_families(plan, {name: table.values for name, table in loaded.items()})
     has_label_column = target in loaded and np.ndim(inputs[target]) > 0
     label_input = target if has_label_column else None
-    return _TrainingData(inputs, label_input, _columns_to_save(solver, loaded), colours)
+    return _TrainingData(inputs, label_input, _columns_to_save(fitter, loaded), colours)
 
 
-def _columns_to_save(solver: Solver, loaded: dict[str, Loaded]) -> Columns:
+def _columns_to_save(fitter: Fitter, loaded: dict[str, Loaded]) -> Columns:
     """Collect the headings of the tables that have a row for each point, also where a table is a member such as x_1."""
 
     def has_row_for_each_point(name: str) -> bool:
-        return takes_named_columns(solver._plan, name) or name in solver._per_point
+        return takes_named_columns(fitter.plan, name) or name in fitter.per_point_data
 
     columns = {}
     for name, table in loaded.items():
@@ -142,24 +145,24 @@ def _columns_to_save(solver: Solver, loaded: dict[str, Loaded]) -> Columns:
     return columns
 
 
-def _fit(solver: Solver, data: _TrainingData, options: Namespace) -> _Fit:
+def _fit(fitter: Fitter, data: _TrainingData, options: Namespace) -> _Fit:
     """Run the solver, or tune it. The solution keeps the headings and the labels of the data."""
-    plan = solver._plan
+    plan = fitter.plan
     kernel = _parse_kernels(plan, options.kernel)
     keywords = {"kernel": kernel, "rank": options.rank, "nystrom": options.nystrom, **data.inputs}
     labels: Labels = ()
     if data.label_input:
         name = data.label_input
-        keywords[name], labels = encoded(data.inputs[name], name, solver._roles.has_table)
+        keywords[name], labels = encode_labels(data.inputs[name], name, fitter.roles.has_target_family)
     if options.tol is not None:
         if not plan.takes_tol:
             raise SymsvdError("--tol does not apply to an eigenproblem, or where a value has that name")
         keywords["tol"] = options.tol
     # The solvers for inequalities say for themselves how far they are.
     with nullcontext() if plan.program else progress("solving", patience=2):
-        tuning = _tune(solver, keywords, options.tune) if options.tune else None
-        solution = tuning.solutions[0] if tuning else solver(**keywords)
-    return _Fit(solution._named(data.columns, labels), tuning)
+        tuning = _tune(fitter, keywords, options.tune) if options.tune else None
+        solution = tuning.fits[0] if tuning else fitter.fit(keywords)
+    return _Fit(solution.with_names(data.columns, labels), tuning)
 
 
 def _parse_kernels(plan: Plan, arguments: list[str]) -> Any:
@@ -174,10 +177,10 @@ def _parse_kernels(plan: Plan, arguments: list[str]) -> Any:
     return parse_kernel(arguments[0])
 
 
-def _tune(solver: Solver, keywords: dict[str, Any], arguments: list[str]) -> Tuning:
+def _tune(fitter: Fitter, keywords: dict[str, Any], arguments: list[str]) -> Tuning:
     """Fit at the best of the values that --tune lists, and print how each did."""
     typed_lists = parse_assignments(arguments, "--tune")
-    roles = solver._roles
+    roles = fitter.roles
     # A parameter may also be typed by its name in Python, such as lambda_.
     parameters = {python_name(parameter): parameter for parameter in roles.parameters}
     lists = {parameters.get(name, name): values for name, values in typed_lists.items()}
@@ -185,7 +188,7 @@ def _tune(solver: Solver, keywords: dict[str, Any], arguments: list[str]) -> Tun
         if keywords.get(name) is not None:
             raise SymsvdError(f"{name} is both given and tuned")
     grid = {name: parse_floats(name, f"[{values.strip('[]')}]") for name, values in lists.items()}
-    tuning = tuned(solver, [keywords], grid)
+    tuning = tune(fitter, [keywords], grid)
     _print_trials(tuning, measure="error rate" if roles.has_labels else "mean squared error")
     return tuning
 
@@ -200,16 +203,16 @@ def _print_trials(tuning: Tuning, measure: str) -> None:
         print(f"Passed over: {failure}", file=sys.stderr)
 
 
-def _training_score(solution: Solution, inputs: dict[str, Any]) -> Score | None:
+def _training_score(solution: FittedProblem, inputs: dict[str, Any]) -> Score | None:
     """Score the first model on the points of the fit. Return None if it has no targets, or not one set of points."""
-    if not solution._get_plan().outputs:
+    if not solution.plan.outputs:
         return None
-    roles = solution._solver._roles
+    roles = solution.roles
     if roles.target not in inputs or isinstance(inputs[roles.target], list):
         return None
     try:
-        predictions = solution._rows(roles.model, solution._arguments_of(roles.model, inputs))
-        return solution._score(predictions, inputs[roles.target])
+        predictions = solution.evaluate_by_point(roles.model, solution.arguments_among(roles.model, inputs))
+        return solution.score(predictions, inputs[roles.target])
     except SolverError:
         return None
 

@@ -9,7 +9,9 @@ import scipy.sparse
 from sklearn.linear_model import Ridge, RidgeCV
 
 from symsvd import SolverError, _catalogue, solvers
-from symsvd._api.tuning import tuned
+from symsvd._api.derivation import engine_of
+from symsvd._api.fitting import Fitter
+from symsvd._api.tuning import tune
 from symsvd._numeric.runtime.points import Points
 from symsvd.kernels import RBF
 from symsvd.sklearn import Classifier, Regressor, estimator
@@ -48,7 +50,7 @@ def refitted(solve, per_point, settings):
 def test_it_is_exact_and_fits_no_point_by_itself(case, monkeypatch):
     per_point, settings = CASES.get(case, ({"x": X, "y": Y}, {"kernel": KERNEL}))
     solve = getattr(solvers, case.split()[0]) if case in CASES else derive(PAIRED).solver()
-    if "f" not in solve._plan.outputs:
+    if case in CASES and "model f" not in _catalogue.load(case.split()[0]).text:
         solve = derive(_catalogue.load(case)[1] + "model f_v(x) = w_v' phi_v(x) + b_v").solver()
     expected = [refitted(solve, per_point, settings | {"gamma": gamma}) for gamma in GAMMAS]
     fits, predicted = [], Points.predicted
@@ -129,14 +131,16 @@ def test_classes_share_a_factorisation_and_are_tuned_together():
     assert fit.solutions_[1]["alpha"] == pytest.approx(alone["alpha"])
 
 
-@pytest.mark.parametrize(("name", "tune", "method"), [("classifier", "gamma", "leave-one"), ("svm", "C", "5-fold")])
-def test_the_command_line_tunes(run, name, tune, method):
+@pytest.mark.parametrize(
+    ("name", "parameter", "method"), [("classifier", "gamma", "leave-one"), ("svm", "C", "5-fold")]
+)
+def test_the_command_line_tunes(run, name, parameter, method):
     np.save("x.npy", X)
     np.save("y.npy", np.sign(X[:, 1] - 0.3))
     data = ["--data", "x=x.npy", "y=y.npy", "--kernel", "rbf:gamma=0.1", "--json"]
-    status, out, errors = run("solve", name, *data, "--tune", f"{tune}=0.001,100")
-    assert (status, json.loads(out)[tune]) == (0, 100) and method in errors
-    assert json.loads(out)["b"] == json.loads(run("solve", name, *data, "--set", f"{tune}=100")[1])["b"]
+    status, out, errors = run("solve", name, *data, "--tune", f"{parameter}=0.001,100")
+    assert (status, json.loads(out)[parameter]) == (0, 100) and method in errors
+    assert json.loads(out)["b"] == json.loads(run("solve", name, *data, "--set", f"{parameter}=100")[1])["b"]
     assert "cannot be tuned" in run("solve", name, *data, "--tune", "y2=1,2")[2]
 
 
@@ -190,7 +194,7 @@ def test_an_infeasible_value_is_passed_over():
 
 
 def test_a_singular_value_is_passed_over():
-    tuning = tuned(solvers.multi_view, [{"K": [-np.eye(30)], "y": Y, "gamma": 1}], {"eta": [0.5, 1, 2]})
+    tuning = tune(Fitter(engine_of("multi_view")), [{"K": [-np.eye(30)], "y": Y, "gamma": 1}], {"eta": [0.5, 1, 2]})
     assert [failure.parameters for failure in tuning.passed_over] == [{"eta": 1}]
     # Each point is predicted by the mean of the others.
     expected = np.mean((Y - (Y.sum() - Y) / 29) ** 2)
@@ -200,8 +204,10 @@ def test_a_singular_value_is_passed_over():
 def test_the_next_value_is_taken_where_the_best_fails_on_all_the_points():
     # At C = 10 this leaves room for the 24 points of a fold, and not for all 30.
     text = _catalogue.load("svr")[1].split("prove")[0]
-    solve = derive(text.replace("  mu_i:", "  delta_i: xi_i <= 260 - C N\n  mu_i:")).solver()
-    tuning = tuned(solve, [{"x": X, "y": Y, "kernel": KERNEL, "epsilon": 0.1}], {"C": [1e-3, 10]})
+    derivation = derive(text.replace("  mu_i:", "  delta_i: xi_i <= 260 - C N\n  mu_i:"))
+    tuning = tune(
+        Fitter(engine_of(derivation)), [{"x": X, "y": Y, "kernel": KERNEL, "epsilon": 0.1}], {"C": [1e-3, 10]}
+    )
     assert tuning.best.parameters == {"C": 1e-3}
     assert str(tuning.passed_over[0]).startswith("at C = 10, on all the points, ")
 
@@ -218,7 +224,7 @@ def test_the_next_value_is_taken_where_the_best_fails_on_all_the_points():
 )
 def test_what_no_value_can_mend_is_said_at_once(changes, values, message):
     with pytest.raises(SolverError, match="^" + message):
-        tuned(solvers.svm, [{"x": X, "y": LABELS, "kernel": KERNEL} | changes], {"C": values})
+        tune(Fitter(engine_of("svm")), [{"x": X, "y": LABELS, "kernel": KERNEL} | changes], {"C": values})
 
 
 def test_no_fold_loses_a_class(monkeypatch):

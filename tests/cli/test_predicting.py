@@ -1,6 +1,7 @@
 """From one table to predictions, on the command line and with DataFrames."""
 
 import csv
+import inspect
 import json
 import pickle
 from pathlib import Path
@@ -159,7 +160,7 @@ SIGNS = np.sign(Z[:, 0])
 def test_models_at_the_training_points(name, inputs, model, new, scores):
     solve = getattr(solvers, name)
     kernel = "rbf" if "z" in inputs else "sne"
-    rank = {"rank": 3} if solve._plan.eigenvalue else {}
+    rank = {"rank": 3} if "rank" in inspect.signature(solve).parameters else {}
     solution = solve(x=X, kernel=kernel, **inputs, **rank)
     assert solution.evaluate(model, **new) == pytest.approx(scores(solution))
 

@@ -11,6 +11,7 @@ import scipy.sparse.linalg
 from scipy.spatial.distance import cdist
 
 from symsvd import Solution, SolverError, solvers
+from symsvd._api.solution import fitted_problem_of
 from symsvd.kernels import RBF, Linear
 from tests.helpers.derivations import derive
 from tests.helpers.paths import STORED
@@ -74,7 +75,7 @@ def test_past_the_largest_packed_triangle(monkeypatch):
 @pytest.mark.parametrize("samples", [30, 400])
 def test_nystrom_solves_the_problem_of_its_landmarks_and_reports_the_true_residual(samples):
     solution = solvers.regression(x=X, y=Y, gamma=10, kernel=RBF(1), nystrom=samples)
-    landmarks = solution._fit.kernels["K"].landmarks
+    landmarks = fitted_problem_of(solution).saved.fit.kernels["K"].landmarks
     root = np.linalg.cholesky(gauss(landmarks, landmarks, 1))
 
     def features(points):
@@ -178,7 +179,8 @@ def test_landmarks_and_sparse_points_are_saved(tmp_path):
     for copy in (Solution.load(tmp_path / "s.npz"), pickle.loads(pickle.dumps(solution))):
         assert copy.evaluate("f", x=FEW[:3]) == pytest.approx(solution.evaluate("f", x=FEW[:3]))
     # The file holds a fit of y = 0, 1, …, 39, whose errors are its multipliers over gamma = 5.
-    assert stored.evaluate("f", x=stored._fit.inputs["x"]) == pytest.approx(np.arange(40) - stored["alpha"] / 5)
+    points = fitted_problem_of(stored).saved.fit.inputs["x"]
+    assert stored.evaluate("f", x=points) == pytest.approx(np.arange(40) - stored["alpha"] / 5)
 
 
 def test_any_damaged_byte_is_an_error_or_harmless(tmp_path):

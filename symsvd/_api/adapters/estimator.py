@@ -1,25 +1,34 @@
-"""From the `X`, `y` and weights of scikit-learn to a solver's inputs, and from new points to a model's values."""
+"""What all the estimators share: from scikit-learn's `X`, `y` and weights to a solver's inputs, and back to values.
+
+There are two kinds of weights. `weights` are data of the problem, such as the c_i of weighted regression.
+`sample_weight` applies to any problem, and says how often each point counts.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils import validation
 
-from symsvd._api.adapters.parameters import Parametrised, numbers_of, solver_of
-from symsvd._api.adapters.weighting import Sample, checked_weights, weighted
+from symsvd._api.adapters.parameters import Parametrised, estimator_fitter
+from symsvd._api.adapters.weighting import Sample, apply_weights, checked_weights, points_with_weight
 from symsvd._api.adapters.widths import scaled_with_weights
-from symsvd._api.roles import Roles
-from symsvd._api.solution import Solution
-from symsvd._api.tuning import tuned
+from symsvd._api.cross_validation import Grid
+from symsvd._api.fitting import FittedProblem, Fitter
+from symsvd._api.roles import Roles, first_argument
+from symsvd._api.solution import Solution, fitted_problem_of
+from symsvd._api.tuning import tune
 from symsvd._checker.spaces import name_in
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array
 
+# Only some fits set these, so each fit first removes those of the last.
+_OPTIONAL_ATTRIBUTES = ("best_params_", "best_error_", "passed_over_", "labels_")
 
-class Fit(NamedTuple):
+
+class Training(NamedTuple):
     """A solution for each target, and the points that they were fitted to."""
 
     solutions: list[Solution]
@@ -27,87 +36,123 @@ class Fit(NamedTuple):
 
 
 class Estimator(Parametrised):
+    """The base of the estimators in `symsvd.sklearn`. Its methods are for those, and are not public."""
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse, tags.input_tags.pairwise = True, self._is_precomputed
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = self._is_precomputed
         return tags
 
-    def _checked(self, *data: Any, **options: Any) -> Any:
+    def _validate(self, *data: Any, **options: Any) -> Any:
+        """Check and convert X, or X and y, as scikit-learn does."""
         return validation.validate_data(self, *data, dtype=float, accept_sparse="csr", **options)
 
     def _name_of_x(self, roles: Roles) -> str:
+        """Name the solver's input that X is: the points, or a precomputed kernel matrix."""
         if not self._is_precomputed:
             return roles.points
         if len(roles.plan.kernels) != 1:
             raise SolverError(f'kernel="precomputed" gives one matrix, and the problem has {len(roles.plan.kernels)}')
-        return name_in(next(iter(roles.plan.kernels)))
+        [kernel] = roles.plan.kernels
+        return name_in(kernel)
 
-    def _sample(self, roles: Roles, x: Any, targets: Sequence[Array | None], weights: Array | None) -> Sample:
-        name = self._name_of_x(roles)
-        rows, is_square = {name: x}, self._is_precomputed and roles.known[name].rows == roles.known[name].cols
-        if roles.weights and weights is not None:
-            rows[roles.weights] = weights
-        elif weights is not None:
-            raise SolverError("the problem has no positive per-point data that could take weights: use sample_weight")
-        elif roles.weights and roles.weights not in (*roles.plan.defaults, *self.get_params(deep=False)):
+    def _train(
+        self,
+        x: Any,
+        targets: Sequence[Array | None],
+        weights: Any,
+        sample_weight: Any = None,
+        extra_inputs: Mapping[str, Any] | None = None,
+    ) -> Training:
+        """Solve for each target. Where a parameter is a list, take its value that predicts best."""
+        fitter = estimator_fitter(self.problem)
+        roles = fitter.roles
+        point_count = x.shape[0]
+        kept_rows = points_with_weight(point_count, weights, sample_weight)
+        sample = self._sample_of(roles, x, targets, weights)
+        if len(kept_rows) < point_count:
             if roles.plan.eigenvalue:
-                raise SolverError(
-                    f"{roles.weights} is missing: pass fit(X, weights=…), or give it a default in the file"
-                )
-            rows[roles.weights] = np.ones(x.shape[0])
+                raise SolverError(f"weights are the problem's {roles.weights}, which must be positive")
+            sample = sample.take(kept_rows)
+        for name in _OPTIONAL_ATTRIBUTES:
+            self.__dict__.pop(name, None)
+
+        settings = self._solver_settings(roles) | dict(extra_inputs or {})
+        grid = _pop_grid(roles, settings)
+        given_repeats = 1 if sample_weight is None else sample_weight
+        repeats = checked_weights(given_repeats, point_count, "sample_weight")[kept_rows]
+        if (repeats != 1).any():
+            if settings["kernel"] is not None:
+                points = sample.inputs[roles.points]
+                settings["kernel"] = scaled_with_weights(settings["kernel"], roles, points, repeats)
+            fitter, sample, rows = apply_weights(fitter, sample, repeats)
+            if grid and len(rows) > len(kept_rows):
+                raise SolverError("this problem takes weights by repeating points, so they cannot be left out to tune")
+            kept_rows = kept_rows[rows]
+
+        # The kernel values of new points come with a column for each point of X, and the fit needs these of them.
+        has_all_rows = np.array_equal(kept_rows, np.arange(point_count))
+        self._kept_columns = kept_rows if sample.square_kernel and not has_all_rows else None
+        variants = sample.variants(settings)
+        fits = self._tune(fitter, variants, grid, repeats) if grid else fitter.fit_variants(variants)
+        return Training(list(map(Solution, fits)), sample)
+
+    def _sample_of(self, roles: Roles, x: Any, targets: Sequence[Array | None], weights: Any) -> Sample:
+        """Give X, the targets and the problem's weights the names that they have in the problem."""
+        name = self._name_of_x(roles)
+        inputs = {name: x} | self._problem_weights(roles, weights, x.shape[0])
+        is_square = self._is_precomputed and roles.known[name].rows == roles.known[name].cols
         if is_square and x.shape[0] != x.shape[1]:
             raise SolverError(f"a precomputed kernel must be square, and X has shape {x.shape}")
-        fits = [{roles.target: own} if roles.target and own is not None else {} for own in targets]
-        return Sample(rows, name if is_square else None, fits)
+        named_targets = [{roles.target: target} if roles.target and target is not None else {} for target in targets]
+        return Sample(inputs, name if is_square else None, named_targets)
 
-    def _counted(self, count: int, weights: Any, sample_weight: Any) -> Array:
-        """Which points have a weight that is not 0."""
-        given = {"weights": weights, "sample_weight": sample_weight}
-        found = [checked_weights(own, count, name) > 0 for name, own in given.items() if own is not None]
-        return np.flatnonzero(np.all([np.ones(count, dtype=bool), *found], axis=0))
+    def _problem_weights(self, roles: Roles, weights: Any, point_count: int) -> dict[str, Array]:
+        """Give the problem its weights. They are all 1 if they are not passed, not a parameter, and have no default."""
+        if roles.weights is None:
+            if weights is None:
+                return {}
+            raise SolverError("the problem has no positive per-point data that could take weights: use sample_weight")
+        if weights is not None:
+            return {roles.weights: checked_weights(weights, point_count, "weights")}
+        if roles.weights in roles.plan.defaults or roles.weights in self.get_params(deep=False):
+            return {}
+        if roles.plan.eigenvalue:
+            raise SolverError(f"{roles.weights} is missing: pass fit(X, weights=…), or give it a default in the file")
+        return {roles.weights: np.ones(point_count)}
 
-    def _solve(
-        self, x: Any, targets: Sequence[Array | None], weights: Any, sample_weight: Any = None, **others: Any
-    ) -> Fit:
-        """Solve for each target. Where a parameter is a list, take its value that predicts best."""
-        solve, count = solver_of(self.problem), x.shape[0]
-        roles, kept = solve._roles, self._counted(count, weights, sample_weight)
-        weights = None if weights is None else checked_weights(weights, count, "weights")
-        sample = self._sample(roles, x, targets, weights)
-        if len(kept) < count and roles.plan.eigenvalue:
-            raise SolverError(f"weights are the problem's {roles.weights}, which must be positive")
-        for name in ("best_params_", "best_error_", "passed_over_", "labels_"):
-            self.__dict__.pop(name, None)
-        if len(kept) < count:
-            sample = sample.taken(kept)
-        inputs = self._settings(roles) | others
-        tunable = [name for name in numbers_of(roles) if name not in roles.plan.families] if roles.target else []
-        grid: dict[str, Any] = {name: inputs.pop(name) for name in tunable if np.ndim(inputs[name])}
-        repeats = checked_weights(1 if sample_weight is None else sample_weight, count, "sample_weight")[kept]
-        if (repeats != 1).any():
-            if inputs["kernel"] is not None:
-                inputs["kernel"] = scaled_with_weights(inputs["kernel"], roles, sample.rows[roles.points], repeats)
-            solve, sample, rows = weighted(solve, sample, repeats)
-            if grid and len(rows) > len(kept):
-                raise SolverError("this problem takes weights by repeating points, so they cannot be left out to tune")
-            kept = kept[rows]
-        self._kept_columns = kept if sample.square and not np.array_equal(kept, np.arange(count)) else None
-        if not grid:
-            return Fit(solve._for_each(sample.variants(inputs)), sample)
-        tuning = tuned(solve, sample.variants(inputs), grid, repeats)
-        self.best_params_, self.best_error_ = tuning.best
-        self.passed_over_ = list(map(tuple, tuning.passed_over))
-        return Fit(tuning.solutions, sample)
+    def _tune(self, fitter: Fitter, variants: list[dict[str, Any]], grid: Grid, repeats: Array) -> list[FittedProblem]:
+        """Fit at the best setting of the grid, and record the search in the estimator's attributes."""
+        tuning = tune(fitter, variants, grid, repeats)
+        self.best_params_ = tuning.best.parameters
+        self.best_error_ = tuning.best.error
+        self.passed_over_ = [tuple(failure) for failure in tuning.passed_over]
+        return tuning.fits
 
-    def _arguments(self, solution: Solution, X: Any) -> dict[str, Any]:
-        """New points as the first model takes them. The problem's file is not read again."""
-        x, roles = self._checked(X, reset=False), solution._solver._roles
+    def _model_arguments(self, solution: Solution, X: Any) -> dict[str, Any]:
+        """Check new points, and name them as the first model takes them. The problem's file is not read again."""
+        x = self._validate(X, reset=False)
+        fitted = fitted_problem_of(solution)
         if self._is_precomputed:
-            return {self._name_of_x(roles): x if self._kept_columns is None else x[:, self._kept_columns]}
+            kernel_values = x if self._kept_columns is None else x[:, self._kept_columns]
+            return {self._name_of_x(fitted.roles): kernel_values}
+        arguments = {first_argument(fitted.roles.output): x}
         # A pickled solution lacks a kernel function that only cloudpickle can store.
-        lost = {"kernel": self._kernel(self._parameters)} if roles.plan.kernels and not solution._fit.kernels else {}
-        return {name_in(next(iter(roles.plan.outputs[roles.model].arguments))): x} | lost
+        if fitted.plan.kernels and not fitted.saved.fit.kernels:
+            arguments["kernel"] = self._kernel_with(self._parameters)
+        return arguments
 
-    def _values(self, solutions: Sequence[Solution], X: Any) -> list[Array]:
-        arguments = self._arguments(solutions[0], X)
-        return [own._rows(own._solver._roles.model, arguments) for own in solutions]
+    def _model_values(self, solutions: Sequence[Solution], X: Any) -> list[Array]:
+        """Compute each solution's first model, with a row for each new point."""
+        arguments = self._model_arguments(solutions[0], X)
+        fits = map(fitted_problem_of, solutions)
+        return [fitted.evaluate_by_point(fitted.roles.model, arguments) for fitted in fits]
+
+
+def _pop_grid(roles: Roles, settings: dict[str, Any]) -> dict[str, Any]:
+    """Take the numbers that were given as lists out of the settings. For a family, a list has one for each member."""
+    if not roles.target:
+        return {}
+    tunable = [name for name in roles.scalar_parameters if name not in roles.plan.families]
+    return {name: settings.pop(name) for name in tunable if np.ndim(settings[name]) > 0}

@@ -7,45 +7,50 @@ from typing import Any
 
 import numpy as np
 
-from symsvd._api.solution import Solution
+from symsvd._api.fitting import FittedProblem
+from symsvd._api.roles import Margin
 from symsvd._numeric.arrays import Array
 
-# The multiplier of a slack's sign counts as 0 below this share of the point's own multiplier.
+# The multiplier of a slack's sign counts as 0 below this share of the multiplier of the point's constraint.
 _NEGLIGIBLE = 1e-6
 # The relative change in the unknowns whose effect on a score stands for its rounding.
 _NUDGE = 1e-12
 
 
-def margin_error(solution: Solution, training: Mapping[str, Any]) -> float:
+def margin_error(fitted: FittedProblem, training_points: Mapping[str, Any]) -> float:
     """Bound the error in the scores of the training points that have no slack, and so are no outliers."""
-    roles = solution._solver._roles
-    scores = roles.inside * solution.evaluate(roles.model, **training)
-    nudged = roles.inside * _nudged(solution).evaluate(roles.model, **training)
-    is_held = _has_no_slack(solution, len(scores))
-    shortfall = np.max(-scores[is_held], initial=0.0)
-    changes = np.abs(nudged - scores)
-    # Points far from the margin may have far larger terms.
+    model = fitted.roles.model
+    margin = fitted.roles.margin
+    assert margin is not None
+    scores = margin.sign * fitted.evaluate(model, **training_points)
+    nudged_scores = margin.sign * _nudged(fitted).evaluate(model, **training_points)
+    has_no_slack = _points_without_slack(fitted, margin, len(scores))
+    shortfall = np.max(-scores[has_no_slack], initial=0.0)
+    # Only points near the margin count towards the rounding, since those far from it may have far larger terms.
     distances = np.abs(scores)
-    is_near = (distances <= np.median(distances)) | (is_held & (scores <= 0))
-    return float(shortfall + changes[is_near].max())
+    is_near = (distances <= np.median(distances)) | (has_no_slack & (scores <= 0))
+    rounding = np.abs(nudged_scores - scores)[is_near].max()
+    return float(shortfall + rounding)
 
 
-def _has_no_slack(solution: Solution, count: int) -> Array:
+def _points_without_slack(fitted: FittedProblem, margin: Margin, point_count: int) -> Array:
     """Mark the points whose slack is 0 by complementary slackness. The slacks themselves carry the error."""
-    margin = solution._solver._roles.margin
-    if margin is None or margin.multiplier not in solution:
-        return np.zeros(count, dtype=bool)
-    is_held = np.ones(count, dtype=bool)
+    if margin.slack_multipliers is None or margin.multiplier not in fitted:
+        return np.zeros(point_count, dtype=bool)
+    threshold = _NEGLIGIBLE * np.abs(fitted[margin.multiplier])
+    has_no_slack = np.ones(point_count, dtype=bool)
     for name in margin.slack_multipliers:
-        of_the_sign = solution[name] if name and name in solution else 0.0
-        is_held &= np.abs(of_the_sign) >= _NEGLIGIBLE * np.abs(solution[margin.multiplier])
-    return is_held
+        sign_multiplier = fitted[name] if name and name in fitted else 0.0
+        has_no_slack &= np.abs(sign_multiplier) >= threshold
+    return has_no_slack
 
 
-def _nudged(solution: Solution) -> Solution:
+def _nudged(fitted: FittedProblem) -> FittedProblem:
+    """Copy a solution, with a tiny random change to each unknown that is one array."""
     random = np.random.default_rng(0)
-    values = {
-        name: value if isinstance(value, list) else value * (1 + _NUDGE * random.uniform(-1, 1, np.shape(value)))
-        for name, value in solution.items()
-    }
-    return Solution(solution._saved._replace(values=dict(values.items())), solution._solver)
+    fit = fitted.saved.fit
+    values = dict(fit.values)
+    for key, value in fit.values.items():
+        if not isinstance(value, list):
+            values[key] = value * (1 + _NUDGE * random.uniform(-1, 1, np.shape(value)))
+    return fitted.with_saved(fitted.saved._replace(fit=fit._replace(values=values)))

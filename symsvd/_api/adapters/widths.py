@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
@@ -24,6 +24,11 @@ TYPICAL_TERMS: dict[str, Callable[[float, float], float]] = {
 }
 
 
+class _Moments(NamedTuple):
+    mean: float
+    variance: float
+
+
 @dataclasses.dataclass(frozen=True)
 class UnscaledKernel(UserKernel):
     """A `PairwiseKernel` whose gamma is to come from the training points."""
@@ -35,38 +40,56 @@ class UnscaledKernel(UserKernel):
         return True
 
     def scaled_to(self, points: Any) -> Kernel:
+        """Choose gamma so that, for two typical points, its product with what it multiplies is 1."""
         if points is None:
             return self
-        typical = points.shape[1] * TYPICAL_TERMS[self.function.name](*_moments(points, np.ones(points.shape[0])))
-        return UserKernel(base.clone(self.function).set_params(gamma=1 / typical if typical else 1.0))
+        point_count, feature_count = points.shape
+        mean, variance = _moments_of(points, np.ones(point_count))
+        typical_sum = feature_count * TYPICAL_TERMS[self.function.name](mean, variance)
+        gamma = 1 / typical_sum if typical_sum else 1.0
+        return UserKernel(base.clone(self.function).set_params(gamma=gamma))
 
 
 def scaled_with_weights(kernel: Any, roles: Roles, points: Any, weights: Array) -> Any:
-    """Give each kernel of these points the width that it would have if each point were there as often as its weight."""
-    mean, variance = _moments(points, weights)
-    # A width depends on the number of features and on these two moments alone.
-    stand_in = np.outer([mean - variance**0.5, mean + variance**0.5], np.ones(points.shape[1]))
-    functions = kernel if isinstance(kernel, Mapping) else dict.fromkeys(roles.plan.kernels, kernel)
+    """Give each kernel of these points the width that it would have if each point were there as often as its weight.
+
+    `kernel` is one function for all of the problem's kernels, or a mapping with a function for each.
+    """
+    plan = roles.plan
+    mean, variance = _moments_of(points, weights)
+    deviation = variance**0.5
+    # A width depends only on the number of features and on these two moments, so two points can stand in for all.
+    stand_ins = np.outer([mean - deviation, mean + deviation], np.ones(points.shape[1]))
+    functions = kernel if isinstance(kernel, Mapping) else dict.fromkeys(plan.kernels, kernel)
+    if not functions:
+        return kernel
     scaled = dict(functions)
     for name, function in functions.items():
-        use = roles.plan.kernels.get(roles.plan.aliases.get(name, name))
+        use = plan.kernels.get(plan.aliases.get(name, name))
         if use and use.points[0] == roles.points:
-            scaled[name] = as_kernel(function).scaled_to(stand_in)
-    return scaled or kernel
+            scaled[name] = as_kernel(function).scaled_to(stand_ins)
+    return scaled
 
 
-def _moments(points: Any, weights: Array) -> tuple[float, float]:
+def _moments_of(points: Any, weights: Array) -> _Moments:
     """Give the mean and the variance of all the entries, where each row counts as often as its weight."""
-    shares, width = weights / weights.sum(), points.shape[1]
-    if not scipy.sparse.issparse(points):
-        mean = float(shares @ points.mean(axis=1))
-        # Rounding in the mean must not pass for a spread.
-        variance = float(shares @ ((points - mean) ** 2).mean(axis=1)) if np.ptp(points) else 0.0
-        return mean, variance
+    row_shares = weights / weights.sum()
+    if scipy.sparse.issparse(points):
+        return _sparse_moments(points, row_shares)
+    mean = float(row_shares @ points.mean(axis=1))
+    # Rounding in the mean must not pass for a spread.
+    if np.ptp(points) == 0:
+        return _Moments(mean, 0.0)
+    return _Moments(mean, float(row_shares @ ((points - mean) ** 2).mean(axis=1)))
+
+
+def _sparse_moments(points: Any, row_shares: Array) -> _Moments:
+    """Compute the moments from the stored entries, and from the share of the zeros that are not stored."""
+    feature_count = points.shape[1]
     rows = compressed_rows(points).copy()
     rows.sum_duplicates()
-    stored = np.diff(rows.indptr)
-    entry_shares = np.repeat(shares, stored) / width
+    stored_counts = np.diff(rows.indptr)
+    entry_shares = np.repeat(row_shares, stored_counts) / feature_count
+    share_of_zeros = row_shares @ (feature_count - stored_counts) / feature_count
     mean = float(entry_shares @ rows.data)
-    share_of_zeros = shares @ (width - stored) / width
-    return mean, float(entry_shares @ (rows.data - mean) ** 2 + share_of_zeros * mean**2)
+    return _Moments(mean, float(entry_shares @ (rows.data - mean) ** 2 + share_of_zeros * mean**2))

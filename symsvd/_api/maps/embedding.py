@@ -12,13 +12,11 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
-from symsvd import _catalogue
-from symsvd._api.solution import Solution
+from symsvd._api.solution import Solution, catalogue_solver
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array, real_array, require_finite
 from symsvd._numeric.kernels import Linear
 from symsvd._numeric.runtime.algebra import densified
-from symsvd._solving import _solver_for
 
 
 class Embedding:
@@ -82,8 +80,7 @@ def nonlinear_svd(
     if side not in ("rows", "columns"):
         raise SolverError(f'side is "rows" or "columns", not {side!r}')
     C = _compatibility_matrix(matrix, compatibility, seed)
-    name = "centred_svd" if centre else "svd"
-    solve = _solver_for(f"{name}.kkt", _catalogue.entries()[name].read_text("utf-8"), name)
+    solve = catalogue_solver("centred_svd" if centre else "svd")
 
     is_linear = kernel is None or isinstance(kernel, Linear)
     if is_linear and isinstance(compatibility, str) and compatibility == "pinv":
