@@ -13,12 +13,12 @@ from symsvd._derive.system import PassResult, System
 from symsvd._derive.workbench import Workbench
 from symsvd._model import polynomials as polys
 from symsvd._model.abbreviations import Abbreviation, Use, folded, with_centring
+from symsvd._model.builder.definitions import kernel_function
 from symsvd._model.functions.products import HADAMARD
 from symsvd._model.matching import contexts, summand
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import UNKNOWN_ROLES, Role, Symbol
 from symsvd._printing.to_tree import Notation
-from symsvd._reader.declarations import kernel_function
 from symsvd._syntax.tree import free_indices
 
 # Stands in for a name while it is tried whether the name would be used.

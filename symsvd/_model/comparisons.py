@@ -9,10 +9,8 @@ from fractions import Fraction
 from symsvd._checker.spaces import ONE, Shape
 from symsvd._model.functions.matrices import ONES
 from symsvd._model.lowering import Lowering
-from symsvd._model.resolve import Resolver
 from symsvd._model.scope import Scope
 from symsvd._syntax import tree
-from symsvd._syntax.raw import Compared
 from symsvd._syntax.tree import ENTRYWISE, Node, Relation, Sense
 
 
@@ -49,10 +47,9 @@ def _copies(scalar: Node, shape: Shape) -> Node:
     return replace(vector, span=scalar.span)
 
 
-def hypotheses(scope: Scope, resolver: Resolver, raws: Sequence[Compared]) -> list[Relation]:
-    """Read relations that are to be assumed. `a < b` becomes `b > a`."""
-    relations = [compared(scope, relation) for raw in raws for relation in resolver.relations(raw)]
-    return list(map(_without_less_than, relations))
+def as_hypotheses(scope: Scope, relations: Sequence[Relation]) -> tuple[Relation, ...]:
+    """Prepare relations that are to be assumed. `a < b` becomes `b > a`."""
+    return tuple(_without_less_than(compared(scope, relation)) for relation in relations)
 
 
 def _without_less_than(relation: Relation) -> Relation:

@@ -15,6 +15,19 @@ from symsvd._syntax.raw import Digits, Expression, Extent, Joint, Letters, Opera
 _SIZE_EXPECTED = "a size is expected here, such as N"
 
 
+def check_can_be_a_size(scope: Scope, name: str, span: Span) -> None:
+    """Refuse a name for a new size, if it is in use."""
+    if use := scope.what_is(name):
+        raise ProblemError(f"{name} cannot be a size: it is {use.replace('declared', 'a value')}", span)
+
+
+def note_size(scope: Scope, space: Space) -> None:
+    """Enter each named size in the scope, with its least value. Where k - 1 is a size, k is at least 2."""
+    for symbol in space.factors:
+        size = symbol.whole.family
+        scope.sizes[size] = max(scope.sizes.get(size, 1), symbol.less + 1)
+
+
 class SizeResolver:
     """The resolver for the sizes of one statement, in each form in which the grammar gives them."""
 
@@ -29,7 +42,7 @@ class SizeResolver:
         """
         symbols = {symbol.written: self._symbol(symbol, carried) for symbol in raw.symbols}
         space = raw.space.substituted(symbols)
-        self._note_least_values(space)
+        note_size(self._scope, space)
         return space
 
     def of_expression(self, raw: Expression) -> Space:
@@ -37,7 +50,7 @@ class SizeResolver:
         match raw.terms:
             case [(1, [whole]), (-1, [Operand(Digits(amount), ())])] if amount.isdigit():
                 space = less(self._factor(whole, raw.span), amount, raw.span)
-                self._note_least_values(space)
+                note_size(self._scope, space)
                 return space
         terms = []
         for sign, operands in raw.terms:
@@ -75,8 +88,7 @@ class SizeResolver:
         # `m1` is typeset as `m_1`, which is then the same size.
         if known := scope.size_named(self._names.declared(written)):
             return known
-        if use := scope.what_is(written):
-            raise ProblemError(f"{written} cannot be a size: it is {use.replace('declared', 'a value')}", symbol.span)
+        check_can_be_a_size(scope, written, symbol.span)
         stem, indices = scope.split(written)
         members = scope.members(indices)
         if set(indices).isdisjoint(carried):
@@ -85,12 +97,5 @@ class SizeResolver:
             space = Space.named(stem, members[0])
         else:
             raise too_many_axes(scope, indices[:1], f"the size {written} can depend on one family only", symbol.span)
-        scope.sizes.setdefault(space.family, 1)
+        note_size(scope, space)
         return space
-
-    def _note_least_values(self, space: Space) -> None:
-        """Note in the scope that, where k - 1 is a size, k is at least 2."""
-        sizes = self._scope.sizes
-        for symbol in space.factors:
-            if symbol.less:
-                sizes[symbol.whole] = max(sizes[symbol.whole], symbol.less + 1)

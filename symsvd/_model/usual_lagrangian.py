@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from symsvd._checker.spaces import ONE
-from symsvd._model.draft import Draft
+from symsvd._model.builder.draft import Draft
 from symsvd._model.functions.matrices import TRACE
 from symsvd._model.problem import Problem
 from symsvd._model.scope import Scope

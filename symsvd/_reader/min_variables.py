@@ -1,42 +1,49 @@
-"""The list of variables under `min`."""
+"""Compares the list of variables under `min` with the declarations, which decide what a variable is."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from symsvd._checker.spaces import ONE
 from symsvd._errors import ProblemError
-from symsvd._model.draft import Draft
 from symsvd._model.names import Names
-from symsvd._model.symbols import Role
+from symsvd._model.scope import Scope
+from symsvd._model.symbols import Role, Symbol
 from symsvd._syntax.printer import described
+from symsvd._syntax.raw import Declared
 
 
-def remarks_on_the_list(draft: Draft) -> list[str]:
-    """The declarations decide what a variable is. Where the list under `min` says otherwise, the reader is told."""
-    scope, listed, remarks = draft.scope, set(), []
+def remarks_on_the_list(scope: Scope, listed: Sequence[Declared]) -> list[str]:
+    """Say which names the list has too many or too few. Refuse a list that contradicts a declaration."""
+    if not listed:
+        return []
     names = Names(scope)
-    for group in draft.listed:
+    remarks = []
+    listed_variables = set()
+    for group in listed:
         for word in names.pieces(group.name):
             name, indices = scope.split(names.spelled(word))
             symbol = scope.symbols.get(names.declared(name))
             if symbol is None:
                 remarks.append(f"The list under the objective has {name}, which is not declared: it is left out.")
-                continue
-            if symbol.role is not Role.VARIABLE or group.structure or group.bounds:
-                cause = (
-                    "a structure or a bound belongs in the declaration"
-                    if symbol.role is Role.VARIABLE
-                    else f"{name} is not declared as a variable"
-                )
-                raise ProblemError(cause, group.span)
-            sizes = [*map(scope.space_of, scope.axes(indices)), *(own.space for own in group.shape or ())]
-            if group.shape is not None and [s.written for s in sizes if s != ONE] != [
-                s.written for s in symbol.stack.shape if s != ONE
-            ]:
-                raise ProblemError(f"{name} is declared as {described(symbol.stack.shape)}", group.span)
-            listed.add(symbol.name)
-    left_out = [
-        x.name
-        for x in scope.letters(Role.VARIABLE)
-        if draft.listed and x.name not in listed and not scope.by_letter[x].is_slack
-    ]
-    return remarks + [f"The list under the objective leaves out {name}, which stays a variable." for name in left_out]
+            else:
+                _check_as_declared(scope, symbol, indices, group)
+                listed_variables.add(symbol.name)
+    for variable in scope.letters(Role.VARIABLE):
+        if variable.name not in listed_variables and not scope.by_letter[variable].is_slack:
+            remarks.append(f"The list under the objective leaves out {variable.name}, which stays a variable.")
+    return remarks
+
+
+def _check_as_declared(scope: Scope, symbol: Symbol, indices: tuple[str, ...], group: Declared) -> None:
+    if symbol.role is not Role.VARIABLE:
+        raise ProblemError(f"{symbol.name} is not declared as a variable", group.span)
+    if group.structure or group.bounds:
+        raise ProblemError("a structure or a bound belongs in the declaration", group.span)
+    if group.shape is None:
+        return
+    sizes = [*map(scope.space_of, scope.axes(indices)), *(extent.space for extent in group.shape)]
+    # The list's sizes are only text: its `d_v` is a plain name, where the declaration's is a member's size.
+    listed_sizes = [size.written for size in sizes if size != ONE]
+    if listed_sizes != [size.written for size in symbol.stack.shape if size != ONE]:
+        raise ProblemError(f"{symbol.name} is declared as {described(symbol.stack.shape)}", group.span)

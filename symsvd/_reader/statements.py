@@ -1,203 +1,233 @@
-"""The statements that say what the problem is: assumptions, objective, constraints, models and claims."""
+"""Turns one parsed statement into calls of the builder, by looking up its names."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from dataclasses import replace
-from itertools import chain, count
 
-from symsvd._checker.algebra import Letter, Poly
-from symsvd._checker.definitions import INVERSE
-from symsvd._checker.spaces import ONE
+from symsvd._checker.algebra import Kind, Poly
 from symsvd._errors import ProblemError
-from symsvd._model import polynomials as polys
-from symsvd._model.bounded_expansion import Refusal
-from symsvd._model.claims import check_ranges, claims_in, new_points
-from symsvd._model.comparisons import hypotheses
-from symsvd._model.draft import Draft
-from symsvd._model.inference import settled
-from symsvd._model.lowering import Lowering
-from symsvd._model.problem import Aim, DeclaredEigenvalue, Model, Objective
-from symsvd._model.resolve import Resolver, refuse_partial_sums
-from symsvd._model.symbols import Role, UserFunction, new_point
-from symsvd._model.usual_lagrangian import usual_lagrangian
-from symsvd._reader.constraints import add_constraint, add_implied_constraints, check_in_variables, constraints_in
-from symsvd._reader.lagrangian import read_lagrangian
-from symsvd._reader.losses import Slacks, refuse_constrained_slacks
-from symsvd._reader.residuals import with_residuals
-from symsvd._reader.solver_statements import SolverStatements
-from symsvd._syntax import tree
-from symsvd._syntax.printer import described
+from symsvd._model.builder.builder import ProblemBuilder
+from symsvd._model.builder.declarations import BOUND_HINT, check_index_range
+from symsvd._model.builder.definitions import check_model_parameters
+from symsvd._model.builder.faults import located_at
+from symsvd._model.builder.features import ONE_POINT_HINT, check_feature_space
+from symsvd._model.builder.solver_options import DEFAULT_HINT
+from symsvd._model.problem import Aim
+from symsvd._model.resolve import Resolver
+from symsvd._model.scope import Scope
+from symsvd._model.symbols import Role
+from symsvd._printing.checked_printer import Raising
+from symsvd._reader.claims import check_ranges, read_claim
 from symsvd._syntax.raw import (
     AssumeLine,
     ClaimLine,
     ClusterLine,
     ConstraintLine,
+    Declared,
     Defining,
     DefinitionLine,
+    Expression,
     FeatureLine,
+    Head,
     IndexLine,
+    Letters,
     ObjectiveLine,
     Statement,
     StatementLine,
     ValuesLine,
 )
-from symsvd._syntax.tree import Call, Name, Node, Sense, free_indices
+from symsvd._syntax.tree import Name, Node, Relation
 
 
-class StatementReader(SolverStatements):
-    def __init__(self, draft: Draft, statement: Statement) -> None:
-        super().__init__(draft, statement)
+class StatementReader:
+    """Reads one statement. A name is checked before the expression beside it, so that faults come in reading order."""
+
+    def __init__(self, builder: ProblemBuilder, statement: Statement) -> None:
+        self._builder = builder
+        self._scope = builder.scope
         self._statement = statement
+        self._resolver = Resolver(builder.scope, statement)
 
     def read(self) -> None:
-        check_ranges(self._statement, self.scope)
+        check_ranges(self._statement, self._scope)
         for line in self._statement.lines:
-            try:
-                self._read(line)
-            except Refusal as refusal:
-                raise refusal.at(line.span) from None
+            with located_at(line.span):
+                self._read_line(line)
 
-    def _read(self, line: StatementLine) -> None:
+    def _read_line(self, line: StatementLine) -> None:
+        builder, resolver = self._builder, self._resolver
         match line:
             case IndexLine():
-                self.index(line)
+                self._read_indices(line)
             case ValuesLine():
-                self.values(line)
-            case FeatureLine():
-                self.feature(line)
+                self._read_values(line)
+            case FeatureLine(body=None):
+                self._read_abstract_features(line)
+            case FeatureLine(body=Expression() as formula):
+                self._read_feature(line, formula)
             case AssumeLine():
-                self.assume(line)
+                builder.assume([relation for chain in line.relations for relation in resolver.relations(chain)])
             case ObjectiveLine():
-                self.objective(line)
+                name = self._name(line.name) if line.name else None
+                builder.objective(Aim(line.keyword), resolver.expression(line.body), name)
             case ConstraintLine():
-                self.constraint(line)
+                builder.constraint(resolver.relations(line.relation), self._name(line.label) if line.label else None)
             case ClaimLine():
-                self.claim()
-            case DefinitionLine(Defining.LET):
-                self.let(line)
-            case DefinitionLine(Defining.KERNEL):
-                self.kernel(line)
-            case DefinitionLine(Defining.EIGENVALUE):
-                self.eigenvalue(line)
-            case DefinitionLine(Defining.MODEL):
-                self.model(line)
-            case DefinitionLine(Defining.LAGRANGIAN):
-                self.lagrangian(line)
-            case DefinitionLine(Defining.DEFAULT):
-                self.default(line)
+                builder.claim(read_claim(self._statement, self._scope, builder.usual_lagrangian()))
             case ClusterLine():
-                self.cluster(line)
+                builder.cluster_by(self._whole_word(line.model), line.span)
+            case DefinitionLine():
+                self._read_definition(line)
 
-    def assume(self, line: AssumeLine) -> None:
-        for relation in hypotheses(self.scope, self.resolver, line.relations):
-            lowered = self.lowering.relation(relation)
-            self.check_known(lowered.left, relation.left, "an assumption")
-            self.check_known(lowered.right, relation.right, "an assumption")
-            if relation.operator is not Sense.EQUAL:
-                self.lowering.assume(relation)
-            self.draft.stated.append(lowered)
+    def _read_definition(self, line: DefinitionLine) -> None:
+        builder, expression = self._builder, self._resolver.expression
+        match line.keyword:
+            case Defining.LET:
+                builder.let(self._defined_name(line.head, Role.DEFINED), expression(line.body))
+            case Defining.EIGENVALUE:
+                builder.eigenvalue(self._defined_name(line.head, Role.EIGENVALUE), expression(line.body), line.span)
+            case Defining.DEFAULT:
+                if line.head.arguments:
+                    raise ProblemError(DEFAULT_HINT, line.head.span)
+                builder.default(self._name(line.head.name), expression(line.body), line.span)
+            case Defining.KERNEL:
+                self._read_kernel(line)
+            case Defining.MODEL:
+                self._read_model(line)
+            case Defining.LAGRANGIAN:
+                self._read_lagrangian(line)
 
-    def objective(self, line: ObjectiveLine) -> None:
-        if self.draft.objective:
-            raise ProblemError("a problem has one objective", line.span)
-        usual = (own for own in chain("J", (f"J{n}" for n in count())) if not self.scope.what_is(own))
-        name = self.new_name(line.name, 0, may_be_family=False) if line.name else Name(next(usual))
-        aim, stated = Aim(line.keyword), self.resolver.expression(line.body)
-        expression = (
-            stated
-            if aim is Aim.STATIONARY
-            else with_residuals(self.draft, Slacks(self.draft).minimised(stated, aim.sign))
-        )
-        poly = self.lowering.lower(expression)
-        _check_no_free_index(expression, "the objective")
-        if not poly.is_scalar:
-            raise ProblemError(f"the objective must be a scalar, but it is {described(poly.shape)}", expression.span)
-        check_in_variables(self.scope, poly, expression)
-        objective = Objective(aim, name.name, expression, poly, stated)
-        symbol = self.define(Role.OBJECTIVE, name, stated, poly)
-        # Lowering the losses here would put their letters into the derivation, which has no use for them.
-        self.scope.add(replace(symbol, is_lowered_on_use=objective.has_slack_form))
-        self.draft.objective = objective
-        self.draft.listed = line.listed
+    def _whole_word(self, word: Letters) -> Name:
+        """Read a word as a name without indices, whatever its subscripts are."""
+        return Name(self._resolver.names.spelled(word), span=word.span)
 
-    def constraint(self, line: ConstraintLine) -> None:
-        if self.draft.lagrangian:
-            raise ProblemError("a constraint comes before the lagrangian", line.span)
-        written = self.resolver.relations(line.relation)
-        for relation in written:
-            refuse_constrained_slacks(self.draft, relation)
-        first, *rest = constraints_in(self.draft, written)
-        add_constraint(self.draft, first, self.new_name(line.label, 2) if line.label else None)
-        for relation in rest:
-            add_constraint(self.draft, relation)
+    def _name(self, word: Letters) -> Name:
+        """Read a word as a name at the declared indices among its subscripts."""
+        stem, indices = self._scope.split(self._resolver.names.spelled(word))
+        return Name(stem, indices, span=word.span)
 
-    def lagrangian(self, line: DefinitionLine) -> None:
-        """The list in `L(w, b; alpha) = …` says nothing new."""
-        add_implied_constraints(self.draft)
-        read_lagrangian(self.draft, self._statement, self.new_name(line.head.name, 0, may_be_family=False), line.body)
+    def _defined_name(self, head: Head, role: Role) -> Name:
+        if head.arguments:
+            raise ProblemError("this name takes no arguments: a function is a feature or a model", head.span)
+        name = self._name(head.name)
+        self._builder.check_name(name, role)
+        return name
 
-    def eigenvalue(self, line: DefinitionLine) -> None:
-        if self.draft.eigenvalue:
-            raise ProblemError("a problem has one eigenvalue", line.span)
-        name, expression = self.defined_name(line.head, 0), self.resolver.expression(line.body)
-        value = self.lowering.lower(expression)
-        x, power = _only_power(value)
-        if x and x.members != self.scope.members(name.indices):
-            raise ProblemError(f"an eigenvalue has the indices of its parameter, {x.name}", name.span)
-        if x not in self.scope.letters(Role.PARAMETER) or not (x and (x.is_scalar or x.is_diagonal)) or abs(power) != 1:
-            cause = "an eigenvalue is a multiple of one parameter or of its inverse, such as 1/gamma or inv(Lambda)"
-            raise ProblemError(cause, expression.span)
-        self.define(Role.EIGENVALUE, name, expression, value)
-        self.draft.eigenvalue = DeclaredEigenvalue(name.name, x, power, value, line.span)
+    def _read_indices(self, line: IndexLine) -> None:
+        member_indices = [index for index in self._scope.indices if self._scope.members([index])]
+        last = self._resolver.size(line.last, member_indices)
+        check_index_range(last, line.last.span)
+        for word in line.names:
+            self._builder.index(self._whole_word(word), last)
 
-    def model(self, line: DefinitionLine) -> None:
-        scope, name = self.scope, self.new_name(line.head.name, 0)
-        parameters = tuple(map(self.spelled, line.head.arguments))
-        for point, letters in zip(parameters, line.head.arguments or [line.head.name], strict=False):
-            is_points = point not in scope.symbols or scope.symbols[point].indices
-            if scope.split(point)[1] or parameters.count(point) > 1 or not is_points or point in scope.functions:
-                raise ProblemError("a model takes new points, named without an index: f(x)", letters.span)
-        if not parameters:
-            raise ProblemError("a model takes new points, named without an index: f(x)", line.head.span)
-        body = Resolver(scope, self._statement, {point: Name(point) for point in parameters}).unsettled(line.body)
-        _check_no_free_index(body, "the model", name.indices)
-        for node in (own for own in tree.walk(body) if isinstance(own, Name) and own.name in parameters):
-            if scope.members(node.indices) and not scope.axes(node.indices):
-                raise ProblemError(f"a new point has no index: write {node.name}, inside a feature map", node.span)
-        calls = [node for node in tree.walk(body) if isinstance(node, Call) and node.function in scope.functions]
-        for point in parameters:
-            maps = [scope.functions[call.function] for call in calls if call.arguments == (Name(point),)]
-            scope.add(new_points(scope, point, maps))
-        points: dict[Name, Node] = {Name(point): replace(new_point(point), span=body.span) for point in parameters}
-        [body] = settled(scope, [body], points)
-        refuse_partial_sums(body, name.indices)
-        at_new = tree.substituted(body, points, {})
-        trial = scope.trial(work=scope.work)
-        poly = Lowering(trial).lower(at_new)
-        if ONE not in poly.shape:
-            raise ProblemError(f"a model is a scalar or a vector, but this is {described(poly.shape)}", body.span)
-        self.scope.functions[name.name] = UserFunction(
-            name.name, Role.MODEL, tuple(map(Name, parameters)), body, indices=name.indices
-        )
-        self.draft.models.append(Model(name.name, parameters, body, poly, trial.assumed, name.indices))
+    def _read_values(self, line: ValuesLine) -> None:
+        """Declare data, parameters or variables. A shape or a bound applies to all the names since the last one."""
+        role = Role[line.keyword.upper()]
+        waiting: list[Letters] = []
+        for group in line.groups:
+            waiting.append(group.name)
+            if group.shape is not None or group.structure or group.bounds or group is line.groups[-1]:
+                for word in waiting:
+                    self._read_value(role, self._name(word), group)
+                waiting = []
 
-    def claim(self) -> None:
-        add_implied_constraints(self.draft)
-        draft, taken = self.draft, {claim.name for claim in self.draft.claims}
-        draft.claims += claims_in(self._statement, self.scope, usual_lagrangian(self.scope, draft), taken)
+    def _read_value(self, role: Role, name: Name, group: Declared) -> None:
+        entry = self._resolver.shape(group.shape or (), name.indices)
+        if role is not Role.VARIABLE:
+            self._builder.value(role, name, entry, _kind_of(group), self._sign(name, group))
+            return
+        self._builder.value(role, name, entry, _kind_of(group))
+        for bound in group.bounds:
+            [operator] = bound.operators
+            self._builder.bound(name, operator, self._resolver.expression(bound.sides[1]), bound.span)
+
+    def _sign(self, name: Name, group: Declared) -> Relation | None:
+        """Read the bound of a known value, such as `> 0`."""
+        if not group.bounds:
+            return None
+        if len(group.bounds) > 1:
+            raise ProblemError(BOUND_HINT, group.bounds[-1].span)
+        [bound] = group.bounds
+        [operator] = bound.operators
+        return Relation(name, self._resolver.expression(bound.sides[1]), operator, span=bound.span)
+
+    def _read_abstract_features(self, line: FeatureLine) -> None:
+        shape = self._resolver.shape(line.shape or (), self._name(line.heads[0].name).indices)
+        space = check_feature_space(shape, line.shape[0].span if line.shape else line.span)
+        if line.stack and len(line.heads) > 1:
+            raise ProblemError("as names one stack: declare these maps apart", line.stack.span)
+        for head in line.heads:
+            self._builder.abstract_feature(self._name(head.name), self._point(head), space, self._stack_name(line))
+
+    def _read_feature(self, line: FeatureLine, formula: Expression) -> None:
+        [head] = line.heads
+        name, point = self._name(head.name), self._point(head)
+        self._builder.feature_head(name, point)
+        expression = self._resolver.expression(formula)
+        shape = None if line.shape is None else self._resolver.shape(line.shape)
+        self._builder.feature(name, point, expression, shape, self._stack_name(line))
+
+    def _point(self, head: Head) -> Name:
+        if len(head.arguments) != 1:
+            raise ProblemError(ONE_POINT_HINT, head.span)
+        return self._name(head.arguments[0])
+
+    def _stack_name(self, line: FeatureLine) -> Name | None:
+        return self._name(line.stack) if line.stack else None
+
+    def _read_kernel(self, line: DefinitionLine) -> None:
+        """Read `K(x_i, x_k) = …` as `K_ik = …`."""
+        scope = self._scope
+        points = [self._name(word) for word in line.head.arguments]
+        point_indices = [index for point in points for index in point.indices]
+        if len(scope.axes(point_indices)) != len(points):
+            raise ProblemError("a kernel is declared at two points with an index each: K(x_i, z_j)", line.head.span)
+        name = self._name(line.head.name)
+        indices = list(name.indices)
+        for index in point_indices:
+            # The index of a member stands once, even where both points have it.
+            if scope.axes([index]) or index not in indices:
+                indices.append(index)
+        name = replace(name, indices=tuple(indices))
+        self._builder.check_name(name, Role.KERNEL)
+        self._builder.kernel(name, self._resolver.expression(line.body), points)
+
+    def _read_model(self, line: DefinitionLine) -> None:
+        name = self._name(line.head.name)
+        self._builder.check_name(name, Role.MODEL)
+        parameters = [self._name(word) for word in line.head.arguments]
+        check_model_parameters(self._scope, name, parameters)
+        resolver = Resolver(self._scope, self._statement, {point.name: Name(point.name) for point in parameters})
+        self._builder.model(name, parameters, resolver.unsettled(line.body))
+
+    def _read_lagrangian(self, line: DefinitionLine) -> None:
+        """Read the author's Lagrangian. The list in `L(w, b; alpha) = …` says nothing new, and is passed over."""
+
+        def body(scope: Scope) -> Node:
+            return Resolver(scope, self._statement).expression(line.body)
+
+        self._builder.add_implied_constraints()
+        self._builder.lagrangian(self._name(line.head.name), self._undeclared_names(line.body), body, _with_sums)
+
+    def _undeclared_names(self, expression: Expression) -> list[Name]:
+        """List the names in an expression that nothing has declared, in the order in which they first stand."""
+        names = self._resolver.names
+        atoms = [operand.atom for operands in expression.products() for operand in operands]
+        words = sorted((atom for atom in atoms if isinstance(atom, Letters)), key=lambda word: word.span.start)
+        undeclared: dict[str, Name] = {}
+        for word in words:
+            name = self._name(word)
+            is_a_sum_sign = name.name == "Sigma"
+            if not (names.is_known(names.pieces(word)[0]) or self._scope.what_is(name.name) or is_a_sum_sign):
+                undeclared.setdefault(name.name, name)
+        return list(undeclared.values())
 
 
-def _check_no_free_index(expression: Node, what: str, allowed: Collection[str] = ()) -> None:
-    if free := [index for index in free_indices(expression) if index not in allowed]:
-        raise ProblemError(f"the index {free[0]} is free in {what}: is sum_{free[0]} missing?", expression.span)
+def _kind_of(group: Declared) -> Kind:
+    if Kind.DIAGONAL in group.structure:
+        return Kind.DIAGONAL
+    return Kind.SYMMETRIC if group.structure else Kind.GENERAL
 
 
-def _only_power(value: Poly) -> tuple[Letter | None, int]:
-    """x and n, if the value is the nth power of a letter x, times numbers and sizes."""
-    _, atoms, word = polys.only_monomial(value) or (0, (), ())
-    match [item for item in atoms if not polys.is_size(item[0])] + [((x,), 1) for x in word]:
-        case [((x,), power)]:
-            inverted = INVERSE.argument(x)
-            return (x, power) if inverted is None else (polys.as_letter(inverted), -power)
-    return None, 0
+def _with_sums(scope: Scope, poly: Poly) -> Node:
+    return Raising(scope).with_sums(poly)

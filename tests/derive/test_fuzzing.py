@@ -18,10 +18,10 @@ from symsvd._checker.certificate import Rejected
 from symsvd._printing.checked_printer import Raising
 from symsvd._printing.latex import TexPrinter
 from symsvd._printing.to_tree import Notation
-from symsvd._reader.problem_file import read_formula
 from symsvd._syntax import tree
 from symsvd._syntax.printer import text
 from tests.helpers.derivations import SCALE, asked, derive, derived, record
+from tests.helpers.formula_text import read_formula
 from tests.helpers.primal_reference import Reference
 
 DECLARATIONS = """index i, k in 1..n

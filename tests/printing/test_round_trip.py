@@ -7,10 +7,10 @@ import pytest
 import symsvd
 from symsvd._printing.checked_printer import Raising
 from symsvd._printing.to_tree import Notation, Phrasing
-from symsvd._reader.problem_file import read_formula
 from symsvd._syntax import tree
 from symsvd._syntax.printer import Printer, text
 from tests.helpers.derivations import SCALE, asked, derive, engine_of
+from tests.helpers.formula_text import read_formula
 from tests.helpers.random_claims import outcomes
 from tests.helpers.random_formulas import DECLARATIONS, KINDS, NUMPY, PLAIN, SPELLINGS, TRANSPOSE, formula, written
 
