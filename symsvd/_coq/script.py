@@ -23,6 +23,7 @@ from symsvd._coq.formulas import (
     Sign,
     added,
     cited_facts,
+    free_indices,
     minus,
     multiplied,
     sign_of,
@@ -122,7 +123,8 @@ class Script:
         """
         remainder, multiples = self._rewritten(minus(formula, reason))
         full_reason = added([reason, *multiples])
-        if remainder or not sign_of(full_reason).implies(sign):
+        has_other_indices = not set(free_indices(full_reason)) <= set(indices)
+        if remainder or has_other_indices or not sign_of(full_reason).implies(sign):
             raise NoReason
         cited = cited_facts(full_reason)
         why = reason_text(full_reason, indices, cited)

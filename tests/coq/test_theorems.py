@@ -147,6 +147,13 @@ def test_coq_rejects_a_spoiled_theorem(coq, old, new):
     assert "Error" in coq(files[export.file].replace(old, new, 1)).stderr
 
 
+@needs_coq
+def test_coq_accepts_a_root_whose_index_cancels(coq):
+    files, export = exported(derive("index i in 1..n; prove same: norm(row(eye(n), i)) = norm(col(eye(n), i))"))
+    assert export.theorems == ["same"]
+    assert coq(files[export.file]).returncode == 0
+
+
 def test_the_statement_is_the_claim_as_it_was_written():
     files, export = exported(derived("svd"))
     for line in (
