@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
 
+from symsvd._checker.algebra import Poly
 from symsvd._checker.spaces import Key, Space, name_in
 from symsvd._codegen.recipe.recipe import Recipe
 from symsvd._codegen.solver.plan import Planner
@@ -26,137 +28,208 @@ from symsvd._sympy.checks import NumericCheck
 from symsvd._syntax.tree import Sense
 
 _ATTEMPTS = 6
+# From this attempt on, a program gets the kinds of data for which programs tend to be feasible and bounded.
+_FIRST_ATTEMPT_FOR_PROGRAMS = 2
 _LARGEST_SIZE = 2000
+_POINTS = 12
+# Fewer features than points; then more, for problems that have no solution without.
+_FEATURES = (6, 16)
+_MEMBERS = 3
+
+# Sums, each as the formulas of its terms.
+_Sums = list[list[Formula]]
+
+
+class _Conditions(NamedTuple):
+    """What a solution is measured against."""
+
+    # Each is 0.
+    kkt: _Sums
+    # The objective less its derived value, if there is one.
+    objective_gaps: _Sums
+    # The slacks of the inequalities, of which none is negative.
+    slacks: _Sums
 
 
 def numeric_check(recipe: Recipe) -> NumericCheck:
-    planner, record = Planner(recipe), recipe.record
-    plan, scope, stationarity = planner.plan(), record.scope, record.stationarity
-    assert stationarity
-    groups = [*recipe.kkt_terms, *([recipe.value_terms] if recipe.value_terms else [])]
-    formulas = [[planner.formulas.of_arrays("term", term) for term in group] for group in groups]
-    signed = [
-        [planner.formulas.of_arrays("term", term) for term in polys.monomials(own.poly)]
-        for own in stationarity.inequalities
-    ]
-    failure, counts = "", {count: count.dimension(next(_sizes(scope))) for count in scope.families}
-    kkt_count = len(recipe.kkt_terms)
+    """Measure the solution for the first random input that the solver accepts."""
+    record = recipe.record
+    assert record.stationarity
+    planner = Planner(recipe)
+    plan = planner.plan()
+    conditions = _conditions_of(recipe, planner)
     if plan.families:
-        kkt_count = len(_for_each_member(formulas[:kkt_count], counts))
-        plan, formulas, signed = (
-            write_out(plan, counts),
-            _for_each_member(formulas, counts),
-            _for_each_member(signed, counts),
-        )
-    for sizes, inputs in ((own, inputs) for own in _sizes(scope) for inputs in _random_inputs(plan, own, record)):
-        try:
-            result = run_plan(plan, dict(inputs))
-            space = _workspace(plan, inputs, result)
-            values, slacks = (
-                [[as_array(space.compute(formula)) for formula in group] for group in own] for own in (formulas, signed)
-            )
-        except SolverError as error:
-            failure = failure or str(error)
-            continue
-        # A condition with one term has nothing to cancel against, so all are measured by the largest term.
-        scale = max(float(np.abs(term).max()) for own in values + slacks for term in own) or 1.0
-        gaps = [float(np.abs(sum(own)).max()) / scale for own in values]
-        broken = [max(0.0, -float(np.min(sum(own)))) / scale for own in slacks]
-        measures = {
-            "the residual of the dual": result.residual / (scale if signed else 1.0),
-            "the residual of the KKT conditions": max(gaps[:kkt_count] + broken),
+        first_sizes = next(_sizes_to_try(record.scope))
+        counts = {count: count.dimension(first_sizes) for count in record.scope.families}
+        plan = write_out(plan, counts)
+        conditions = _Conditions(*(_for_each_member(sums, counts) for sums in conditions))
+    first_failure = ""
+    for sizes in _sizes_to_try(record.scope):
+        for inputs in _random_inputs(plan, sizes, record):
+            try:
+                fit = run_plan(plan, dict(inputs))
+                workspace = _solved_workspace(plan, inputs, fit)
+                measures = _measures(workspace, fit, conditions)
+            except SolverError as error:
+                first_failure = first_failure or str(error)
+                continue
+            if record.stationarity.dual.kind is DualKind.SVD and len(plan.unknowns) == 2:
+                measures["the difference from numpy.linalg.svd"] = _difference_from_svd(workspace, fit)
+            used = {size: length for size, length in sizes.items() if not _counts_solutions(plan, key_of_size(size))}
+            return NumericCheck(used, measures)
+    reason = f"the solver refuses random data: {first_failure}" if first_failure else "the sizes are large"
+    return NumericCheck({}, {}, reason)
+
+
+def _conditions_of(recipe: Recipe, planner: Planner) -> _Conditions:
+    def formulas(terms: Iterable[Poly]) -> list[Formula]:
+        return [planner.formulas.of_arrays("term", term) for term in terms]
+
+    assert recipe.record.stationarity
+    return _Conditions(
+        kkt=list(map(formulas, recipe.kkt_terms)),
+        objective_gaps=[formulas(recipe.value_terms)] if recipe.value_terms else [],
+        slacks=[formulas(polys.monomials(slack.poly)) for slack in recipe.record.stationarity.inequalities],
+    )
+
+
+def _for_each_member(sums: _Sums, counts: Counts) -> _Sums:
+    """Repeat each sum for each member that it is about."""
+    repeated = []
+    for terms in sums:
+        members = members_among(key for term in terms for key in term.needs)
+        repeated += [[formula_at(term, numbering) for term in terms] for numbering in numberings(members, counts)]
+    return repeated
+
+
+def _measures(workspace: Workspace, fit: Fit, conditions: _Conditions) -> dict[str, float]:
+    def evaluated(sums: _Sums) -> list[list[Array]]:
+        return [[as_array(workspace.compute(term)) for term in terms] for terms in sums]
+
+    kkt, objective_gaps, slacks = map(evaluated, conditions)
+    # A condition with one term has nothing to cancel against, so all are measured by the largest term.
+    scale = max(float(np.abs(term).max()) for terms in kkt + objective_gaps + slacks for term in terms) or 1.0
+
+    def relative_size(terms: list[Array]) -> float:
+        return float(np.abs(sum(terms)).max()) / scale
+
+    violations = [max(0.0, -float(np.min(sum(terms)))) / scale for terms in slacks]
+    measures = {
+        # The KKT violation of a program is absolute, and other residuals are relative already.
+        "the residual of the dual": fit.residual / scale if slacks else fit.residual,
+        "the residual of the KKT conditions": max([*map(relative_size, kkt), *violations]),
+    }
+    if objective_gaps:
+        measures["the objective's difference from its derived value"] = relative_size(objective_gaps[-1])
+    return measures
+
+
+def _sizes_to_try(scope: Scope) -> Iterator[dict[Space, int]]:
+    """Yield a number for each named size. Neighbours differ, so that a wrong shape shows."""
+    for features in _FEATURES:
+        lengths = {
+            size: _POINTS - position % 5 if scope.has_points(size) else features - position % 3
+            for position, size in enumerate(scope.sizes)
         }
-        if recipe.value_terms:
-            measures["the objective's difference from its derived value"] = gaps[-1]
-        if stationarity.dual.kind is DualKind.SVD and len(plan.unknowns) == 2:
-            measures["the difference from numpy.linalg.svd"] = _difference_from_svd(space, plan, result)
-        used = {size: n for size, n in sizes.items() if not _counts_solutions(plan, key_of_size(size))}
-        return NumericCheck(used, measures)
-    return NumericCheck({}, {}, f"the solver refuses random data: {failure}" if failure else "the sizes are large")
+        lengths |= {size: _MEMBERS for count in scope.families for size in count.symbols}
+        # The scope has the least value of each size.
+        yield {size: length + scope.sizes[size] - 1 for size, length in lengths.items()}
 
 
-def _sizes(scope: Scope) -> Iterator[dict[Space, int]]:
-    """Fewer features than points; then more, for problems that have no solution without."""
-    for features in (6, 16):
-        sizes = {size: 12 - n % 5 if scope.has_points(size) else features - n % 3 for n, size in enumerate(scope.sizes)}
-        sizes |= {size: 3 for count in scope.families for size in count.symbols}
-        yield {size: n + scope.sizes[size] - 1 for size, n in sizes.items()}
-
-
-def _counts_solutions(plan: Plan, key: Key) -> bool:
+def _counts_solutions(plan: Plan, size_key: Key) -> bool:
     symbol = plan.eigenvalue and plan.eigenvalue.solutions.symbol
-    return symbol is not None and key == symbol.key
-
-
-def _for_each_member(groups: list[list[Formula]], counts: Counts) -> list[list[Formula]]:
-    """The terms of each equation, once for each member that it is about."""
-    return [
-        [formula_at(term, member) for term in group]
-        for group in groups
-        for member in numberings(members_among(key for term in group for key in term.needs), counts)
-    ]
+    return symbol is not None and size_key == symbol.key
 
 
 def _random_inputs(plan: Plan, sizes: dict[Space, int], record: Record) -> Iterator[Arguments]:
-    """Normal entries at first; then signs and orthonormal columns, which are what assumptions tend to ask for."""
-    random = np.random.default_rng(0)
-    positive = {x.name for x in record.scope.assumed.positive}
-    positive |= {
-        own.name for own in record.scope.symbols.values() if own.bound and own.bound.operator is Sense.AT_LEAST
+    """Yield the inputs of each attempt, or nothing if they would be too large.
+
+    The first has normal entries. Later ones have signs and orthonormal columns, which assumptions tend to ask for.
+    """
+    shapes = _shapes_to_draw(plan, sizes)
+    if any(max(shape) > _LARGEST_SIZE for shape in shapes.values()):
+        return
+    size_keys = [key for key, known in plan.known.items() if known.form is Form.SIZE]
+    passed_sizes = {key: size_with_key(key).dimension(sizes) for key in size_keys if not _counts_solutions(plan, key)}
+    positive = _positive_names(record.scope)
+    assumed = {
+        letter.name
+        for hypothesis in record.problem.hypotheses
+        for letter in polys.factors_in((hypothesis.left - hypothesis.right).terms)
     }
-    names = [
-        n
-        for n, k in plan.known.items()
-        if not k.is_new and (n not in plan.formulas or n in plan.defaults) and k.form not in (Form.SIZE, Form.POINTS)
-    ]
-    assumed = {x.name for h in record.problem.hypotheses for x in polys.factors_in((h.left - h.right).terms)}
+    random = np.random.default_rng(0)
     for attempt in range(_ATTEMPTS):
-        wanted = (key for key, own in plan.known.items() if own.form is Form.SIZE and not _counts_solutions(plan, key))
-        inputs: Arguments = {key: size_with_key(key).dimension(sizes) for key in wanted}
-        for key in names:
-            name, form, (rows, cols) = (
-                name_in(key),
-                plan.known[key].form,
-                (plan.known[key].rows, plan.known[key].width),
-            )
-            shape = rows.dimension(sizes), 1 if form is Form.DIAGONAL else cols.dimension(sizes)
-            if max(shape) > _LARGEST_SIZE:
-                return
-            value = random.uniform(0.5, 2, shape) if name in positive else random.normal(size=shape)
-            if plan.program and attempt > 1 and name not in assumed:
-                # Programs tend to be feasible and bounded for fractions, or for positive data.
-                value = value / 4 if name in positive else np.abs(value) if attempt % 2 else value
-            if form is Form.SYMMETRIC:
+        inputs: Arguments = dict(passed_sizes)
+        for key, shape in shapes.items():
+            is_positive = name_in(key) in positive
+            is_assumed = name_in(key) in assumed
+            value = random.uniform(0.5, 2, shape) if is_positive else random.normal(size=shape)
+            if plan.program and attempt >= _FIRST_ATTEMPT_FOR_PROGRAMS and not is_assumed:
+                value = _for_a_program(value, is_positive, attempt)
+            if plan.known[key].form is Form.SYMMETRIC:
                 value = value @ value.T + np.eye(len(value))
-            if attempt and name in assumed:
-                value = np.sign(value) if shape[1] == 1 else _orthonormal(value, attempt)
+            if attempt > 0 and is_assumed:
+                value = _for_an_assumption(value, attempt)
             inputs[key] = value
         yield inputs
 
 
-def _orthonormal(value: Array, attempt: int) -> Array:
+def _shapes_to_draw(plan: Plan, sizes: dict[Space, int]) -> dict[Key, tuple[int, int]]:
+    """Give the shape of each input that follows from no other. A diagonal matrix is the column of its entries."""
+    shapes = {}
+    for key, known in plan.known.items():
+        is_derived = key in plan.formulas and key not in plan.defaults
+        if known.is_new or is_derived or known.form in (Form.SIZE, Form.POINTS):
+            continue
+        width = 1 if known.form is Form.DIAGONAL else known.width.dimension(sizes)
+        shapes[key] = known.rows.dimension(sizes), width
+    return shapes
+
+
+def _positive_names(scope: Scope) -> set[str]:
+    """Collect the names that are assumed to be positive, or are declared with a lower bound."""
+    bounded = {
+        symbol.name for symbol in scope.symbols.values() if symbol.bound and symbol.bound.operator is Sense.AT_LEAST
+    }
+    return bounded | {letter.name for letter in scope.assumed.positive}
+
+
+def _for_a_program(value: Array, is_positive: bool, attempt: int) -> Array:
+    """Make fractions of positive values and, at every other attempt, make all data positive."""
+    if is_positive:
+        return value / 4
+    return np.abs(value) if attempt % 2 else value
+
+
+def _for_an_assumption(value: Array, attempt: int) -> Array:
+    """Make signs of a vector. Make a matrix orthonormal, or give it rows of unit length, in turn."""
+    if value.shape[1] == 1:
+        return np.asarray(np.sign(value))
     if attempt % 2:
         return np.asarray(scipy.linalg.polar(value)[0])
     return np.asarray(value / np.linalg.norm(value, axis=1, keepdims=True))
 
 
-def _workspace(plan: Plan, inputs: Arguments, result: Fit) -> Workspace:
-    space = Workspace(plan)
-    space.prepare(dict(inputs))
-    space.values |= {name: as_columns(plan, name, value) for name, value in result.values.items()}
-    return space
+def _solved_workspace(plan: Plan, inputs: Arguments, fit: Fit) -> Workspace:
+    workspace = Workspace(plan)
+    workspace.prepare(dict(inputs))
+    workspace.values |= {key: as_columns(plan, key, value) for key, value in fit.values.items()}
+    return workspace
 
 
-def _difference_from_svd(space: Workspace, plan: Plan, result: Fit) -> float:
-    """The eigenvalues are the singular values of the upper block, once it is weighted and centred."""
+def _difference_from_svd(workspace: Workspace, fit: Fit) -> float:
+    """Compare the eigenvalues with the singular values of the upper block, once it is weighted and centred."""
+    plan = workspace.plan
     assert plan.eigenvalue
-    a, b, borders = space.compute(plan.equations)
-    sides = []
-    for n, border in enumerate(borders):
-        side = np.diag(np.abs(np.diag(b[n][n].dense())) ** -0.5)
-        sides.append(side if border is None else side @ scipy.linalg.null_space(border.T @ side))
-    upper = sides[0].T @ a[0][1].dense() @ sides[1]
-    lower = sides[1].T @ a[1][0].dense() @ sides[0]
+    a, b, borders = workspace.compute(plan.equations)
+    bases = []
+    for position, border in enumerate(borders):
+        weights = np.diag(np.abs(np.diag(b[position][position].dense())) ** -0.5)
+        bases.append(weights if border is None else weights @ scipy.linalg.null_space(border.T @ weights))
+    left_basis, right_basis = bases
+    upper = left_basis.T @ a[0][1].dense() @ right_basis
+    lower = right_basis.T @ a[1][0].dense() @ left_basis
     expected = np.linalg.svd(upper, compute_uv=False) * np.sqrt(np.linalg.norm(lower) / np.linalg.norm(upper))
-    found = np.abs(result.values[plan.eigenvalue.name])
-    return float(np.abs(np.pad(np.sort(found)[::-1], (0, len(expected) - len(found))) - expected).max() / expected[0])
+    descending = np.sort(np.abs(fit.values[plan.eigenvalue.name]))[::-1]
+    with_zeros = np.pad(descending, (0, len(expected) - len(descending)))
+    return float(np.abs(with_zeros - expected).max() / expected[0])

@@ -5,6 +5,8 @@ import pickle
 import subprocess
 import symtable
 import sys
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -14,9 +16,14 @@ from tests.helpers.derivations import SCALE, derive, derived
 from tests.helpers.other_problems import unseen
 
 RANDOM = np.random.default_rng(0)
-P, Q, WIDE = RANDOM.normal(size=(12, 4)), RANDOM.normal(size=(12, 4)), RANDOM.normal(size=(12, 20))
-Y, SIGNS, TABLE = P[:, 0] + Q[:, 1], np.tile([1.0, -1, 1], 4), RANDOM.normal(size=(12, 3))
-K, VIEWS = np.exp(WIDE @ WIDE.T / 20), [P, Q[:, :3], WIDE]
+P = RANDOM.normal(size=(12, 4))
+Q = RANDOM.normal(size=(12, 4))
+WIDE = RANDOM.normal(size=(12, 20))
+Y = P[:, 0] + Q[:, 1]
+SIGNS = np.tile([1.0, -1, 1], 4)
+TABLE = RANDOM.normal(size=(12, 3))
+K = np.exp(WIDE @ WIDE.T / 20)
+VIEWS = [P, Q[:, :3], WIDE]
 INPUTS = {
     "asymmetric_classifier": {"Phi": P, "Psi": Q, "y": SIGNS, "gamma": 2},
     "cca": {"Phi": P, "Psi": Q, "nu1": 1, "nu2": 2},
@@ -62,47 +69,56 @@ SHAPES = [
     "svm",
     "svdd",
 ]
-WHOLE = SHAPES if SCALE == 1 else [*INPUTS, *PROGRAMS]
-CASES = [(name, True) for name in INPUTS] + [(name, False) for name in WHOLE]
+DEFAULT_EXPORTS = SHAPES if SCALE == 1 else [*INPUTS, *PROGRAMS]
+CASES = [(name, True) for name in INPUTS] + [(name, False) for name in DEFAULT_EXPORTS]
 RUNNER = """
 import importlib, pickle, sys
 sys.modules["symsvd"] = sys.modules["sympy"] = None
-found = {}
+solutions = {}
 for module, inputs in pickle.load(open("inputs", "rb")).items():
     try:
-        found[module] = dict(importlib.import_module(module).solve(**inputs))
+        solutions[module] = dict(importlib.import_module(module).solve(**inputs))
     except Exception as error:
-        found[module] = repr(error)
-pickle.dump(found, open("found", "wb"))
+        solutions[module] = repr(error)
+pickle.dump(solutions, open("solutions", "wb"))
 """
 
 pytestmark = pytest.mark.xdist_group("exports")
 
 
+class Exported(NamedTuple):
+    """The folder with the exports, and by module what each gave: its solution, or the text of its error."""
+
+    folder: Path
+    solutions: dict
+
+
 @pytest.fixture(scope="module")
 def exported(tmp_path_factory):
-    folder, inputs = tmp_path_factory.mktemp("exports"), {}
+    folder = tmp_path_factory.mktemp("exports")
+    inputs = {}
     for name, plain in CASES:
         (folder / f"{name}_{plain}.py").write_text(derived(name).export(plain=plain))
         inputs[f"{name}_{plain}"] = (INPUTS | PROGRAMS)[name]
     (folder / "inputs").write_bytes(pickle.dumps(inputs))
     subprocess.run([sys.executable, "-c", RUNNER], cwd=folder, check=True)
-    return folder, pickle.loads((folder / "found").read_bytes())
+    return Exported(folder, pickle.loads((folder / "solutions").read_bytes()))
 
 
-def agree(found, expected):
+def agree(actual, expected):
     if isinstance(expected, list):
-        return len(found) == len(expected) and all(map(agree, found, expected))
-    return np.shape(found) == np.shape(expected) and np.allclose(found, expected, rtol=1e-6, atol=1e-8)
+        return len(actual) == len(expected) and all(map(agree, actual, expected))
+    return np.shape(actual) == np.shape(expected) and np.allclose(actual, expected, rtol=1e-6, atol=1e-8)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("name", "plain"), CASES)
 def test_an_export_gives_what_the_solver_does(exported, name, plain):
-    found, expected = exported[1][f"{name}_{plain}"], getattr(solvers, name)(**(INPUTS | PROGRAMS)[name])
-    assert isinstance(found, dict) and set(found) == set(expected), found
-    assert [own for own in expected if not agree(found[own], expected[own])] == []
-    assert not plain or len((exported[0] / f"{name}_True.py").read_text().splitlines()) <= 120
+    actual = exported.solutions[f"{name}_{plain}"]
+    expected = getattr(solvers, name)(**(INPUTS | PROGRAMS)[name])
+    assert isinstance(actual, dict) and set(actual) == set(expected), actual
+    assert [unknown for unknown in expected if not agree(actual[unknown], expected[unknown])] == []
+    assert not plain or len((exported.folder / f"{name}_True.py").read_text().splitlines()) <= 120
 
 
 def test_no_model_is_left_out():
@@ -110,52 +126,57 @@ def test_no_model_is_left_out():
     assert {name for name, kind in kinds.items() if kind not in ("qp", "none")} == set(INPUTS)
 
 
-def plain(d):
+def plain_solver(derivation):
     namespace = {}
-    exec(d.export(plain=True), namespace)
+    exec(derivation.export(plain=True), namespace)
     return namespace["solve"]
 
 
 def test_a_plain_export_takes_a_kernel_function_and_checks_the_assumptions():
-    solve, kernel = plain(derived("classifier")), lambda x, z: (x @ z.T + 1) ** 2
+    def kernel(x, z):
+        return (x @ z.T + 1) ** 2
+
+    solve = plain_solver(derived("classifier"))
     assert agree(
         solve(x=P, kernel=kernel, y=SIGNS, gamma=2)["b"], solvers.classifier(K=kernel(P, P), y=SIGNS, gamma=2)["b"]
     )
     with pytest.raises(ValueError, match="breaks y_i"):
         solve(K=K, y=SIGNS > 0, gamma=2)
     with pytest.raises(ValueError, match="fewer solutions"):
-        plain(derived("pca"))(x=P, rank=5)
+        plain_solver(derived("pca"))(x=P, rank=5)
 
 
 def test_a_plain_export_keeps_text_as_text_and_gives_way_to_the_problems_names():
-    d = derive(
+    derivation = derive(
         'title "a \\"\\"\\" b"; data left in R^(n x n); data right in R^n; variable found in R^n'
         "; min J = found' left' left found/2 - right' found"
     )
-    assert agree(plain(d)(left=K, right=Y)["found"], np.linalg.solve(K @ K, Y))
+    assert agree(plain_solver(derivation)(left=K, right=Y)["found"], np.linalg.solve(K @ K, Y))
     with pytest.raises(SolverError, match="no plain export"):
         derived("svm").export(plain=True)
 
 
 @pytest.mark.slow
 def test_the_default_export_holds_what_its_problem_can_reach(exported):
-    sources = {name: (exported[0] / f"{name}_False.py").read_text() for name in ("svd", "cca", "multi_view", "svm")}
+    sources = {name: (exported.folder / f"{name}_False.py").read_text() for name in ("svd", "cca", "multi_view", "svm")}
     for routine, user in ("general_pairs", "cca"), ("split_inputs", "multi_view"), ("run_program", "svm"):
         assert f"def {routine}(" in sources[user] and routine not in sources["svd"]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", WHOLE)
+@pytest.mark.parametrize("name", DEFAULT_EXPORTS)
 def test_nothing_that_is_left_in_an_export_names_what_was_cut(exported, name):
-    table = symtable.symtable((exported[0] / f"{name}_False.py").read_text(), name, "exec")
-    defined, scopes = {own.get_name() for own in table.get_symbols() if own.is_local()} | set(dir(builtins)), [table]
+    table = symtable.symtable((exported.folder / f"{name}_False.py").read_text(), name, "exec")
+    defined = {symbol.get_name() for symbol in table.get_symbols() if symbol.is_local()} | set(dir(builtins))
+    scopes = [table]
     for scope in scopes:
         scopes += scope.get_children()
-        assert {own.get_name() for own in scope.get_symbols() if own.is_global() and own.is_referenced()} <= defined
+        used = {symbol.get_name() for symbol in scope.get_symbols() if symbol.is_global() and symbol.is_referenced()}
+        assert used <= defined
 
 
 def test_a_plain_export_keeps_only_what_meets_the_norm_constraint():
-    solve = plain(derive("data A, B in R^(N x N) symmetric; variable u in R^N; max J = u'A u s.t. lambda: u'B u = 1"))
+    solve = plain_solver(derive("data A, B in R^(N x N) symmetric; variable u in R^N; max J = u'A u s.t. lambda: u'B u = 1"))
     assert agree(solve(A=np.diag([2, -3]), B=np.diag([1, -1]))["u"], [[1], [0]])
     with pytest.raises(ValueError, match="A is symmetric"):
         solve(A=[[1, 5], [0, 2]], B=np.eye(2))
@@ -173,7 +194,7 @@ min J = w'w + e'e s.t. alpha: {} w + e = y"""
     ],
 )
 def test_a_plain_export_checks_an_assumption_on_an_input_that_only_the_way_back_reads(given, features, fit, unfit):
-    solve = plain(derive(RIDGE.format(given, features)))
+    solve = plain_solver(derive(RIDGE.format(given, features)))
     assert agree(solve(Phi=P, y=Y, **fit)["w"], np.linalg.solve(P.T @ P + np.eye(4), -P.T @ Y))
     assert "w" not in solve(K=P @ P.T, y=Y)
     with pytest.raises(ValueError, match="the input breaks"):
@@ -182,7 +203,25 @@ def test_a_plain_export_checks_an_assumption_on_an_input_that_only_the_way_back_
 
 def test_a_plain_export_refuses_a_rank_of_zero():
     with pytest.raises(ValueError, match="rank"):
-        plain(derived("pca"))(x=P, rank=0)
+        plain_solver(derived("pca"))(x=P, rank=0)
+
+
+def test_the_default_export_writes_out_the_sizes_and_keys_of_families():
+    namespace = {}
+    exec(derived("multi_task").export(), namespace)
+    actual = namespace["solve"](**INPUTS["multi_task"])
+    expected = solvers.multi_task(**INPUTS["multi_task"])
+    assert agree(actual["alpha"], expected["alpha"])
+    assert agree(actual.evaluate("f", Phi=P), expected.evaluate("f", Phi=P))
+    with pytest.raises(ValueError, match="y_2 has the wrong shape: 12 where there should be N_2 = 7, as Phi_2 has it"):
+        namespace["solve"](**INPUTS["multi_task"] | {"y": [Y, Y]})
+
+
+def test_a_pickled_solution_spells_its_keys_and_names_no_class_of_the_checker():
+    solution = solvers.multi_view(x=[P + 1e6, Q], kernel="linear", y=Y, gamma=2, eta=[1, 3])
+    stored = pickle.dumps(solution)
+    assert b"x@2:V" in stored and b"_checker" not in stored
+    assert agree(pickle.loads(stored).evaluate("f", x=[P + 1e6, Q]), solution.evaluate("f", x=[P + 1e6, Q]))
 
 
 def test_an_input_may_be_called_sizes():
@@ -204,7 +243,8 @@ def test_an_input_may_be_called_sizes():
 )
 def test_a_plain_export_judges_each_kind_of_assumption(assumed, fit, unfit):
     text = f"index i in 1..n; data A in R^(n x n); data c in R^n; assume {assumed}; variable w in R^n"
-    solve, usual = plain(derive(text + "; min J = w'w - 2 c'A w")), {"A": np.eye(2), "c": [0.3, 0.4]}
+    solve = plain_solver(derive(text + "; min J = w'w - 2 c'A w"))
+    usual = {"A": np.eye(2), "c": [0.3, 0.4]}
     given = usual | fit
     assert agree(solve(**given)["w"], given["A"].T @ given["c"])
     with pytest.raises(ValueError, match="the input breaks"):

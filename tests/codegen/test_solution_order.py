@@ -9,7 +9,9 @@ from tests.helpers.derivations import derive
 
 RANDOM = np.random.default_rng(0)
 ROOT = RANDOM.normal(size=(5, 5))
-INDEFINITE, DEFINITE, WIDE = ROOT + ROOT.T, ROOT @ ROOT.T, RANDOM.normal(size=(4, 6))
+INDEFINITE = ROOT + ROOT.T
+DEFINITE = ROOT @ ROOT.T
+WIDE = RANDOM.normal(size=(4, 6))
 BEST = {"minimize": min, "maximize": max}
 SPHERE = "data A in R^(n x n) symmetric; variable u in R^n; {aim} J = {objective}; subject to; lambda: {constraint}"
 

@@ -110,8 +110,9 @@ def _written(value: Any, formulas: list[str]) -> str:
 def _written_size(size: Space) -> str:
     if size.is_number:
         return f"Space.of_number({size})"
-    if size.symbol and size.is_plain:
-        return f"Space.named({_written(size.symbol.name, [])})"
+    if size.symbol:
+        arguments = size.symbol if size.symbol.less else filter(None, size.symbol)
+        return f"Space.named({', '.join(_written(argument, []) for argument in arguments)})"
     return f"Space.of_terms({_written(tuple(size.terms.items()), [])})"
 
 

@@ -1,8 +1,8 @@
-"""A plan's lambdified formulas. Each brings with it those of the letters that it needs."""
+"""Makes the formulas of a plan. Each brings with it the formulas of the letters that it needs."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from symsvd._checker.algebra import Letter, Poly, product
@@ -12,8 +12,9 @@ from symsvd._checker.names import typed, variant
 from symsvd._checker.spaces import Key, key_with, members_of_key, name_in
 from symsvd._codegen.recipe.program import Minimisation
 from symsvd._codegen.recipe.recipe import Recipe
+from symsvd._codegen.solver.dialects import ArrayPrinter, OperatorPrinter
 from symsvd._codegen.solver.lambdify import Steps, columns_for, lambdified
-from symsvd._codegen.solver.printer import ArrayPrinter, CodePrinter, OperatorPrinter, Routine, key_of
+from symsvd._codegen.solver.printer import CodePrinter, Routine, key_of
 from symsvd._model import polynomials as polys
 from symsvd._model.functions import function_of
 from symsvd._model.functions.base import Expr
@@ -23,116 +24,140 @@ from symsvd._printing.checked_printer import Raising
 from symsvd._syntax.printer import text
 
 
-class _FromOperators(ArrayPrinter):
-    """In a solver, the values that it takes are operators."""
+def _has_index(letter: Letter) -> bool:
+    return bool(indices_of([letter]))
 
-    def __init__(self, is_computed: Callable[[Letter], bool], indices: Sequence[str] = ()) -> None:
-        super().__init__(indices)
-        self._is_computed = is_computed
+
+class _ArraysFromOperators(ArrayPrinter):
+    """Index notation inside a solver. The values without an index come as operators, and are made arrays first."""
 
     def leaf(self, name: str) -> str:
-        x, code = self.letters.get(name), super().leaf(name)
-        if x is None or x.is_scalar or self._is_computed(x):
+        letter = self.letters.get(name)
+        code = super().leaf(name)
+        if letter is None or letter.is_scalar or _has_index(letter):
             return code
-        return f"{'as_column' if x.is_diagonal else 'as_array'}({code})"
-
-
-def _has_index(x: Letter) -> bool:
-    return bool(indices_of([x]))
+        return f"as_column({code})" if letter.is_diagonal else f"as_array({code})"
 
 
 class Formulas:
+    """The formulas of one plan, so far. `results` are the names of the unknowns that a solution reports."""
+
     def __init__(self, recipe: Recipe, results: Collection[str]) -> None:
-        self._recipe, self._scope, self.results = recipe, recipe.scope, results
-        restrictions = recipe.system.restrictions if isinstance(recipe.system, Minimisation) else ()
-        # What formulas take as arrays.
-        self._arrays = {*results, *(own.multiplier.name for own in restrictions if own.multiplier)}
-        self._arrays |= {x.name for x in recipe.unknowns}
-        self._count = 0
+        self._recipe = recipe
+        self._scope = recipe.scope
+        self.results = results
+        # The names that formulas take as arrays.
+        self._arrays = {*results, *(unknown.name for unknown in recipe.unknowns)}
+        if isinstance(recipe.system, Minimisation):
+            restrictions = recipe.system.restrictions
+            self._arrays |= {restriction.multiplier.name for restriction in restrictions if restriction.multiplier}
+        self._made_count = 0
+        # These become the plan's `formulas` and `sums`.
         self.by_key: dict[Key, Formula] = {}
         self.sums: dict[Key, Key] = {}
 
-    def made(self, name: str, printer: CodePrinter, result: Any, steps: Steps | None = None) -> Formula:
-        """Also makes the formulas of the letters that it needs."""
-        self._count += 1
-        formula = lambdified(
-            f"formula_{self._count}_{name}", printer, result, list(steps.lines.items()) if steps else ()
-        )
-        for x in printer.letters.values():
-            if (key := key_of(x)) not in formula.needs or key in self.by_key or key in self.sums:
-                continue
-            if x.is_sum:
-                self._add_sum(x)
-            elif own := self._formula_for(x):
-                self.by_key[key] = own
+    def make(self, name: str, printer: CodePrinter, returned: Any, steps: Steps | None = None) -> Formula:
+        """Make a formula from expressions that this printer gave, and add those of the letters that it needs."""
+        self._made_count += 1
+        formula = lambdified(f"formula_{self._made_count}_{name}", printer, returned, steps)
+        for letter in printer.letters.values():
+            key = key_of(letter)
+            if key in formula.needs and key not in self.by_key and key not in self.sums:
+                self._add_letter(letter, key)
         return formula
 
     def of_arrays(self, name: str, *values: Poly) -> Formula:
+        """Make a formula that gives a polynomial as an array, or several as a list of arrays."""
         printer = OperatorPrinter(self._arrays)
         arrays = list(map(printer.array, values))
-        return self.made(name, printer, arrays if arrays[1:] else arrays[0])
+        return self.make(name, printer, arrays if len(arrays) > 1 else arrays[0])
 
     def of_operator(self, name: str, value: Poly) -> Formula:
-        printer = OperatorPrinter(())
-        return self.made(name, printer, printer.expression(value))
+        """Make a formula that gives a polynomial in known values as an operator."""
+        printer = OperatorPrinter()
+        return self.make(name, printer, printer.expression(value))
 
-    def kept(self, name: str, printer: CodePrinter, result: Any, values: Iterable[Poly]) -> Key:
-        """The key of a new formula, with the members that its values depend on."""
-        formula = self.made(name, printer, result)
+    def add_with_new_key(self, name: str, printer: CodePrinter, returned: Any, values: Iterable[Poly]) -> Key:
+        """Add a formula under a new key, which has the members that the values depend on. Return that key."""
+        formula = self.make(name, printer, returned)
         members = sorted({member for value in values for member in members_of(value)})
-        key = key_with(variant(name, str(self._count)), members)
+        key = key_with(variant(name, str(self._made_count)), members)
         self.by_key[key] = formula
         return key
 
     def entrywise(self, indices: Sequence[str] = ()) -> tuple[ArrayPrinter, Steps]:
-        printer = _FromOperators(_has_index, indices)
+        """Start a formula in index notation, whose first axes are those of these indices."""
+        printer = _ArraysFromOperators(indices)
         return printer, Steps(printer, _has_index, self._recipe.named)
 
-    def _add_sum(self, x: Letter) -> None:
-        [(over, body)] = opened(product(x))
-        whole = key_of(x)
-        self.sums[whole] = key = key_with(variant(name_in(whole), "term"), [*members_of_key(whole), *over])
-        has_unknowns = any(y.name in self._arrays for y in closure([x]))
-        self.by_key[key] = (self.of_arrays if has_unknowns else self.of_operator)("term", body)
+    def _add_letter(self, letter: Letter, key: Key) -> None:
+        """Add the formula by which a letter follows from others, if there is one."""
+        if letter.is_sum:
+            self._add_sum(letter, key)
+        elif letter.definition:
+            self.by_key[key] = self._of_stack(letter) if STACK.gave(letter) else self._of_application(letter)
+        else:
+            meaning = self._scope.folding.meaning_of(letter)
+            if meaning is not None:
+                self.by_key[key] = self.of_operator(letter.name, meaning)
 
-    def _formula_for(self, x: Letter) -> Formula | None:
-        """How a letter that is not passed follows from others."""
-        if x.definition:
-            return self._stack(x) if STACK.gave(x) else self._application(x)
-        meant = self._scope.folding.meaning_of(x)
-        return None if meant is None else self.of_operator(x.name, meant)
+    def _add_sum(self, letter: Letter, key: Key) -> None:
+        """Add the formula of one term of a sum over members. The runtime adds the terms up."""
+        [(summed_members, term)] = opened(product(letter))
+        term_key = key_with(variant(name_in(key), "term"), [*members_of_key(key), *summed_members])
+        self.sums[key] = term_key
+        has_unknowns = any(inside.name in self._arrays for inside in closure([letter]))
+        self.by_key[term_key] = self.of_arrays("term", term) if has_unknowns else self.of_operator("term", term)
 
-    def _application(self, x: Letter) -> Formula:
-        printer, function = OperatorPrinter(self.results), function_of(x)
-        arguments = list(map(self._recipe.named, x.arguments))
-        has_unknowns = any(y.name in self.results for y in closure([x]))
-        routine = function.operator_routine(x)
-        if routine and (x.is_scalar or not has_unknowns):
-            shown = renamed(x.arguments[0], self._scope.naming(sorted(members_of(x.arguments[0]))))
-            is_named = all(y.definition or y.is_ones or y.name in self._scope.symbols for y in closure([x]))
-            label = text(Raising(self._scope).matrix(self._recipe.named(shown))) if is_named else typed(function.name)
-            return self.made(x.name, printer, Routine(routine, *map(printer.expression, arguments), label))
-        value = printer.applied(x, map(printer.array, columns_for(x, arguments)))
-        return self.made(x.name, printer, value if x.is_scalar and has_unknowns else as_known(x, value, function.name))
+    def _of_application(self, letter: Letter) -> Formula:
+        """Make the formula of a function's value: by its routine for operators where that serves, or on arrays."""
+        printer = OperatorPrinter(self.results)
+        function = function_of(letter)
+        arguments = list(map(self._recipe.named, letter.arguments))
+        has_unknowns = any(inside.name in self.results for inside in closure([letter]))
+        routine = function.operator_routine(letter)
+        if routine and (letter.is_scalar or not has_unknowns):
+            label = self._label_of_argument(letter)
+            return self.make(letter.name, printer, Routine(routine, *map(printer.expression, arguments), label))
+        value = printer.applied(letter, map(printer.array, columns_for(letter, arguments)))
+        # A scalar of the unknowns stays an array, with an entry for each solution.
+        if not (letter.is_scalar and has_unknowns):
+            value = as_known(letter, value, function.name)
+        return self.make(letter.name, printer, value)
 
-    def _stack(self, x: Letter) -> Formula:
-        if (whole := matrix_with_diagonal(x, self._recipe.named(x.arguments[0]))) is not None:
-            own = OperatorPrinter(())
-            return self.made(x.name, own, Routine("diagonal_part", own.expression(whole)))
+    def _label_of_argument(self, letter: Letter) -> str:
+        """Say what messages call a function's argument: its formula, if all in that has a name, or else the function."""
+        scope = self._scope
+        if not all(inside.definition or inside.is_ones or inside.name in scope.symbols for inside in closure([letter])):
+            return typed(function_of(letter).name)
+        argument = letter.arguments[0]
+        with_usual_indices = renamed(argument, scope.naming(sorted(members_of(argument))))
+        return text(Raising(scope).matrix(self._recipe.named(with_usual_indices)))
+
+    def _of_stack(self, letter: Letter) -> Formula:
+        """Make the formula of a stack of entries: as the diagonal of a matrix where it is one, or in index notation."""
+        square = matrix_with_diagonal(letter, self._recipe.named(letter.arguments[0]))
+        if square is not None:
+            on_operators = OperatorPrinter()
+            return self.make(letter.name, on_operators, Routine("diagonal_part", on_operators.expression(square)))
         printer, steps = self.entrywise()
-        return self.made(x.name, printer, as_known(x, steps.application(x), typed(x.name)), steps)
+        return self.make(letter.name, printer, as_known(letter, steps.application(letter), typed(letter.name)), steps)
 
 
-def matrix_with_diagonal(x: Letter, entry: Poly) -> Poly | None:
-    """M, if the letter is the diagonal of M."""
-    match polys.only_monomial(entry) if x.is_diagonal else None:
+def matrix_with_diagonal(stack: Letter, entry: Poly) -> Poly | None:
+    """Return M, if the stack is a diagonal matrix whose entry at i is M_ii."""
+    if not stack.is_diagonal:
+        return None
+    match polys.only_monomial(entry):
         case (coefficient, (((first, *word, last), 1),), _) if UNIT.gave(last) and first == last.T and word:
             return None if indices_of(word) else product(*word).scaled(coefficient)
     return None
 
 
-def as_known(x: Letter, array: Expr, label: str) -> Expr:
-    """An array as formulas take a known value: a number, or an operator."""
-    if x.is_scalar or x.is_diagonal:
-        return Routine("trace" if x.is_scalar else "diagonal", array)
+def as_known(letter: Letter, array: Expr, label: str) -> Expr:
+    """Turn the array for a letter into what formulas take for a known value: a number, or an operator."""
+    if letter.is_scalar:
+        return Routine("trace", array)
+    if letter.is_diagonal:
+        return Routine("diagonal", array)
     return Routine("matrix", array, label)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import cast
 
-from symsvd._checker.algebra import Kind, Letter, product
+from symsvd._checker.algebra import Kind, Letter, Poly, product
 from symsvd._checker.definitions import closure
 from symsvd._checker.spaces import ONE, Key, Member, Shape, key_with
 from symsvd._codegen.recipe.recipe import Recipe
@@ -21,96 +21,120 @@ _OPTIONS = ("kernel", "rank", "nystrom")
 
 
 class Inputs:
+    """The tables `known`, `kernels` and `families` of one plan. `results` are the names of its unknowns."""
+
     def __init__(self, recipe: Recipe, results: Collection[str]) -> None:
-        self._recipe, self._scope, self._results = recipe, recipe.scope, results
+        self._recipe = recipe
+        self._scope = recipe.scope
+        self._results = results
         # Members that are the solutions of one eigenproblem are no family for a run.
-        self._solutions = recipe.spectrum.spectral.letter.members if recipe.spectrum else ()
+        self._solution_members = recipe.spectrum.spectral.letter.members if recipe.spectrum else ()
         self.known: dict[Key, Known] = {}
         self.kernels: dict[Key, KernelUse] = {}
         self.families: dict[str, Family] = {}
 
     def declare(self) -> None:
+        """Fill the tables with the problem's known values, its kernel matrices and its sizes."""
         scope = self._scope
         for symbol in scope.with_role(*KNOWN_ROLES, Role.POINTS):
-            if (x := symbol.letter) is None or self._members_of_maps(symbol):
-                rows = scope.space_of(symbol.indices[0])
-                self.known[self.points_key(symbol)] = Known(Form.POINTS, rows, None, symbol.is_new)
-            elif symbol.name not in self._results:
-                self.known[self.key(x)] = Known(_form(x, len(symbol.indices) == 1), x.rows, x.cols, symbol.is_new)
+            self._declare_symbol(symbol)
         for kernel in scope.folding.used_as(Use.KERNEL):
-            self.known[self.key(kernel.letter)] = Known(
-                _form(kernel.letter, False), kernel.value.rows, kernel.value.cols
-            )
-            _, _, word = polys.only_monomial(kernel.value) or (1, (), ())
-            ends = [x.base for x in (word[0], word[-1]) if self._is_abstract(x)] if word[1:] else []
-            if len(ends) == 2:
-                replaced = tuple(key_of(x) for x in closure(x.base for x in word))
-                members = tuple(dict.fromkeys(member for x in ends for member in self._map_members(x)))
-                points = self.points_of(ends[0]), self.points_of(ends[1])
-                maps = tuple(key_with(self._row(x).function, self._map_members(x)) for x in ends)
-                is_plain = len(word) == 2 and kernel.value == product(*word)
-                stacks = tuple(map(key_of, ends)) if is_plain else ()
-                self.kernels[kernel.letter.key] = KernelUse(points, replaced, members, maps, stacks)
+            self._declare_kernel(kernel.letter, kernel.value)
         for size in scope.sizes:
-            first = {own: scope.unused_member(own.last, ()) for own in size.members}
-            self.known[key_of_size(size.renamed(first))] = Known(Form.SIZE, ONE, ONE)
-        if clash := next((name for name in _OPTIONS if name in self.known), None):
-            raise SolverError(f"{clash} is an option of every solver: give that value another name")
+            at_usual_members = size.renamed({member: scope.unused_member(member.last, ()) for member in size.members})
+            self.known[key_of_size(at_usual_members)] = Known(Form.SIZE, ONE, ONE)
+        for option in _OPTIONS:
+            if option in self.known:
+                raise SolverError(f"{option} is an option of every solver: give that value another name")
 
-    def key(self, x: Letter) -> Key:
-        """Of an input or a result. Also notes one that is a family."""
-        if not x.members or x.members == self._solutions:
-            return x.name
-        symbol = self._scope.symbols[x.name]
-        axes = tuple(at for at, index in enumerate(symbol.subscripts) if index not in symbol.indices)
-        self.families[x.name] = Family(x.key, axes if axes != tuple(range(len(axes))) else ())
-        return x.key
+    def _declare_symbol(self, symbol: Symbol) -> None:
+        letter = symbol.letter
+        if letter is None or self._members_with_separate_points(symbol):
+            rows = self._scope.space_of(symbol.indices[0])
+            self.known[self.points_key(symbol)] = Known(Form.POINTS, rows, None, symbol.is_new)
+        elif symbol.name not in self._results:
+            form = _form_of(letter, has_rows_of_points=len(symbol.indices) == 1)
+            self.known[self.key(letter)] = Known(form, letter.rows, letter.cols, symbol.is_new)
 
-    def reported_shape(self, x: Letter) -> Shape:
-        if not x.members or x.members != self._solutions:
-            return x.shape
-        symbol, count = self._scope.symbols[x.name], x.members[0].last
-        return (x.rows, count) if symbol.indices and symbol.subscripts[0] == symbol.indices[0] else (count, x.rows)
+    def _declare_kernel(self, kernel: Letter, value: Poly) -> None:
+        """Declare a kernel matrix. A function can give it if it is one product between two abstract feature maps."""
+        self.known[self.key(kernel)] = Known(_form_of(kernel, has_rows_of_points=False), value.rows, value.cols)
+        _, _, word = polys.only_monomial(value) or (1, (), ())
+        if len(word) < 2 or not (self._is_abstract(word[0]) and self._is_abstract(word[-1])):
+            return
+        left, right = ends = word[0].base, word[-1].base
+        is_plain_product = len(word) == 2 and value == product(*word)
+        self.kernels[kernel.key] = KernelUse(
+            points=(self.points_of(left), self.points_of(right)),
+            replaces=tuple(map(key_of, closure(letter.base for letter in word))),
+            members=tuple(dict.fromkeys(self._members_of_map(left) + self._members_of_map(right))),
+            maps=tuple(key_with(self._row_of(stack).function, self._members_of_map(stack)) for stack in ends),
+            stacks=tuple(map(key_of, ends)) if is_plain_product else (),
+        )
+
+    def key(self, letter: Letter) -> Key:
+        """Give the key of an input or a result, and note it in `families` if it is one."""
+        if not letter.members or letter.members == self._solution_members:
+            return letter.name
+        symbol = self._scope.symbols[letter.name]
+        member_axes = tuple(axis for axis, index in enumerate(symbol.subscripts) if index not in symbol.indices)
+        has_members_first = member_axes == tuple(range(len(member_axes)))
+        self.families[letter.name] = Family(letter.key, () if has_members_first else member_axes)
+        return letter.key
+
+    def reported_shape(self, letter: Letter) -> Shape:
+        """Give the shape of a result. Members that are the solutions of an eigenproblem are one of its two axes."""
+        if not letter.members or letter.members != self._solution_members:
+            return letter.shape
+        symbol = self._scope.symbols[letter.name]
+        solutions = letter.members[0].last
+        has_points_first = symbol.indices and symbol.subscripts[0] == symbol.indices[0]
+        return (letter.rows, solutions) if has_points_first else (solutions, letter.rows)
 
     def points_key(self, points: Symbol) -> Key:
-        key = key_with(points.name, points.members or self._members_of_maps(points))
-        if key != points.name:
+        """Give the key of some points, and note them in `families` if each member may have a separate set."""
+        members = points.members or self._members_with_separate_points(points)
+        key = key_with(points.name, members)
+        if members:
             self.families[points.name] = Family(key, may_be_shared=not points.members)
         return key
 
     def points_of(self, stack: Letter) -> Key:
-        """The key of the points at which the stack has its map."""
-        point = cast(Name, self._row(stack).arguments[0])
-        is_apart = self._members_of_maps(self._scope.symbols[point.name])
-        return key_with(point.name, self._map_members(stack) if is_apart else self._scope.members(point.indices))
+        """Give the key of the points at which a stack has its map."""
+        point = cast(Name, self._row_of(stack).arguments[0])
+        if self._members_with_separate_points(self._scope.symbols[point.name]):
+            return key_with(point.name, self._members_of_map(stack))
+        return key_with(point.name, self._scope.members(point.indices))
 
-    def _is_abstract(self, x: Letter) -> bool:
-        symbol = self._scope.symbols.get(x.name)
+    def _is_abstract(self, letter: Letter) -> bool:
+        """Tell whether it is the stack of a feature map without a formula."""
+        symbol = self._scope.symbols.get(letter.name)
         return bool(symbol and symbol.role is Role.FEATURE and symbol.stacks)
 
-    def _map_members(self, stack: Letter) -> tuple[Member, ...]:
-        return self._scope.members(self._row(stack).indices)
-
-    def _row(self, stack: Letter) -> Call:
+    def _row_of(self, stack: Letter) -> Call:
+        """Give one row of a stack of features, such as phi_v(x_i)."""
         symbol = self._scope.symbols[stack.name]
         return cast(Call, symbol.row_at(symbol.indices, stack.members))
 
-    def _members_of_maps(self, points: Symbol) -> tuple[Member, ...]:
-        """Where only the maps of one family read some points, each may be given points of its own."""
-        scope = self._scope
-        stacks = [own for own in scope.symbols.values() if own.stacks and own.stacks.points == points.name]
-        members = {self._map_members(own.letter) if own.letter and own.role is Role.FEATURE else () for own in stacks}
-        is_read = any(points.letter in closure(own.poly.letters()) for own in self._recipe.record.problem.models)
-        return (
-            members.pop()
-            if points.role is Role.POINTS and len(members) == 1 and not (points.members or is_read)
-            else ()
-        )
+    def _members_of_map(self, stack: Letter) -> tuple[Member, ...]:
+        return self._scope.members(self._row_of(stack).indices)
+
+    def _members_with_separate_points(self, points: Symbol) -> tuple[Member, ...]:
+        """Find the members whose maps may each be given separate points, since nothing else reads these points."""
+        if points.role is not Role.POINTS or points.members:
+            return ()
+        readers = set()
+        for symbol in self._scope.symbols.values():
+            if symbol.stacks and symbol.stacks.points == points.name:
+                readers.add(self._members_of_map(symbol.letter) if symbol.letter and symbol.role is Role.FEATURE else ())
+        models = self._recipe.record.problem.models
+        is_read_by_a_model = any(points.letter in closure(model.poly.letters()) for model in models)
+        return readers.pop() if len(readers) == 1 and not is_read_by_a_model else ()
 
 
-def _form(x: Letter, has_rows_of_points: bool) -> Form:
-    if x.kind is not Kind.GENERAL:
-        return Form(x.kind)
-    if ONE in x.shape:
-        return Form.SCALAR if x.is_scalar else Form.VECTOR
+def _form_of(letter: Letter, has_rows_of_points: bool) -> Form:
+    if letter.kind is not Kind.GENERAL:
+        return Form(letter.kind)
+    if ONE in letter.shape:
+        return Form.SCALAR if letter.is_scalar else Form.VECTOR
     return Form.ROWS if has_rows_of_points else Form.MATRIX

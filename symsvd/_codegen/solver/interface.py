@@ -1,12 +1,12 @@
-"""What a solver says of itself: its arguments and its docstring."""
+"""What a solver says of itself: the names of its arguments, and its docstring."""
 
 from __future__ import annotations
 
 import keyword
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from symsvd._checker.algebra import product
+from symsvd._checker.algebra import Poly, product
 from symsvd._checker.spaces import ONE, members_of_key, name_in
 from symsvd._numeric.runtime.plan import Form, Known, Plan
 from symsvd._printing.checked_printer import Raising
@@ -14,7 +14,8 @@ from symsvd._printing.to_tree import Notation
 from symsvd._record import QP, Derived, Record
 from symsvd._syntax.printer import text
 
-_FORMS = {
+_INDENT = "    "
+_FORMS_IN_WORDS = {
     Form.SCALAR: "a number",
     Form.VECTOR: "a 1-D array of length {length}",
     Form.DIAGONAL: "a 1-D array of length {rows}",
@@ -26,80 +27,107 @@ _FORMS = {
 
 
 def python_name(name: str) -> str:
-    return name + "_" * keyword.iskeyword(name)
-
-
-def _inputs(plan: Plan) -> dict[str, Known]:
-    return {name_in(key): own for key, own in plan.known.items() if not own.is_new and own.form is not Form.SIZE}
+    """Give the name by which Python code passes a value, such as `lambda_` for lambda."""
+    return name + "_" if keyword.iskeyword(name) else name
 
 
 def parameter_names(plan: Plan) -> list[str]:
-    options = (["kernel"] if plan.kernels else []) + (["rank"] if plan.eigenvalue else [])
-    options += ["nystrom"] if plan.eigenvalue or (plan.kernels and not plan.program) else []
-    options += ["tol"] if plan.takes_tol else []
-    return [*map(python_name, _inputs(plan)), *options]
+    """List the solver's parameters: its inputs, and then its options. Sizes may be passed too, but are not listed."""
+    names = list(map(python_name, _listed_inputs(plan)))
+    if plan.kernels:
+        names.append("kernel")
+    if plan.eigenvalue:
+        names.append("rank")
+    if _takes_nystrom(plan):
+        names.append("nystrom")
+    if plan.takes_tol:
+        names.append("tol")
+    return names
+
+
+def _listed_inputs(plan: Plan) -> dict[str, Known]:
+    return {name_in(key): known for key, known in plan.known.items() if not (known.is_new or known.form is Form.SIZE)}
+
+
+def _takes_nystrom(plan: Plan) -> bool:
+    return bool(plan.eigenvalue or (plan.kernels and not plan.program))
 
 
 def as_docstring(words: str) -> str:
+    """Quote any text as the source of a docstring."""
     return '"""' + words.replace("\\", "\\\\").replace('"', '\\"') + '"""'
 
 
 def equations_solved(record: Record) -> list[str]:
-    assert record.stationarity
-    problem, reduction, raising = record.problem, record.stationarity.reduction, Raising(record.scope)
-    title = problem.plain_title or "A derived solver"
+    """Write the lines that open a solver's docstring: the title, the dual, its abbreviations and the way back."""
+    stationarity = record.stationarity
+    assert stationarity
+    reduction = stationarity.reduction
+    raising = Raising(record.scope)
 
-    def equations(derived: Iterable[Derived]) -> list[str]:
-        shown = (
-            replace(raising.equation(e.left, e.right, Notation.MATRIX, e.collect), operator=e.operator) for e in derived
-        )
-        return ["    " + text(relation) for relation in shown]
+    def formula(poly: Poly) -> str:
+        return text(raising.matrix(poly))
 
-    lines = [title.rstrip(".") + ".", "", "It solves", *equations(reduction.equations)]
-    if isinstance(program := record.stationarity.dual, QP):
-        lines[2:] = ["It solves the problem whose objective, at a KKT point, is"]
-        lines += [f"    {text(raising.matrix(record.stationarity.dual_value.right))}", "with"]
-        lines += equations([*program.bounds.values(), *reduction.equations])
-    definitions = [
-        f"    {text(raising.matrix(product(d.letter)))} = {text(raising.matrix(d.value))}"
-        for d in record.scope.folding.abbreviations
-    ]
-    if definitions:
-        lines += ["where", *definitions]
+    def equation_lines(equations: Iterable[Derived]) -> Iterator[str]:
+        for derived in equations:
+            relation = raising.equation(derived.left, derived.right, Notation.MATRIX, derived.collect)
+            yield _INDENT + text(replace(relation, operator=derived.operator))
+
+    title = record.problem.plain_title or "A derived solver"
+    lines = [title.rstrip(".") + ".", ""]
+    if isinstance(stationarity.dual, QP):
+        lines.append("It solves the problem whose objective, at a KKT point, is")
+        lines += [_INDENT + formula(stationarity.dual_value.right), "with"]
+        lines += equation_lines(stationarity.dual.bounds.values())
+    else:
+        lines.append("It solves")
+    lines += equation_lines(reduction.equations)
+    if record.scope.folding.abbreviations:
+        lines.append("where")
+    for abbreviation in record.scope.folding.abbreviations:
+        lines.append(f"{_INDENT}{formula(product(abbreviation.letter))} = {formula(abbreviation.value)}")
     if reduction.way_back:
-        lines += ["and then takes", *equations(reduction.way_back.values())]
+        lines += ["and then takes", *equation_lines(reduction.way_back.values())]
     return lines
 
 
 def description(record: Record, plan: Plan) -> str:
-    """What the solver solves, takes and returns."""
-    problem, lines = record.problem, equations_solved(record)
+    """Write the solver's docstring, which says what it solves, takes and returns."""
+    problem = record.problem
+    arguments = [_input_in_words(plan, name, known) for name, known in _listed_inputs(plan).items()]
+    arguments += [f"(unless it is passed, {text(default.relation)})" for default in problem.defaults]
+    arguments += _options_in_words(plan)
+    lines = equations_solved(record)
     lines += ["", "Arguments, by keyword. A kernel matrix comes as it is, from features, or from points and a kernel:"]
-    for name, known in _inputs(plan).items():
-        rows, cols = known.rows.written, (known.cols or ONE).written
-        members = members_of_key(plan.families[name].key) if name in plan.families else ()
-        form = _FORMS[known.form].format(rows=rows, cols=cols, length=cols if rows == ONE.written else rows)
-        lines.append(
-            f"    {name}: "
-            + (f"a list, with for each {' and '.join(member.name for member in members)} " if members else "")
-            + form
-        )
-    lines += [f"    (unless it is passed, {text(own.relation)})" for own in problem.defaults]
-    if plan.kernels:
-        lines.append("    kernel: a function k(X, Z), or a mapping from kernel names to such functions")
-    if any(use.members for use in plan.kernels.values()):
-        lines[-1] += "; a list has one for each member"
-    if plan.eigenvalue:
-        first = "largest eigenvalue" if plan.eigenvalue.direction > 0 else "smallest eigenvalue"
-        lines += [f"    rank: how many solutions, {'best' if plan.eigenvalue.gain else first} first; all by default"]
-    if "nystrom" in parameter_names(plan):
-        lines += ["    nystrom: approximate from this many sampled points; exact by default"]
-    if plan.takes_tol and plan.program:
-        lines += ["    tol: the largest KKT violation, as in libsvm; by default about nine digits are right"]
-    elif plan.takes_tol:
-        lines += ["    tol: the relative residual, where the kernel does not fit in memory; 1e-9 by default"]
-    models = ", ".join(model.name for model in problem.models)
+    lines += [_INDENT + argument for argument in arguments]
     lines += ["", "It returns a mapping from the names of the unknowns to their values, with `residual` and `method`."]
-    if models:
+    if problem.models:
+        models = ", ".join(model.name for model in problem.models)
         lines.append(f"Its `evaluate` gives the models at new points: {models}.")
     return "\n".join(lines) + "\n"
+
+
+def _input_in_words(plan: Plan, name: str, known: Known) -> str:
+    length = known.cols if known.rows == ONE else known.rows
+    form = _FORMS_IN_WORDS[known.form].format(rows=known.rows, cols=known.cols, length=length)
+    if name not in plan.families:
+        return f"{name}: {form}"
+    indices = " and ".join(member.name for member in members_of_key(plan.families[name].key))
+    return f"{name}: a list, with for each {indices} {form}"
+
+
+def _options_in_words(plan: Plan) -> Iterator[str]:
+    if plan.kernels:
+        takes_list = any(use.members for use in plan.kernels.values())
+        on_lists = "; a list has one for each member" if takes_list else ""
+        yield f"kernel: a function k(X, Z), or a mapping from kernel names to such functions{on_lists}"
+    if plan.eigenvalue:
+        by_size = "largest eigenvalue" if plan.eigenvalue.direction > 0 else "smallest eigenvalue"
+        first = "best" if plan.eigenvalue.gain else by_size
+        yield f"rank: how many solutions, {first} first; all by default"
+    if _takes_nystrom(plan):
+        yield "nystrom: approximate from this many sampled points; exact by default"
+    if plan.takes_tol and plan.program:
+        yield "tol: the largest KKT violation, as in libsvm; by default about nine digits are right"
+    elif plan.takes_tol:
+        yield "tol: the relative residual, where the kernel does not fit in memory; 1e-9 by default"

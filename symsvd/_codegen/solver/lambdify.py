@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from importlib import import_module
 from typing import Any
 
@@ -13,7 +13,8 @@ from sympy.core.symbol import Str
 
 from symsvd._checker.algebra import Letter, Poly
 from symsvd._checker.spaces import Key
-from symsvd._codegen.solver.printer import RUNTIME, ArrayPrinter, CodePrinter, Routine
+from symsvd._codegen.solver.dialects import ArrayPrinter
+from symsvd._codegen.solver.printer import RUNTIME, CodePrinter, Routine, as_expression
 from symsvd._errors import SolverError
 from symsvd._model import polynomials as polys
 from symsvd._model.functions.base import Expr, labels_of
@@ -22,66 +23,84 @@ from symsvd._numeric.runtime.entrywise import OPERATIONS
 from symsvd._numeric.runtime.plan import Formula
 
 
-def lambdified(name: str, printer: CodePrinter, result: Any, steps: Sequence[tuple[Letter, Expr]] = ()) -> Formula:
-    """`result` is an expression, or nested lists of them. Each step gives a letter its value beforehand."""
-    lines = [(Str(printer.symbol(x).name), value) for x, value in steps]
-    body = Routine("", result).args[1]
-    # The printer notes what the code needs, so the arguments are known once it has been over everything.
-    code = "".join(printer.code(expr) for expr in (*(value for _, value in lines), body))
-    assigned = {target.name for target, _ in lines}
+def lambdified(name: str, printer: CodePrinter, returned: Any, steps: Steps | None = None) -> Formula:
+    """Make the function that runs the steps and then returns an expression, or nested lists of expressions."""
+    lines = steps.lines if steps else {}
+    assignments = [(Str(printer.symbol(letter).name), value) for letter, value in lines.items()]
+    body = as_expression(returned)
+    # The printer notes what the code reads, so the arguments are known once it has been over everything.
+    code = "".join(map(printer.code, [*lines.values(), body]))
+    assigned = {target.name for target, _ in assignments}
     needs: dict[str, Key] = {"ops": OPERATIONS} if "ops." in code else {}
     needs |= {argument: key for argument, key in printer.needs.items() if argument not in assigned}
-    runtime = {own: getattr(import_module(module), own) for module, names in RUNTIME.items() for own in names}
     function = sympy.lambdify(
         list(map(sympy.Symbol, needs)),
         body,
-        modules=[runtime],
+        modules=[_runtime_functions()],
         printer=printer,
         use_imps=False,
-        cse=lambda expr: (lines, expr),
+        # SymPy writes its common subexpressions as assignments, and ours take their place.
+        cse=lambda expr: (assignments, expr),
         docstring_limit=0,
     )
     function.__name__ = re.sub(r"[^A-Za-z0-9]+", "_", name)
     return Formula(tuple(needs.values()), function)
 
 
+def _runtime_functions() -> dict[str, Any]:
+    return {name: getattr(import_module(module), name) for module, names in RUNTIME.items() for name in names}
+
+
 def source_of_formula(formula: Formula) -> str:
+    """Give the definition of a formula's function, under the name that `lambdified` gave it."""
     function = formula.function
     return inspect.getsource(function).replace(function.__code__.co_name, function.__name__, 1)
 
 
 class Steps:
-    """The lines that give a value to each letter that is no argument, every one after those that it needs."""
+    """The lines of a function that give a value to each letter that is no argument, each after those that it needs.
+
+    `is_computed` tells which letters those are. One that is in `values` is computed as that polynomial, and any other
+    by its function, whose arguments go through `rewrite_argument` first.
+    """
 
     def __init__(
         self,
         printer: ArrayPrinter,
         is_computed: Callable[[Letter], bool],
-        named: Callable[[Poly], Poly] = lambda poly: poly,
+        rewrite_argument: Callable[[Poly], Poly],
         values: Mapping[Letter, Poly] | None = None,
     ) -> None:
-        self._printer, self._is_computed = printer, is_computed
-        self._named, self._values = named, values or {}
+        self._printer = printer
+        self._is_computed = is_computed
+        self._rewrite_argument = rewrite_argument
+        self._values = values or {}
         self.lines: dict[Letter, Expr] = {}
 
     def array(self, poly: Poly) -> Expr:
-        for x in sorted(poly.letters()):
-            if x not in self.lines and not UNIT.gave(x) and self._is_computed(x):
-                self.lines[x] = self.array(self._values[x]) if x in self._values else self.application(x)
+        """Make the expression for a polynomial, and add the lines for the letters in it."""
+        for letter in sorted(poly.letters()):
+            if letter in self.lines or UNIT.gave(letter) or not self._is_computed(letter):
+                continue
+            if letter in self._values:
+                self.lines[letter] = self.array(self._values[letter])
+            else:
+                self.lines[letter] = self.application(letter)
         return self._printer.array(poly)
 
-    def application(self, x: Letter) -> Expr:
-        if x.is_sum:
+    def application(self, letter: Letter) -> Expr:
+        """Make the expression that applies a letter's function, and add the lines for its arguments."""
+        if letter.is_sum:
             raise SolverError("there is no solver: a sum over members stands in a formula that has no matrix form")
-        arguments = [self.array(own) for own in columns_for(x, map(self._named, x.arguments))]
-        if not STACK.gave(x):
-            return self._printer.applied(x, arguments)
-        axes = [
-            (self._printer.axis(i), self._printer.dimension(own)) for i, own in zip(labels_of(x), x.shape, strict=False)
-        ]
+        printer = self._printer
+        arguments = list(map(self.array, columns_for(letter, map(self._rewrite_argument, letter.arguments))))
+        if not STACK.gave(letter):
+            return printer.applied(letter, arguments)
+        indices = zip(labels_of(letter), letter.shape, strict=False)
+        axes = [(printer.axis(index), printer.dimension(size)) for index, size in indices]
         return Routine("ops.stacked", *arguments, *axes)
 
 
-def columns_for(x: Letter, arguments: Iterable[Poly]) -> list[Poly]:
-    """Where a function's value is diagonal, code takes a diagonal argument by its entries too."""
-    return [argument * polys.ones(argument.cols) if x.is_diagonal else argument for argument in arguments]
+def columns_for(letter: Letter, arguments: Iterable[Poly]) -> list[Poly]:
+    """Give the arguments of a letter's function as code takes them: by their entries, if the letter is diagonal."""
+    return [argument * polys.ones(argument.cols) if letter.is_diagonal else argument for argument in arguments]

@@ -1,9 +1,8 @@
-"""A model as a plan's output: its formulas, and what it takes at new points."""
+"""Describes a model as an output of a plan: its formulas, and what it takes at new points."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
 
 from symsvd._checker.algebra import Letter, Poly
 from symsvd._checker.definitions import closure
@@ -19,14 +18,15 @@ from symsvd._model.functions.entries import STACK
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import NEW_SPACE, MapAt, Role, new_point
 from symsvd._numeric.runtime.plan import Form, KernelAtNewPoints, KernelDiagonal, Known, Output
+from symsvd._record import NewKernel
 
 
-def output_of(own: ModelForms, scope: Scope, inputs: Inputs, formulas: Formulas) -> Output:
-    """Adds what the model takes at new points to the inputs."""
-    model = own.dual_model.model
-    hidden = closure(x for form in own.forms for x in form.letters() if x.definition)
-    is_scalar = own.forms[0].cols == ONE
-    takes_all = is_scalar and not any(x.name in formulas.results for x in closure(polys.applied_in(*own.forms)))
+def output_of(model_forms: ModelForms, scope: Scope, inputs: Inputs, formulas: Formulas) -> Output:
+    """Describe a model, and add what it takes at new points to the inputs and the formulas."""
+    dual_model, forms = model_forms
+    model = dual_model.model
+    if forms[0].cols.members:
+        raise SolverError(f"there is no solver: the values of {model.name} differ in size from member to member")
     arguments: dict[Key, Key] = {}
 
     def add_argument(name: str, key: Key) -> None:
@@ -35,40 +35,61 @@ def output_of(own: ModelForms, scope: Scope, inputs: Inputs, formulas: Formulas)
     for parameter in model.parameters:
         add_argument(parameter, inputs.points_key(scope.symbols[new_point(parameter).name]))
     points = tuple(arguments)
-    for x in scope.in_order(polys.reached(scope.letters(Role.FEATURE), model.poly.letters())):
-        if x.rows == NEW_SPACE:
-            add_argument(typed(x.name), x.key)
+    for stack in scope.in_order(polys.reached(scope.letters(Role.FEATURE), model.poly.letters())):
+        if stack.rows == NEW_SPACE:
+            add_argument(typed(stack.name), stack.key)
     new_kernels = {}
-    for x, (kernel, side, stack, value) in own.dual_model.new_kernels.items():
-        inputs.known[x.key] = Known(Form.MATRIX, x.rows, x.cols, is_new=True)
-        add_argument(kernel.name, x.key)
-        formulas.by_key[x.key] = formulas.of_operator(x.name, value)
-        # Any member's kernel function will do for a map that all members share.
-        spare = (other for other in x.members if other not in stack.members)
-        same = {member: next(spare, member) for member in kernel.members if member not in x.members}
-        new_kernels[x.key] = KernelAtNewPoints(renamed_key(kernel.key, same), side, inputs.points_of(stack), stack.key)
-    if own.forms[0].cols.members:
-        raise SolverError(f"there is no solver: the values of {model.name} differ in size from member to member")
-    forms = tuple(formulas.of_arrays(model.name, form) for form in own.forms)
-    diagonals = dict(_new_diagonals(scope, hidden))
-    for name, (kernel_name, _) in diagonals.items():
-        inputs.known[name] = Known(Form.DIAGONAL, NEW_SPACE, NEW_SPACE, True)
-        arguments[f"{kernel_name}_diagonal"] = name
-    members = scope.members(model.indices)
-    return Output(forms, arguments, points, new_kernels, diagonals, takes_all, is_scalar, members)
+    for letter, new in dual_model.new_kernels.items():
+        add_argument(new.kernel.name, letter.key)
+        inputs.known[letter.key] = Known(Form.MATRIX, letter.rows, letter.cols, is_new=True)
+        formulas.by_key[letter.key] = formulas.of_operator(letter.name, new.value)
+        new_kernels[letter.key] = _kernel_at_new_points(letter, new, inputs)
+    form_formulas = tuple(formulas.of_arrays(model.name, form) for form in forms)
+    new_diagonals = _new_diagonals(scope, forms)
+    for key, diagonal in new_diagonals.items():
+        inputs.known[key] = Known(Form.DIAGONAL, NEW_SPACE, NEW_SPACE, is_new=True)
+        arguments[f"{diagonal.kernel}_diagonal"] = key
+
+    is_scalar = forms[0].cols == ONE
+    has_function_of_unknowns = any(letter.name in formulas.results for letter in closure(polys.applied_in(*forms)))
+    return Output(
+        forms=form_formulas,
+        arguments=arguments,
+        points=points,
+        new_kernels=new_kernels,
+        new_diagonals=new_diagonals,
+        takes_all_solutions=is_scalar and not has_function_of_unknowns,
+        is_scalar=is_scalar,
+        members=scope.members(model.indices),
+    )
 
 
-def _new_diagonals(scope: Scope, letters: list[Letter]) -> Iterator[tuple[Key, KernelDiagonal]]:
-    """Each stack that is a kernel of the new points with themselves, with that kernel and those points."""
-    for x, kernel in itertools.product(STACK.among(letters), scope.folding.used_as(Use.KERNEL)):
-        whole = matrix_with_diagonal(x, x.arguments[0]) if x.rows == NEW_SPACE else None
-        new, old = (_features_squared(scope, own) for own in (whole, kernel.value))
-        if new and old and new.function == old.function and not (x.free or kernel.letter.free):
-            yield x.name, KernelDiagonal(kernel.letter.name, new.points)
+def _kernel_at_new_points(letter: Letter, new: NewKernel, inputs: Inputs) -> KernelAtNewPoints:
+    # Any member's kernel function will do for a map that all members share.
+    spare_members = (member for member in letter.members if member not in new.stack.members)
+    stand_ins = {member: next(spare_members, member) for member in new.kernel.members if member not in letter.members}
+    kernel = renamed_key(new.kernel.key, stand_ins)
+    return KernelAtNewPoints(kernel, new.side, inputs.points_of(new.stack), new.stack.key)
 
 
-def _features_squared(scope: Scope, poly: Poly | None) -> MapAt | None:
+def _new_diagonals(scope: Scope, forms: tuple[Poly, ...]) -> dict[Key, KernelDiagonal]:
+    """Find the stacks in a model that are a kernel of each new point with itself."""
+    letters = (letter for form in forms for letter in form.letters())
+    stacks = STACK.among(closure(letter for letter in letters if letter.definition))
+    diagonals: dict[Key, KernelDiagonal] = {}
+    for stack, kernel in itertools.product(stacks, scope.folding.used_as(Use.KERNEL)):
+        if stack.rows != NEW_SPACE or stack.free or kernel.letter.free:
+            continue
+        at_new_points = _map_behind_gram(scope, matrix_with_diagonal(stack, stack.arguments[0]))
+        at_training_points = _map_behind_gram(scope, kernel.value)
+        if at_new_points and at_training_points and at_new_points.function == at_training_points.function:
+            diagonals[stack.name] = KernelDiagonal(kernel.letter.name, at_new_points.points)
+    return diagonals
+
+
+def _map_behind_gram(scope: Scope, poly: Poly | None) -> MapAt | None:
+    """Return the map and the points of a stack Phi, if the polynomial is Phi Phi'."""
     match polys.only_monomial(poly) if poly else None:
-        case (1, (), (x, y)) if y == x.T:
-            return scope.map_behind(x)
+        case (1, (), (left, right)) if right == left.T:
+            return scope.map_behind(left)
     return None

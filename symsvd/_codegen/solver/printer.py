@@ -1,4 +1,4 @@
-"""The one printer from SymPy expressions to Python. Only our own names and numbers reach the code.
+"""The one printer from SymPy expressions to Python. Only names and numbers that symsvd made reach the code.
 
 SymPy's printers would reorder or broadcast matrix products, and fail on identities and traces.
 """
@@ -9,109 +9,135 @@ import hashlib
 import itertools
 import keyword
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import sympy
 from sympy.core.symbol import Str
 from sympy.printing.printer import Printer as SympyPrinter
 
-from symsvd._checker.algebra import Letter, Poly
-from symsvd._checker.definitions import closure
+from symsvd._checker.algebra import Letter
 from symsvd._checker.members import first_naming, generic_letter
 from symsvd._checker.names import typed, variant
 from symsvd._checker.spaces import Key, Space, key_with
 from symsvd._model.functions import function_of
 from symsvd._model.functions.base import Expr
-from symsvd._model.functions.entries import UNIT
 from symsvd._sympy.expressions import Expressions, dimension
 
 # What generated code calls, by the module that it comes from.
 RUNTIME = {
     "symsvd._numeric.operators": ("diagonal", "identity", "matrix", "ones", "zeros"),
     "symsvd._numeric.runtime.algebra": (
-        *("as_array", "as_column", "inner", "inverse", "probed", "reciprocal", "root", "side_by_side", "trace"),
+        "as_array",
+        "as_column",
         "diagonal_part",
+        "inner",
+        "inverse",
+        "probed",
+        "reciprocal",
+        "root",
+        "side_by_side",
+        "trace",
     ),
     "symsvd._numeric.combined": ("entrywise_product",),
 }
-_TAKEN = {*itertools.chain(*RUNTIME.values()), "ops", "range", "builtins"}
+_RESERVED_NAMES = {*itertools.chain(*RUNTIME.values()), "ops", "range", "builtins"}
+# What becomes an underscore in a Python name. The number that tells a variant apart loses its leading zeros.
+_NOT_IN_NAMES = re.compile(r"#0*|[^A-Za-z0-9]+")
 
 
-def key_of(x: Letter) -> Key:
-    """Under which a run keeps the letter's value. The members come last, where a run puts in their numbers."""
-    if x.members or not (x.free or x.is_sum):
-        return x.key
-    naming = first_naming(x)
-    digest = hashlib.blake2b(generic_letter(x).code.encode(), digest_size=4).hexdigest()
-    return key_with(variant(typed(x.name), digest), sorted(naming, key=naming.__getitem__))
+def key_of(letter: Letter) -> Key:
+    """Give the key under which a run keeps a letter's value.
+
+    A sum, or a function of some members, is named by a digest that does not depend on what it calls its members. Those
+    become the members of the key, where a run puts in their numbers.
+    """
+    if letter.members or not (letter.free or letter.is_sum):
+        return letter.key
+    naming = first_naming(letter)
+    digest = hashlib.blake2b(generic_letter(letter).code.encode(), digest_size=4).hexdigest()
+    return key_with(variant(typed(letter.name), digest), sorted(naming, key=naming.__getitem__))
 
 
 class Routine(sympy.Basic):  # type: ignore[misc]
-    """A call of one of our own functions. Its arguments are expressions, lists, texts and None."""
+    """A call of a function of the runtime. Its arguments are expressions, lists, texts, whole numbers and None."""
 
     def __new__(cls, name: str, *arguments: Any) -> Any:
-        return super().__new__(cls, Str(name), *map(_wrapped, arguments))
+        return super().__new__(cls, Str(name), *map(as_expression, arguments))
 
 
 class Applied(Routine):
-    """The function behind a letter, which is named in the first argument."""
+    """A call of the function that defines a letter. Its name is the Python name of that letter."""
 
 
 class Closure(Routine):
-    """A function of the names in its first argument."""
+    """A lambda, with a list of parameters and a body as its two arguments. It needs no name."""
 
 
-def _wrapped(value: Any) -> Expr:
+def as_expression(value: Any) -> Expr:
+    """Wrap nested lists and Python constants, so that SymPy carries them to the printer unchanged."""
     if isinstance(value, list | tuple):
-        return sympy.Tuple(*map(_wrapped, value), sympify=False)
-    return Str(repr(value)) if value is None or isinstance(value, str | int) else value
+        return sympy.Tuple(*map(as_expression, value), sympify=False)
+    if value is None or isinstance(value, str | int):
+        return Str(repr(value))
+    return value
 
 
 class CodePrinter(Expressions, SympyPrinter):  # type: ignore[misc]
-    """Sums and scalars. A dialect says how a product of matrices is written."""
+    """Prints sums and scalars, and notes which values the code reads.
+
+    A subclass is a dialect. It says how a product of matrices is written, by overriding the methods from `leaf` to
+    `term`. SymPy finds the methods `_print_...` by the class of each expression.
+    """
 
     keeps_order = True
 
     def __init__(self) -> None:
         SympyPrinter.__init__(self)
         self._names: dict[Key, str] = {}
-        # By Python name: the letter behind it, and the key of each value that the code printed so far needs.
+        # By Python name: each key, each letter, and the key of each value that the code printed so far reads.
+        self._keys: dict[str, Key] = {}
         self.letters: dict[str, Letter] = {}
         self.needs: dict[str, Key] = {}
-        self._keys: dict[str, Key] = {}
 
     def name(self, key: Key) -> str:
-        """A safe Python name for a value."""
+        """Give a value a safe Python name, which no other value has."""
         if key not in self._names:
-            name = re.sub(r"#0*|[^A-Za-z0-9]+", "_", str(key)).strip("_")
-            while keyword.iskeyword(name) or name in _TAKEN or name in self._keys:
+            name = _NOT_IN_NAMES.sub("_", str(key)).strip("_")
+            while keyword.iskeyword(name) or name in _RESERVED_NAMES or name in self._keys:
                 name += "_"
-            self._names[key], self._keys[name] = name, key
+            self._names[key] = name
+            self._keys[name] = key
         return self._names[key]
 
     def dimension(self, space: Space) -> Expr:
         return dimension(space, self.name)
 
-    def symbol(self, x: Letter) -> Expr:
-        if not x.is_ones:
-            self.letters[self.name(key_of(x))] = x
-        return self.plain_symbol(x, "" if x.is_ones else self.name(key_of(x)))
+    def symbol(self, letter: Letter) -> Expr:
+        if letter.is_ones:
+            return self.plain_symbol(letter, "")
+        name = self.name(key_of(letter))
+        self.letters[name] = letter
+        return self.plain_symbol(letter, name)
 
-    def applied(self, x: Letter, arguments: Iterable[Expr]) -> Expr:
-        return Applied(self.symbol(x).name, *arguments, *map(self.dimension, function_of(x).sizes(x)))
+    def applied(self, letter: Letter, arguments: Iterable[Expr]) -> Expr:
+        """Make the call that computes a letter from its function's arguments."""
+        return Applied(self.symbol(letter).name, *arguments, *map(self.dimension, function_of(letter).sizes(letter)))
 
     def code(self, expr: Expr) -> str:
         return str(self._print(expr))
 
     def leaf(self, name: str) -> str:
+        """Print the value that has this Python name."""
         self.needs[name] = self._keys[name]
         return name
 
     def chain(self, factors: list[Expr]) -> str:
+        """Print a product of matrices."""
         return " @ ".join(map(self.factor, factors))
 
     def factor(self, expr: Expr) -> str:
+        """Print one matrix of a product."""
         if isinstance(expr, sympy.Transpose):
             return self.transposed(self.factor(expr.arg))
         if isinstance(expr, sympy.MatrixSymbol):
@@ -124,55 +150,73 @@ class CodePrinter(Expressions, SympyPrinter):  # type: ignore[misc]
         return code + ".T"
 
     def constant(self, function: str, sizes: Sequence[Expr]) -> str:
+        """Print a matrix that only its sizes determine."""
         return f"{function}({', '.join(map(self.code, sizes))})"
 
     def closed(self, factors: list[Expr]) -> str:
-        """A trace, or an inner product."""
+        """Print a product that is closed into a scalar: a trace, or an inner product."""
         return f"trace({self.chain(factors)})"
 
     def term(self, front: list[str], closed: list[str], matrix: list[str]) -> str:
-        parts = [
-            f"({part})" if front + closed[1:] + closed[:1] * len(matrix) and "@" in part else part
-            for part in closed + matrix
-        ]
-        return " * ".join(front + parts) or "1"
+        """Multiply the printed parts of a term: numbers and scalars, closed products, and at most one matrix."""
+        products = closed + matrix
+        if front or len(products) > 1:
+            # In Python, * and @ bind equally tightly.
+            products = [f"({code})" if "@" in code else code for code in products]
+        return " * ".join(front + products) or "1"
 
     def _signed_term(self, expr: Expr) -> str:
+        """Print one term of a sum, after "+ " or "- "."""
         parts = expr.args if isinstance(expr, sympy.MatMul) else [expr]
-        factors = [own for part in parts if not part.is_Matrix for own in sympy.Mul.make_args(part)]
-        number = sympy.Mul(*(own for own in factors if own.is_Rational))
-        powers = [own.as_base_exp() if own.is_Pow else (own, 1) for own in factors if not own.is_Rational]
-        above = [str(abs(number.p))] * (abs(number.p) != 1)
-        above += [self._scalar(base, n) for base, n in powers if n > 0 and not isinstance(base, sympy.Trace)]
-        below = [str(number.q)] * (number.q != 1) + [self._scalar(base, -n) for base, n in powers if n < 0]
-        front = [f"{' * '.join(above) or 1} / ({' * '.join(below)})"] if below else above
-        closed = [self._scalar(base, n) for base, n in powers if n > 0 and isinstance(base, sympy.Trace)]
         matrices = [part for part in parts if part.is_Matrix]
-        return ("- " if number < 0 else "+ ") + self.term(front, closed, [self.chain(matrices)] if matrices else [])
+        scalar_parts = [part for part in parts if not part.is_Matrix]
+        scalars = [scalar for part in scalar_parts for scalar in sympy.Mul.make_args(part)]
+        number = sympy.Mul(*(scalar for scalar in scalars if scalar.is_Rational))
+        powers = [_base_and_power(scalar) for scalar in scalars if not scalar.is_Rational]
+        traces = [(base, power) for base, power in powers if power > 0 and isinstance(base, sympy.Trace)]
+        front = self._fraction(number, [pair for pair in powers if pair not in traces])
+        closed = [self._power(base, power) for base, power in traces]
+        sign = "- " if number < 0 else "+ "
+        return sign + self.term(front, closed, [self.chain(matrices)] if matrices else [])
 
-    def _scalar(self, base: Expr, power: int) -> str:
+    def _fraction(self, number: Expr, powers: list[tuple[Expr, int]]) -> list[str]:
+        """Print the size of a rational number times powers of scalars: as factors, or as one quotient."""
+        above = [str(abs(number.p))] if abs(number.p) != 1 else []
+        above += [self._power(base, power) for base, power in powers if power > 0]
+        below = [str(number.q)] if number.q != 1 else []
+        below += [self._power(base, -power) for base, power in powers if power < 0]
+        if not below:
+            return above
+        return [f"{' * '.join(above) or 1} / ({' * '.join(below)})"]
+
+    def _power(self, base: Expr, power: int) -> str:
         if isinstance(base, sympy.Trace):
             code = self.closed(list(base.arg.args))
+        elif base.is_Symbol:
+            code = self.leaf(base.name)
         else:
-            code = self.leaf(base.name) if base.is_Symbol else f"({self.code(base)})"
+            code = f"({self.code(base)})"
         return code if power == 1 else f"({code}) ** {power}"
 
     def _print_Expr(self, expr: Expr) -> str:
         terms = expr.args if isinstance(expr, sympy.Add | sympy.MatAdd) else [expr]
         code = " ".join(map(self._signed_term, terms)).removeprefix("+ ")
+        # A leading "- 1 / a" becomes "-1 / a".
         return re.sub(r"^- (\w+) /", r"-\1 /", code)
 
     def _print_Routine(self, expr: Expr) -> str:
-        name, *arguments = expr.args
-        return f"{name.name}({', '.join(map(self.code, arguments))})"
+        function, *arguments = expr.args
+        return f"{function.name}({', '.join(map(self.code, arguments))})"
 
     def _print_Applied(self, expr: Expr) -> str:
-        x = self.letters[expr.args[0].name]
-        return function_of(x).array_code(x, *map(self.code, expr.args[1:]))
+        target, *arguments = expr.args
+        letter = self.letters[target.name]
+        return function_of(letter).array_code(letter, *map(self.code, arguments))
 
     def _print_Closure(self, expr: Expr) -> str:
         _, parameters, body = expr.args
-        names, code = [own.name for own in parameters], self.code(body)
+        names = [parameter.name for parameter in parameters]
+        code = self.code(body)
         self.needs = {name: key for name, key in self.needs.items() if name not in names}
         return f"lambda {', '.join(names)}: {code}"
 
@@ -186,97 +230,6 @@ class CodePrinter(Expressions, SympyPrinter):  # type: ignore[misc]
         raise TypeError(f"no code is known for {type(expr).__name__}")
 
 
-class OperatorPrinter(CodePrinter):
-    """For the solvers: known matrices are operators, and `arrays` have a column for each solution."""
-
-    def __init__(self, arrays: Collection[str]) -> None:
-        super().__init__()
-        self._arrays, self._evaluates = arrays, False
-
-    def array(self, poly: Poly) -> Expr:
-        return Routine("as_array", self.expression(poly))
-
-    def block(self, poly: Poly) -> Expr:
-        """As an operator even if it is 1 x 1."""
-        if not poly.is_scalar:
-            return self.expression(poly)
-        return Routine("diagonal", self.array(poly)) if poly else sympy.ZeroMatrix(1, 1)
-
-    def _print_Routine(self, expr: Expr) -> str:
-        outer, self._evaluates = self._evaluates, expr.args[0].name == "as_array"
-        code = super()._print_Routine(expr)
-        self._evaluates = outer
-        return code
-
-    def _holds_array(self, factors: list[Expr]) -> bool:
-        letters = (self.letters[own.name] for f in factors for own in f.atoms(sympy.MatrixSymbol))
-        return any(y.name in self._arrays for x in letters for y in (closure([x]) if x.is_sum else [x]))
-
-    def chain(self, factors: list[Expr]) -> str:
-        return self._evaluated(factors) if self._evaluates else super().chain(factors)
-
-    def _evaluated(self, factors: list[Expr]) -> str:
-        code = super().chain(factors)
-        return code if self._holds_array(factors) else f"as_array({code})"
-
-    def closed(self, factors: list[Expr]) -> str:
-        if factors[0].shape[0] != 1 or not self._holds_array(factors):
-            return super().closed(factors)
-        # The matrices go with the unknown, whose products with features may be known more accurately than it is.
-        column = factors[0].arg if factors[0].is_Transpose else sympy.Transpose(factors[0])
-        return f"inner({self._evaluated([column])}, {self._evaluated(factors[1:])})"
-
-
-class ArrayPrinter(CodePrinter):
-    """For NumPy or PyTorch arrays with an axis for each free index. A diagonal matrix is a column of its entries."""
-
-    def __init__(self, indices: Sequence[str] = ()) -> None:
-        super().__init__()
-        self._axes = list(indices)
-
-    @property
-    def depth(self) -> int:
-        """How many axes the indices take."""
-        return len(self._axes)
-
-    def axis(self, index: str) -> int:
-        self._axes += [index] * (index not in self._axes)
-        return self._axes.index(index)
-
-    def array(self, poly: Poly) -> Expr:
-        return Routine("ops.array", self.expression(poly)) if poly.is_scalar else self.expression(poly)
-
-    def transposed(self, code: str) -> str:
-        return f"ops.transpose({code})"
-
-    def constant(self, function: str, sizes: Sequence[Expr]) -> str:
-        return "ops." + super().constant(function.replace("identity", "eye"), sizes)
-
-    def closed(self, factors: list[Expr]) -> str:
-        return self._product("product" if factors[0].shape[0] == 1 else "trace", factors)
-
-    def chain(self, factors: list[Expr]) -> str:
-        return self._product("product", factors)
-
-    def _product(self, function: str, factors: list[Expr]) -> str:
-        parts = list(map(self._part, factors))
-        return (
-            parts[0]
-            if function == "product" and not parts[1:] and not self._is_lazy(factors[0])
-            else f"ops.{function}({', '.join(parts)})"
-        )
-
-    def _letter(self, factor: Expr) -> Letter | None:
-        plain = factor.arg if isinstance(factor, sympy.Transpose) else factor
-        return self.letters[plain.name] if isinstance(plain, sympy.MatrixSymbol) else None
-
-    def _is_lazy(self, factor: Expr) -> bool:
-        return bool((x := self._letter(factor)) and (x.is_diagonal or UNIT.gave(x)))
-
-    def _part(self, factor: Expr) -> str:
-        """Neither a diagonal matrix nor a basis vector is written out."""
-        x = self._letter(factor)
-        if x and (index := UNIT.index_of(x)):
-            is_row = isinstance(factor, sympy.Transpose)
-            return f"ops.unit({self.code(self.dimension(x.rows))}, {self.axis(index)}, {is_row})"
-        return f"ops.diagonal({self.factor(factor)})" if x and x.is_diagonal else self.factor(factor)
+def _base_and_power(scalar: Expr) -> tuple[Expr, int]:
+    base, power = scalar.as_base_exp() if scalar.is_Pow else (scalar, 1)
+    return base, power

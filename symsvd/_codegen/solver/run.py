@@ -1,4 +1,4 @@
-"""Runs a plan. Each routine is imported only for a problem that needs it."""
+"""Runs a plan with the runner for its kind of dual."""
 
 from __future__ import annotations
 
@@ -10,10 +10,14 @@ from symsvd._numeric.runtime.result import run_families
 
 
 def runner_name(plan: Plan) -> str:
-    """Of a module in the runtime, and of its function."""
-    return "run_eigen" if plan.eigenvalue else "run_program" if plan.program else "run_linear"
+    """Name the runtime's module that solves this plan. Its function has the same name."""
+    if plan.eigenvalue:
+        return "run_eigen"
+    return "run_program" if plan.program else "run_linear"
 
 
 def run_plan(plan: Plan, inputs: Arguments) -> Fit:
     name = runner_name(plan)
-    return run_families(getattr(import_module(f"symsvd._numeric.runtime.{name}"), name), plan, inputs)
+    # For start-up time, each runner is imported only by a problem that needs it.
+    module = import_module(f"symsvd._numeric.runtime.{name}")
+    return run_families(getattr(module, name), plan, inputs)

@@ -1,4 +1,7 @@
-"""The functions that generated formulas call. Known matrices are operators, and unknowns are arrays."""
+"""The functions that generated formulas call. Known matrices are operators, and unknowns are arrays.
+
+An argument `what` names a value in error messages.
+"""
 
 from __future__ import annotations
 
@@ -17,34 +20,36 @@ from symsvd._numeric.products import Operator
 
 _LARGEST_CONDITION = 1e14
 _MOST_PROBED_UNKNOWNS = 5000
+# An operator with at most so many rows, or columns, is evaluated by applying it to an identity.
+_NARROW_SIDE = 256
 
 
 def as_array(value: Any) -> Array:
-    """A 2-D array. A product is evaluated from its narrow end."""
+    """Evaluate a number, an array or an operator as a 2-D array. A product is evaluated from its narrow end."""
     if has_images(value):
         return cast(Array, value)
     if not isinstance(value, Operator):
         return np.atleast_2d(np.asarray(value, dtype=float))
     rows, cols = value.shape
-    if min(rows, cols) > 256:
+    if min(rows, cols) > _NARROW_SIDE:
         return value.dense()
     return value @ np.eye(cols) if cols <= rows else (value.T @ np.eye(rows)).T
 
 
 def densified(value: Any) -> Any:
-    """A sparse matrix or a LinearOperator as an array; anything else as it is."""
+    """Turn a sparse matrix or a LinearOperator into an array. Leave anything else as it is."""
     if isinstance(value, scipy.sparse.linalg.LinearOperator):
         return value @ np.eye(value.shape[1])
     return value.toarray() if hasattr(value, "toarray") else value
 
 
-def as_column(value: Operator) -> Array:
-    """The diagonal of a diagonal matrix."""
-    return value @ np.ones((value.shape[0], 1))
+def as_column(diagonal_matrix: Operator) -> Array:
+    """Give the entries of a diagonal matrix as a column."""
+    return diagonal_matrix @ np.ones((diagonal_matrix.shape[0], 1))
 
 
-def diagonal_part(value: Operator) -> Operator:
-    return diagonal(value.computed_diagonal())
+def diagonal_part(square: Operator) -> Operator:
+    return diagonal(square.computed_diagonal())
 
 
 def side_by_side(*blocks: Array) -> Array:
@@ -52,7 +57,7 @@ def side_by_side(*blocks: Array) -> Array:
 
 
 def inner(first: Array, second: Array) -> Array:
-    """Inner products, column by column."""
+    """Compute inner products column by column, as a row."""
     return np.asarray((first * second).sum(axis=0, keepdims=True))
 
 
@@ -77,11 +82,13 @@ def inverse(value: Operator, what: str) -> Operator:
 
 
 def is_invertible(square: Array) -> bool:
-    values = np.linalg.svd(require_finite(square, "a matrix to invert"), compute_uv=False)
-    return bool(np.all(values[..., -1] * _LARGEST_CONDITION > values[..., 0]))
+    """Tell whether a matrix, or each of a stack of them, can be inverted in double precision."""
+    singular_values = np.linalg.svd(require_finite(square, "a matrix to invert"), compute_uv=False)
+    return bool(np.all(singular_values[..., -1] * _LARGEST_CONDITION > singular_values[..., 0]))
 
 
 def root(value: Any, what: str) -> Any:
+    """Take the square root of a number, of each entry of an array, or of a diagonal operator."""
     entries = as_column(value) if isinstance(value, Operator) else value
     if np.any(entries < 0):
         raise SolverError(f"{what} is negative, and its square root is taken")
@@ -91,12 +98,18 @@ def root(value: Any, what: str) -> Any:
 def probed(
     equations: Callable[..., list[Array]], constants: list[Array], shapes: list[tuple[int, int]]
 ) -> tuple[list[list[Operator]], list[Array], list[tuple[int, int]]]:
-    """One dense system for linear equations with no block form, found by applying them to each unit vector."""
-    return [[matrix(probed_matrix(equations, shapes), "the system")]], [-flattened(constants)[:, None]], shapes
+    """Make one dense system of `equations(unknowns) + constants = 0`, which has no block form.
+
+    Return its one block, its right side, and the shapes into which its solution must be cut.
+    """
+    block = matrix(probed_matrix(equations, shapes), "the system")
+    right_side = -flattened(constants)[:, None]
+    return [[block]], [right_side], shapes
 
 
 def probed_matrix(equations: Callable[..., list[Array]], shapes: list[tuple[int, int]]) -> Array:
-    count = sum(rows * cols for rows, cols in shapes)
+    """Find the matrix of a linear function of unknowns with these shapes, by applying it to each unit vector."""
+    count = entry_count(shapes)
     if count > _MOST_PROBED_UNKNOWNS:
         raise SolverError(
             f"the equations couple the columns of a matrix unknown, so they are solved as one dense system, "
@@ -105,10 +118,17 @@ def probed_matrix(equations: Callable[..., list[Array]], shapes: list[tuple[int,
     return np.column_stack([flattened(equations(*unflattened(unit, shapes))) for unit in np.eye(count)])
 
 
-def flattened(parts: list[Array]) -> Array:
-    return np.concatenate([np.ravel(part) for part in parts])
+def entry_count(shapes: list[tuple[int, int]]) -> int:
+    return sum(rows * cols for rows, cols in shapes)
+
+
+def flattened(matrices: list[Array]) -> Array:
+    """Put the entries of several matrices in one vector."""
+    return np.concatenate([np.ravel(entries) for entries in matrices])
 
 
 def unflattened(vector: Array, shapes: list[tuple[int, int]]) -> list[Array]:
-    pieces = np.split(vector.ravel(), np.cumsum([rows * cols for rows, cols in shapes])[:-1])
+    """Cut a vector into matrices of these shapes."""
+    ends = np.cumsum([rows * cols for rows, cols in shapes])
+    pieces = np.split(vector.ravel(), ends[:-1])
     return [piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)]

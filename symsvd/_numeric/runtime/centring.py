@@ -50,12 +50,13 @@ def _is_shared(first: Workspace, second: Workspace, stack: Key) -> bool:
 def subtract_offsets(workspace: Workspace, offsets: Mapping[Key, Array]) -> None:
     """Subtract each offset, a row, from the training data of its shift."""
     # A default is made of the data as they were passed.
-    for name in workspace.plan.defaults if offsets else ():
-        if not workspace.missing([name]):
-            workspace.values[name] = workspace[name]
+    for key in workspace.plan.defaults:
+        if offsets and workspace.has(key):
+            workspace.values[key] = workspace[key]
     for shift in workspace.plan.shifts:
         if shift.offset in offsets:
-            offset = workspace.offsets[shift.offset] = offsets[shift.offset]
+            offset = offsets[shift.offset]
+            workspace.offsets[shift.offset] = offset
             workspace.values[shift.offset] = float(offset[0, 0]) if shift.is_scalar else matrix(offset.T)
             _subtract(workspace, shift.stacks, offset)
 
@@ -71,7 +72,7 @@ def moves_by_variable(workspace: Workspace) -> dict[Key, Array]:
     totals: dict[Key, Array] = {}
     for shift in _applied_shifts(workspace):
         for move in shift.moves:
-            if not workspace.missing([move.variable]):
+            if workspace.has(move.variable):
                 totals[move.variable] = totals.get(move.variable, 0.0) + as_array(workspace.compute(move.change))
     return totals
 
@@ -90,7 +91,7 @@ def _can_be_undone(workspace: Workspace, shift: Shift) -> bool:
         return False
     solved = workspace.copy()
     solved.values |= dict.fromkeys([shift.offset, *workspace.plan.solved_for])
-    wanted = [move for move in shift.moves if not solved.missing([move.variable])]
+    wanted = [move for move in shift.moves if solved.has(move.variable)]
     return not any(solved.missing(move.change.needs) for move in wanted)
 
 
@@ -105,12 +106,12 @@ def made_from(workspace: Workspace, stacks: Iterable[Key]) -> set[Key]:
     formulas = {
         name: formula for name, formula in workspace.plan.formulas.items() if name not in workspace.plan.defaults
     }
-    found: set[Key] = set()
+    derived: set[Key] = set()
     latest = set(stacks)
     while latest:
-        latest = {name for name, formula in formulas.items() if not latest.isdisjoint(formula.needs)} - found
-        found |= latest
-    return found
+        latest = {key for key, formula in formulas.items() if not latest.isdisjoint(formula.needs)} - derived
+        derived |= latest
+    return derived
 
 
 def _offset_of(workspace: Workspace, shift: Shift) -> Array:
@@ -136,6 +137,7 @@ def _offset_of(workspace: Workspace, shift: Shift) -> Array:
 
 
 def _sample_of(table: Any) -> Any:
+    """Pick evenly spaced rows."""
     count = table.shape[0]
     rows = np.linspace(0, count - 1, min(count, _SAMPLED_ROWS)).astype(int)
     return compressed_rows(table)[rows] if scipy.sparse.issparse(table) else table[rows]
@@ -144,8 +146,8 @@ def _sample_of(table: Any) -> Any:
 def _subtract(workspace: Workspace, stacks: Iterable[Key], offset: Array) -> None:
     """Replace the stacks that are at hand by their centred copies, and forget what was computed from them."""
     at_hand = [stack for stack in stacks if stack in workspace.values]
-    for name in made_from(workspace, at_hand) - set(workspace.passed) - set(workspace.plan.results):
-        workspace.values.pop(name, None)
+    for key in made_from(workspace, at_hand) - set(workspace.passed) - set(workspace.plan.results):
+        workspace.values.pop(key, None)
     for stack in at_hand:
         centred = _less_offset(workspace.table_of(stack), offset)
         is_diagonal = workspace.plan.known[stack].form is Form.DIAGONAL

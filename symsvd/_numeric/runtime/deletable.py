@@ -1,4 +1,4 @@
-"""Whether leaving points out does nothing to a linear dual but delete their rows and columns.
+"""Tests whether leaving points out does nothing to a linear dual but delete their rows and columns.
 
 It does more where the problem has 1/N, a product such as K A K, or a kernel that is normalised over the points.
 """
@@ -9,49 +9,63 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from symsvd._checker.spaces import Key
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array, magnitude, probes
 from symsvd._numeric.runtime.centring import subtract_offsets
 from symsvd._numeric.runtime.points import Points
-from symsvd._numeric.runtime.run_linear import prepared, systems_of
+from symsvd._numeric.runtime.run_linear import prepared_workspaces, systems_of
 from symsvd._numeric.runtime.workspace import Workspace
+
+_AGREEMENT_AFTER_DELETION = 1e-11
 
 
 def is_deletable(workspaces: list[Workspace]) -> bool:
-    """Each half of the points is left out in turn, so whatever any one of them adds to the others is missed once."""
+    """Tell whether the problem on half of the points is a part of that on all, in each of the workspaces.
+
+    Each half is left out in turn, so whatever any one point adds to the others is missed once.
+    """
     wholes = list(map(Points, workspaces))
-    order = np.random.default_rng(0).permutation(wholes[0].count)
+    shuffled = np.random.default_rng(0).permutation(wholes[0].count)
     try:
-        for kept in map(np.sort, np.array_split(order, 2)):
-            halves = map(Points, prepared(workspaces[0].plan, [own.inputs(kept) for own in wholes]))
-            for whole, half in zip(wholes, halves, strict=True):
-                subtract_offsets(half.workspace, whole.workspace.offsets)
-                pairs = zip(_samples(whole, kept), _samples(half, np.arange(len(kept))), strict=True)
-                if any(a.shape != b.shape or magnitude(a - b) > 1e-11 * magnitude(a) for a, b in pairs):
-                    return False
+        return all(_is_part_of_the_whole(wholes, np.sort(half)) for half in np.array_split(shuffled, 2))
     except SolverError:
         return False
+
+
+def _is_part_of_the_whole(wholes: list[Points], kept: Array) -> bool:
+    halves = prepared_workspaces(wholes[0].workspace.plan, [whole.inputs(kept) for whole in wholes])
+    for whole, half in zip(wholes, map(Points, halves), strict=True):
+        subtract_offsets(half.workspace, whole.workspace.offsets)
+        pairs = zip(_fingerprints(whole, kept), _fingerprints(half, np.arange(len(kept))), strict=True)
+        for of_whole, of_half in pairs:
+            if of_whole.shape != of_half.shape:
+                return False
+            if magnitude(of_whole - of_half) > _AGREEMENT_AFTER_DELETION * magnitude(of_whole):
+                return False
     return True
 
 
-def _samples(points: Points, kept: Array) -> Iterator[Array]:
-    """Each part of the system and of the model by itself, in the kept rows, at unknowns that are 0 in the others."""
-    plan, unknowns = points.workspace.plan, {}
+def _fingerprints(points: Points, kept: Array) -> Iterator[Array]:
+    """Yield the kept rows of each part of the system and of the model, at unknowns that are 0 in the other rows."""
+    unknowns: dict[Key, Array] = {}
     for system in systems_of(points.workspace, has_others=False):
-        names = list(system.part.unknowns)
-        if system.shapes or any(system.part.unknowns.values()):
-            raise SolverError("the points have no rows of their own")
-        places = [
-            kept if plan.results[name][0] == points.size else np.arange(len(own))
-            for name, own in zip(names, system.right, strict=True)
+        if not system.has_plain_unknowns:
+            raise SolverError("the points have no separate rows in the system")
+        keys = list(system.part.unknowns)
+        kept_rows = [
+            kept if points.has_row_for_each(key) else np.arange(len(right))
+            for key, right in zip(keys, system.right, strict=True)
         ]
-        for name, rows, right in zip(names, places, system.right, strict=True):
-            unknowns[name] = np.zeros(right.shape)
-            unknowns[name][rows] = 1 + np.abs(probes(len(rows), right.shape[1]))
+        for key, rows, right in zip(keys, kept_rows, system.right, strict=True):
+            unknowns[key] = np.zeros(right.shape)
+            unknowns[key][rows] = 1 + np.abs(probes(len(rows), right.shape[1]))
             yield right[rows]
-        for row, rows in zip(system.blocks, places, strict=True):
-            for name, block in zip(names, row, strict=True):
-                yield from ((part @ unknowns[name])[rows] for part in block.split_diagonal())
-    zeros = {name: 0 * own for name, own in unknowns.items()}
-    for name in ("", *unknowns):
-        yield points.model_values(zeros | ({name: unknowns[name]} if name else {}))[kept]
+        for block_row, rows in zip(system.blocks, kept_rows, strict=True):
+            for key, block in zip(keys, block_row, strict=True):
+                for part in block.split_diagonal():
+                    yield (part @ unknowns[key])[rows]
+    at_zero = {key: 0 * value for key, value in unknowns.items()}
+    yield points.model_values(at_zero)[kept]
+    for key, value in unknowns.items():
+        yield points.model_values(at_zero | {key: value})[kept]

@@ -26,29 +26,30 @@ def differ_beyond_rounding(outputs: Array, perturbed: Array) -> bool:
 
 def require_stable_models(workspace: Workspace) -> None:
     """Refuse a solution from explicit features whose way back, or whose model, cancels to rounding errors."""
+    solved_for = [key for key in workspace.plan.unknowns if key in workspace.values]
     perturbed = workspace.copy()
-    perturbed.values |= {
-        name: rounded_otherwise(workspace[name]) for name in workspace.plan.unknowns if name in workspace.values
-    }
+    perturbed.values |= {key: rounded_otherwise(workspace[key]) for key in solved_for}
     for model, output in workspace.plan.outputs.items():
-        first, second = _at_training_points(workspace, output), _at_training_points(perturbed, output)
-        if first is not None and second is not None and differ_beyond_rounding(first, second):
+        values = _at_training_points(workspace, output)
+        perturbed_values = _at_training_points(perturbed, output)
+        if values is not None and perturbed_values is not None and differ_beyond_rounding(values, perturbed_values):
             raise SolverError(f"the values of {model} are lost in rounding errors; centre and scale the data")
 
 
 def _at_training_points(solved: Workspace, output: Output) -> Array | None:
     """Evaluate a model at some of the training features. Return None if it takes more than those."""
     workspace = solved.copy()
-    stacks = {
-        stack: workspace.plan.kernels[kernel].stacks[side]
-        for kernel, side, _, stack in output.new_kernels.values()
-        if kernel in workspace.plan.kernels and workspace.plan.kernels[kernel].stacks
-    }
-    if not stacks or workspace.missing(stacks.values()):
+    training_stacks = {}
+    for new in output.new_kernels.values():
+        use = workspace.plan.kernels.get(new.kernel)
+        if use and use.stacks:
+            training_stacks[new.stack] = use.stacks[new.side]
+    if not training_stacks or workspace.missing(training_stacks.values()):
         return None
-    count = min(workspace[stack].shape[0] for stack in stacks.values())
+    count = min(workspace[stack].shape[0] for stack in training_stacks.values())
     rows = np.linspace(0, count - 1, min(count, _TESTED_POINTS)).astype(int)
-    workspace.values |= {new: matrix(workspace[stack].entries(rows, EVERYTHING)) for new, stack in stacks.items()}
+    for new_stack, stack in training_stacks.items():
+        workspace.values[new_stack] = matrix(workspace[stack].entries(rows, EVERYTHING))
     workspace.values[key_of_size(NEW_POINTS)] = len(rows)
     form = next((form for form in output.forms if not workspace.missing(form.needs)), None)
     return as_array(workspace.compute(form)) if form else None

@@ -43,6 +43,11 @@ class Points:
         known = self.workspace.plan.known[argument]
         return known.width if self._has_points_as_columns(argument) else known.rows
 
+    def has_row_for_each(self, unknown: Key) -> bool:
+        """Tell whether the rows of an unknown run over these points."""
+        rows, _ = self.workspace.plan.results[unknown]
+        return rows == self.size
+
     def inputs(self, kept: Array) -> Arguments:
         """Give the inputs of the problem that has only the points at these positions."""
         passed = self.workspace.passed

@@ -1,169 +1,114 @@
-"""The first model's prediction at each point, from the fit to all the others."""
+"""Predicts each point with the first model, from the fit to all the other points."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple, cast
-
 import numpy as np
 
-from symsvd._checker.spaces import Key
 from symsvd._errors import SolverError
-from symsvd._numeric.arrays import Array, probes, real_array, require_finite
-from symsvd._numeric.combined import in_one_buffer
-from symsvd._numeric.leave_one_out import Deletions
-from symsvd._numeric.products import Operator
+from symsvd._numeric.arrays import Array, real_array, require_finite
 from symsvd._numeric.progress import Progress
 from symsvd._numeric.runtime.centring import centre_alike
 from symsvd._numeric.runtime.deletable import is_deletable
+from symsvd._numeric.runtime.deletion_shortcut import DeletionShortcut
 from symsvd._numeric.runtime.member_values import split_inputs
+from symsvd._numeric.runtime.members import Counts
 from symsvd._numeric.runtime.models import with_member_axes
-from symsvd._numeric.runtime.plan import Form, Plan
+from symsvd._numeric.runtime.plan import Arguments, Form, Plan
 from symsvd._numeric.runtime.points import Points
-from symsvd._numeric.runtime.run_linear import System, prepared, sharing_a_matrix, systems_of
+from symsvd._numeric.runtime.run_linear import prepared_workspaces
 from symsvd._numeric.runtime.workspace import Workspace
 from symsvd._numeric.runtime.writing_out import write_out
-from symsvd._numeric.structure import Grid
 
 
-def leave_one_out(plan: Plan, inputs: dict[str, Any]) -> Array:
-    """A list of values of one parameter gives a first axis."""
+def leave_one_out(plan: Plan, inputs: Arguments) -> Array:
+    """Compute the prediction at each point. A list of values of one parameter gives the result a first axis."""
     if plan.eigenvalue or plan.program or not plan.outputs:
         raise SolverError("leave_one_out needs a problem with a model, whose dual is a linear system")
-    for option in (own for own in ("rank", "nystrom") if inputs.pop(own, None) is not None):
-        raise SolverError(f"leave_one_out is exact, and takes no {option}")
+    inputs = _without_options(plan, inputs)
+    listed = _listed_parameter(plan, inputs)
+    if listed is None:
+        [predictions] = _predictions_of_variants(plan, [inputs], [""])
+        return require_finite(np.array(predictions), "a prediction")
+    values = real_array(inputs[listed], listed)
+    variants = [inputs | {listed: value} for value in values]
+    message_openings = [f"at {listed} = {value:g}, " for value in values]
+    return require_finite(np.array(_predictions_of_variants(plan, variants, message_openings)), "a prediction")
+
+
+def _without_options(plan: Plan, inputs: Arguments) -> Arguments:
+    """Keep the values of the problem. `tol` has no effect here, and the other options are refused."""
+    inputs = {name: value for name, value in inputs.items() if value is not None}
+    for option in ("rank", "nystrom"):
+        if option in inputs:
+            raise SolverError(f"leave_one_out is exact, and takes no {option}")
     if plan.takes_tol:
         inputs.pop("tol", None)
-    inputs = {name: own for name, own in inputs.items() if own is not None}
-    scalars = (name for name in inputs if (own := plan.known.get(name.removesuffix("_"))) and own.form is Form.SCALAR)
-    listed = [name for name in scalars if real_array(inputs[name], name).ndim == 1]
-    if listed[1:] or (listed and not len(inputs[listed[0]])):
+    return inputs
+
+
+def _listed_parameter(plan: Plan, inputs: Arguments) -> str | None:
+    """Find the one scalar that is passed as a list of values, if there is one."""
+    listed: list[str] = []
+    for name, value in inputs.items():
+        known = plan.known.get(name.removesuffix("_"))
+        if known and known.form is Form.SCALAR and real_array(value, name).ndim == 1:
+            listed.append(name)
+    if not listed:
+        return None
+    if len(listed) > 1 or not len(inputs[listed[0]]):
         raise SolverError(f"leave_one_out takes one list of values, and none that is empty: see {' and '.join(listed)}")
-    variants = [inputs | {listed[0]: own} for own in real_array(inputs[listed[0]], listed[0])] if listed else [inputs]
-    openings = [f"at {listed[0]} = {own[listed[0]]:g}, " if listed else "" for own in variants]
+    return listed[0]
+
+
+def _predictions_of_variants(plan: Plan, variants: list[Arguments], message_openings: list[str]) -> list[Array]:
+    """Compute the predictions for each variant of the inputs, in the shape in which the model gives its values."""
+    counts: Counts = {}
+    written = plan
+    if plan.families:
+        split = [split_inputs(plan, inputs) for inputs in variants]
+        counts, _ = split[0]
+        variants = [inputs for _, inputs in split]
+        written = write_out(plan, counts)
     model = next(iter(plan.outputs))
-    counts, apart = zip(*(split_inputs(plan, own) if plan.families else ({}, own) for own in variants), strict=True)
-    written = write_out(plan, counts[0]) if plan.families else plan
-    workspaces = prepared(written, [dict(variant) for variant in apart])
+    workspaces = prepared_workspaces(written, variants)
     centre_alike(workspaces, [shift for shift in written.shifts if model in shift.invariant_models])
-    found = _predictions(workspaces, openings)
-    arranged = [
-        with_member_axes(
-            plan,
-            model,
-            own[:, 0] if written.outputs[model].is_scalar and not plan.outputs[model].members else own,
-            counts[0],
-        )
-        for own in found
-    ]
-    return require_finite(np.array(arranged if listed else arranged[0]), "a prediction")
+    tables = _prediction_tables(workspaces, message_openings)
+    if written.outputs[model].is_scalar:
+        return [table[:, 0] for table in tables]
+    return [with_member_axes(plan, model, table, counts) for table in tables]
 
 
-def _predictions(workspaces: list[Workspace], openings: list[str]) -> list[Array]:
-    """A point that the shortcut cannot give, or not accurately, gets a fit of its own."""
-    # A term that some value makes 0, or too small to see, shows at another.
-    ranked = sorted(
-        workspaces, key=lambda workspace: [own for own in workspace.values.values() if isinstance(own, float)]
-    )
-    has_shortcut = is_deletable(list(dict.fromkeys((ranked[0], ranked[len(ranked) // 2], ranked[-1]))))
-    shortcut, progress, found = _Shortcut(has_several=len(workspaces) > 1), Progress(), []
-    for points, opening in zip(map(Points, workspaces), openings, strict=True):
+def _prediction_tables(workspaces: list[Workspace], message_openings: list[str]) -> list[Array]:
+    """Compute for each workspace a table with a row for each point."""
+    shortcut = DeletionShortcut(len(workspaces) > 1) if is_deletable(_spread_of(workspaces)) else None
+    progress = Progress()
+    tables = []
+    for points, opening in zip(map(Points, workspaces), message_openings, strict=True):
         try:
-            quick = shortcut.predictions(points) if has_shortcut else None
-            rows = list(np.full((points.count, 1), np.nan) if quick is None else quick)
-            for n in np.flatnonzero(np.isnan(rows).any(axis=1)):
-                progress.report(f"leaving out point {n + 1} of {points.count}, by a fit of its own")
-                [rows[n]] = points.predicted(np.array([n]))
+            tables.append(_prediction_table(points, shortcut, progress))
         except SolverError as error:
             raise SolverError(f"{opening}{error}") from None
-        found.append(np.array(rows))
-    return found
+    return tables
 
 
-class _Reading(NamedTuple):
-    """Each of the model's values at a point: a constant, plus that point's rows in the system with some weights."""
+def _spread_of(workspaces: list[Workspace]) -> list[Workspace]:
+    """Pick those with the least, the middle and the largest value of the parameter.
 
-    constant: Array
-    weights: list[Array]
-    # What it was read from: the system without its diagonals, and the numbers that the model takes.
-    blocks: list[Operator]
-    numbers: dict[Key, float]
+    A term that one value makes 0, or too small to see, shows at another.
+    """
 
+    def parameters(workspace: Workspace) -> list[float]:
+        return [value for value in workspace.values.values() if isinstance(value, float)]
 
-class _Shortcut:
-    """For inputs that differ in one parameter, and share what does not depend on it."""
-
-    def __init__(self, has_several: bool) -> None:
-        self._deletions, self._last = Deletions(has_several), cast(_Reading | None, None)
-
-    def predictions(self, points: Points) -> Array | None:
-        """None unless each of the model's values at a point is made of that point's rows in the system."""
-        systems = list(systems_of(points.workspace, has_others=len(points.workspace.plan.systems) > 1))
-        if any(own.shapes or any(own.part.unknowns.values()) or not _blocks_of_points(points, own) for own in systems):
-            return None
-        if (reading := self._reading(points, systems)) is None:
-            return None
-        rows = []
-        for group in sharing_a_matrix(systems):
-            right = [np.hstack(own) for own in zip(*(system.right for system in group), strict=True)]
-            found = self._deletions.rows(in_one_buffer(group[0].blocks), right, _blocks_of_points(points, group[0]))
-            parts = np.cumsum([system.right[0].shape[1] for system in group])[:-1]
-            rows += [
-                own for pieces in zip(*(np.hsplit(block, parts) for block in found), strict=True) for own in pieces
-            ]
-        columns = [(own * np.hstack(rows)).sum(axis=1) for own in reading.weights]
-        return np.asarray(reading.constant + np.column_stack(columns))
-
-    def _reading(self, points: Points, systems: list[System]) -> _Reading | None:
-        blocks = [block for own in systems for row in _without_diagonals(points, own) for block in row]
-        numbers, last = points.parameters_of_the_model(), self._last
-        if (
-            last
-            and last.numbers == numbers
-            and not any((a - b).terms for a, b in zip(last.blocks, blocks, strict=True))
-        ):
-            return last
-        (unknowns, first, first_rows), (_, second, second_rows) = (_at_random(points, systems, own) for own in (0, 1))
-        constant, weights = points.model_values({name: 0 * own for name, own in unknowns.items()}), []
-        for one, other in zip((first - constant).T, (second - constant).T, strict=True):
-            gaps = ((own, (own * second_rows).sum(axis=1) - other) for own in _weights_of_rows(first_rows, one))
-            fitting = (own for own, gap in gaps if np.abs(gap).max() <= 1e-7 * np.abs(second - constant).max())
-            if (found := next(fitting, None)) is None:
-                return None
-            weights.append(found)
-        self._last = _Reading(constant, weights, blocks, numbers)
-        return self._last
+    ranked = sorted(workspaces, key=parameters)
+    return list(dict.fromkeys((ranked[0], ranked[len(ranked) // 2], ranked[-1])))
 
 
-def _weights_of_rows(rows: Array, values: Array) -> Iterator[Array]:
-    """Ways to make the values of the rows: one row with a weight for each point, or one mixture for all points."""
-    for n in np.flatnonzero(rows.all(axis=0)):
-        yield np.outer(values / rows[:, n], np.arange(rows.shape[1]) == n)
-    yield np.linalg.lstsq(rows, values)[0]
-
-
-def _blocks_of_points(points: Points, system: System) -> list[int]:
-    return [n for n, name in enumerate(system.part.unknowns) if points.workspace.plan.results[name][0] == points.size]
-
-
-def _at_random(points: Points, systems: list[System], seed: int) -> tuple[dict[Key, Array], Array, Array]:
-    """Positive unknowns, so that little cancels; the model there; and the points' rows there."""
-    unknowns, rows = dict[Key, Array](), list[Any]()
-    for system in systems:
-        values = [
-            1 + np.abs(probes(len(own), 2 * own.shape[1] + len(unknowns))[:, -1 - seed :: -2][:, : own.shape[1]])
-            for own in system.right
-        ]
-        names = zip(system.part.unknowns, system.signs, values, strict=True)
-        unknowns |= {name: np.reshape(sign, (-1, 1)) * own for name, sign, own in names}
-        rows += [
-            sum(block @ z for block, z in zip(row, values, strict=True)) for row in _without_diagonals(points, system)
-        ]
-    return unknowns, points.model_values(unknowns), np.hstack(rows)
-
-
-def _without_diagonals(points: Points, system: System) -> Grid:
-    """The rows of the points. What ties a point's unknowns to each other is gone with them."""
-    of_points = _blocks_of_points(points, system)
-    rows = (system.blocks[n] for n in of_points)
-    return [[own.split_diagonal()[1] if n in of_points else own for n, own in enumerate(row)] for row in rows]
+def _prediction_table(points: Points, shortcut: DeletionShortcut | None, progress: Progress) -> Array:
+    """Take what the shortcut gives. A point that it cannot give, or not accurately, gets a separate fit."""
+    table = shortcut.predictions(points) if shortcut else None
+    rows = list(np.full((points.count, 1), np.nan) if table is None else table)
+    for point in np.flatnonzero(np.isnan(rows).any(axis=1)):
+        progress.report(f"leaving out point {point + 1} of {points.count}, by a fit of its own")
+        [rows[point]] = points.predicted(np.array([point]))
+    return np.array(rows)

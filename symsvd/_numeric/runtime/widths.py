@@ -24,11 +24,9 @@ def with_widths(
     def scaled(function: Kernel, points: tuple[Key, ...]) -> Kernel:
         return function.scaled_to(_pooled([passed[key] for key in points if key in passed]))
 
-    points_by_kernel = _points_for_widths(uses) if any(f._needs_a_width for f in functions.values()) else {}
-    return {
-        name: scaled(function, points_by_kernel[name]) if function._needs_a_width else function
-        for name, function in functions.items()
-    }
+    unscaled = [key for key, function in functions.items() if function._needs_a_width]
+    points_by_kernel = _points_for_widths(uses) if unscaled else {}
+    return {**functions, **{key: scaled(functions[key], points_by_kernel[key]) for key in unscaled}}
 
 
 def _points_for_widths(uses: Mapping[Key, KernelUse]) -> dict[Key, tuple[Key, ...]]:
@@ -48,10 +46,11 @@ def _points_for_widths(uses: Mapping[Key, KernelUse]) -> dict[Key, tuple[Key, ..
             if feature_map in left_maps:
                 points.setdefault(linked[feature_map], set()).add(key)
     ordered = {group: tuple(sorted(keys, key=key_code)) for group, keys in points.items()}
-    return {name: ordered[linked[use.maps[0]]] for name, use in uses.items()}
+    return {kernel: ordered[linked[use.maps[0]]] for kernel, use in uses.items()}
 
 
 def _pooled(tables: list[Any]) -> Any:
+    """Put sets of points below each other. Return None if there are none."""
     if len(tables) < 2:
         return tables[0] if tables else None
     for table in tables:
