@@ -176,7 +176,9 @@ def test_nothing_that_is_left_in_an_export_names_what_was_cut(exported, name):
 
 
 def test_a_plain_export_keeps_only_what_meets_the_norm_constraint():
-    solve = plain_solver(derive("data A, B in R^(N x N) symmetric; variable u in R^N; max J = u'A u s.t. lambda: u'B u = 1"))
+    solve = plain_solver(
+        derive("data A, B in R^(N x N) symmetric; variable u in R^N; max J = u'A u s.t. lambda: u'B u = 1")
+    )
     assert agree(solve(A=np.diag([2, -3]), B=np.diag([1, -1]))["u"], [[1], [0]])
     with pytest.raises(ValueError, match="A is symmetric"):
         solve(A=[[1, 5], [0, 2]], B=np.eye(2))

@@ -14,7 +14,7 @@ from symsvd._model.functions.entries import UNIT
 
 
 class OperatorPrinter(CodePrinter):
-    """The dialect of solvers. Known matrices are operators, and the names in `arrays` have a column for each solution."""
+    """The dialect of solvers. Known matrices are operators, and `arrays` have a column for each solution."""
 
     def __init__(self, arrays: Collection[str] = ()) -> None:
         super().__init__()

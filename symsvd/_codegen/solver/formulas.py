@@ -126,7 +126,7 @@ class Formulas:
         return self.make(letter.name, printer, value)
 
     def _label_of_argument(self, letter: Letter) -> str:
-        """Say what messages call a function's argument: its formula, if all in that has a name, or else the function."""
+        """Name a function's argument for messages: by its formula if that can be printed, or else by the function."""
         scope = self._scope
         if not all(inside.definition or inside.is_ones or inside.name in scope.symbols for inside in closure([letter])):
             return typed(function_of(letter).name)

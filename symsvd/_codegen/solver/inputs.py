@@ -126,7 +126,9 @@ class Inputs:
         readers = set()
         for symbol in self._scope.symbols.values():
             if symbol.stacks and symbol.stacks.points == points.name:
-                readers.add(self._members_of_map(symbol.letter) if symbol.letter and symbol.role is Role.FEATURE else ())
+                readers.add(
+                    self._members_of_map(symbol.letter) if symbol.letter and symbol.role is Role.FEATURE else ()
+                )
         models = self._recipe.record.problem.models
         is_read_by_a_model = any(points.letter in closure(model.poly.letters()) for model in models)
         return readers.pop() if len(readers) == 1 and not is_read_by_a_model else ()

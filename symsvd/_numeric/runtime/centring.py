@@ -103,9 +103,7 @@ def _can_be_copied(table: Any) -> bool:
 
 def made_from(workspace: Workspace, stacks: Iterable[Key]) -> set[Key]:
     """Find the values whose formulas take one of the stacks, directly or through others. Defaults do not count."""
-    formulas = {
-        name: formula for name, formula in workspace.plan.formulas.items() if name not in workspace.plan.defaults
-    }
+    formulas = {key: formula for key, formula in workspace.plan.formulas.items() if key not in workspace.plan.defaults}
     derived: set[Key] = set()
     latest = set(stacks)
     while latest:

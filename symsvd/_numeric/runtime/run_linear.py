@@ -30,7 +30,7 @@ _LARGEST_RESIDUAL = 1e-5
 # Where `tol` is passed, a residual of so many times that is accepted too.
 _SLACK_OF_TOL = 10
 # In a row whose right side is 0, a relative residual above this is measured again with more care.
-_RESIDUAL_OF_ROUNDING = 1e-12
+_RESIDUAL_TO_MEASURE_AGAIN = 1e-12
 
 
 class System(NamedTuple):
@@ -96,7 +96,7 @@ def run_together(plan: Plan, variants: list[Arguments]) -> list[Fit]:
 
 
 def prepared_workspaces(plan: Plan, variants: list[Arguments], samples: int | None = None) -> list[Workspace]:
-    """Make a workspace for each variant of the inputs. All share the kernel functions of the first, and its matrices."""
+    """Make a workspace for each variant of the inputs. All share the kernels of the first."""
     workspaces = [Workspace(plan) for _ in variants]
     first = workspaces[0]
     for workspace, inputs in zip(workspaces, variants, strict=True):
@@ -244,7 +244,7 @@ def _relative_residual(blocks: Grid, right: list[Array], solution: list[Array], 
             size = magnitude(side[:, columns])
             if not size:
                 size = _bound_on_terms(row, [magnitude(z[:, columns]) for z in solution])
-                if error > _RESIDUAL_OF_ROUNDING * size:
+                if error > _RESIDUAL_TO_MEASURE_AGAIN * size:
                     # An unknown that should be 0 is rounding error alone, so its length is no measure.
                     size += _bound_on_terms(row, _expected_lengths(blocks, right, columns))
             errors.append(error / (size or 1.0))

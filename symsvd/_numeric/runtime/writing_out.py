@@ -11,7 +11,7 @@ import numpy as np
 import scipy.sparse
 import scipy.sparse.csgraph
 
-from symsvd._checker.spaces import Key, members_of_key, renamed_key
+from symsvd._checker.spaces import Key, Member, Space, members_of_key, renamed_key
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array
 from symsvd._numeric.combined import with_kernels_added
@@ -50,7 +50,7 @@ def write_out(plan: Plan, counts: Counts) -> Plan:
     for key, term, numbering in for_each_member(plan.sums):
         formulas[key] = Formula(numbered_keys([term], counts, numbering), _sum_of_terms)
     results = {
-        key: (rows.renamed(numbering), cols.renamed(numbering))
+        key: (_size_at(rows, numbering), _size_at(cols, numbering))
         for key, (rows, cols), numbering in for_each_member(plan.results)
     }
     written = plan._replace(
@@ -84,8 +84,18 @@ def _sum_of_terms(*terms: Any) -> Any:
     return functools.reduce(np.add, terms)
 
 
+def _size_at(size: Space, numbering: Numbering) -> Space:
+    return _renamed_size(size, tuple(numbering.items())) if size.members else size
+
+
+@functools.lru_cache(maxsize=4096)
+def _renamed_size(size: Space, renaming: tuple[tuple[Member, Member], ...]) -> Space:
+    """Rename the members of a size. Without the cache, this would be a tenth of the time of a small solve."""
+    return size.renamed(dict(renaming))
+
+
 def _known_at(known: Known, numbering: Numbering) -> Known:
-    return known._replace(rows=known.rows.renamed(numbering), cols=known.cols and known.cols.renamed(numbering))
+    return known._replace(rows=_size_at(known.rows, numbering), cols=known.cols and _size_at(known.cols, numbering))
 
 
 def _kernel_use_at(use: KernelUse, counts: Counts, numbering: Numbering) -> KernelUse:
