@@ -73,7 +73,7 @@ def _introduction(writing: Writing, stationarity: Stationarity, optimality: Opti
         return say("Eliminating ", writing.names(eliminated), provisos, " leaves ", outcome)
     if is_a_program:
         return say("The conditions", provisos, " give ", outcome)
-    return say(provisos, "The conditions are ", outcome)
+    return say("The conditions", provisos, " are ", outcome)
 
 
 def _system(writing: Writing, stationarity: Stationarity, dual: Linear | Pencil) -> Equations:
