@@ -11,8 +11,10 @@ from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import NamedTuple
 
-from symsvd._checker.algebra import Letter, Poly, identity
-from symsvd._checker.certificate import Fact, Theorem
+from symsvd._checker.algebra import Poly, identity
+from symsvd._checker.certificate import Theorem
+from symsvd._checker.facts import Fact
+from symsvd._checker.letters import Letter
 from symsvd._model.abbreviations import Spectral
 from symsvd._model.indices import Lowered
 from symsvd._model.problem import Model, Problem

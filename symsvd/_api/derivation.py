@@ -15,7 +15,7 @@ from symsvd._api.answers import Dual, Equations, InducedKernel, Verdict
 from symsvd._api.documents import Document, FixedDocument, SizedDerivation
 from symsvd._api.engine import Engine
 from symsvd._api.loading import load_source
-from symsvd._checker import storage
+from symsvd._checker import json_writer
 from symsvd._documents import document as doc
 from symsvd._documents.options import Options
 from symsvd._documents.summary import Summary, properties_of, residue_text
@@ -153,7 +153,7 @@ class Derivation(Document):
 
     def certificates(self) -> str:
         """Write the certificates of the proved and conditional claims, as the JSON that `symsvd verify` reads."""
-        return storage.dumps(self._engine.findings.theorems)
+        return json_writer.dumps(self._engine.findings.theorems)
 
     def solver(self) -> Solver:
         """Make the function that solves the problem on data."""

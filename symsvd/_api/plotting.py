@@ -16,7 +16,7 @@ from symsvd._api.alignment import align_arguments, align_with_fit
 from symsvd._api.fitting import FittedProblem
 from symsvd._api.layouts import Layout, input_layout
 from symsvd._api.scores import as_tables
-from symsvd._checker.algebra import Letter
+from symsvd._checker.letters import Letter
 from symsvd._checker.spaces import name_in
 from symsvd._errors import SolverError, SymsvdError
 from symsvd._model.symbols import Role

@@ -6,7 +6,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from symsvd._api.engine import Engine
-from symsvd._checker.algebra import Letter, Poly
+from symsvd._checker.algebra import Poly
+from symsvd._checker.letters import Letter
 from symsvd._checker.spaces import name_in
 from symsvd._errors import ProblemError, SolverError
 from symsvd._model import polynomials as polys

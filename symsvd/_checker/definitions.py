@@ -3,29 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from fractions import Fraction
 from functools import lru_cache
 from typing import ClassVar
 
-from symsvd._checker.algebra import (
-    MEMBER_SUM,
-    Definition,
-    Kind,
-    Letter,
-    Poly,
-    ShapeError,
-    Word,
-    identity,
-    merged,
-    new_letter,
-    ones_letter,
-    product,
-    scalars,
-    total,
-    word_poly,
-)
-from symsvd._checker.members import bound_by, members_among, renamed_letter, sum_letter, summed_over
+from symsvd._checker.algebra import Poly, identity, product, scalars
+from symsvd._checker.letters import MEMBER_SUM, Definition, Kind, Letter, ShapeError, new_letter, ones_letter
+from symsvd._checker.members import members_among, sum_letter
 from symsvd._checker.spaces import ONE, Member, Shape
 
 
@@ -34,112 +19,131 @@ class NoDifferential(ValueError):
 
 
 class Meaning(ABC):
-    """In these methods, `x` is the function's value at `a`."""
+    """What the checker knows of a function of one matrix. In its methods, `value` is the function at `argument`."""
 
     name: ClassVar[str]
     # What a proof calls the equations.
     reason: ClassVar[str]
 
     @abstractmethod
-    def form(self, a: Poly) -> tuple[Shape, Kind]: ...
+    def form(self, argument: Poly) -> tuple[Shape, Kind]:
+        """Work out the shape and the kind of the value. Refuse an argument that the function does not take."""
 
     @abstractmethod
-    def equations(self, x: Poly, a: Poly) -> list[tuple[Poly, Poly]]: ...
+    def equations(self, value: Poly, argument: Poly) -> list[tuple[Poly, Poly]]:
+        """List the two sides of each equation that defines the value."""
 
-    def differential(self, x: Poly, a: Poly, change: Poly) -> Poly:
+    def differential(self, value: Poly, argument: Poly, change: Poly) -> Poly:
+        """Work out the first-order change of the value, when the argument moves by `change`."""
         raise NoDifferential(f"the checker cannot differentiate through {self.name}")
 
-    def argument(self, x: Letter | None) -> Poly | None:
-        """a, if the letter stands for this function of a."""
-        if x is None or x.definition is None or x.definition.function != self.name:
+    def argument(self, letter: Letter | None) -> Poly | None:
+        """Return the argument, if the letter stands for a value of this function."""
+        if letter is None or letter.definition is None or letter.definition.function != self.name:
             return None
-        return x.definition.arguments[0].T if x.transposed else x.definition.arguments[0]
+        argument = letter.definition.arguments[0]
+        return argument.T if letter.transposed else argument
 
 
 class _InverseMeaning(Meaning):
-    name, reason = "inv", "the definition of the inverse"
+    name = "inv"
+    reason = "the definition of the inverse"
 
-    def form(self, a: Poly) -> tuple[Shape, Kind]:
-        if a.rows != a.cols:
+    def form(self, argument: Poly) -> tuple[Shape, Kind]:
+        if argument.rows != argument.cols:
             raise ShapeError("only a square matrix has an inverse")
-        return a.shape, Kind.DIAGONAL if a.is_diagonal else Kind.SYMMETRIC if a == a.T else Kind.GENERAL
+        if argument.is_diagonal:
+            return argument.shape, Kind.DIAGONAL
+        return argument.shape, Kind.SYMMETRIC if argument == argument.T else Kind.GENERAL
 
-    def equations(self, x: Poly, a: Poly) -> list[tuple[Poly, Poly]]:
-        return [(a * x, identity(a.rows)), (x * a, identity(a.rows))]
+    def equations(self, value: Poly, argument: Poly) -> list[tuple[Poly, Poly]]:
+        return [(argument * value, identity(argument.rows)), (value * argument, identity(argument.rows))]
 
-    def differential(self, x: Poly, a: Poly, change: Poly) -> Poly:
-        return -x * change * x
+    def differential(self, value: Poly, argument: Poly, change: Poly) -> Poly:
+        return -value * change * value
 
 
 class _PseudoinverseMeaning(Meaning):
-    name, reason = "pinv", "Penrose's equations"
+    name = "pinv"
+    reason = "Penrose's equations"
 
-    def form(self, a: Poly) -> tuple[Shape, Kind]:
-        return (a.cols, a.rows), Kind.GENERAL
+    def form(self, argument: Poly) -> tuple[Shape, Kind]:
+        return (argument.cols, argument.rows), Kind.GENERAL
 
-    def equations(self, x: Poly, a: Poly) -> list[tuple[Poly, Poly]]:
-        return [(a * x * a, a), (x * a * x, x), ((a * x).T, a * x), ((x * a).T, x * a)]
+    def equations(self, value: Poly, argument: Poly) -> list[tuple[Poly, Poly]]:
+        onto_range = argument * value
+        onto_rows = value * argument
+        return [
+            (onto_range * argument, argument),
+            (onto_rows * value, value),
+            (onto_range.T, onto_range),
+            (onto_rows.T, onto_rows),
+        ]
 
 
 class _RootMeaning(Meaning):
-    name, reason = "sqrt", "the definition of the root"
+    name = "sqrt"
+    reason = "the definition of the root"
 
-    def form(self, a: Poly) -> tuple[Shape, Kind]:
-        if not a.is_diagonal:
+    def form(self, argument: Poly) -> tuple[Shape, Kind]:
+        if not argument.is_diagonal:
             raise ShapeError("only a scalar or a diagonal matrix has a root")
-        return a.shape, Kind.DIAGONAL
+        return argument.shape, Kind.DIAGONAL
 
-    def equations(self, x: Poly, a: Poly) -> list[tuple[Poly, Poly]]:
-        return [(x * x, a)]
+    def equations(self, value: Poly, argument: Poly) -> list[tuple[Poly, Poly]]:
+        return [(value * value, argument)]
 
-    def differential(self, x: Poly, a: Poly, change: Poly) -> Poly:
-        return _over(change, x).scaled(Fraction(1, 2)) if x.is_scalar else super().differential(x, a, change)
+    def differential(self, value: Poly, argument: Poly, change: Poly) -> Poly:
+        if not value.is_scalar:
+            return super().differential(value, argument, change)
+        return _divided(change, value).scaled(Fraction(1, 2))
 
 
 class _NormMeaning(Meaning):
-    name, reason = "norm", "the definition of the norm"
+    name = "norm"
+    reason = "the definition of the norm"
 
-    def form(self, a: Poly) -> tuple[Shape, Kind]:
+    def form(self, argument: Poly) -> tuple[Shape, Kind]:
         return (ONE, ONE), Kind.GENERAL
 
-    def equations(self, x: Poly, a: Poly) -> list[tuple[Poly, Poly]]:
-        return [(x * x, (a.T * a).trace())]
+    def equations(self, value: Poly, argument: Poly) -> list[tuple[Poly, Poly]]:
+        return [(value * value, (argument.T * argument).trace())]
 
-    def differential(self, x: Poly, a: Poly, change: Poly) -> Poly:
-        return _over((a.T * change).trace(), x)
+    def differential(self, value: Poly, argument: Poly, change: Poly) -> Poly:
+        return _divided((argument.T * change).trace(), value)
 
 
 class _DiagonalMeaning(Meaning):
-    name, reason = "diag", "the definition of diag"
+    name = "diag"
+    reason = "the definition of diag"
 
-    def form(self, a: Poly) -> tuple[Shape, Kind]:
-        if a.cols != ONE or a.rows == ONE:
+    def form(self, argument: Poly) -> tuple[Shape, Kind]:
+        if argument.cols != ONE or argument.rows == ONE:
             raise ShapeError("diag takes a vector")
-        return (a.rows, a.rows), Kind.DIAGONAL
+        return (argument.rows, argument.rows), Kind.DIAGONAL
 
-    def equations(self, x: Poly, a: Poly) -> list[tuple[Poly, Poly]]:
-        return [(x * product(ones_letter(a.rows)), a)]
+    def equations(self, value: Poly, argument: Poly) -> list[tuple[Poly, Poly]]:
+        return [(value * product(ones_letter(argument.rows)), argument)]
 
 
-INVERSE, PSEUDOINVERSE, ROOT, NORM, DIAGONAL = (
-    _InverseMeaning(),
-    _PseudoinverseMeaning(),
-    _RootMeaning(),
-    _NormMeaning(),
-    _DiagonalMeaning(),
-)
+INVERSE = _InverseMeaning()
+PSEUDOINVERSE = _PseudoinverseMeaning()
+ROOT = _RootMeaning()
+NORM = _NormMeaning()
+DIAGONAL = _DiagonalMeaning()
 MEANINGS = {meaning.name: meaning for meaning in (INVERSE, PSEUDOINVERSE, ROOT, NORM, DIAGONAL)}
 
 
-def _over(poly: Poly, scalar_letter: Poly) -> Poly:
-    [x] = scalar_letter.letters()
-    return scalars((((x,), -1),)) * poly
+def _divided(poly: Poly, scalar_letter: Poly) -> Poly:
+    """Divide by a polynomial that is one scalar letter."""
+    [divisor] = scalar_letter.letters()
+    return scalars((((divisor,), -1),)) * poly
 
 
 def defined_letter(
     name: str, definition: Definition, form: tuple[Shape, Kind] | None = None, members: tuple[Member, ...] = ()
 ) -> Letter:
-    """The letter for a function's value. `form` is for a function that the checker knows nothing of."""
+    """Make the letter for a function's value. `form` is for a function that the checker knows nothing of."""
     if definition.function == MEMBER_SUM:
         [argument] = definition.arguments
         return sum_letter(argument, members_among(definition.labels))
@@ -148,67 +152,26 @@ def defined_letter(
         form = meaning.form(argument)
     if form is None:
         raise ShapeError(f"the shape of {definition.function} is not known")
-    return new_letter(name, *form[0], form[1], definition, members)
+    (rows, cols), kind = form
+    return new_letter(name, rows, cols, kind, definition, members)
 
 
 @lru_cache(maxsize=1 << 12)
-def defining_equations(x: Letter) -> tuple[tuple[Poly, Poly], ...]:
-    if x.definition is None or x.definition.function not in MEANINGS:
+def defining_equations(letter: Letter) -> tuple[tuple[Poly, Poly], ...]:
+    """List the equations that define a letter, without repeats and without those that the normal form makes true."""
+    if letter.definition is None or letter.definition.function not in MEANINGS:
         return ()
-    equations = MEANINGS[x.definition.function].equations(product(x), x.definition.arguments[0])
+    equations = MEANINGS[letter.definition.function].equations(product(letter), letter.arguments[0])
     return tuple((left, right) for left, right in dict.fromkeys(equations) if left != right)
 
 
 def closure(letters: Iterable[Letter]) -> list[Letter]:
-    """The letters, and all that their definitions are made of."""
-    found = sorted(set(letters))
-    seen = set(found)
-    for x in found:
-        new = sorted({y for poly in x.arguments for y in poly.letters()} - seen)
-        seen.update(new)
-        found += new
-    return found
-
-
-def differential(
-    poly: Poly, variable: Letter, step: Letter, spend: Callable[[int], None], through_functions: bool = True
-) -> Poly:
-    """The first-order change when `variable` moves by `step`, by the product rule and the chain rule."""
-    changes = {variable: product(step)}
-    # Each member of a family moves by that member of the step.
-    for x in closure(poly.letters()) if variable.members and through_functions else ():
-        if x.name == variable.name and not x.definition and x.base != variable:
-            renaming = dict(zip(variable.members, x.members, strict=True))
-            if renamed_letter(variable, renaming) != x.base:
-                raise NoDifferential(f"{x.name} names two things")
-            changes[x.base] = product(renamed_letter(step, renaming))
-
-    def of_word(word: Word) -> Iterator[Poly]:
-        for at, x in enumerate(word):
-            if change := changes.get(x.base):
-                spend(len(change.terms) * (1 + (len(word) + change.longest) ** 2 // 64))
-                before, after = word_poly(word[:at], x.rows), word_poly(word[at + 1 :], x.cols)
-                yield before * (change.T if x.transposed else change) * after
-
-    def of_poly(own: Poly) -> Poly:
-        parts = []
-        for (atoms, word), coefficient in own.terms.items():
-            parts += [scalars(atoms, coefficient) * moved for moved in of_word(word)]
-            for atom, power in atoms:
-                for moved in of_word(atom):
-                    rest = scalars(merged(atoms, [(atom, -1)]), coefficient * power) * word_poly(word, own.rows)
-                    parts.append(moved.trace() * rest)
-        return total(own.shape, parts)
-
-    for x in sorted(closure(poly.letters()) if through_functions else (), key=lambda x: x.depth):
-        if x.definition and any(a.letters() & changes.keys() for a in x.arguments):
-            if x.is_sum:
-                changes[x] = summed_over(of_poly(x.arguments[0]), bound_by(x))
-                continue
-            if x.definition.function not in MEANINGS:
-                raise NoDifferential(f"the checker cannot differentiate through {x.definition.function}")
-            [argument] = x.arguments
-            change = of_poly(argument)
-            spend(len(change.terms) * len(argument.terms))
-            changes[x] = MEANINGS[x.definition.function].differential(product(x), argument, change)
-    return of_poly(poly)
+    """List the letters, and then all those that their definitions are made of, at any depth."""
+    listed = sorted(set(letters))
+    seen = set(listed)
+    # The list grows while it is walked.
+    for letter in listed:
+        inside = {inner for argument in letter.arguments for inner in argument.letters()}
+        listed += sorted(inside - seen)
+        seen |= inside
+    return listed

@@ -13,27 +13,12 @@ from functools import lru_cache
 from itertools import count, permutations
 from typing import NamedTuple
 
-from symsvd._checker.algebra import (
-    MEMBER_SUM,
-    Definition,
-    Kind,
-    Label,
-    Letter,
-    Monomial,
-    Poly,
-    ShapeError,
-    Word,
-    identity,
-    merged,
-    new_letter,
-    normal_trace,
-    product,
-    scalars,
-    total,
-    word_poly,
-)
-from symsvd._checker.spaces import Member, Renaming, Shape, Space
+from symsvd._checker.algebra import Poly, identity, product, scalars, total, word_poly
+from symsvd._checker.letters import MEMBER_SUM, Definition, Kind, Label, Letter, Monomial, ShapeError, Word, new_letter
+from symsvd._checker.normal_form import merged, normal_trace
+from symsvd._checker.spaces import INSIDE_A_SUM, PLACEHOLDER, Member, Renaming, Shape, Space
 
+# The normal form tries every order of a sum's members.
 _MOST_MEMBERS = 6
 
 
@@ -43,18 +28,32 @@ class TooManySums(ShapeError):
 
 
 class Opened(NamedTuple):
-    """The sum of `body` over the members."""
+    """The sum of `body` over some members, with the sum signs taken out of the polynomial."""
 
     over: tuple[Member, ...]
     body: Poly
 
 
+class _SumDefinition(Definition):
+    """The definition of a letter that is a sum over members."""
+
+    def absorbed(self, word: Word, is_traced: bool) -> Poly:
+        over, body = _multiplied_out(word, word[0].rows, free_members(word))
+        return summed_over(body.trace() if is_traced else body, over)
+
+
 def members_of(poly: Poly) -> frozenset[Member]:
-    return poly.rows.members.union(poly.cols.members, *(x.free for x in poly.letters()))
+    """Collect the members that a polynomial depends on. Those that it sums over are not among them."""
+    return poly.rows.members | poly.cols.members | free_members(poly.letters())
 
 
-def bound_by(x: Letter) -> tuple[Member, ...]:
-    return members_among(x.definition.labels) if x.definition and x.is_sum else ()
+def free_members(letters: Iterable[Letter]) -> frozenset[Member]:
+    return frozenset[Member]().union(*(letter.free for letter in letters))
+
+
+def bound_by(letter: Letter) -> tuple[Member, ...]:
+    """List the members that the letter sums over, which are none unless it is a sum."""
+    return members_among(letter.definition.labels) if letter.definition and letter.is_sum else ()
 
 
 def members_among(labels: Iterable[Label]) -> tuple[Member, ...]:
@@ -62,168 +61,212 @@ def members_among(labels: Iterable[Label]) -> tuple[Member, ...]:
 
 
 def renamed(poly: Poly, renaming: Renaming) -> Poly:
-    """The value at other members."""
+    """Return the value at other members."""
     if not renaming:
         return poly
-    rows, cols = (space.renamed(renaming) for space in poly.shape)
+    rows = poly.rows.renamed(renaming)
+    cols = poly.cols.renamed(renaming)
     parts = []
     for (atoms, word), coefficient in poly.terms.items():
-        powers = [(_renamed_atom(atom, renaming), n) for atom, n in atoms]
+        powers = [(_renamed_atom(atom, renaming), power) for atom, power in atoms]
         parts.append(scalars(merged((), powers), coefficient) * word_poly(_renamed_word(word, renaming), rows))
     return total((rows, cols), parts)
 
 
 def _renamed_word(word: Word, renaming: Renaming) -> Word:
-    return tuple(renamed_letter(x, renaming) for x in word)
+    return tuple(renamed_letter(letter, renaming) for letter in word)
 
 
 def _renamed_atom(atom: Word, renaming: Renaming) -> Word:
+    """Rename an atom, and bring it back to normal form, in which its letters may come in another order."""
     word = _renamed_word(atom, renaming)
-    match normal_trace(word, word[0].rows) if word != atom else None:
+    if word == atom:
+        return word
+    match normal_trace(word, word[0].rows):
         case (1, ((normal, 1),)):
             return normal
     return word
 
 
-def renamed_letter(x: Letter, renaming: Renaming) -> Letter:
-    pairs = tuple((old, renaming[old]) for old in sorted(x.free) if renaming.get(old, old) != old)
-    if not pairs:
-        return x
-    return _renamed_letter(x.base, pairs).T if x.transposed else _renamed_letter(x, pairs)
+def renamed_letter(letter: Letter, renaming: Renaming) -> Letter:
+    changes = tuple((old, renaming[old]) for old in sorted(letter.free) if renaming.get(old, old) != old)
+    if not changes:
+        return letter
+    base = _renamed_base(letter.base, changes)
+    return base.T if letter.transposed else base
 
 
 @lru_cache(maxsize=1 << 14)
-def _renamed_letter(x: Letter, pairs: tuple[tuple[Member, Member], ...]) -> Letter:
-    if any(old.last != new.last or new in bound_by(x) for old, new in pairs):
-        raise ShapeError(f"in {x.name}, a member is taken for one of another family, or for one that is summed over")
-    renaming, definition = dict(pairs), x.definition
+def _renamed_base(letter: Letter, changes: tuple[tuple[Member, Member], ...]) -> Letter:
+    """Rename a letter that is not transposed, with its sizes and its definition."""
+    if any(old.last != new.last or new in bound_by(letter) for old, new in changes):
+        cause = "a member is taken for one of another family, or for one that is summed over"
+        raise ShapeError(f"in {letter.name}, {cause}")
+    renaming = dict(changes)
+    definition = letter.definition
     if definition:
-        arguments = tuple(renamed(own, renaming) for own in definition.arguments)
+        arguments = tuple(renamed(argument, renaming) for argument in definition.arguments)
         labels = tuple(label.renamed(renaming) if isinstance(label, Space) else label for label in definition.labels)
-        definition = Definition(definition.function, arguments, labels)
-    rows, cols = (space.renamed(renaming) for space in x.shape)
-    return new_letter(x.name, rows, cols, x.kind, definition, tuple(renaming.get(own, own) for own in x.members))
-
-
-def _fresh(taken: Collection[Member]) -> Iterator[str]:
-    names = {own.name for own in taken}
-    return (name for n in count() if (name := f"?{n}") not in names)
+        definition = definition._replace(arguments=arguments, labels=labels)
+    members = tuple(renaming.get(member, member) for member in letter.members)
+    rows = letter.rows.renamed(renaming)
+    cols = letter.cols.renamed(renaming)
+    return new_letter(letter.name, rows, cols, letter.kind, definition, members)
 
 
 def has_sum(monomial: Monomial) -> bool:
-    """Other than below the line."""
-    return any(x.is_sum for x in monomial[1]) or any(atom[0].is_sum and n > 0 for atom, n in monomial[0])
+    """Tell whether a monomial is multiplied by a sum over members. To be divided by one does not count."""
+    atoms, word = monomial
+    return any(letter.is_sum for letter in word) or any(atom[0].is_sum and power > 0 for atom, power in atoms)
 
 
 def opened(poly: Poly, taken: Collection[Member] = ()) -> Iterator[Opened]:
-    """Each term, with its sums in front. Their members get names that are neither free in it nor taken."""
+    """Yield each term with its sums in front. Their members get names that are neither free in it nor taken."""
     for (atoms, word), coefficient in poly.terms.items():
         if not has_sum((atoms, word)):
             yield Opened((), Poly(*poly.shape, [((atoms, word), coefficient)]))
             continue
-        sums = [(atom, n) for atom, n in atoms if atom[0].is_sum and atom[0].is_scalar and n > 0]
-        letters = [atom[0] for atom, n in sums for _ in range(min(n, _MOST_MEMBERS + 1))]
-        over, body = _written_out([*letters, *word], poly.rows, {*taken, *members_of(poly)})
-        yield Opened(over, scalars(tuple(item for item in atoms if item not in sums), coefficient) * body)
+        scalar_sums: list[Letter] = []
+        other_atoms = []
+        for atom, power in atoms:
+            if atom[0].is_sum and atom[0].is_scalar and power > 0:
+                # One more than the limit is enough to be refused.
+                scalar_sums += [atom[0]] * min(power, _MOST_MEMBERS + 1)
+            else:
+                other_atoms.append((atom, power))
+        over, body = _multiplied_out([*scalar_sums, *word], poly.rows, {*taken, *members_of(poly)})
+        yield Opened(over, scalars(tuple(other_atoms), coefficient) * body)
 
 
-def _written_out(factors: Sequence[Letter], space: Space, taken: Collection[Member]) -> Opened:
-    names, over, body = _fresh(taken), list[Member](), identity(space)
-    for x in factors:
-        renaming = {own: Member(next(names), own.last) for own in bound_by(x)}
-        value = renamed(x.arguments[0], renaming) if x.is_sum else product(x.base)
+def _multiplied_out(factors: Sequence[Letter], space: Space, taken: Collection[Member]) -> Opened:
+    """Multiply letters, with the summand in the place of each sum. No two sums get the same member."""
+    fresh_names = _placeholder_names(taken)
+    over: list[Member] = []
+    body = identity(space)
+    for factor in factors:
+        renaming = {member: Member(next(fresh_names), member.last) for member in bound_by(factor)}
+        value = renamed(factor.arguments[0], renaming) if factor.is_sum else product(factor.base)
         over += renaming.values()
-        body = body * (value.T if x.transposed else value)
+        body = body * (value.T if factor.transposed else value)
     if len(over) > _MOST_MEMBERS:
         raise TooManySums
     return Opened(tuple(over), body)
 
 
-def free_members(letters: Iterable[Letter]) -> frozenset[Member]:
-    return frozenset[Member]().union(*(x.free for x in letters))
-
-
-def multiplied_into_sums(word: Word, is_traced: bool) -> Poly:
-    over, body = _written_out(word, word[0].rows, free_members(word))
-    return summed_over(body.trace() if is_traced else body, over)
+def _placeholder_names(taken: Collection[Member]) -> Iterator[str]:
+    taken_names = {member.name for member in taken}
+    names = (f"{PLACEHOLDER}{number}" for number in count())
+    return (name for name in names if name not in taken_names)
 
 
 def summed_over(poly: Poly, over: Collection[Member]) -> Poly:
+    """Sum a polynomial over some members, in normal form."""
     if not over:
         return poly
-    if len(set(over)) < len(over) or any(own in space.members for own in over for space in poly.shape):
+    if len(set(over)) < len(over) or _shape_depends_on(poly, over):
         raise ShapeError("a sum over members takes each once, and values of one size")
-    parts = (
-        _closed(monomial, poly.shape, (*over, *inner)).scaled(coefficient)
-        for inner, body in opened(poly, over)
-        for monomial, coefficient in body.terms.items()
-    )
+    parts = []
+    for inner_members, body in opened(poly, over):
+        for monomial, coefficient in body.terms.items():
+            parts.append(_summed_monomial(monomial, poly.shape, (*over, *inner_members)).scaled(coefficient))
     return total(poly.shape, parts)
 
 
+def _shape_depends_on(poly: Poly, members: Collection[Member]) -> bool:
+    return not (poly.rows.members | poly.cols.members).isdisjoint(members)
+
+
 @lru_cache(maxsize=1 << 14)
-def _closed(monomial: Monomial, shape: Shape, over: tuple[Member, ...]) -> Poly:
+def _summed_monomial(monomial: Monomial, shape: Shape, over: tuple[Member, ...]) -> Poly:
+    """Sum a monomial with no sums in it. The result is a product with one sum for each group of linked members."""
     atoms, word = monomial
 
-    def bound_in(letters: Word) -> set[Member]:
-        return {own for x in letters for own in x.free if own in over}
+    def summed_in(letters: Word) -> frozenset[Member]:
+        return free_members(letters).intersection(over)
 
-    groups = [{own} for own in over]
-    for linked in filter(None, map(bound_in, (word, *(atom for atom, _ in atoms)))):
-        groups = [own for own in groups if not own & linked] + [linked.union(*(own for own in groups if own & linked))]
-    outside = scalars(tuple(item for item in atoms if not bound_in(item[0])))
-    for group in groups:
-        inside = tuple(item for item in atoms if bound_in(item[0]) & group)
-        if bound_in(word) & group:
-            word = (_first_named(Poly(*shape, [((inside, word), Fraction(1))]), group),)
+    scalar = scalars(tuple((atom, power) for atom, power in atoms if not summed_in(atom)))
+    for group in _linked_groups(over, [summed_in(word), *(summed_in(atom) for atom, _ in atoms)]):
+        inside = tuple((atom, power) for atom, power in atoms if summed_in(atom) & group)
+        if summed_in(word) & group:
+            word = (_normal_sum(Poly(*shape, [((inside, word), Fraction(1))]), group),)
         elif inside:
-            outside = outside * scalars((((_first_named(scalars(inside), group),), 1),))
+            sum_atom = (_normal_sum(scalars(inside), group),)
+            scalar = scalar * scalars(((sum_atom, 1),))
         else:
-            outside = outside * identity(min(group).last).trace()
-    return Poly(*shape, (((own, word), c) for (own, _), c in outside.terms.items()))
+            # Nothing depends on this member, so the sum counts the members.
+            scalar = scalar * identity(min(group).last).trace()
+    return Poly(*shape, (((outside, word), coefficient) for (outside, _), coefficient in scalar.terms.items()))
 
 
-def _first_named(body: Poly, over: set[Member]) -> Letter:
+def _linked_groups(members: Iterable[Member], links: Iterable[frozenset[Member]]) -> list[frozenset[Member]]:
+    """Split the members into the smallest groups that keep each link together."""
+    groups = [frozenset([member]) for member in members]
+    for link in filter(None, links):
+        joined = link.union(*(group for group in groups if group & link))
+        groups = [group for group in groups if not group & link] + [joined]
+    return groups
+
+
+def _normal_sum(body: Poly, over: frozenset[Member]) -> Letter:
+    """Make the letter for a sum, with those names for its members that give the least letter."""
     if len(over) > _MOST_MEMBERS:
         raise TooManySums
-    # The sums inside its functions are less deep, and so have other names.
-    others = {own.name.partition("_")[0] for own in members_of(body) - over}
-    depth = next(n for n in count(max(x.depth for x in body.letters())) if f"~{n}" not in others)
-    renamings = (
-        {own: Member(f"~{depth}_{n}", own.last) for n, own in enumerate(order)} for order in permutations(over)
-    )
-    return min(sum_letter(renamed(body, own), tuple(own.values())) for own in renamings)
+    prefix = _unused_prefix(body, members_of(body) - over)
+    candidates = []
+    for order in permutations(over):
+        renaming = {member: Member(f"{prefix}_{place}", member.last) for place, member in enumerate(order)}
+        candidates.append(sum_letter(renamed(body, renaming), tuple(renaming.values())))
+    return min(candidates)
+
+
+def _unused_prefix(body: Poly, free: Collection[Member]) -> str:
+    """Choose how the names of a sum's members start. The sums inside it are less deep, and so have other names."""
+    taken = {member.name.partition("_")[0] for member in free}
+    depth = max(letter.depth for letter in body.letters())
+    prefixes = (f"{INSIDE_A_SUM}{level}" for level in count(depth))
+    return next(prefix for prefix in prefixes if prefix not in taken)
 
 
 def sum_letter(body: Poly, over: tuple[Member, ...]) -> Letter:
-    if list(body.terms.values()) != [1] or has_sum(next(iter(body.terms))) or not 0 < len(over) == len(set(over)):
+    """Make the letter for the sum of one monomial over members, under the names that they have."""
+    is_one_product = list(body.terms.values()) == [1] and not has_sum(next(iter(body.terms)))
+    if not is_one_product or not over or len(set(over)) < len(over):
         raise ShapeError("a sum over members is of one product, and takes each member once")
-    if any(own in space.members for own in over for space in body.shape):
+    if _shape_depends_on(body, over):
         raise ShapeError("a sum over members is of values of one size")
     kind = Kind.DIAGONAL if body.is_diagonal else Kind.GENERAL
-    return new_letter(MEMBER_SUM, *body.shape, kind, Definition(MEMBER_SUM, (body,), over))
+    return new_letter(MEMBER_SUM, *body.shape, kind, _SumDefinition(MEMBER_SUM, (body,), over))
 
 
 def _generic_renamings(members: frozenset[Member]) -> Iterator[Renaming]:
-    for order in permutations(sorted(members)) if len(members) <= _MOST_MEMBERS else [tuple(sorted(members))]:
-        yield {own: Member(f"?{n}", own.last) for n, own in enumerate(order)}
+    """Yield each way to give the members the first placeholder names. Of too many, yield only one."""
+    ordered = tuple(sorted(members))
+    for order in permutations(ordered) if len(members) <= _MOST_MEMBERS else [ordered]:
+        yield {member: Member(f"{PLACEHOLDER}{place}", member.last) for place, member in enumerate(order)}
 
 
-def first_naming(x: Letter) -> Renaming:
-    return min(_generic_renamings(x.free), key=lambda own: renamed_letter(x, own))
+def first_naming(letter: Letter) -> Renaming:
+    """Find the renaming of the letter's members that gives its generic form."""
+    return min(_generic_renamings(letter.free), key=lambda renaming: renamed_letter(letter, renaming))
 
 
 def generic(poly: Poly) -> Poly:
-    """The same for all polynomials that differ only in what they call their members."""
+    """Return one form for all the polynomials that differ only in what they call their members."""
     members = members_of(poly)
-    instances = (renamed(poly, own) for own in _generic_renamings(members))
-    return min(instances, key=lambda own: sorted(own.terms.items())) if members else poly
+    if not members:
+        return poly
+    instances = (renamed(poly, renaming) for renaming in _generic_renamings(members))
+    return min(instances, key=lambda instance: sorted(instance.terms.items()))
 
 
-def generic_letter(x: Letter) -> Letter:
-    return renamed_letter(x, first_naming(x)) if x.free else x
+def generic_letter(letter: Letter) -> Letter:
+    """Return one form for all the letters that differ only in what they call their members."""
+    return renamed_letter(letter, first_naming(letter)) if letter.free else letter
 
 
 def generic_atom(atom: Word) -> Word:
+    """Return one form for all the atoms that differ only in what they call their members."""
     members = free_members(atom)
-    return min(_renamed_atom(atom, own) for own in _generic_renamings(members)) if members else atom
+    if not members:
+        return atom
+    return min(_renamed_atom(atom, renaming) for renaming in _generic_renamings(members))

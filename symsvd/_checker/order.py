@@ -11,14 +11,15 @@ from enum import StrEnum
 from functools import reduce
 from typing import TYPE_CHECKING, NamedTuple
 
-from symsvd._checker.algebra import Poly, number, ones_letter, product
+from symsvd._checker.algebra import Poly, number, product
 from symsvd._checker.definitions import INVERSE
+from symsvd._checker.letters import ones_letter
 from symsvd._checker.members import summed_over
 from symsvd._checker.signs import Sign, Signs
-from symsvd._checker.spaces import ONE, Member
+from symsvd._checker.spaces import ONE, Member, Space
 
 if TYPE_CHECKING:
-    from symsvd._checker.certificate import Fact
+    from symsvd._checker.facts import Fact
 
 
 class Order(StrEnum):
@@ -32,14 +33,21 @@ class Order(StrEnum):
 
 
 class Positivity(NamedTuple):
+    """What is known of a matrix's sign: entry by entry, and as a quadratic form."""
+
     entries: Sign
     # Anything but UNKNOWN also says that the matrix is symmetric.
     form: Sign
 
     def of(self, value: Poly) -> Positivity:
+        """Apply this to a value. For a scalar or a diagonal matrix, what is known in one sense holds in both."""
         return Positivity(max(self), max(self)) if value.is_diagonal else self
 
+    def weaker_of(self, other: Positivity) -> Positivity:
+        return Positivity(min(self.entries, other.entries), min(self.form, other.form))
+
     def reaches(self, other: Positivity) -> bool:
+        """Tell whether this says at least as much as the other, in both senses."""
         return self.entries >= other.entries and self.form >= other.form
 
 
@@ -65,14 +73,15 @@ class Known(NamedTuple):
     def positivity(self, signs: Signs) -> Positivity:
         poly, fact = self
         if fact is None:
-            is_ones = poly.rows != poly.cols and poly in (_ones(poly), _ones(poly.T).T)
-            return Positivity(Sign.POSITIVE if is_ones else signs.sign(poly), Sign.UNKNOWN).of(poly)
-        is_its_value = poly in (fact.poly, fact.poly.T) or (poly.is_diagonal and poly * _ones(poly) == fact.poly)
+            is_ones = poly.rows != poly.cols and poly in (_ones(poly.rows), _ones(poly.cols).T)
+            entries = Sign.POSITIVE if is_ones else signs.sign(poly)
+            return Positivity(entries, Sign.UNKNOWN).of(poly)
+        is_its_value = poly in (fact.poly, fact.poly.T) or (poly.is_diagonal and poly * _ones(poly.rows) == fact.poly)
         return STATED[fact.order].of(poly) if is_its_value else _NOTHING
 
 
 class Square(NamedTuple):
-    """`root' * weight * root`"""
+    """The matrix `root' * weight * root`, which is semidefinite if the weight is."""
 
     root: Poly
     weight: Known
@@ -81,15 +90,15 @@ class Square(NamedTuple):
         return self.root.T * self.weight.poly * self.root
 
     def positivity(self, signs: Signs) -> Positivity:
-        inverses = (x for x in signs.inverses if INVERSE.argument(x) is not None)
-        is_invertible = signs.is_invertible(self.root) or any(self.root == product(x) for x in inverses)
+        inverses = (product(inverse) for inverse in signs.inverses if INVERSE.argument(inverse) is not None)
+        is_invertible = signs.is_invertible(self.root) or self.root in inverses
         is_injective = is_invertible or (self.root.cols == ONE and signs.is_nonzero(self.root.T * self.root))
         form = min(self.weight.positivity(signs).form, Sign.POSITIVE if is_injective else Sign.NOT_NEGATIVE)
         return Positivity(Sign.UNKNOWN, form).of(self.value())
 
 
 class Pairing(NamedTuple):
-    """`tr(left' * right)`, of two matrices that are not negative in the same sense."""
+    """The scalar `tr(left' * right)`, of two matrices that are not negative in the same sense."""
 
     left: Known | Square
     right: Known
@@ -100,11 +109,11 @@ class Pairing(NamedTuple):
     def positivity(self, signs: Signs) -> Positivity:
         if self.left.value().shape != self.right.poly.shape:
             return _NOTHING
-        return Positivity(*map(min, self.left.positivity(signs), self.right.positivity(signs))).of(number(1))
+        return self.left.positivity(signs).weaker_of(self.right.positivity(signs)).of(number(1))
 
 
 class Total(NamedTuple):
-    """A sum over members."""
+    """A sum over members, which has the sign of its summand."""
 
     summand: Known
     over: tuple[Member, ...]
@@ -121,8 +130,8 @@ Signed = Known | Square | Pairing | Total
 Summand = tuple[Signed, ...]
 
 
-def _ones(poly: Poly) -> Poly:
-    return number(1) if poly.rows == ONE else product(ones_letter(poly.rows))
+def _ones(space: Space) -> Poly:
+    return number(1) if space == ONE else product(ones_letter(space))
 
 
 def value_of(part: Summand) -> Poly:
@@ -130,23 +139,31 @@ def value_of(part: Summand) -> Poly:
 
 
 def positivity_of(part: Summand, signs: Signs) -> Positivity:
-    value, found = number(1), Positivity(Sign.POSITIVE, Sign.POSITIVE)
+    """Work out the sign of a product of pieces. A quadratic form keeps its sign only when a scalar multiplies it."""
+    value = number(1)
+    positivity = Positivity(Sign.POSITIVE, Sign.POSITIVE)
     for piece in part:
-        own, (entries, form) = piece.value(), map(min, found, piece.positivity(signs))
-        keeps_form = value.is_scalar or own.is_scalar
-        value = value * own
-        found = Positivity(entries, form if keeps_form else Sign.UNKNOWN).of(value)
-    return found
+        factor = piece.value()
+        entries, form = positivity.weaker_of(piece.positivity(signs))
+        if not (value.is_scalar or factor.is_scalar):
+            form = Sign.UNKNOWN
+        value = value * factor
+        positivity = Positivity(entries, form).of(value)
+    return positivity
 
 
 def shows(order: Order, parts: Iterable[Summand], signs: Signs) -> bool:
-    """Whether the sum of the parts is in that order to 0."""
-    found, wanted = [positivity_of(part, signs) for part in parts], STATED[order]
-    weak = Positivity(*(min(sign, Sign.NOT_NEGATIVE) for sign in wanted))
-    return all(own.reaches(weak) for own in found) and (wanted == weak or any(own.reaches(wanted) for own in found))
+    """Tell whether the sum of the parts is in that order to 0. For a strict order, one strict part is enough."""
+    positivities = [positivity_of(part, signs) for part in parts]
+    wanted = STATED[order]
+    not_strict = wanted.weaker_of(Positivity(Sign.NOT_NEGATIVE, Sign.NOT_NEGATIVE))
+    if not all(positivity.reaches(not_strict) for positivity in positivities):
+        return False
+    return wanted == not_strict or any(positivity.reaches(wanted) for positivity in positivities)
 
 
 def known_in(pieces: Iterable[Signed]) -> Iterator[Known]:
+    """Yield each `Known` that the pieces are made of."""
     for piece in pieces:
         match piece:
             case Known():
@@ -158,7 +175,7 @@ def known_in(pieces: Iterable[Signed]) -> Iterator[Known]:
 
 
 def polys_in(pieces: Iterable[Signed]) -> Iterator[Poly]:
-    """Each factor of their product."""
+    """Yield each polynomial that is a factor of the pieces' product."""
     for piece in pieces:
         match piece:
             case Known(poly) | Total(Known(poly)):

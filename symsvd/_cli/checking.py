@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from symsvd import _catalogue
-from symsvd._checker import storage
+from symsvd._checker import json_writer
 from symsvd._checker.certificate import Theorem
 from symsvd._cli.coq import check_folder, write_project
 from symsvd._cli.exit_status import ExitStatus
@@ -62,7 +62,7 @@ def run_check(options: Namespace) -> ExitStatus:
         folder = Path(options.coq)
         write_project(folder, _export_to_coq(folder, reports), inputs, options.force)
     if options.certificates:
-        certificates.write(storage.dumps(theorem for report in reports for theorem in report.theorems))
+        certificates.write(json_writer.dumps(theorem for report in reports for theorem in report.theorems))
     if options.json:
         _print_json(reports)
     else:

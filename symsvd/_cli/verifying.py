@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from symsvd import _limits
-from symsvd._checker import storage
-from symsvd._checker.algebra import Kind, Letter, Poly, spelled
-from symsvd._checker.certificate import Fact, Rejected, Theorem
+from symsvd._checker import json_reader
+from symsvd._checker.algebra import Poly
+from symsvd._checker.certificate import Rejected, Theorem
 from symsvd._checker.definitions import MEANINGS, closure
+from symsvd._checker.facts import Fact
+from symsvd._checker.letters import Kind, Letter, spelled
 from symsvd._checker.order import Order
 from symsvd._cli.exit_status import ExitStatus
 from symsvd._errors import SymsvdError, printable
@@ -25,13 +27,13 @@ _LONGEST_REASON = 300
 def run_verify(options: Namespace) -> ExitStatus:
     """Print what each certificate proves. Fail if one is rejected, or if there are none."""
     try:
-        certificates = storage.certificates(read_bytes(Path(options.file), _limits.CERTIFICATE_BYTES))
+        certificates = json_reader.certificates(read_bytes(Path(options.file), _limits.CERTIFICATE_BYTES))
     except Rejected as error:
         raise SymsvdError(f"{options.file}: {printable(str(error))}") from None
     accepted_count = 0
     for number, certificate in enumerate(certificates, 1):
         try:
-            theorem = storage.check_saved(certificate)
+            theorem = json_reader.check_saved(certificate)
             lines = [*_theorem_lines(theorem), *_legend_lines(certificate)]
             accepted_count += 1
         except Rejected as error:

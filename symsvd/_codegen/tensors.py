@@ -10,8 +10,8 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
-from symsvd._checker.algebra import Letter
 from symsvd._checker.definitions import closure
+from symsvd._checker.letters import Letter
 from symsvd._checker.members import bound_by, renamed, renamed_letter
 from symsvd._checker.names import typed
 from symsvd._checker.spaces import ONE, Shape, Space, key_code

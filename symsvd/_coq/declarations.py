@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-from symsvd._checker.algebra import Kind, Letter
+from symsvd._checker.letters import Kind, Letter
 from symsvd._checker.spaces import ONE
 from symsvd._coq import terms
 from symsvd._coq.binders import Binder, member_binder

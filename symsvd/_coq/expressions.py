@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from functools import reduce
 
-from symsvd._checker.algebra import Letter
+from symsvd._checker.letters import Letter
 from symsvd._checker.spaces import ONE
 from symsvd._coq import terms
 from symsvd._coq.binders import Binder, Bindings, bindings_for_members, free_binders, index_binder

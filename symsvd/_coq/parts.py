@@ -12,7 +12,7 @@ from functools import partial, reduce
 
 from symsvd._checker import order
 from symsvd._checker.algebra import identity
-from symsvd._checker.certificate import Fact
+from symsvd._checker.facts import Fact
 from symsvd._checker.order import Order
 from symsvd._checker.spaces import ONE
 from symsvd._coq.binders import Bindings, member_binder

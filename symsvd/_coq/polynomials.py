@@ -6,7 +6,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from symsvd._checker.algebra import Letter, Poly, Word, product
+from symsvd._checker.algebra import Poly, product
+from symsvd._checker.letters import Letter, Word
 from symsvd._checker.members import bound_by
 from symsvd._checker.spaces import Shape
 from symsvd._coq.binders import Binder, Bindings, bindings_for_members, index_binder, member_binder

@@ -9,9 +9,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from symsvd._checker import certificate, order
+from symsvd._checker import facts as checked_facts
+from symsvd._checker import order
 from symsvd._checker.algebra import Poly
-from symsvd._checker.certificate import Fact
+from symsvd._checker.facts import Fact
 from symsvd._checker.members import members_of
 from symsvd._checker.order import Order
 from symsvd._coq.binders import Bindings, bindings_for_members, index_binder, innermost_first, member_binder
@@ -210,7 +211,7 @@ class Replay:
             proved = self._script.by_lemma(lemma, sign, indices, products.pop(), factor, proved)
         return proved
 
-    def _prove_nonzero(self, factor: certificate.Factor, bindings: Bindings, indices: list[Index]) -> CoqFact:
+    def _prove_nonzero(self, factor: checked_facts.Factor, bindings: Bindings, indices: list[Index]) -> CoqFact:
         """Prove that a factor is not zero: directly, or because its product with its cofactor is not."""
         value = self._polynomials.scalar(factor.value, bindings)
         cofactor = self._polynomials.scalar(factor.cofactor, bindings)
@@ -242,7 +243,7 @@ class Replay:
 
         return Matrix(step.poly.shape, entry)
 
-    def _entry_of_term(self, term: certificate.Term, step_bindings: Bindings, row: Axis, col: Axis) -> Formula:
+    def _entry_of_term(self, term: checked_facts.Term, step_bindings: Bindings, row: Axis, col: Axis) -> Formula:
         """Write one entry of `left * fact * right` or of `outer * tr(left * fact * right)`, summed over members."""
         polynomials = self._polynomials
         bound = self._tables.new_bindings(map(member_binder, term.over))

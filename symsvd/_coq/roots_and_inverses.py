@@ -11,7 +11,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from symsvd._checker.algebra import Kind, Poly, scalars
+from symsvd._checker.algebra import Poly, scalars
+from symsvd._checker.letters import Kind
 from symsvd._coq import terms
 from symsvd._coq.binders import Bindings, free_binders
 from symsvd._coq.bridge import Bridge, Comparison, Tabulated, symmetry_of

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from symsvd._checker.certificate import Fact
+from symsvd._checker.facts import Fact
 from symsvd._checker.spaces import ONE
 from symsvd._coq import terms
 from symsvd._coq.bridge import UNFOLD, Bridge, Comparison, symmetry_of

@@ -6,8 +6,9 @@ from collections.abc import Collection
 from fractions import Fraction
 from math import gcd
 
-from symsvd._checker.algebra import Letter, Monomial, Poly, number, scalars, total
-from symsvd._checker.certificate import Fact
+from symsvd._checker.algebra import Poly, number, scalars, total
+from symsvd._checker.facts import Fact
+from symsvd._checker.letters import Letter, Monomial
 from symsvd._derive.plain_terms import plain_terms, row_owners
 from symsvd._derive.system import PassResult, System
 from symsvd._derive.workbench import Goal, Sides, Workbench

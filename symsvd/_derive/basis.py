@@ -10,8 +10,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
 
-from symsvd._checker.algebra import Kind, Letter, Poly, letter, product
-from symsvd._checker.certificate import Fact
+from symsvd._checker.algebra import Poly, product
+from symsvd._checker.facts import Fact
+from symsvd._checker.letters import Kind, Letter, letter
 from symsvd._checker.signs import Signs
 from symsvd._checker.spaces import Space
 from symsvd._derive.columns import has_only_unknowns

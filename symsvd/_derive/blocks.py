@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 
-from symsvd._checker.algebra import Letter, Poly, identity, product, total
+from symsvd._checker.algebra import Poly, identity, product, total
+from symsvd._checker.letters import Letter
 from symsvd._checker.members import opened, renamed, renamed_letter, summed_over
 from symsvd._checker.spaces import ONE, Member
 from symsvd._derive.workbench import confirm

@@ -9,8 +9,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
-from symsvd._checker.algebra import Letter, Poly, product
-from symsvd._checker.certificate import Fact
+from symsvd._checker.algebra import Poly, product
+from symsvd._checker.facts import Fact
+from symsvd._checker.letters import Letter
 from symsvd._derive.classify import eigen_kind, why_no_kernel_dual
 from symsvd._derive.plain_terms import diagonal_weight, divide_by_weight, plain_terms
 from symsvd._derive.projection import project_out_biases

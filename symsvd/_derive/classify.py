@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from contextlib import suppress
 
-from symsvd._checker.algebra import Letter, Poly, scalars
+from symsvd._checker.algebra import Poly, scalars
+from symsvd._checker.letters import Letter
 from symsvd._derive.blocks import linear_blocks, pencil_blocks
 from symsvd._derive.plain_terms import plain_terms
 from symsvd._derive.system import System

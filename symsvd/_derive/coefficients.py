@@ -9,8 +9,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from symsvd._checker.algebra import Letter, Poly, letter, number, product, scalars, total, word_poly
-from symsvd._checker.certificate import Fact
+from symsvd._checker.algebra import Poly, number, product, scalars, total, word_poly
+from symsvd._checker.facts import Fact
+from symsvd._checker.letters import Letter, letter
 from symsvd._checker.members import members_of, opened, summed_over
 from symsvd._derive.eigenvalue import possible_eigenvalues
 from symsvd._derive.system import PassResult, System, labelled

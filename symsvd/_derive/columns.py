@@ -9,9 +9,10 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import reduce
 
-from symsvd._checker.algebra import Letter, Poly, identity, letter, letters_in, number, product, scalars, total
-from symsvd._checker.certificate import Fact
+from symsvd._checker.algebra import Poly, identity, number, product, scalars, total
 from symsvd._checker.definitions import INVERSE, closure
+from symsvd._checker.facts import Fact
+from symsvd._checker.letters import Letter, letter, letters_in
 from symsvd._checker.members import bound_by
 from symsvd._checker.signs import Signs
 from symsvd._checker.spaces import ONE, Space

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from symsvd._checker.algebra import Letter, Monomial, Poly, Word, merged, product, scalars, total, word_poly
+from symsvd._checker.algebra import Poly, product, scalars, total, word_poly
+from symsvd._checker.letters import Letter, Monomial, Word
 from symsvd._checker.members import has_sum, members_of, summed_over
+from symsvd._checker.normal_form import merged
 from symsvd._checker.spaces import ONE
 from symsvd._derive.workbench import Workbench
 from symsvd._model import polynomials as polys

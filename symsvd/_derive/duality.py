@@ -13,8 +13,9 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
-from symsvd._checker.algebra import Letter, Poly, number, product, total
-from symsvd._checker.certificate import Fact, Term
+from symsvd._checker.algebra import Poly, number, product, total
+from symsvd._checker.facts import Fact, Term
+from symsvd._checker.letters import Letter
 from symsvd._checker.order import Known, Order
 from symsvd._checker.spaces import ONE
 from symsvd._derive.coupled_unknowns import Solution, solve_across_members

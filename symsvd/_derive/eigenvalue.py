@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from symsvd._checker.algebra import Kind, Letter, Poly, letter, product, scalars
+from symsvd._checker.algebra import Poly, product, scalars
+from symsvd._checker.letters import Kind, Letter, letter
 from symsvd._derive.columns import free_columns
 from symsvd._derive.naming import add_abbreviation
 from symsvd._derive.norm_multipliers import members_are_uncoupled

@@ -10,9 +10,10 @@ from collections.abc import Iterator, Mapping
 from enum import IntEnum, auto
 from typing import NamedTuple
 
-from symsvd._checker.algebra import Letter, Poly, identity, product, total
-from symsvd._checker.certificate import Fact
+from symsvd._checker.algebra import Poly, identity, product, total
 from symsvd._checker.definitions import closure
+from symsvd._checker.facts import Fact
+from symsvd._checker.letters import Letter
 from symsvd._checker.spaces import ONE
 from symsvd._derive.coupled_unknowns import solve_across_members, solve_together
 from symsvd._derive.eigenvalue import possible_eigenvalues

@@ -8,9 +8,10 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
-from symsvd._checker.algebra import Letter, Poly, number, product
-from symsvd._checker.certificate import Fact
+from symsvd._checker.algebra import Poly, number, product
 from symsvd._checker.definitions import closure
+from symsvd._checker.facts import Fact
+from symsvd._checker.letters import Letter
 from symsvd._checker.order import Order
 from symsvd._checker.spaces import ONE, Space
 from symsvd._model import polynomials as polys

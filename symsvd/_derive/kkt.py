@@ -8,8 +8,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from fractions import Fraction
 
-from symsvd._checker.algebra import Letter, Poly, identity, number, product, total
-from symsvd._checker.certificate import Fact, Term, check
+from symsvd._checker.algebra import Poly, identity, number, product, total
+from symsvd._checker.certificate import check
+from symsvd._checker.facts import Fact, Term
+from symsvd._checker.letters import Letter
 from symsvd._derive.coefficients import with_coefficients
 from symsvd._derive.system import System
 from symsvd._derive.workbench import Goal, Sides, Unproved, Workbench

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from symsvd._checker.algebra import Letter, Poly, letter, product, scalars
+from symsvd._checker.algebra import Poly, product, scalars
 from symsvd._checker.definitions import closure
+from symsvd._checker.letters import Letter, letter
 from symsvd._checker.members import members_of, renamed_letter
 from symsvd._checker.names import variant
 from symsvd._derive.workbench import Workbench, confirm

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import combinations_with_replacement, pairwise
 
-from symsvd._checker.algebra import Kind, Letter, Poly, Word, identity, letter, letters_in, product, transposed
+from symsvd._checker.algebra import Poly, identity, product
+from symsvd._checker.letters import Kind, Letter, Word, letter, letters_in, transposed
 from symsvd._checker.members import free_members, renamed_letter
 from symsvd._checker.spaces import ONE, Member
 from symsvd._derive.system import PassResult, System

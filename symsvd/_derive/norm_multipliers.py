@@ -8,9 +8,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
-from symsvd._checker.algebra import Letter, Poly, product
-from symsvd._checker.certificate import Fact
+from symsvd._checker.algebra import Poly, product
 from symsvd._checker.definitions import closure
+from symsvd._checker.facts import Fact
+from symsvd._checker.letters import Letter
 from symsvd._checker.members import bound_by
 from symsvd._derive.substitution import Substitution, apply_substitution
 from symsvd._derive.system import PassResult, System

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from symsvd._checker.algebra import Letter, Monomial, Poly, identity, is_diagonal, letters_in
+from symsvd._checker.algebra import Poly, identity
+from symsvd._checker.letters import Letter, Monomial, is_diagonal, letters_in
 from symsvd._derive.workbench import Sides, Workbench
 from symsvd._model import polynomials as polys
 from symsvd._model.scope import Scope

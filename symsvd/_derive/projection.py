@@ -14,7 +14,8 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from symsvd._checker.algebra import Letter, Poly, Word, identity, is_diagonal, letter, product, scalars, total
+from symsvd._checker.algebra import Poly, identity, product, scalars, total
+from symsvd._checker.letters import Letter, Word, is_diagonal, letter
 from symsvd._derive.coupled_unknowns import JointSolution, solve_together
 from symsvd._derive.naming import name_value
 from symsvd._derive.plain_terms import diagonal_weight, divide_by_weight, plain_terms

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
-from symsvd._checker.algebra import Letter, product, scalars
-from symsvd._checker.certificate import Fact
+from symsvd._checker.algebra import product, scalars
+from symsvd._checker.facts import Fact
+from symsvd._checker.letters import Letter
 from symsvd._derive.naming import introduce_kernels
 from symsvd._derive.system import PassResult, System
 from symsvd._derive.workbench import Goal, Unproved, Workbench

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from symsvd._checker.algebra import Letter, Poly
-from symsvd._checker.certificate import Fact
+from symsvd._checker.algebra import Poly
+from symsvd._checker.facts import Fact
+from symsvd._checker.letters import Letter
 from symsvd._derive.system import PassResult, System, labelled
 from symsvd._derive.workbench import Goal, Workbench
 from symsvd._model import polynomials as polys

@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from symsvd._checker.algebra import Letter, Poly
-from symsvd._checker.certificate import Fact
+from symsvd._checker.algebra import Poly
+from symsvd._checker.facts import Fact
+from symsvd._checker.letters import Letter
 from symsvd._derive.workbench import Workbench
 from symsvd._model.problem import Problem
 from symsvd._model.scope import Scope

@@ -7,9 +7,11 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from symsvd._checker.algebra import Letter, Poly, product, scalars
-from symsvd._checker.certificate import Fact, Rejected, Theorem, TooLarge, check
+from symsvd._checker.algebra import Poly, product, scalars
+from symsvd._checker.certificate import Rejected, Theorem, TooLarge, check
 from symsvd._checker.definitions import closure
+from symsvd._checker.facts import Fact
+from symsvd._checker.letters import Letter
 from symsvd._checker.members import members_of, renamed
 from symsvd._checker.order import Order
 from symsvd._checker.signs import Signs

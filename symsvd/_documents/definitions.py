@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from symsvd._checker.algebra import Kind, Letter, Poly, letter, product
+from symsvd._checker.algebra import Poly, product
 from symsvd._checker.definitions import closure
+from symsvd._checker.letters import Kind, Letter, letter
 from symsvd._judge.findings import Findings
 from symsvd._model import polynomials as polys
 from symsvd._model.abbreviations import Folding, folded

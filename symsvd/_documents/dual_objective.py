@@ -9,7 +9,8 @@ from __future__ import annotations
 import itertools
 from typing import NamedTuple
 
-from symsvd._checker.algebra import Letter, Poly, number, product, scalars
+from symsvd._checker.algebra import Poly, number, product, scalars
+from symsvd._checker.letters import Letter
 from symsvd._checker.members import members_of
 from symsvd._checker.spaces import ONE
 from symsvd._documents.writing import Writing

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from symsvd._checker.certificate import Fact
+from symsvd._checker.facts import Fact
 from symsvd._documents.document import EN_DASH, Inline, Ref, Row
 from symsvd._documents.prose import Phrase, listed
 from symsvd._record import Derived

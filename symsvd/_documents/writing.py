@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import TYPE_CHECKING, cast
 
-from symsvd._checker.algebra import Letter, Poly, product
+from symsvd._checker.algebra import Poly, product
+from symsvd._checker.letters import Letter
 from symsvd._documents.definitions import Definitions
 from symsvd._documents.document import SUBJECT_TO, Range, Row
 from symsvd._documents.numbering import Numbering

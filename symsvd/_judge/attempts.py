@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from symsvd._checker.certificate import Fact, Theorem
+from symsvd._checker.certificate import Theorem
+from symsvd._checker.facts import Fact
 from symsvd._checker.order import Order
 from symsvd._checker.spaces import ONE
 from symsvd._derive.inequalities import slackness_facts

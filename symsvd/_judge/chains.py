@@ -9,8 +9,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from symsvd._checker.algebra import Monomial, Poly, total
-from symsvd._checker.certificate import Fact, Term, check
+from symsvd._checker.algebra import Poly, total
+from symsvd._checker.certificate import check
+from symsvd._checker.facts import Fact, Term
+from symsvd._checker.letters import Monomial
 from symsvd._checker.order import Order
 from symsvd._checker.signs import Signs
 from symsvd._judge.findings import Judgement

@@ -8,8 +8,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from symsvd._checker.algebra import Letter, Poly, scalars
-from symsvd._checker.certificate import Fact
+from symsvd._checker.algebra import Poly, scalars
+from symsvd._checker.facts import Fact
+from symsvd._checker.letters import Letter
 from symsvd._checker.signs import Signs
 from symsvd._checker.spaces import Space
 from symsvd._derive.workbench import Workbench, certified

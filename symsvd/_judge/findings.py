@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import NamedTuple
 
-from symsvd._checker.algebra import Letter
 from symsvd._checker.certificate import Theorem
+from symsvd._checker.letters import Letter
 from symsvd._checker.spaces import Space
 from symsvd._model.indices import Lowered
 from symsvd._model.problem import Aim, Claim, Question, Stance

@@ -9,8 +9,9 @@ from collections.abc import Iterator, Sequence
 from functools import reduce
 from typing import NamedTuple
 
-from symsvd._checker.algebra import Letter, Poly, Word, number, product, total, word_poly
+from symsvd._checker.algebra import Poly, number, product, total, word_poly
 from symsvd._checker.definitions import DIAGONAL, ROOT
+from symsvd._checker.letters import Letter, Word
 from symsvd._checker.spaces import Space
 from symsvd._derive.workbench import Workbench, certified
 from symsvd._errors import ProblemError

@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from symsvd._checker.algebra import Letter, Poly, identity, number, product
+from symsvd._checker.algebra import Poly, identity, number, product
+from symsvd._checker.letters import Letter
 from symsvd._checker.spaces import ONE
 from symsvd._derive.workbench import Sides, Workbench
 from symsvd._errors import ProblemError

@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from enum import Enum
 
-from symsvd._checker.algebra import Letter, Monomial, Poly, Word, letters_in, scalars
+from symsvd._checker.algebra import Poly, scalars
+from symsvd._checker.letters import Letter, Monomial, Word, letters_in
 from symsvd._checker.members import opened
 from symsvd._judge.findings import NearMiss
 from symsvd._model import polynomials as polys

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from symsvd._checker.algebra import Letter, Poly
+from symsvd._checker.algebra import Poly
+from symsvd._checker.letters import Letter
 from symsvd._errors import ProblemError
 from symsvd._judge.findings import Convexity, Judgement, Optimality, Outcome
 from symsvd._judge.margins import margins_of

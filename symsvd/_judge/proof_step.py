@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from symsvd._checker.algebra import Monomial, Poly, total
-from symsvd._checker.certificate import Fact
+from symsvd._checker.algebra import Poly, total
+from symsvd._checker.facts import Fact
+from symsvd._checker.letters import Monomial
 
 
 class Link(NamedTuple):

@@ -11,7 +11,8 @@ from fractions import Fraction
 from functools import partial
 
 from symsvd._budget import OutOfSteps
-from symsvd._checker.algebra import Letter, Poly, number, product
+from symsvd._checker.algebra import Poly, number, product
+from symsvd._checker.letters import Letter
 from symsvd._checker.spaces import name_in
 from symsvd._judge.findings import Rescaling
 from symsvd._model import polynomials as polys

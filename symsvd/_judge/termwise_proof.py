@@ -9,8 +9,10 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from symsvd._checker.algebra import Monomial, Poly, identity, letters_in, number, scalars, total
-from symsvd._checker.certificate import Fact, Term, check
+from symsvd._checker.algebra import Poly, identity, number, scalars, total
+from symsvd._checker.certificate import check
+from symsvd._checker.facts import Fact, Term
+from symsvd._checker.letters import Monomial, letters_in
 from symsvd._checker.members import TooManySums
 from symsvd._judge.proof_step import Link, subtract_keeping_order
 from symsvd._model import polynomials as polys

@@ -12,7 +12,8 @@ from enum import Enum, auto
 from fractions import Fraction
 from functools import cached_property
 
-from symsvd._checker.algebra import Kind, Letter, Monomial, Poly, Terms, product, total
+from symsvd._checker.algebra import Poly, Terms, product, total
+from symsvd._checker.letters import Kind, Letter, Monomial
 from symsvd._checker.spaces import ONE, Member, Space
 from symsvd._model import polynomials as polys
 from symsvd._model.matching import contexts, without_multiples

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from itertools import count
 from typing import NamedTuple
 
-from symsvd._checker.algebra import letter, product
+from symsvd._checker.algebra import product
+from symsvd._checker.letters import letter
 from symsvd._checker.spaces import ONE
 from symsvd._errors import ProblemError
 from symsvd._model.comparisons import as_hypotheses, compared

@@ -15,9 +15,11 @@ from functools import cache, reduce
 
 import sympy
 
-from symsvd._checker.algebra import Letter, Poly, Word, merged, product, scalars, total, transposed, word_poly
+from symsvd._checker.algebra import Poly, product, scalars, total, word_poly
 from symsvd._checker.definitions import closure
+from symsvd._checker.letters import Letter, Word, transposed
 from symsvd._checker.members import Opened, opened, renamed, summed_over
+from symsvd._checker.normal_form import merged
 from symsvd._model.bounded_expansion import Refusal
 from symsvd._model.functions.base import Expr
 

@@ -7,7 +7,8 @@ from fractions import Fraction
 from itertools import combinations_with_replacement
 from typing import cast
 
-from symsvd._checker.algebra import Atoms, Letter, Poly, Word, letters_in, product, scalars, total
+from symsvd._checker.algebra import Poly, product, scalars, total
+from symsvd._checker.letters import Atoms, Letter, Word, letters_in
 from symsvd._checker.order import Order
 from symsvd._checker.signs import Sign
 from symsvd._model import polynomials as polys

@@ -14,9 +14,11 @@ from fractions import Fraction
 from functools import partial
 
 from symsvd._checker import algebra
-from symsvd._checker.algebra import Kind, Letter, Poly, letters_in, number, product
+from symsvd._checker.algebra import Poly, number, product
 from symsvd._checker.certificate import Rejected, is_gradient
-from symsvd._checker.definitions import closure, differential
+from symsvd._checker.definitions import closure
+from symsvd._checker.differentials import differential
+from symsvd._checker.letters import Kind, Letter, letters_in
 from symsvd._checker.members import has_sum, members_of, opened
 from symsvd._model import polynomials as polys
 from symsvd._model.bounded_expansion import Refusal, bounded

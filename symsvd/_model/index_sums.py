@@ -18,19 +18,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from symsvd._checker import algebra
-from symsvd._checker.algebra import (
-    Atoms,
-    Letter,
-    Poly,
-    Word,
-    identity,
-    is_diagonal,
-    product,
-    scalars,
-    total,
-    transposed,
-    word_poly,
-)
+from symsvd._checker.algebra import Poly, identity, product, scalars, total, word_poly
+from symsvd._checker.letters import Atoms, Letter, Word, is_diagonal, transposed
 from symsvd._checker.spaces import ONE
 from symsvd._model import polynomials as polys
 from symsvd._model.bounded_expansion import Refusal

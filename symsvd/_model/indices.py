@@ -9,7 +9,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import partial
 
-from symsvd._checker.algebra import Kind, Poly, product, total
+from symsvd._checker.algebra import Poly, product, total
+from symsvd._checker.letters import Kind
 from symsvd._checker.members import members_of, renamed
 from symsvd._checker.names import variant
 from symsvd._checker.spaces import ONE, Member, Shape

@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 from symsvd import _limits
-from symsvd._checker.algebra import Letter, Poly, identity, letter, number, product, total
+from symsvd._checker.algebra import Poly, identity, number, product, total
+from symsvd._checker.letters import Letter, letter
 from symsvd._checker.members import TooManySums, summed_over
 from symsvd._checker.names import typed, variant
 from symsvd._checker.signs import Signs

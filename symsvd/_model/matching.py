@@ -12,23 +12,11 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
-from symsvd._checker.algebra import (
-    Atoms,
-    Letter,
-    Monomial,
-    Poly,
-    Terms,
-    Word,
-    letters_in,
-    merged,
-    normal_trace,
-    normal_word,
-    scalars,
-    transposed,
-    word_poly,
-)
-from symsvd._checker.certificate import Fact, Term
+from symsvd._checker.algebra import Poly, Terms, scalars, word_poly
+from symsvd._checker.facts import Fact, Term
+from symsvd._checker.letters import Atoms, Letter, Monomial, Word, letters_in, transposed
 from symsvd._checker.members import free_members, generic_atom, has_sum, opened, renamed, summed_over
+from symsvd._checker.normal_form import merged, normal_trace, normal_word
 from symsvd._checker.spaces import ONE, Member, Shape, Space
 from symsvd._model import polynomials as polys
 

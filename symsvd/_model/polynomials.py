@@ -10,28 +10,22 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from fractions import Fraction
 from typing import NamedTuple
 
-from symsvd._checker.algebra import (
+from symsvd._checker.algebra import Poly, identity, number, product, scalars, total, word_poly
+from symsvd._checker.definitions import DIAGONAL, closure
+from symsvd._checker.letters import (
     MEMBER_SUM,
     Atoms,
     Letter,
     Monomial,
-    Poly,
     Word,
-    identity,
     is_diagonal,
     letters_in,
-    merged,
-    number,
     ones_letter,
-    product,
-    scalars,
-    total,
     transposed,
-    word_poly,
 )
-from symsvd._checker.definitions import DIAGONAL, closure
 from symsvd._checker.members import has_sum, members_of, opened, renamed, summed_over
 from symsvd._checker.names import variant
+from symsvd._checker.normal_form import merged
 from symsvd._checker.spaces import ONE, Member, Shape, Space
 
 # The name of the function that gives the diagonal of a square matrix as a vector.

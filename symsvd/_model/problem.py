@@ -8,8 +8,9 @@ from enum import StrEnum, auto
 from functools import cached_property
 from typing import NamedTuple
 
-from symsvd._checker.algebra import Kind, Letter, Poly, number, product
+from symsvd._checker.algebra import Poly, number, product
 from symsvd._checker.definitions import closure
+from symsvd._checker.letters import Kind, Letter
 from symsvd._checker.members import summed_over
 from symsvd._errors import Source, Span
 from symsvd._model import polynomials as polys

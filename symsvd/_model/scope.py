@@ -10,8 +10,9 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import Any, TypeVar, cast
 
-from symsvd._checker.algebra import Definition, Kind, Letter, Poly
+from symsvd._checker.algebra import Poly
 from symsvd._checker.definitions import INVERSE
+from symsvd._checker.letters import Definition, Kind, Letter
 from symsvd._checker.names import typed
 from symsvd._checker.signs import Signs
 from symsvd._checker.spaces import Member, Shape, Space

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
-from symsvd._checker.algebra import Letter, Poly
+from symsvd._checker.algebra import Poly
+from symsvd._checker.letters import Letter
 from symsvd._checker.members import renamed
 from symsvd._checker.names import variant
 from symsvd._checker.spaces import ONE, Member, Space

@@ -7,8 +7,9 @@ and diagonal matrices are rewritten by two rules. The result is only compared, a
 
 from __future__ import annotations
 
-from symsvd._checker.algebra import Letter, Poly, Word, number, product, total, transposed, word_poly
+from symsvd._checker.algebra import Poly, number, product, total, word_poly
 from symsvd._checker.definitions import NORM
+from symsvd._checker.letters import Letter, Word, transposed
 from symsvd._checker.spaces import ONE, Space
 from symsvd._model import polynomials as polys
 from symsvd._model.abbreviations import Use

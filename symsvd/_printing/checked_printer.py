@@ -9,7 +9,8 @@ from __future__ import annotations
 import copy
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from symsvd._checker.algebra import Letter, Poly
+from symsvd._checker.algebra import Poly
+from symsvd._checker.letters import Letter
 from symsvd._checker.members import members_of
 from symsvd._checker.spaces import Member
 from symsvd._model.indices import Indices

@@ -8,7 +8,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import lru_cache, reduce
 
-from symsvd._checker.algebra import Letter, Poly, product
+from symsvd._checker.algebra import Poly, product
+from symsvd._checker.letters import Letter
 from symsvd._checker.members import TooManySums
 from symsvd._checker.names import typed
 from symsvd._errors import ProblemError, Source, Span

@@ -12,8 +12,9 @@ from enum import StrEnum, auto
 from fractions import Fraction
 from itertools import chain
 
-from symsvd._checker.algebra import Atoms, Letter, Poly, Word, identity, scalars, transposed
+from symsvd._checker.algebra import Poly, identity, scalars
 from symsvd._checker.definitions import INVERSE
+from symsvd._checker.letters import Atoms, Letter, Word, transposed
 from symsvd._checker.members import bound_by, members_of, renamed
 from symsvd._checker.spaces import ONE, Member, Space
 from symsvd._model import polynomials as polys

@@ -12,7 +12,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from symsvd._checker.algebra import Letter, Poly, Word
+from symsvd._checker.algebra import Poly
+from symsvd._checker.letters import Letter, Word
 from symsvd._checker.spaces import ONE, Space
 from symsvd._model import polynomials as polys
 from symsvd._model.functions import function_of

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from symsvd._checker.algebra import Kind, Poly
+from symsvd._checker.algebra import Poly
+from symsvd._checker.letters import Kind
 from symsvd._errors import ProblemError
 from symsvd._model.builder.builder import ProblemBuilder
 from symsvd._model.builder.declarations import BOUND_HINT, check_index_range

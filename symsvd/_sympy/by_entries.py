@@ -12,7 +12,8 @@ from typing import NamedTuple
 import sympy
 
 from symsvd._budget import Budget
-from symsvd._checker.algebra import Letter, Poly
+from symsvd._checker.algebra import Poly
+from symsvd._checker.letters import Letter
 from symsvd._checker.spaces import Key
 from symsvd._model.functions.base import Expr
 from symsvd._model.symbols import Role

@@ -17,7 +17,8 @@ import sympy
 from sympy.polys.matrices import DomainMatrix
 
 from symsvd._budget import Budget
-from symsvd._checker.algebra import Letter, Poly
+from symsvd._checker.algebra import Poly
+from symsvd._checker.letters import Letter
 from symsvd._checker.spaces import ONE, Key
 from symsvd._model.functions.base import Expr
 from symsvd._model.functions.entries import indices_of

@@ -11,7 +11,7 @@ from sympy.polys.domains import EXRAW
 from sympy.polys.rings import PolyRing
 
 from symsvd._budget import Budget
-from symsvd._checker.algebra import Kind, Letter
+from symsvd._checker.letters import Kind, Letter
 from symsvd._checker.spaces import ONE, Key, Space
 from symsvd._model.functions.base import Expr
 from symsvd._model.scope import Scope

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symsvd._checker.algebra import Kind, Letter
+from symsvd._checker.letters import Kind, Letter
 from symsvd._checker.spaces import ONE, Shape
 from symsvd._errors import SymsvdError
 from symsvd._model.scope import Scope

@@ -10,7 +10,8 @@ from fractions import Fraction
 
 import sympy
 
-from symsvd._checker.algebra import Atoms, Letter, Poly, Word, product
+from symsvd._checker.algebra import Poly, product
+from symsvd._checker.letters import Atoms, Letter, Word
 from symsvd._checker.spaces import Key, SizeSymbol, Space
 from symsvd._model import polynomials as polys
 from symsvd._model.functions import function_of

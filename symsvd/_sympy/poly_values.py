@@ -11,7 +11,8 @@ from functools import reduce
 import numpy as np
 import sympy
 
-from symsvd._checker.algebra import Letter, Poly, Word
+from symsvd._checker.algebra import Poly
+from symsvd._checker.letters import Letter, Word
 from symsvd._checker.spaces import ONE, Space
 from symsvd._model.functions import function_of
 from symsvd._model.functions.base import Expr, labels_of

@@ -14,7 +14,8 @@ import numpy as np
 import sympy
 
 from symsvd._budget import Budget, OutOfSteps
-from symsvd._checker.algebra import Letter, Poly, number
+from symsvd._checker.algebra import Poly, number
+from symsvd._checker.letters import Letter
 from symsvd._checker.spaces import Key
 from symsvd._errors import SymsvdError
 from symsvd._model.functions.base import Expr

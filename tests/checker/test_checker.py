@@ -9,9 +9,11 @@ import pytest
 
 from symsvd import _catalogue
 from symsvd._api.derivation import engine_of
-from symsvd._checker import storage
-from symsvd._checker.algebra import Poly, letter, number, product
-from symsvd._checker.certificate import Fact, Factor, Rejected, Term, Theorem, check
+from symsvd._checker import json_reader
+from symsvd._checker.algebra import Poly, number, product
+from symsvd._checker.certificate import Rejected, Theorem, check
+from symsvd._checker.facts import Fact, Factor, Term
+from symsvd._checker.letters import letter
 from symsvd._checker.signs import Signs
 from symsvd._checker.spaces import ONE, Space
 from symsvd._model.lowering import Lowering
@@ -31,7 +33,7 @@ def saved(name):
 def test_saved_certificates_prove_the_same_claims(name):
     theorems = [j.theorem for j in engine_of(derived(name)).findings.judgements if j.theorem]
     for theorem, certificate in zip(theorems, saved(name), strict=True):
-        again = storage.check_saved(certificate)
+        again = json_reader.check_saved(certificate)
         assert (again.claim.left, again.claim.right, again.is_conditional) == (
             theorem.claim.left,
             theorem.claim.right,
@@ -62,7 +64,7 @@ def test_any_one_spoilt_term_is_rejected(name, spoil):
                 spoilt = copy.deepcopy(certificate)
                 spoil(spoilt["facts"][f]["terms"], n)
                 with pytest.raises(Rejected):
-                    storage.check_saved(spoilt)
+                    json_reader.check_saved(spoilt)
                 count += 1
     assert count > 30
 
@@ -71,7 +73,7 @@ def test_a_wrong_gradient_is_rejected():
     certificate = saved("svd")[0]
     certificate["lagrangian"]["monomials"][0][0] = "2"
     with pytest.raises(Rejected, match="not the gradient"):
-        storage.check_saved(certificate)
+        json_reader.check_saved(certificate)
 
 
 @pytest.mark.parametrize(
@@ -142,9 +144,9 @@ def test_verify_refuses_what_is_no_certificate(run, tmp_path, content, status):
 def test_a_hypothesis_is_no_proof_and_names_cannot_forge_output(run, tmp_path):
     certificate = saved("svd")[0]
     with pytest.raises(Rejected, match="no proof"):
-        storage.check_saved({**certificate, "facts": certificate["facts"][:1]})
+        json_reader.check_saved({**certificate, "facts": certificate["facts"][:1]})
     with pytest.raises(Rejected, match="not allowed"):
-        storage.check_saved({**certificate, "letters": {"x = 0 + y": ["1", "1", "general"]}})
+        json_reader.check_saved({**certificate, "letters": {"x = 0 + y": ["1", "1", "general"]}})
     certificate["facts"][-1]["name"] = "x\nproved       1 = 0\x1b[2J"
     (tmp_path / "c.json").write_text(json.dumps({"format": 1, "certificates": [certificate]}))
     out = run("verify", "c.json")[1]
@@ -180,6 +182,6 @@ def test_a_small_certificate_cannot_ask_for_unbounded_work(monomials):
     gradient = {"name": "", "left": zero, "right": zero, "gradient": "X", "extra": False}
     claim = {"name": "", "left": zero, "right": zero, "factors": [], "terms": [], "squared": False}
     with pytest.raises(Rejected, match=r"limit|like terms"):
-        storage.check_saved(
+        json_reader.check_saved(
             {"letters": letters, "lagrangian": poly, "positive": [], "nonzero": [], "facts": [gradient, claim]}
         )

@@ -4,10 +4,12 @@ import json
 
 import pytest
 
-from symsvd._checker import storage
-from symsvd._checker.algebra import Definition, Kind, Poly, identity, letter, number, product, scalars
-from symsvd._checker.certificate import Fact, Rejected, check, definition_facts
+from symsvd._checker import json_reader
+from symsvd._checker.algebra import Poly, identity, number, product, scalars
+from symsvd._checker.certificate import Rejected, check
 from symsvd._checker.definitions import defined_letter
+from symsvd._checker.facts import Fact, definition_facts
+from symsvd._checker.letters import Definition, Kind, letter
 from symsvd._checker.signs import Signs
 from symsvd._checker.spaces import Space
 from tests.helpers.derivations import derive
@@ -78,13 +80,13 @@ def test_a_saved_definition_cannot_be_swapped_or_misdeclared():
     [certificate] = json.loads(d.certificates())["certificates"]
     [(name, definition)] = certificate["definitions"].items()
     certificate["letters"][name][2] = "diagonal"
-    assert not storage.check_saved(certificate).claim.left.is_diagonal
+    assert not json_reader.check_saved(certificate).claim.left.is_diagonal
     definition["arguments"][0]["monomials"][0][2] = ["A'"]
     with pytest.raises(Rejected, match="no equation of"):
-        storage.check_saved(certificate)
+        json_reader.check_saved(certificate)
 
 
 def test_an_inverse_that_is_not_granted_is_a_condition():
     [certificate] = json.loads(derive("data A in R^(n x n); prove A inv(A) = eye(n)").certificates())["certificates"]
-    assert not storage.check_saved(certificate).is_conditional
-    assert storage.check_saved(certificate | {"inverses": []}).is_conditional
+    assert not json_reader.check_saved(certificate).is_conditional
+    assert json_reader.check_saved(certificate | {"inverses": []}).is_conditional

@@ -11,7 +11,7 @@ import pytest
 
 import symsvd
 from symsvd import ProblemError, SolverError
-from symsvd._checker import storage
+from symsvd._checker import json_reader
 from symsvd._checker.certificate import Rejected
 from symsvd.kernels import RBF, Linear
 from tests.helpers.derivations import SCALE, derive, derived
@@ -297,17 +297,17 @@ def test_a_table_of_targets_in_scikit_learn():
 
 def test_a_certificate_fails_without_its_sums_or_at_other_members():
     spoiled = 0
-    for saved in storage.certificates(
+    for saved in json_reader.certificates(
         derive(f"{ALGEBRA};prove sum_v c_v a_v = sum_v c_v b_v given a_u = b_u").certificates()
     ):
-        storage.check_saved(saved)
+        json_reader.check_saved(saved)
         terms = [term for fact in saved["facts"] for term in fact.get("terms", ())]
         for term in (term for term in terms if term.get("over")):
             for key, wrong in (("over", []), ("renaming", {}), ("renaming", {"u:V": "u:n"})):
                 right = term[key]
                 term[key] = wrong
                 with pytest.raises(Rejected):
-                    storage.check_saved(saved)
+                    json_reader.check_saved(saved)
                 term[key] = right
                 spoiled += 1
     assert spoiled

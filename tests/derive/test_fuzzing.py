@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import symsvd
 from symsvd import _catalogue
-from symsvd._checker import storage
+from symsvd._checker import json_reader
 from symsvd._checker.certificate import Rejected
 from symsvd._printing.checked_printer import Raising
 from symsvd._printing.latex import TexPrinter
@@ -177,7 +177,7 @@ def test_a_mutated_certificate_never_proves_a_false_claim(seed):
         (holder, key), (donor, donor_key) = chance.sample(list(places(certificate["facts"])), 2)
         holder[key] = chance.choice([copy.deepcopy(donor[donor_key]), 0, -1, "2", [], None, True, "X'", "Y"])
         try:
-            theorem = storage.check_saved(certificate)
+            theorem = json_reader.check_saved(certificate)
         except Rejected:
             continue
 

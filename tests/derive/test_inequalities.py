@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 
 import symsvd
-from symsvd._checker.algebra import Kind, Poly, identity, letter, number, product
-from symsvd._checker.certificate import Fact, Rejected, Term, check
+from symsvd._checker.algebra import Poly, identity, number, product
+from symsvd._checker.certificate import Rejected, check
+from symsvd._checker.facts import Fact, Term
+from symsvd._checker.letters import Kind, letter
 from symsvd._checker.order import Known, Order, Pairing, Square
 from symsvd._checker.signs import Signs
 from symsvd._checker.spaces import Space

@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 import symsvd
-from symsvd._checker import storage
-from symsvd._checker.algebra import letter, number, product
-from symsvd._checker.certificate import Fact, Rejected, check
+from symsvd._checker import json_reader
+from symsvd._checker.algebra import number, product
+from symsvd._checker.certificate import Rejected, check
+from symsvd._checker.facts import Fact
+from symsvd._checker.letters import letter
 from symsvd._checker.signs import Signs
 from tests.helpers.derivations import derive
 
@@ -43,7 +45,7 @@ def test_the_true_one_is_proved_and_the_false_one_refuted(true, false):
     derivation = derive(f"{HEAD}prove {true}; refute {false}")
     assert [claim.verdict for claim in derivation.claims] == ["proved", "refuted"]
     assert not any(
-        storage.check_saved(saved).is_conditional for saved in storage.certificates(derivation.certificates())
+        json_reader.check_saved(saved).is_conditional for saved in json_reader.certificates(derivation.certificates())
     )
     assert "#" not in derivation.text()
 
@@ -111,6 +113,6 @@ def test_definitions_that_grow_end_in_a_verdict_or_a_limit(step):
 )
 def test_a_certificate_whose_statement_would_mislead_is_rejected(old, new):
     text = derive("parameter q; data v in R^size; prove q exp(q) v = exp(q) v q").certificates()
-    storage.check_saved(json.loads(text)["certificates"][0])
+    json_reader.check_saved(json.loads(text)["certificates"][0])
     with pytest.raises(Rejected):
-        storage.check_saved(json.loads(text.replace(old, new))["certificates"][0])
+        json_reader.check_saved(json.loads(text.replace(old, new))["certificates"][0])

@@ -3,9 +3,11 @@
 import pytest
 
 from symsvd._budget import Budget, OutOfSteps
-from symsvd._checker.algebra import Definition, Kind, identity, letter, number, product
-from symsvd._checker.certificate import Fact, Factor, check
+from symsvd._checker.algebra import identity, number, product
+from symsvd._checker.certificate import check
 from symsvd._checker.definitions import defined_letter
+from symsvd._checker.facts import Fact, Factor
+from symsvd._checker.letters import Definition, Kind, letter
 from symsvd._checker.signs import Sign, Signs
 from symsvd._checker.spaces import Space
 from symsvd._model import polynomials as polys

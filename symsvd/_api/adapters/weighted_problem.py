@@ -8,8 +8,9 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import NamedTuple, cast
 
-from symsvd._checker.algebra import Letter, Poly, Word
+from symsvd._checker.algebra import Poly
 from symsvd._checker.definitions import closure
+from symsvd._checker.letters import Letter, Word
 from symsvd._checker.members import opened
 from symsvd._checker.spaces import Space
 from symsvd._errors import Span

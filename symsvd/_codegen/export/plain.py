@@ -9,7 +9,7 @@ import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from symsvd._checker.algebra import Letter
+from symsvd._checker.letters import Letter
 from symsvd._checker.members import members_of
 from symsvd._checker.spaces import ONE, direct_sum, members_of_key, name_in
 from symsvd._codegen.export import plain_helpers

@@ -8,7 +8,8 @@ from typing import cast
 
 import sympy
 
-from symsvd._checker.algebra import Letter, Poly, product
+from symsvd._checker.algebra import Poly, product
+from symsvd._checker.letters import Letter
 from symsvd._checker.members import opened
 from symsvd._checker.spaces import Key, Member, Space, members_of_key, name_in
 from symsvd._codegen.recipe.recipe import Recipe

@@ -10,9 +10,10 @@ from __future__ import annotations
 import itertools
 from collections.abc import Mapping, Sequence
 
-from symsvd._checker.algebra import Letter, Poly, identity, letter, product
-from symsvd._checker.certificate import Fact, Term
+from symsvd._checker.algebra import Poly, identity, product
 from symsvd._checker.definitions import closure
+from symsvd._checker.facts import Fact, Term
+from symsvd._checker.letters import Letter, letter
 from symsvd._derive.workbench import Goal, Unproved, Workbench
 from symsvd._model import polynomials as polys
 from symsvd._model.abbreviations import Use

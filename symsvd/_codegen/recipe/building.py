@@ -7,7 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import cast
 
-from symsvd._checker.algebra import Poly, letter
+from symsvd._checker.algebra import Poly
+from symsvd._checker.letters import letter
 from symsvd._checker.members import members_of
 from symsvd._codegen.recipe.eigenproblem import eigenproblem, shown_pencil
 from symsvd._codegen.recipe.order import solution_order

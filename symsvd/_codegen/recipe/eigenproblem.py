@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
-from symsvd._checker.algebra import Letter, Poly, letter, product, total
+from symsvd._checker.algebra import Poly, product, total
 from symsvd._checker.definitions import closure
+from symsvd._checker.letters import Letter, letter
 from symsvd._checker.names import variant
 from symsvd._checker.signs import Signs
 from symsvd._codegen.recipe.borders import bordered, shown_rows, uncentred

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
-from symsvd._checker.algebra import Letter, Poly, identity, letter, product
+from symsvd._checker.algebra import Poly, identity, product
+from symsvd._checker.letters import Letter, letter
 from symsvd._checker.members import opened
 from symsvd._checker.names import variant
 from symsvd._checker.spaces import Member

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from symsvd._checker.algebra import Letter, Poly
+from symsvd._checker.algebra import Poly
+from symsvd._checker.letters import Letter
 from symsvd._codegen.recipe.order import SolutionOrder
 from symsvd._codegen.recipe.program import Minimisation
 from symsvd._codegen.recipe.shifts import Symmetry

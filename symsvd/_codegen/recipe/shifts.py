@@ -13,8 +13,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from symsvd._checker.algebra import Kind, Letter, Poly, Word, identity, letter, product, scalars, transposed
+from symsvd._checker.algebra import Poly, identity, product, scalars
 from symsvd._checker.definitions import closure
+from symsvd._checker.letters import Kind, Letter, Word, letter, transposed
 from symsvd._checker.members import members_of, opened, renamed, renamed_letter
 from symsvd._checker.names import variant
 from symsvd._checker.spaces import ONE, Member, Space

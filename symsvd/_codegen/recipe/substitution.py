@@ -8,7 +8,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from symsvd._checker.algebra import Letter, Poly, product
+from symsvd._checker.algebra import Poly, product
+from symsvd._checker.letters import Letter
 from symsvd._checker.spaces import Member
 from symsvd._derive.workbench import confirm
 from symsvd._errors import SolverError

@@ -6,8 +6,9 @@ from collections.abc import Collection, Sequence
 
 import sympy
 
-from symsvd._checker.algebra import Letter, Poly
+from symsvd._checker.algebra import Poly
 from symsvd._checker.definitions import closure
+from symsvd._checker.letters import Letter
 from symsvd._codegen.solver.printer import CodePrinter, Routine
 from symsvd._model.functions.base import Expr
 from symsvd._model.functions.entries import UNIT

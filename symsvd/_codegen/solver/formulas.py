@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from symsvd._checker.algebra import Letter, Poly, product
+from symsvd._checker.algebra import Poly, product
 from symsvd._checker.definitions import closure
+from symsvd._checker.letters import Letter
 from symsvd._checker.members import members_of, opened, renamed
 from symsvd._checker.names import typed, variant
 from symsvd._checker.spaces import Key, key_with, members_of_key, name_in

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import cast
 
-from symsvd._checker.algebra import Kind, Letter, Poly, product
+from symsvd._checker.algebra import Poly, product
 from symsvd._checker.definitions import closure
+from symsvd._checker.letters import Kind, Letter
 from symsvd._checker.spaces import ONE, Key, Member, Shape, key_with
 from symsvd._codegen.recipe.recipe import Recipe
 from symsvd._codegen.solver.printer import key_of

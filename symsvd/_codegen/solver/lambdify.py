@@ -11,7 +11,8 @@ from typing import Any
 import sympy
 from sympy.core.symbol import Str
 
-from symsvd._checker.algebra import Letter, Poly
+from symsvd._checker.algebra import Poly
+from symsvd._checker.letters import Letter
 from symsvd._checker.spaces import Key
 from symsvd._codegen.solver.dialects import ArrayPrinter
 from symsvd._codegen.solver.printer import RUNTIME, CodePrinter, Routine, as_expression

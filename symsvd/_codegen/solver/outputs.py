@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import itertools
 
-from symsvd._checker.algebra import Letter, Poly
+from symsvd._checker.algebra import Poly
 from symsvd._checker.definitions import closure
+from symsvd._checker.letters import Letter
 from symsvd._checker.names import typed
 from symsvd._checker.spaces import ONE, Key, key_with, members_of_key, renamed_key
 from symsvd._codegen.recipe.recipe import ModelForms

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from symsvd._checker.algebra import Letter
+from symsvd._checker.letters import Letter
 from symsvd._checker.members import opened
 from symsvd._checker.spaces import Key, name_in
 from symsvd._codegen.recipe.member_rows import has_member_rows, oriented_unknowns

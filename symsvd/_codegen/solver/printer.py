@@ -16,7 +16,7 @@ import sympy
 from sympy.core.symbol import Str
 from sympy.printing.printer import Printer as SympyPrinter
 
-from symsvd._checker.algebra import Letter
+from symsvd._checker.letters import Letter
 from symsvd._checker.members import first_naming, generic_letter
 from symsvd._checker.names import typed, variant
 from symsvd._checker.spaces import Key, Space, key_with

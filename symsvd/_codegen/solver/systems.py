@@ -12,7 +12,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 
-from symsvd._checker.algebra import Letter, Poly
+from symsvd._checker.algebra import Poly
+from symsvd._checker.letters import Letter
 from symsvd._checker.spaces import ONE, Key
 from symsvd._codegen.recipe.member_rows import member_rows
 from symsvd._codegen.recipe.program import Minimisation

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from symsvd._checker.algebra import Letter, Poly
+from symsvd._checker.algebra import Poly
 from symsvd._checker.definitions import closure
+from symsvd._checker.letters import Letter
 from symsvd._codegen.recipe.order import SolutionOrder, solution_order
 from symsvd._codegen.recipe.recipe import Recipe
 from symsvd._documents.document import Algorithm, Block, Heading, Typeset

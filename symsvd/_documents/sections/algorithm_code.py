@@ -12,7 +12,8 @@ from enum import StrEnum, auto
 
 import sympy
 
-from symsvd._checker.algebra import Letter, Poly
+from symsvd._checker.algebra import Poly
+from symsvd._checker.letters import Letter
 from symsvd._checker.spaces import Space, name_in
 from symsvd._codegen.recipe.order import solution_order
 from symsvd._codegen.recipe.recipe import Recipe

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from symsvd._checker.algebra import Letter, Poly, identity
+from symsvd._checker.algebra import Poly, identity
+from symsvd._checker.letters import Letter
 from symsvd._checker.members import renamed_letter
 from symsvd._derive.blocks import couplings
 from symsvd._documents.document import Block, Equations

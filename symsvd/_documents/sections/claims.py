@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from symsvd._checker.certificate import Fact
+from symsvd._checker.facts import Fact
 from symsvd._checker.order import Order
 from symsvd._documents.document import Aside, Assertion, Block, Equations, Ref, Standing
 from symsvd._documents.options import Section

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from symsvd._checker.algebra import Letter
+from symsvd._checker.letters import Letter
 from symsvd._documents.document import Block, Equations, Heading, Row
 from symsvd._documents.prose import by_count, say
 from symsvd._documents.writing import Writing

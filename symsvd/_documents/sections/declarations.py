@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import groupby
 
-from symsvd._checker.algebra import Kind
+from symsvd._checker.letters import Kind
 from symsvd._checker.spaces import ONE, Shape
 from symsvd._documents.definitions import symbols_to_define
 from symsvd._documents.document import Membership, Paragraph, Range

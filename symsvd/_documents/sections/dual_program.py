@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from symsvd._checker.algebra import Letter
+from symsvd._checker.letters import Letter
 from symsvd._derive.duality import direction_of
 from symsvd._documents.document import Block, Equations, Heading, Lead, Row
 from symsvd._documents.dual_objective import dual_objective

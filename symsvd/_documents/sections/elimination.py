@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from symsvd._checker.certificate import Fact
+from symsvd._checker.facts import Fact
 from symsvd._documents.document import Block, Equations, Heading
 from symsvd._documents.prose import Phrase, by_count, clause, joined_paragraphs, say
 from symsvd._documents.sections.abbreviations import centring_matrices, choice_of_basis, definition_of, kernel_matrices

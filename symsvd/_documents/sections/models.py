@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 
-from symsvd._checker.certificate import Fact
+from symsvd._checker.facts import Fact
 from symsvd._documents.document import Block, Chain, ChainLink, Heading
 from symsvd._documents.prose import say
 from symsvd._documents.writing import Writing

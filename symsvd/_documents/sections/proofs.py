@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from symsvd._checker.algebra import Poly, number, product
-from symsvd._checker.certificate import Fact
+from symsvd._checker.facts import Fact
 from symsvd._checker.order import Order, known_in, value_of
 from symsvd._documents.document import Block, Chain, ChainLink, Equations
 from symsvd._documents.prose import Phrase, joined_paragraphs, listed, say

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from symsvd._checker.algebra import Letter
+from symsvd._checker.letters import Letter
 from symsvd._documents.document import Assertion, Block, Equations, Heading, Standing
 from symsvd._documents.dual_objective import dual_objective
 from symsvd._documents.prose import Phrase, clause, joined_paragraphs, say

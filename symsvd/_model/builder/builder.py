@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from symsvd._checker.algebra import Kind
+from symsvd._checker.letters import Kind
 from symsvd._checker.spaces import ONE, Shape, Space
 from symsvd._errors import ProblemError, Source, Span, together
 from symsvd._model import polynomials as polys

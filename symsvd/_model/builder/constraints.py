@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import cast
 
-from symsvd._checker.algebra import Poly, letter, product
+from symsvd._checker.algebra import Poly, product
+from symsvd._checker.letters import letter
 from symsvd._checker.spaces import ONE
 from symsvd._errors import ProblemError
 from symsvd._model import polynomials as polys

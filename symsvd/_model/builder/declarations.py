@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from symsvd import _limits
-from symsvd._checker.algebra import Kind, Poly, letter, product
+from symsvd._checker.algebra import Poly, product
+from symsvd._checker.letters import Kind, letter
 from symsvd._checker.spaces import ONE, Shape, Space
 from symsvd._errors import PastLimit, ProblemError, Span
 from symsvd._model import polynomials as polys

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from symsvd._checker.algebra import Letter, Poly
+from symsvd._checker.algebra import Poly
 from symsvd._checker.definitions import INVERSE
+from symsvd._checker.letters import Letter
 from symsvd._checker.spaces import ONE
 from symsvd._errors import ProblemError, Span
 from symsvd._model import polynomials as polys

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from symsvd._checker.algebra import letter, product
+from symsvd._checker.algebra import product
+from symsvd._checker.letters import letter
 from symsvd._checker.spaces import ONE, Shape, Space
 from symsvd._errors import ProblemError, Span
 from symsvd._model.builder.declarations import check_known, check_new_name, check_unused

@@ -8,7 +8,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from symsvd._checker.algebra import Letter, Poly, letter, product
+from symsvd._checker.algebra import Poly, product
+from symsvd._checker.letters import Letter, letter
 from symsvd._checker.spaces import ONE, Shape
 from symsvd._errors import ProblemError
 from symsvd._model import polynomials as polys

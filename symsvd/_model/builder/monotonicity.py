@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 
-from symsvd._checker.algebra import Letter, Monomial, Poly, letters_in, number, scalars
+from symsvd._checker.algebra import Poly, number, scalars
+from symsvd._checker.letters import Letter, Monomial, letters_in
 from symsvd._checker.members import opened
 from symsvd._checker.signs import Sign, Signs
 from symsvd._checker.spaces import ONE

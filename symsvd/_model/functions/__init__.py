@@ -11,7 +11,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from symsvd._checker.algebra import Letter, Poly, product
+from symsvd._checker.algebra import Poly, product
+from symsvd._checker.letters import Letter
 from symsvd._checker.members import opened, summed_over
 from symsvd._model import polynomials as polys
 from symsvd._model.functions import (

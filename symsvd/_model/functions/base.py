@@ -7,8 +7,9 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from symsvd import _limits
-from symsvd._checker.algebra import Definition, Kind, Label, Letter, Poly, Word, letters_in, product, scalars
+from symsvd._checker.algebra import Poly, product, scalars
 from symsvd._checker.definitions import defined_letter
+from symsvd._checker.letters import Definition, Kind, Label, Letter, Word, letters_in
 from symsvd._checker.members import members_of
 from symsvd._checker.names import typed, variant
 from symsvd._checker.order import Order

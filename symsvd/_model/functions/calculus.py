@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from symsvd._checker.algebra import Letter, Poly
+from symsvd._checker.algebra import Poly
 from symsvd._checker.definitions import closure
+from symsvd._checker.letters import Letter
 from symsvd._checker.members import renamed_letter
 from symsvd._errors import ProblemError
 from symsvd._model import polynomials as polys

@@ -9,8 +9,9 @@ from itertools import permutations
 from math import gcd, lcm
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from symsvd._checker.algebra import Kind, Letter, Monomial, Poly, identity, product, scalars
+from symsvd._checker.algebra import Poly, identity, product, scalars
 from symsvd._checker.definitions import DIAGONAL
+from symsvd._checker.letters import Kind, Letter, Monomial
 from symsvd._checker.order import Order
 from symsvd._checker.signs import Sign
 from symsvd._checker.spaces import ONE, Space

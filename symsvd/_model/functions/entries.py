@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import cache, lru_cache
 
-from symsvd._checker.algebra import MEMBER_SUM, Definition, Kind, Letter
 from symsvd._checker.definitions import defined_letter
+from symsvd._checker.letters import MEMBER_SUM, Definition, Kind, Letter
 from symsvd._checker.names import variant
 from symsvd._checker.spaces import ONE, Space
 from symsvd._model.functions.base import Function, labels_of

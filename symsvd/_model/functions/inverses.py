@@ -5,8 +5,9 @@ from __future__ import annotations
 from math import lcm
 from typing import TYPE_CHECKING, Any
 
-from symsvd._checker.algebra import Kind, Letter, Poly, identity, is_diagonal, number, product
+from symsvd._checker.algebra import Poly, identity, number, product
 from symsvd._checker.definitions import INVERSE, PSEUDOINVERSE
+from symsvd._checker.letters import Kind, Letter, is_diagonal
 from symsvd._checker.signs import Signs
 from symsvd._checker.spaces import ONE
 from symsvd._model import polynomials as polys

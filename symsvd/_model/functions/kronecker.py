@@ -8,7 +8,8 @@ from itertools import combinations_with_replacement, pairwise
 from typing import TYPE_CHECKING
 
 from symsvd import _limits
-from symsvd._checker.algebra import Kind, Letter, Poly, Word, identity, product, scalars, total, word_poly
+from symsvd._checker.algebra import Poly, identity, product, scalars, total, word_poly
+from symsvd._checker.letters import Kind, Letter, Word
 from symsvd._checker.spaces import ONE, Shape, Space
 from symsvd._model import polynomials as polys
 from symsvd._model.bounded_expansion import LimitRefusal

@@ -11,20 +11,9 @@ from collections.abc import Iterator
 from functools import partial, reduce
 from typing import TYPE_CHECKING, NamedTuple
 
-from symsvd._checker.algebra import (
-    Kind,
-    Letter,
-    Poly,
-    Word,
-    identity,
-    number,
-    product,
-    scalars,
-    total,
-    transposed,
-    word_poly,
-)
+from symsvd._checker.algebra import Poly, identity, number, product, scalars, total, word_poly
 from symsvd._checker.definitions import DIAGONAL
+from symsvd._checker.letters import Kind, Letter, Word, transposed
 from symsvd._checker.order import Order
 from symsvd._checker.spaces import ONE, Shape, Space
 from symsvd._model import polynomials as polys

@@ -5,8 +5,9 @@ from __future__ import annotations
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
-from symsvd._checker.algebra import Letter, Poly, identity, number, product
+from symsvd._checker.algebra import Poly, identity, number, product
 from symsvd._checker.definitions import INVERSE, NORM, ROOT
+from symsvd._checker.letters import Letter
 from symsvd._checker.signs import Sign, Signs
 from symsvd._checker.spaces import ONE
 from symsvd._model import polynomials as polys

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from symsvd._checker.algebra import Kind
+from symsvd._checker.letters import Kind
 from symsvd._checker.spaces import ONE
 from symsvd._model.problem import Question
 from symsvd._model.symbols import UNKNOWN_ROLES, Role

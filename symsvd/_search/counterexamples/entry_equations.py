@@ -8,7 +8,8 @@ from itertools import product
 from typing import NamedTuple
 
 from symsvd._budget import Budget
-from symsvd._checker.algebra import Atoms, Kind, Letter, Poly, Word, scalars
+from symsvd._checker.algebra import Poly, scalars
+from symsvd._checker.letters import Atoms, Kind, Letter, Word
 from symsvd._checker.members import members_of, renamed, renamed_letter
 from symsvd._checker.spaces import Member, Space
 from symsvd._model import polynomials as polys

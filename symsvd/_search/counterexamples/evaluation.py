@@ -16,7 +16,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from symsvd._budget import Budget
-from symsvd._checker.algebra import Kind
+from symsvd._checker.letters import Kind
 from symsvd._checker.spaces import Key, Member, Space, key_with, name_in
 from symsvd._model.families import is_column, members_for
 from symsvd._model.functions import BUILTINS

@@ -13,7 +13,8 @@ from itertools import count
 from typing import NamedTuple
 
 from symsvd._budget import Budget, OutOfSteps
-from symsvd._checker.algebra import Letter, Poly
+from symsvd._checker.algebra import Poly
+from symsvd._checker.letters import Letter
 from symsvd._checker.spaces import Key
 from symsvd._model.problem import Problem
 from symsvd._model.scope import Scope

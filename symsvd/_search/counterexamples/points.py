@@ -12,7 +12,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from symsvd._budget import Budget, OutOfSteps
-from symsvd._checker.algebra import Letter, Poly
+from symsvd._checker.algebra import Poly
+from symsvd._checker.letters import Letter
 from symsvd._checker.spaces import Space, name_in
 from symsvd._model.indices import Indices, Lowered
 from symsvd._model.lowering import Lowering

@@ -12,8 +12,9 @@ from fractions import Fraction
 from itertools import islice, takewhile
 from typing import NamedTuple
 
-from symsvd._checker.algebra import Letter, product
+from symsvd._checker.algebra import product
 from symsvd._checker.definitions import closure
+from symsvd._checker.letters import Letter
 from symsvd._checker.members import renamed_letter
 from symsvd._checker.spaces import Key
 from symsvd._model import polynomials as polys

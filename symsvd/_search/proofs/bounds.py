@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from symsvd._checker.algebra import Poly, number
-from symsvd._checker.certificate import Fact
 from symsvd._checker.definitions import closure
+from symsvd._checker.facts import Fact
 from symsvd._checker.order import Known, Order, shows
 from symsvd._checker.spaces import ONE
 from symsvd._model import polynomials as polys

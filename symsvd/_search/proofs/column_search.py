@@ -13,8 +13,9 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from symsvd._budget import Budget
-from symsvd._checker.algebra import Letter, Monomial, Poly, Terms, identity, number, total
-from symsvd._checker.certificate import Fact
+from symsvd._checker.algebra import Poly, Terms, identity, number, total
+from symsvd._checker.facts import Fact
+from symsvd._checker.letters import Letter, Monomial
 from symsvd._checker.order import Known, Order, Square, Summand, polys_in, shows, value_of
 from symsvd._checker.signs import Sign
 from symsvd._model import polynomials as polys

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from symsvd._budget import Budget
 from symsvd._checker.algebra import Poly, number, scalars
-from symsvd._checker.certificate import Fact, Factor, Term
+from symsvd._checker.facts import Fact, Factor, Term
 from symsvd._checker.signs import Signs
 from symsvd._model import polynomials as polys
 from symsvd._model.polynomials import atoms_of

@@ -14,8 +14,10 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from symsvd._budget import Budget
-from symsvd._checker.algebra import Monomial, Poly, Word, is_diagonal, merged, number, transposed
-from symsvd._checker.certificate import Fact, Term
+from symsvd._checker.algebra import Poly, number
+from symsvd._checker.facts import Fact, Term
+from symsvd._checker.letters import Monomial, Word, is_diagonal, transposed
+from symsvd._checker.normal_form import merged
 from symsvd._checker.spaces import ONE, Space
 from symsvd._model import polynomials as polys
 from symsvd._model.matching import Context, core

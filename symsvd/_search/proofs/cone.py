@@ -10,7 +10,8 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from symsvd._budget import Budget
-from symsvd._checker.algebra import Monomial, Terms
+from symsvd._checker.algebra import Terms
+from symsvd._checker.letters import Monomial
 from symsvd._checker.order import Summand
 from symsvd._search.proofs.elimination import Echelon, SparseRow
 from symsvd._search.proofs.rewriting import Use

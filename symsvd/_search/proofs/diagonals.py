@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from symsvd._budget import Budget, OutOfSteps
-from symsvd._checker.algebra import Letter, Poly, number, product
-from symsvd._checker.certificate import Fact, Term
+from symsvd._checker.algebra import Poly, number, product
+from symsvd._checker.facts import Fact, Term
+from symsvd._checker.letters import Letter
 from symsvd._model.functions.products import DIAG, DIAGONAL_OF
 from symsvd._model.scope import Scope
 from symsvd._search.proofs.prover import QUICK_STEPS

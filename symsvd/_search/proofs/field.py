@@ -10,7 +10,9 @@ import sympy
 from sympy.polys.fields import FracField
 from sympy.polys.matrices import DomainMatrix
 
-from symsvd._checker.algebra import Atoms, Poly, Word, merged
+from symsvd._checker.algebra import Poly
+from symsvd._checker.letters import Atoms, Word
+from symsvd._checker.normal_form import merged
 from symsvd._checker.spaces import ONE
 from symsvd._model.polynomials import atom_power, atoms_of, reciprocal
 

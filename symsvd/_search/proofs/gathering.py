@@ -10,9 +10,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
-from symsvd._checker.algebra import Kind, Letter, Poly, identity, number, product, scalars, total, word_poly
-from symsvd._checker.certificate import Fact, Term, definition_facts
+from symsvd._checker.algebra import Poly, identity, number, product, scalars, total, word_poly
 from symsvd._checker.definitions import closure
+from symsvd._checker.facts import Fact, Term, definition_facts
+from symsvd._checker.letters import Kind, Letter
 from symsvd._checker.members import members_of, renamed_letter
 from symsvd._checker.signs import Signs
 from symsvd._checker.spaces import ONE

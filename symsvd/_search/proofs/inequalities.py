@@ -13,10 +13,12 @@ from enum import IntEnum
 from itertools import combinations
 
 from symsvd._budget import Budget, OutOfSteps
-from symsvd._checker.algebra import Letter, Poly, identity, merged, number, product, scalars, total
-from symsvd._checker.certificate import Fact
+from symsvd._checker.algebra import Poly, identity, number, product, scalars, total
 from symsvd._checker.definitions import NORM, ROOT, closure
+from symsvd._checker.facts import Fact
+from symsvd._checker.letters import Letter
 from symsvd._checker.members import members_of, opened, renamed, summed_over
+from symsvd._checker.normal_form import merged
 from symsvd._checker.order import Known, Order, Pairing, Square, Summand, Total, value_of
 from symsvd._checker.signs import Sign, Signs
 from symsvd._checker.spaces import ONE, Member

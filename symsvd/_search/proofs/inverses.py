@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from symsvd._budget import Budget
 from symsvd._checker.algebra import Poly, identity, number
-from symsvd._checker.certificate import Fact, Term
+from symsvd._checker.facts import Fact, Term
 from symsvd._model import polynomials as polys
 from symsvd._search.proofs.combination import Combination, by_rewriting
 from symsvd._search.proofs.premises import InversePair

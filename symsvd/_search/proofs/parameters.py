@@ -11,8 +11,9 @@ from collections.abc import Collection, Iterable, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from symsvd._checker.algebra import Atoms, Poly, Word
-from symsvd._checker.certificate import Fact
+from symsvd._checker.algebra import Poly
+from symsvd._checker.facts import Fact
+from symsvd._checker.letters import Atoms, Word
 from symsvd._model import polynomials as polys
 from symsvd._model.polynomials import atoms_of
 

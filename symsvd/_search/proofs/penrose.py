@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterator
 from itertools import permutations
 from typing import NamedTuple
 
-from symsvd._checker.algebra import Letter, Poly, identity, product
-from symsvd._checker.certificate import Fact, Term, definition_facts
+from symsvd._checker.algebra import Poly, identity, product
 from symsvd._checker.definitions import PSEUDOINVERSE
+from symsvd._checker.facts import Fact, Term, definition_facts
+from symsvd._checker.letters import Letter
 from symsvd._model import polynomials as polys
 from symsvd._model.functions.inverses import PINV
 

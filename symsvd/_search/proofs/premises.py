@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from symsvd._checker.algebra import Letter, Poly, number
-from symsvd._checker.certificate import Fact
+from symsvd._checker.algebra import Poly, number
+from symsvd._checker.facts import Fact
+from symsvd._checker.letters import Letter
 from symsvd._checker.signs import Signs
 from symsvd._checker.spaces import Member
 from symsvd._search.proofs.rewriting import itself

@@ -11,7 +11,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from symsvd._budget import Budget
-from symsvd._checker.algebra import Atoms, Monomial, Poly, Word, identity, is_diagonal, merged, product, scalars
+from symsvd._checker.algebra import Poly, identity, product, scalars
+from symsvd._checker.letters import Atoms, Monomial, Word, is_diagonal
+from symsvd._checker.normal_form import merged
 from symsvd._checker.order import Known, Order, Pairing, Summand, shows, value_of
 from symsvd._checker.signs import Sign
 from symsvd._checker.spaces import ONE, Shape

@@ -11,9 +11,10 @@ from dataclasses import replace
 from itertools import islice
 
 from symsvd._budget import Budget, OutOfSteps
-from symsvd._checker.algebra import Poly, Word, identity, letters_in, number, scalars
-from symsvd._checker.certificate import Fact, Term
+from symsvd._checker.algebra import Poly, identity, number, scalars
 from symsvd._checker.definitions import NORM, ROOT, closure
+from symsvd._checker.facts import Fact, Term
+from symsvd._checker.letters import Word, letters_in
 from symsvd._checker.members import TooManySums, opened
 from symsvd._checker.signs import Sign
 from symsvd._model import polynomials as polys

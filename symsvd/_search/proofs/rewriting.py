@@ -7,8 +7,9 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from symsvd._budget import Budget
-from symsvd._checker.algebra import Atoms, Monomial, Poly, Terms, Word, letters_in, number
-from symsvd._checker.certificate import Fact, Term
+from symsvd._checker.algebra import Poly, Terms, number
+from symsvd._checker.facts import Fact, Term
+from symsvd._checker.letters import Atoms, Monomial, Word, letters_in
 from symsvd._checker.spaces import Shape, Space
 from symsvd._model.matching import Context, add_into, contexts, core, joints, search_key, search_keys, summand
 from symsvd._model.polynomials import atoms_of

@@ -11,8 +11,9 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from symsvd._budget import Budget
-from symsvd._checker.algebra import Atoms, Kind, Monomial, Poly, Terms, letters_in, number, total
-from symsvd._checker.certificate import Fact, Term
+from symsvd._checker.algebra import Poly, Terms, number, total
+from symsvd._checker.facts import Fact, Term
+from symsvd._checker.letters import Atoms, Kind, Monomial, letters_in
 from symsvd._checker.signs import Signs
 from symsvd._checker.spaces import Shape, Space
 from symsvd._model import polynomials as polys

@@ -11,23 +11,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from symsvd._checker.algebra import (
-    Atoms,
-    Monomial,
-    Poly,
-    Terms,
-    Word,
-    identity,
-    is_diagonal,
-    merged,
-    number,
-    product,
-    scalars,
-    total,
-    word_poly,
-)
+from symsvd._checker.algebra import Poly, Terms, identity, number, product, scalars, total, word_poly
 from symsvd._checker.definitions import INVERSE
+from symsvd._checker.letters import Atoms, Monomial, Word, is_diagonal
 from symsvd._checker.members import free_members, members_of, summed_over
+from symsvd._checker.normal_form import merged
 from symsvd._checker.order import Known, Pairing, Square, Summand, value_of
 from symsvd._checker.signs import Sign, Signs
 from symsvd._checker.spaces import ONE, Member, Shape, Space
