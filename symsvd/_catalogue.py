@@ -44,7 +44,7 @@ def load(problem: str | os.PathLike[str]) -> Source:
     if written.isidentifier() and not os.path.exists(written):
         hint = did_you_mean(written, entries()) or "; symsvd list shows the catalogue"
         raise SymsvdError(f"{written} is neither a file nor a problem of the catalogue{hint}")
-    return Source(written, read_text(path, _MOST_BYTES_PER_CHARACTER * _limits.FILE_BYTES))
+    return Source(written, read_text(path, _MOST_BYTES_PER_CHARACTER * _limits.FILE_CHARACTERS))
 
 
 def is_paper(problem: str | os.PathLike[str]) -> bool:

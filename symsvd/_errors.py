@@ -85,13 +85,13 @@ class Undeclared(ProblemError):
 
     name = ""
 
-    def of(self, name: str) -> Undeclared:
+    def with_name(self, name: str) -> Undeclared:
         """Record which name is undeclared, and return this error."""
         self.name = name
         return self
 
 
-def together(errors: list[ProblemError]) -> ProblemError:
+def combine_errors(errors: list[ProblemError]) -> ProblemError:
     """Combine the errors into one that reports them all, in the order of the text."""
     first, *later = sorted(errors, key=lambda error: (error.line, error.column))
     return ProblemError(first.cause, first._span, tuple(later))

@@ -1,7 +1,7 @@
 """How large a problem may be. Each limit is far above what a paper needs, and keeps a refusal quick."""
 
 # The characters in a problem file, and the bytes in a file of certificates.
-FILE_BYTES = 100_000
+FILE_CHARACTERS = 100_000
 CERTIFICATE_BYTES = 20_000_000
 
 # The characters in one statement.

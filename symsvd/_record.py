@@ -15,7 +15,7 @@ from symsvd._checker.algebra import Poly, identity
 from symsvd._checker.certificate import Theorem
 from symsvd._checker.facts import Fact
 from symsvd._checker.letters import Letter
-from symsvd._model.abbreviations import Spectral
+from symsvd._model.abbreviations import NamedEigenvalue
 from symsvd._model.indices import Lowered
 from symsvd._model.problem import Model, Problem
 from symsvd._model.scope import Scope
@@ -189,7 +189,7 @@ class Pencil:
     """A dual that is an eigenproblem."""
 
     kind: DualKind
-    spectral: Spectral
+    spectral: NamedEigenvalue
     # The rows before any centring or weighting, which keep more structure for a solver than those that are shown.
     rows: Rows
     # The rows that are shown, if they are linear in a scalar eigenvalue.
@@ -202,9 +202,9 @@ class QP:
 
     kind = DualKind.QP
     # The dual objective, with the sign and the scale in which it is maximised and the Lagrangian has it.
-    function: Poly
+    objective: Poly
     # The derivative in each variable that stays, which is zero. That variable is this equation's multiplier.
-    slopes: Mapping[Letter, Poly]
+    gradients: Mapping[Letter, Poly]
     # For the multiplier of each inequality, the statement that it is not negative.
     bounds: Mapping[Letter, Derived]
     # Each multiplier that was solved for, with the variable whose condition gave its value.
@@ -238,7 +238,7 @@ class Complement(NamedTuple):
     # Complementary slackness, as it is shown.
     relation: Relation
     # Complementary slackness, as an inner product that is zero.
-    summed: Fact
+    slackness: Fact
 
 
 class Basis(NamedTuple):
@@ -324,7 +324,7 @@ class Stationarity:
         return results
 
     @property
-    def solvable(self) -> Linear | Pencil | QP | None:
+    def solvable_dual(self) -> Linear | Pencil | QP | None:
         """Return what a solver works on: the dual, or else the system with explicit features."""
         return self.dual.explicit if isinstance(self.dual, NoDual) else self.dual
 

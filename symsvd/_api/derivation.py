@@ -18,7 +18,7 @@ from symsvd._api.loading import load_source
 from symsvd._checker import json_writer
 from symsvd._documents import document as doc
 from symsvd._documents.options import Options
-from symsvd._documents.summary import Summary, properties_of, residue_text
+from symsvd._documents.summary import Summary, kernel_properties, residue_text
 from symsvd._documents.verdict_lines import claim_lines
 from symsvd._documents.writing import Writing
 from symsvd._judge.findings import Judgement
@@ -96,7 +96,7 @@ class Derivation(Document):
         complements = self._stationarity.complements if self._stationarity else ()
         relations = []
         for complement in complements:
-            relations += [complement.sign, Derived.of("", complement.summed)]
+            relations += [complement.sign, Derived.of("", complement.slackness)]
         return self._equations(relations)
 
     @property
@@ -130,7 +130,7 @@ class Derivation(Document):
     def maps(self) -> list[InducedKernel]:
         """The kernels that the given feature maps induce."""
         return [
-            InducedKernel(kernel.name, kernel.space.written, text(kernel.equation), **properties_of(kernel))
+            InducedKernel(kernel.name, kernel.space.written, text(kernel.equation), **kernel_properties(kernel))
             for kernel in self._engine.findings.maps
         ]
 
@@ -143,7 +143,7 @@ class Derivation(Document):
     def when(self, equation: str) -> str:
         """Say what is left of the equation once definitions and assumptions are used, or "always"."""
         engine, questions = self._engine.read_claim(equation, Stance.WHEN)
-        return residue_text(engine.judge.residue(questions[0]))
+        return residue_text(engine.judge.answer_when(questions[0]))
 
     def json(self) -> dict[str, Any]:
         """Return what `symsvd derive --format json` prints."""
@@ -175,9 +175,9 @@ class Derivation(Document):
     def worked(self, /, **known: Any) -> Document:
         """Work the derivation in exact arithmetic on small inputs: whole numbers, fractions or decimals."""
         from symsvd._documents.worked import worked_document
-        from symsvd._sympy.worked import work
+        from symsvd._sympy.worked import work_exactly
 
-        example = work(self._record, known)
+        example = work_exactly(self._record, known)
         return FixedDocument(worked_document(self._record, example), self._record)
 
     def at_sizes(self, /, **sizes: int) -> SizedDerivation:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 from symsvd._documents import document as doc
-from symsvd._documents.options import Options, options_of
+from symsvd._documents.options import Options, checked_options
 from symsvd._errors import SymsvdError
 from symsvd._printing.latex import TexPrinter
 from symsvd._record import Record
@@ -47,7 +47,7 @@ class Document(ABC):
         """Write the document as plain text."""
         from symsvd._documents.text import write_text
 
-        return write_text(self._compose(options_of(notation, **layout), with_digits=True))
+        return write_text(self._compose(checked_options(notation, **layout), with_digits=True))
 
     def latex(
         self, notation: str = "index", fragment: bool = False, prefix: str | None = None, **layout: Unpack[_Layout]
@@ -55,21 +55,21 @@ class Document(ABC):
         """Write a LaTeX document, or a fragment to `\\input`. Labels start with `prefix`, or else the file's name."""
         from symsvd._documents.latex import label_prefix, write_latex
 
-        options = options_of(notation, prefix=label_prefix(prefix or "") or None, **layout)
+        options = checked_options(notation, prefix=label_prefix(prefix or "") or None, **layout)
         return write_latex(self._compose(options), self._printer(), prefix or self._default_prefix(), fragment, options)
 
     def markdown(self, notation: str = "index", **layout: Unpack[_Layout]) -> str:
         """Write the document as Markdown."""
         from symsvd._documents.markdown import write_markdown
 
-        options = options_of(notation, **layout)
+        options = checked_options(notation, **layout)
         return write_markdown(self._compose(options), self._printer(), options)
 
     def html(self, notation: str = "index", fragment: bool = False, **layout: Unpack[_Layout]) -> str:
         """Write an HTML page, or a fragment to put in one."""
         from symsvd._documents.html import write_html
 
-        options = options_of(notation, **layout)
+        options = checked_options(notation, **layout)
         return write_html(self._compose(options), self._printer(), self._default_prefix(), fragment, options)
 
     def pdf(self, notation: str = "index", **layout: Unpack[_Layout]) -> bytes:

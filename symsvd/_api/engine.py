@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from symsvd._derive.passes import derived_record
+from symsvd._derive.passes import derive_record
 from symsvd._errors import ProblemError, SolverError
 from symsvd._judge.chains import chains_for
 from symsvd._judge.findings import Convexity, Findings, Optimality, Outcome
@@ -38,7 +38,7 @@ class Engine:
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self.record = derived_record(problem)
+        self.record = derive_record(problem)
         self.judge = Judge(self.record)
 
     @cached_property
@@ -94,7 +94,7 @@ class Engine:
         stationarity = self.record.stationarity
         # The symmetric form of coupled members can take a condition, which a solver can do without.
         if stationarity and stationarity.reduction.conditions and self.record.scope.families:
-            return recipe_for(derived_record(self.problem, prefers_symmetry=False))
+            return recipe_for(derive_record(self.problem, prefers_symmetry=False))
         return recipe_for(self.record)
 
     @cached_property

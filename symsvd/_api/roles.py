@@ -115,7 +115,9 @@ def _training_points(problem: Problem) -> str:
     symbols = problem.scope.symbols
     if argument in symbols:
         return argument
-    return next((symbol.stacks.points for symbol in symbols.values() if symbol.stacks and not symbol.is_new), argument)
+    return next(
+        (symbol.stack_of.points for symbol in symbols.values() if symbol.stack_of and not symbol.is_new), argument
+    )
 
 
 def _is_assumed_to_be_signs(engine: Engine, target: str) -> bool:

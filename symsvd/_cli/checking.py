@@ -129,16 +129,16 @@ def _check_paper(source: str, options: Namespace) -> _Report:
 
 def _export_to_coq(folder: Path, reports: list[_Report]) -> Mapping[str, str]:
     """Make the files of the Coq project, and add to each report what became of its claims."""
-    from symsvd._coq.project import Proved, project
+    from symsvd._coq.project import JudgedProblem, project_files
 
     proved_problems = []
     report_of_each_problem = []
     for report in reports:
         for problem in report.problems:
-            proved_problems.append(Proved(Path(report.source).stem, problem.record, problem.judgements))
+            proved_problems.append(JudgedProblem(Path(report.source).stem, problem.record, problem.judgements))
             report_of_each_problem.append(report)
     with progress("writing theorems"):
-        files, exports = project(proved_problems)
+        files, exports = project_files(proved_problems)
 
     for report, export in zip(report_of_each_problem, exports, strict=True):
         path = folder / export.file

@@ -17,7 +17,7 @@ from symsvd._cli.exit_status import ExitStatus
 from symsvd._cli.problems import load_engine
 from symsvd._documents.document import MARK
 from symsvd._documents.markdown import escaped
-from symsvd._documents.options import remembered
+from symsvd._documents.options import remembered_options
 from symsvd._errors import SymsvdError, command_message
 from symsvd._files import read_bytes, write_atomically
 from symsvd._judge.findings import Outcome
@@ -100,7 +100,7 @@ def _earlier_options(path: Path) -> dict[str, Any]:
     try:
         if not _is_generated(path):
             return {}
-        return remembered(read_bytes(path).decode(errors="replace"))
+        return remembered_options(read_bytes(path).decode(errors="replace"))
     except SymsvdError as error:
         raise SymsvdError(f"{path}: {error}") from None
 

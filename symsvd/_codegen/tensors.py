@@ -110,7 +110,7 @@ def tensor_formula(substitution: Substitution, counts: tuple[int, ...]) -> Tenso
     for count, number in zip(sorted(substitution.scope.families), counts, strict=True):
         if count.symbol:
             sizes[count.symbol.whole] = number + count.symbol.less
-    spelled_out = partial(polys.spelled_out, sizes=sizes)
+    spelled_out = partial(polys.with_sums_written_out, sizes=sizes)
     values = {
         renamed_letter(letter, numbering): spelled_out(renamed(value, numbering))
         for letter, value in substitution.values.items()

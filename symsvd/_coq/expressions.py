@@ -25,11 +25,11 @@ from symsvd._model.families import is_column, members_for
 from symsvd._model.functions.inverses import INV, PINV
 from symsvd._model.functions.matrices import COL, EYE, ONES, ROW, TRACE, ZEROS
 from symsvd._model.functions.products import DIAG, HADAMARD
-from symsvd._model.functions.roots import LENGTH, NORMALIZE, SQRT
+from symsvd._model.functions.roots import NORM_FUNCTION, NORMALIZE, SQRT
 from symsvd._model.lowering import Lowering
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import KNOWN_ROLES, Role, Symbol
-from symsvd._printing.checked_printer import Raising
+from symsvd._printing.checked_printer import CheckedPrinter
 from symsvd._syntax import tree
 from symsvd._syntax.tree import Call, Name, Node, Number, Sense
 
@@ -125,7 +125,7 @@ class TreeTranslator:
 
     def _power(self, base: Node, exponent: Fraction) -> Term:
         """Translate a power as a whole power of the base, of its root, or of the inverse of either."""
-        if isinstance(base, Call) and base.function == LENGTH.name and exponent > 0 and exponent % 2 == 0:
+        if isinstance(base, Call) and base.function == NORM_FUNCTION.name and exponent > 0 and exponent % 2 == 0:
             # An even power of a norm needs no root.
             squared_norm = terms.squared_norm(self._tables, self.translate(base.arguments[0]))
             return terms.power(self._tables, squared_norm, int(exponent / 2))
@@ -154,7 +154,7 @@ class TreeTranslator:
                 return self._inverse(argument)
             case PINV.name, (argument,):
                 letter = polys.as_letter(Lowering(self.scope).lower(call))
-                if letter and PINV.gave(letter):
+                if letter and PINV.is_function_of(letter):
                     return self._pseudoinverse(letter, argument)
             case DIAG.name, (argument,):
                 return terms.diagonal(self.translate(argument))
@@ -168,8 +168,8 @@ class TreeTranslator:
             case COL.name, (argument, tree.Index(index)):
                 return terms.indexed(terms.transposed(self.translate(argument)), [self._binder(index)])
             case NORMALIZE.name, (argument,):
-                return self._quotient(self.translate(argument), Call(LENGTH.name, (argument,)))
-            case LENGTH.name, (argument, *_):
+                return self._quotient(self.translate(argument), Call(NORM_FUNCTION.name, (argument,)))
+            case NORM_FUNCTION.name, (argument, *_):
                 return self._roots_and_inverses.root(call, terms.squared_norm(tables, self.translate(argument)))
             case SQRT.name, (argument,):
                 radicand = self.translate(argument)
@@ -181,7 +181,7 @@ class TreeTranslator:
     def _pseudoinverse(self, letter: Letter, written_argument: Node | None = None) -> Term:
         """Return the variable for a pseudoinverse. It is declared with the author's argument, if that is given."""
         if letter not in self.declarations.pseudoinverses:
-            argument = written_argument or Raising(self.scope).matrix(letter.arguments[0])
+            argument = written_argument or CheckedPrinter(self.scope).matrix(letter.arguments[0])
             matrix = self.translate(argument)
             if matrix.is_scalar or ONE in letter.shape or free_binders(self.scope, argument):
                 raise not_in_library("the pseudoinverse of a vector or of a family")
@@ -223,7 +223,7 @@ class TreeTranslator:
 
     def _definition(self, symbol: Symbol) -> Term:
         """Translate what a defined name stands for. A definition with indices gives the stack of its values."""
-        raising = Raising(self.scope)
+        raising = CheckedPrinter(self.scope)
         has_definition = symbol.definition or (symbol.letter and symbol.letter.definition)
         if not has_definition:
             return self.translate(raising.matrix(symbol.stack))

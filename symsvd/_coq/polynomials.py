@@ -15,11 +15,11 @@ from symsvd._coq.errors import NotExported, not_in_library
 from symsvd._coq.formulas import UNITY, Axis, Formula, Mul, Square, added, delta, multiplied, summed
 from symsvd._coq.tables import Tables
 from symsvd._coq.terms import SCALAR, Term
-from symsvd._model.functions.base import labels_of
+from symsvd._model.functions.base import index_labels_of
 from symsvd._model.functions.entries import STACK, UNIT
 from symsvd._model.functions.inverses import INV, PINV
 from symsvd._model.functions.products import DIAG, DIAGONAL_OF, HADAMARD
-from symsvd._model.functions.roots import LENGTH, SQRT
+from symsvd._model.functions.roots import NORM_FUNCTION, SQRT
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import Role, Symbol
 
@@ -128,28 +128,28 @@ class PolynomialTranslator:
     def _entry_of_defined_letter(self, letter: Letter, bindings: Bindings, row: Axis, col: Axis) -> Formula:
         """Translate one entry of a letter that stands for a function's value."""
         assert letter.definition
-        if UNIT.gave(letter):
-            return delta(row, bindings[Binder(labels_of(letter)[0], letter.rows)])
+        if UNIT.is_function_of(letter):
+            return delta(row, bindings[Binder(index_labels_of(letter)[0], letter.rows)])
         if letter.is_sum:
             bound = self._tables.new_bindings(map(member_binder, bound_by(letter)))
             summand = self.matrix(letter.arguments[0], {**bindings, **bound})
             return summed(bound.values(), summand.entry(row, col))
-        if STACK.gave(letter):
+        if STACK.is_function_of(letter):
             return self._entry_of_stack(letter, bindings, row, col)
-        if PINV.gave(letter):
+        if PINV.is_function_of(letter):
             return self._pseudoinverse(letter).entry(bindings, row, col)
         arguments = [self.matrix(argument, bindings) for argument in letter.arguments]
-        if DIAG.gave(letter):
+        if DIAG.is_function_of(letter):
             return arguments[0].entry(row, None)
-        if DIAGONAL_OF.gave(letter):
+        if DIAGONAL_OF.is_function_of(letter):
             return arguments[0].entry(row, row)
-        if HADAMARD.gave(letter):
+        if HADAMARD.is_function_of(letter):
             return multiplied(argument.entry(row, col) for argument in arguments)
-        if SQRT.gave(letter):
+        if SQRT.is_function_of(letter):
             return self._tables.root(arguments[0].entry(row, col))
-        if LENGTH.gave(letter):
+        if NORM_FUNCTION.is_function_of(letter):
             return self._norm(arguments[0])
-        if INV.gave(letter):
+        if INV.is_function_of(letter):
             return self._entry_of_inverse(letter, arguments[0], row, col)
         raise not_in_library(letter.definition.function)
 
@@ -161,7 +161,7 @@ class PolynomialTranslator:
         axes = [axis for axis in (row, col) if axis]
         if stack.is_diagonal:
             axes = axes[:1]
-        labelled = zip(labels_of(stack), axes, strict=False)
+        labelled = zip(index_labels_of(stack), axes, strict=False)
         position = {index_binder(self._scope, label): axis for label, axis in labelled}
         vector_axis = axes[len(position)] if len(axes) > len(position) else None
         return self.matrix(stack.arguments[0], {**bindings, **position}).entry(vector_axis, None)

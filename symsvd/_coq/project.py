@@ -26,7 +26,7 @@ Close Scope Q_scope. Open Scope ring_scope.
 """
 
 
-class Proved(NamedTuple):
+class JudgedProblem(NamedTuple):
     """One problem to export, with the judgement on each claim by its name. Claims without a proof are passed over."""
 
     name: str
@@ -34,7 +34,7 @@ class Proved(NamedTuple):
     judgements: Mapping[str, Judgement]
 
 
-class Exported(NamedTuple):
+class ProblemExport(NamedTuple):
     """What became of one problem's proved claims. The fields are keys of the JSON that `symsvd check` prints."""
 
     file: str
@@ -43,7 +43,7 @@ class Exported(NamedTuple):
     left_out: dict[str, str]
 
 
-def project(problems: Iterable[Proved]) -> tuple[dict[str, str], list[Exported]]:
+def project_files(problems: Iterable[JudgedProblem]) -> tuple[dict[str, str], list[ProblemExport]]:
     """Return the text of each file by its path in the project, and what became of each problem."""
     files = {f"library/{name}": _comment(_MARK) + library_text(name) for name in LIBRARY_FILES}
     exports = []
@@ -51,13 +51,13 @@ def project(problems: Iterable[Proved]) -> tuple[dict[str, str], list[Exported]]
         path = _unused_path(problem.name, files)
         section_by_claim, left_out = _sections(problem)
         files[path] = "\n".join([_header(problem.record, left_out), *section_by_claim.values()])
-        exports.append(Exported(path, list(section_by_claim), left_out))
+        exports.append(ProblemExport(path, list(section_by_claim), left_out))
     file_list = "".join(f"{path}\n" for path in files)
     files["_CoqProject"] = f"# {_MARK}\n{_COMPILER_OPTIONS}{file_list}"
     return files, exports
 
 
-def _sections(problem: Proved) -> tuple[dict[str, str], dict[str, str]]:
+def _sections(problem: JudgedProblem) -> tuple[dict[str, str], dict[str, str]]:
     """Return the section of each proved claim that can be exported, and the reason for each that cannot."""
     section_by_claim = {}
     left_out = {}

@@ -131,7 +131,7 @@ class RootsAndInverses:
             return
         [letter] = word
         polynomials = self._polynomials
-        if not INV.gave(letter) or letter.base in polynomials.granted_inverses:
+        if not INV.is_function_of(letter) or letter.base in polynomials.granted_inverses:
             return
         self._granted_texts.add(inverse.text)
         scale = polynomials.matrix(polys.reciprocal(scalars(atoms, coefficient)), {})

@@ -13,7 +13,7 @@ from symsvd._derive.plain_terms import plain_terms, row_owners
 from symsvd._derive.system import PassResult, System
 from symsvd._derive.workbench import Goal, Sides, Workbench
 from symsvd._model import polynomials as polys
-from symsvd._model.abbreviations import Spectral
+from symsvd._model.abbreviations import NamedEigenvalue
 from symsvd._model.functions.inverses import INV
 from symsvd._model.matching import summand
 from symsvd._model.scope import Scope
@@ -79,14 +79,16 @@ def _without_leading_parameters(scope: Scope, row: Poly, unknowns: Collection[Le
     """Divide the row by the parameters in its longest term, which turns gamma K + I into K + I/gamma."""
     terms = _longest_first(polys.with_letters(row, unknowns)).terms
     atoms, _ = next(iter(terms), ((), ()))
-    parameters = [(atom, power) for atom, power in atoms if atom[0].is_scalar and not polys.reached(unknowns, atom)]
+    parameters = [
+        (atom, power) for atom, power in atoms if atom[0].is_scalar and not polys.dependencies_among(unknowns, atom)
+    ]
     scale = scalars(tuple(parameters))
     return polys.reciprocal(scale) * row if scope.signs.is_invertible(scale) else row
 
 
 def _norm_sides(workbench: Workbench, row: Poly, unknowns: tuple[Letter, ...]) -> Sides:
     """Write a norm constraint with no division by a multiplier, and with 1 as its first coefficient."""
-    row = workbench.named(row)
+    row = workbench.with_kernel_names(row)
     multipliers = workbench.problem.norm_multipliers
     denominators = tuple((atom, power) for atom, power in polys.denominators(row) if atom[0] in multipliers)
     left, right = _linear_sides(scalars(denominators) * row, unknowns[0], unknowns)
@@ -113,7 +115,7 @@ def _longest_first(poly: Poly) -> Poly:
 # Eigenproblems
 
 
-def _eigen_sides(workbench: Workbench, spectral: Spectral, row: Poly, owner: Letter) -> Sides:
+def _eigen_sides(workbench: Workbench, spectral: NamedEigenvalue, row: Poly, owner: Letter) -> Sides:
     """Write the row as A z = lambda B z, with the owner's plain term in B equal to 1 where that takes no condition."""
     eigenvalue = spectral.letter
     if eigenvalue.is_scalar:
@@ -134,20 +136,20 @@ def _eigen_sides(workbench: Workbench, spectral: Spectral, row: Poly, owner: Let
     return Sides(_longest_first(scale * (row + right)), _longest_first(scale * right))
 
 
-def _in_scalar_eigenvalue(scope: Scope, spectral: Spectral, row: Poly) -> Poly:
+def _in_scalar_eigenvalue(scope: Scope, spectral: NamedEigenvalue, row: Poly) -> Poly:
     """Write the row as a polynomial in the eigenvalue whose lowest power is 0."""
     row = scope.folding.with_eigenvalue(_without_divisions(row, spectral.parameter))
     lowest = min((polys.degree(monomial, {spectral.letter}) for monomial in row.terms), default=0)
     return polys.atom_power((spectral.letter,), -lowest) * row
 
 
-def _in_diagonal_eigenvalue(workbench: Workbench, spectral: Spectral, row: Poly) -> Poly:
+def _in_diagonal_eigenvalue(workbench: Workbench, spectral: NamedEigenvalue, row: Poly) -> Poly:
     """Write the row with the diagonal matrix of eigenvalues, after multiplying its inverse away."""
     inverse_letters = workbench.inverse(spectral.value).letters()
     for _ in range(polys.highest_degree(row, inverse_letters)):
         # With an index on the variables, each solution is a row, and the eigenvalue stands on the left.
         has_solutions_in_columns = row.cols == spectral.letter.rows
-        row = workbench.tidy(row * spectral.value if has_solutions_in_columns else spectral.value * row)
+        row = workbench.simplify(row * spectral.value if has_solutions_in_columns else spectral.value * row)
     return workbench.scope.folding.with_eigenvalue(row)
 
 

@@ -77,7 +77,7 @@ def _blocks_of_row(row: Poly, unknowns: tuple[Letter, ...]) -> tuple[Poly, ...] 
     bases = [unknown.base for unknown in unknowns]
     if not polys.is_homogeneous([row], bases):
         return None
-    present = polys.held(bases, row)
+    present = polys.factors_among(bases, row)
     blocks = []
     for unknown in unknowns:
         terms = polys.with_letters(row, {unknown.base}) if unknown.base in present else None
@@ -108,7 +108,9 @@ def couplings(
         if block is None:
             return None
         # A sum over the unknown's members stays outside the block, under a name that the row does not use.
-        outside = scope.naming(dict.fromkeys(member for member in unknown.members if member in summed_members), members)
+        outside = scope.first_members_for(
+            dict.fromkeys(member for member in unknown.members if member in summed_members), members
+        )
         inside = [member for member in summed_members if member not in outside]
         unknown = renamed_letter(unknown, outside)
         block = summed_over(renamed(block, outside), inside)

@@ -28,7 +28,7 @@ def name_coefficients(system: System) -> PassResult:
     workbench = system.new_workbench()
     eigenvalues = possible_eigenvalues(system)
     weights = _weights(system)
-    rows = {owner: workbench.tidy(row.poly) for owner, row in system.rows.items() if polys.holds(row.poly, weights)}
+    rows = {owner: workbench.simplify(row.poly) for owner, row in system.rows.items() if polys.holds(row.poly, weights)}
     definitions = _define_coefficients(workbench, rows, weights, eigenvalues)
     rewritten = {}
     for owner, row in rows.items():

@@ -19,7 +19,7 @@ from symsvd._checker.spaces import ONE, Space
 from symsvd._derive.workbench import Sides, Workbench, certified
 from symsvd._errors import SolverError
 from symsvd._model import polynomials as polys
-from symsvd._model.matching import core
+from symsvd._model.matching import without_coefficients
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import UNKNOWN_ROLES
 from symsvd._search.proofs.premises import Premises
@@ -158,7 +158,7 @@ def has_only_unknowns(scope: Scope, space: Space, rows: Sequence[Poly], squares:
     """Tell whether only unknowns in the rows have a side in the space, and none but `squares` has both sides in it."""
     unknowns = scope.letters(*UNKNOWN_ROLES)
     sizes = set(filter(polys.is_size, polys.atoms_of(*rows)))
-    without_sizes = [core(monomial, sizes) for row in rows for monomial in row.terms]
+    without_sizes = [without_coefficients(monomial, sizes) for row in rows for monomial in row.terms]
     factors = closure(factor.base for monomial in without_sizes for factor in letters_in(monomial))
     on_space = [factor for factor in factors if space in factor.shape and not factor.is_sum]
     if not all(polys.is_one_of(factor, unknowns) for factor in on_space):

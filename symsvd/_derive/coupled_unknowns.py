@@ -12,7 +12,7 @@ from symsvd._checker.normal_form import merged
 from symsvd._checker.spaces import ONE
 from symsvd._derive.workbench import Workbench
 from symsvd._model import polynomials as polys
-from symsvd._model.matching import core
+from symsvd._model.matching import without_coefficients
 from symsvd._model.symbols import UNKNOWN_ROLES
 from symsvd._search.proofs.field import Element, ScalarField
 
@@ -85,7 +85,7 @@ def _weighted_sum(
         for monomial, number in summand.terms.items():
             atoms, _ = monomial
             scale = field.monomial(tuple((atom, power) for atom, power in atoms if atom in known), number)
-            rest = core(monomial, known)
+            rest = without_coefficients(monomial, known)
             coefficients[rest] = weight * scale + coefficients.get(rest, 0)
     return coefficients
 

@@ -164,7 +164,7 @@ class _Dualising:
 
     def _may_invert(self, divisor: Poly) -> bool:
         """Tell whether to invert this. A matrix that need not be invertible stays, so the dual takes no condition."""
-        if polys.reached(self._variables, divisor.letters()):
+        if polys.dependencies_among(self._variables, divisor.letters()):
             return False
         if divisor.is_scalar or (divisor.is_diagonal and not polys.holds(divisor, self._constraints)):
             return True
@@ -199,7 +199,7 @@ class _Dualising:
 
     def _variable_count(self, multiplier: Letter) -> int:
         """Count the variables in the multiplier's constraint."""
-        return len(polys.held(self._variables, self._constraints[multiplier].gap))
+        return len(polys.factors_among(self._variables, self._constraints[multiplier].gap))
 
     def _stands_alone(self, multiplier: Letter, variable: Letter, row: Poly) -> bool:
         """Tell whether the variable's row holds the multiplier in one term, behind an invertible factor."""
@@ -216,7 +216,7 @@ class _Dualising:
         term = polys.with_letters(row, {multiplier})
         factor = polys.left_factor(term, multiplier)
         assert factor is not None
-        value = self._workbench.tidy(self._workbench.inverse(factor) * (term - row))
+        value = self._workbench.simplify(self._workbench.inverse(factor) * (term - row))
         return self._prove_value(multiplier, polys.plus_first(value), owner=variable)
 
     # Stating the dual
@@ -239,7 +239,7 @@ class _Dualising:
         }
         introduce_kernels(workbench, [objective, *gradients.values()])
 
-        present = polys.held(staying, objective, *gradients.values())
+        present = polys.factors_among(staying, objective, *gradients.values())
         multipliers = [multiplier for multiplier in self._constraints if multiplier not in self._swaps]
         unknowns = (*multipliers, *(variable for variable in staying if variable in present))
         rows = tuple(
@@ -252,8 +252,8 @@ class _Dualising:
             for multiplier, complement in self._complements.items()
         }
         dual = QP(
-            function=workbench.named(objective),
-            slopes={variable: workbench.named(gradient) for variable, gradient in gradients.items()},
+            objective=workbench.with_kernel_names(objective),
+            gradients={variable: workbench.with_kernel_names(gradient) for variable, gradient in gradients.items()},
             bounds=bounds,
             swaps=self._swaps,
             shifts=self._shifts,
@@ -287,7 +287,7 @@ def _bound(
     terms = (scaled(itself(formula.fact), number(-scale)),) if formula else ()
     scaled_multiplier = (Known(number(scale)), Known(sign.left, sign.fact))
     fact = Fact(f"the bound from {name}", larger, smaller, terms, order=Order.AT_LEAST, parts=(scaled_multiplier,))
-    shown = Sides(workbench.named(left), workbench.named(right))
+    shown = Sides(workbench.with_kernel_names(left), workbench.with_kernel_names(right))
     operator = Sense.AT_MOST if is_negated else Sense.AT_LEAST
     return Derived(f"dual:{name}", workbench.theorem(fact).claim, shown.left, shown.right, operator=operator)
 
@@ -312,7 +312,7 @@ def dual_value(
     """
     problem = workbench.problem
     assert problem.objective
-    slackness = {complement.multiplier: complement.summed for complement in complements}
+    slackness = {complement.multiplier: complement.slackness for complement in complements}
     inverse_scale = polys.reciprocal(scale_of(problem))
     terms = []
     for constraint in problem.constraints:
@@ -322,7 +322,7 @@ def dual_value(
             terms.append(Term(number(1), slackness[multiplier], False, number(1), scale, over=multiplier.members))
         else:
             terms.append(paired_term(multiplier, system.kkt[multiplier], inverse_scale))
-    value = workbench.scope.folding.written_out(inverse_scale.scaled(direction_of(problem)) * dual.function)
+    value = workbench.scope.folding.written_out(inverse_scale.scaled(direction_of(problem)) * dual.objective)
     goal = Goal("", inverse_scale * lagrangian, value)
     [to_dual] = workbench.prove([goal], list(system.solved.values()), list(system.rows.values()))
     # A proof that is a plain sum of terms joins this step. Any other is cited as a lemma.

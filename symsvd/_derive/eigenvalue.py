@@ -15,7 +15,7 @@ from symsvd._derive.system import PassResult, System
 from symsvd._derive.workbench import Workbench
 from symsvd._errors import ProblemError
 from symsvd._model import polynomials as polys
-from symsvd._model.abbreviations import Abbreviation, Spectral, Use
+from symsvd._model.abbreviations import Abbreviation, NamedEigenvalue, Use
 from symsvd._model.problem import DeclaredEigenvalue
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import Role, Symbol
@@ -70,7 +70,7 @@ def _eigenvalue_multiplier(system: System) -> Letter | None:
 
 def _reached_in(rows: Collection[Poly], letters: Collection[Letter]) -> set[Letter]:
     """Pick those of the letters that stand in the rows, also inside functions."""
-    return polys.reached(letters, (factor for row in rows for factor in row.letters()))
+    return polys.dependencies_among(letters, (factor for row in rows for factor in row.letters()))
 
 
 def _has_multiplier_without_row(system: System, rows: Mapping[Letter, Poly]) -> bool:
@@ -144,7 +144,9 @@ def _adopt(workbench: Workbench, name: str, parameter: Letter, power: int, value
     parameter_value = polys.reciprocal(scale) * product(eigenvalue)
     if power < 0:
         parameter_value = workbench.inverse(parameter_value)
-    scope.folding = replace(scope.folding, spectral=Spectral(eigenvalue, parameter, power, value, parameter_value))
+    scope.folding = replace(
+        scope.folding, spectral=NamedEigenvalue(eigenvalue, parameter, power, value, parameter_value)
+    )
     is_introduced = name not in scope.symbols
     if eigenvalue != parameter:
         add_abbreviation(scope, Abbreviation(eigenvalue, value, Use.EIGENVALUE, is_introduced))

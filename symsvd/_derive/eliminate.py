@@ -68,7 +68,7 @@ def eliminate(system: System) -> PassResult:
 def factors_around(row: Poly, x: Letter) -> Factors | None:
     """Return L and R, if the row has the shape of x and its terms in x are L x R."""
     parts = polys.linear_parts(row, x)
-    if not parts or any(part.x != x for part in parts) or row.shape != x.shape:
+    if not parts or any(part.unknown != x for part in parts) or row.shape != x.shape:
         return None
     left, _, right = parts[0]
     if len(parts) > 1:
@@ -87,7 +87,7 @@ def factors_around(row: Poly, x: Letter) -> Factors | None:
 def solve_between(workbench: Workbench, row: Poly, x: Letter, factors: Factors) -> Poly:
     """Solve a row L x R - S for x, given L and R."""
     right_side = polys.with_letters(row, {x}) - row
-    return workbench.tidy(workbench.inverse(factors.left) * right_side * workbench.inverse(factors.right))
+    return workbench.simplify(workbench.inverse(factors.left) * right_side * workbench.inverse(factors.right))
 
 
 class _Elimination:
@@ -112,7 +112,7 @@ class _Elimination:
             for constraint in system.problem.constraints
             if constraint.multiplier not in self._norm_multipliers
         ]
-        unconstrained = variables - polys.held(variables, *linear_constraints)
+        unconstrained = variables - polys.factors_among(variables, *linear_constraints)
         # The dual is written in multipliers, and in per-point variables that no constraint defines.
         self._dual_unknowns = self._unused_constraints - self._norm_multipliers - like_weights
         self._dual_unknowns |= set(filter(self._is_per_point, unconstrained))
@@ -163,7 +163,7 @@ class _Elimination:
         for owner, row in rows.items():
             if owner in self._norm_multipliers:
                 continue
-            present = polys.held(self._variables, row.poly)
+            present = polys.factors_among(self._variables, row.poly)
             candidates = [variable for variable in present & self._to_eliminate if variable.free == owner.free]
             for variable in sorted(self._scope.in_order(candidates), key=lambda variable: variable != owner):
                 factors = factors_around(row.poly, variable)
@@ -191,10 +191,10 @@ class _Elimination:
     def _may_invert(self, divisor: Poly) -> bool:
         """Tell whether it is sound practice to invert this on the way to a kernel dual."""
         letters = set(closure(divisor.letters()))
-        if polys.reached(self._variables | self._dual_unknowns, letters):
+        if polys.dependencies_among(self._variables | self._dual_unknowns, letters):
             return False
         may_hold_eigenvalue = len(divisor.terms) == 1 or (divisor.is_scalar and self._may_divide_by_eigenvalue)
-        if not may_hold_eigenvalue and polys.reached(self._eigenvalues, letters):
+        if not may_hold_eigenvalue and polys.dependencies_among(self._eigenvalues, letters):
             return False
         # Inverting a matrix made of features would leave the dual in the feature space.
         per_point = [letter for letter in letters if self._scope.has_points(letter.rows)]
@@ -207,7 +207,7 @@ class _Elimination:
         chosen: dict[Letter, _Pivot] = {}
         in_chosen_rows: set[Letter] = set()
         for pivot in pivots:
-            present = polys.held(self._variables, rows[pivot.owner].poly)
+            present = polys.factors_among(self._variables, rows[pivot.owner].poly)
             is_independent = pivot.variable not in in_chosen_rows and present.isdisjoint(chosen)
             is_row_unused = all(earlier.owner != pivot.owner for earlier in chosen.values())
             if is_independent and is_row_unused:
@@ -231,7 +231,7 @@ class _Elimination:
     def _solve_across_members(self, system: System) -> Substitution | None:
         """Solve for a variable whose condition holds it beside the sum of all members, which keeps the symmetry."""
         for variable, row in system.rows.items():
-            if variable not in self._to_eliminate or polys.held(self._to_eliminate, row.poly) != {variable}:
+            if variable not in self._to_eliminate or polys.factors_among(self._to_eliminate, row.poly) != {variable}:
                 continue
             solution = solve_across_members(self.workbench, row.poly, variable)
             if solution is None or not all(map(self._may_invert, solution.divisors)):
@@ -265,7 +265,7 @@ class _Elimination:
         # The loop also visits the variables that it appends.
         for variable in group:
             if variable in rows:
-                group += sorted(polys.held(self._to_eliminate, rows[variable].poly) - set(group))
+                group += sorted(polys.factors_among(self._to_eliminate, rows[variable].poly) - set(group))
         return group
 
 

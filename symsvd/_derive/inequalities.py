@@ -75,7 +75,7 @@ def slackness_facts(scope: Scope, complements: Iterable[Complement], goals: Sequ
 
     for complement in complements:
         multiplier = complement.multiplier
-        yield complement.summed
+        yield complement.slackness
         if not multiplier.is_scalar:
             for row, column in itertools.product(units_on(multiplier.rows), units_on(multiplier.cols)):
                 multiplier_entry = row.T * product(multiplier) * column

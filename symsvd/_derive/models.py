@@ -13,7 +13,7 @@ from symsvd._checker.names import variant
 from symsvd._derive.workbench import Workbench, confirm
 from symsvd._model import polynomials as polys
 from symsvd._model.abbreviations import Abbreviation, Use, folded
-from symsvd._model.functions import rebuilt
+from symsvd._model.functions import change_inside_functions
 from symsvd._model.functions.assembly import BLOCK
 from symsvd._model.functions.entries import STACK
 from symsvd._model.functions.inverses import INV
@@ -38,11 +38,15 @@ def _dual_model(workbench: Workbench, reduction: Reduction, model: Model) -> Dua
         for unknown, formula in reduction.way_back.items()
         if unknown not in reduction.biases
     }
-    with_features = rebuilt(scope, model.poly, lambda poly: polys.substitute(poly, values, partial(INV.of, scope)))
+    with_features = change_inside_functions(
+        scope, model.poly, lambda poly: polys.substitute(poly, values, partial(INV.of, scope))
+    )
     with_features = _with_entrywise_products(Workbench(workbench.problem, scope), BLOCK.multiplied_out(with_features))
     candidates = _kernels_at_new_points(workbench.scope, closure(with_features.letters()))
-    with_kernels = rebuilt(scope, with_features, partial(_apply_kernel_trick, workbench, candidates))
-    used = {name: kernel for name, kernel in candidates.items() if polys.reached({name}, with_kernels.letters())}
+    with_kernels = change_inside_functions(scope, with_features, partial(_apply_kernel_trick, workbench, candidates))
+    used = {
+        name: kernel for name, kernel in candidates.items() if polys.dependencies_among({name}, with_kernels.letters())
+    }
     return DualModel(model, with_features, workbench.scope.folding.with_eigenvalue(with_kernels), used)
 
 
@@ -53,7 +57,7 @@ def _apply_kernel_trick(workbench: Workbench, new_kernels: dict[Letter, NewKerne
     for name, value in values.items():
         with_kernels = folded(with_kernels, name, value)
     confirm("the kernel trick", polys.substitute(with_kernels, values), polys.substitute(poly, values))
-    return workbench.named(with_kernels)
+    return workbench.with_kernel_names(with_kernels)
 
 
 def _with_entrywise_products(workbench: Workbench, value: Poly) -> Poly:
@@ -68,7 +72,7 @@ def _with_entrywise_products(workbench: Workbench, value: Poly) -> Poly:
     if stack is None:
         return value
     if STACK.among(stack.letters()):
-        stack = workbench.tidy(stack)
+        stack = workbench.simplify(stack)
     return indices.entry(stack, (NEW_INDEX,)) if HADAMARD.among(closure(stack.letters())) else value
 
 
@@ -101,4 +105,4 @@ def _with_new_stack(scope: Scope, kernel: Abbreviation, new_stack: Letter) -> It
 def _map_name(scope: Scope, stack: Letter) -> str | None:
     """Return the name of the feature map, if the letter is a stack of features."""
     symbol = scope.symbols.get(stack.name)
-    return symbol.stacks.function if symbol and symbol.stacks else None
+    return symbol.stack_of.function if symbol and symbol.stack_of else None

@@ -39,7 +39,7 @@ def adopt_declared_kernels(workbench: Workbench) -> None:
     """Make the file's kernels abbreviations. One that is a letter already, or that assumptions reduce, needs none."""
     for kernel in workbench.scope.with_role(Role.KERNEL):
         value = kernel.stack
-        if value and not polys.as_letter(value) and workbench.tidy(value) == value:
+        if value and not polys.as_letter(value) and workbench.simplify(value) == value:
             _abbreviate(workbench.scope, kernel.name, value, Use.KERNEL, is_introduced=False)
 
 
@@ -144,7 +144,7 @@ def _kernels_in_word(scope: Scope, word: Word) -> Iterator[Word]:
 
 def _at_first_members(scope: Scope, word: Word) -> Word:
     """Rename the word's members to the first declared indices, so that equal kernels are equal words."""
-    naming = scope.naming(_members_in_order(word))
+    naming = scope.first_members_for(_members_in_order(word))
     return tuple(renamed_letter(factor, naming) for factor in word)
 
 
@@ -159,7 +159,9 @@ def _is_special_case(word: Word, general: Word) -> bool:
 
 def _kernels_of_linear_maps(scope: Scope, polynomials: list[Poly]) -> Iterator[Poly]:
     """Yield the products of linear maps' stacks that occur. Such a stack is no letter, so they are looked for whole."""
-    stacks = [symbol.stack for symbol in scope.symbols.values() if symbol.stacks and not polys.as_letter(symbol.stack)]
+    stacks = [
+        symbol.stack for symbol in scope.symbols.values() if symbol.stack_of and not polys.as_letter(symbol.stack)
+    ]
     for left, right in combinations_with_replacement(stacks, 2):
         if left.cols != right.cols or left.cols == ONE:
             continue
@@ -177,7 +179,7 @@ def _introduce_kernel(workbench: Workbench, wanted: str, value: Poly) -> None:
     if scope.families and has_authors_name:
         scope.former_names[name] = name_value(workbench, name, value, Use.KERNEL).name
         return
-    [entry] = workbench.raising.alike([value], Notation.INDEX)
+    [entry] = workbench.raising.in_one_notation([value], Notation.INDEX)
     axes = scope.axes(free_indices(entry))
     if len(axes) != 2:
         name_value(workbench, name, value, Use.KERNEL)

@@ -47,7 +47,7 @@ _PASSES: tuple[Pass, ...] = (
 _MOST_MEMBER_INDICES = 4
 
 
-def derived_record(problem: Problem, prefers_symmetry: bool = True) -> Record:
+def derive_record(problem: Problem, prefers_symmetry: bool = True) -> Record:
     """Derive all that follows from the problem. With `prefers_symmetry`, a symmetric dual is worth a condition."""
     scope = problem.scope.child()
     _add_spare_indices(problem, scope)
@@ -63,17 +63,17 @@ def derived_record(problem: Problem, prefers_symmetry: bool = True) -> Record:
 def _add_spare_indices(problem: Problem, scope: Scope) -> None:
     """Declare the further indices that derived equations need for their sums."""
     for space in dict.fromkeys(scope.indices.values()):
-        scope.spare_index(space)
+        scope.add_spare_index(space)
     for space in dict.fromkeys(scope.indices.values()):
         # The points of another member need an index too.
-        at_another_member = space.renamed(scope.naming(space.members, space.members))
+        at_another_member = space.renamed(scope.first_members_for(space.members, space.members))
         if not scope.indices_on(at_another_member):
-            scope.spare_index(at_another_member)
+            scope.add_spare_index(at_another_member)
     if _has_double_sum_over_members(problem):
         # Each call adds at most one index, and the calls above have given each family two.
         for _ in range(_MOST_MEMBER_INDICES - 2):
             for count in sorted(scope.families):
-                scope.spare_index(count, wanted=_MOST_MEMBER_INDICES)
+                scope.add_spare_index(count, wanted=_MOST_MEMBER_INDICES)
 
 
 def _has_double_sum_over_members(problem: Problem) -> bool:

@@ -58,4 +58,4 @@ def diagonal_weight(scope: Scope, term: Poly, z: Letter) -> Poly | None:
 def divide_by_weight(workbench: Workbench, sides: Sides, weight: Poly) -> Sides:
     """Multiply both sides from the left by the inverse of the weight."""
     inverse = workbench.inverse(weight)
-    return Sides(workbench.tidy(inverse * sides.left), workbench.tidy(inverse * sides.right))
+    return Sides(workbench.simplify(inverse * sides.left), workbench.simplify(inverse * sides.right))

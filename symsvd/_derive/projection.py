@@ -157,7 +157,7 @@ class _Projection:
         divisor = self._dot(mean, direction)
         if not divisor:
             return False
-        mean = {unknown: workbench.tidy(workbench.inverse(divisor) * block) for unknown, block in mean.items()}
+        mean = {unknown: workbench.simplify(workbench.inverse(divisor) * block) for unknown, block in mean.items()}
         for position, earlier in enumerate(self._vectors):
             corrected = _minus_multiple(earlier.mean, self._dot(earlier.mean, direction), mean)
             self._vectors[position] = earlier._replace(mean=corrected)
@@ -197,7 +197,7 @@ class _Projection:
         """Multiply a block row by a block column."""
         shape = next(iter(row.values())).rows, next(iter(column.values())).cols
         products = (block * column[unknown] for unknown, block in row.items() if unknown in column)
-        return self._workbench.tidy(total(shape, products))
+        return self._workbench.simplify(total(shape, products))
 
     def _block(self, row: Letter, column: Letter) -> Poly:
         """Compute the projector's block in the row of one unknown and the column of another."""
@@ -287,7 +287,7 @@ class _Projection:
         for part in parts:
             for (atoms, word), coefficient in part.left.terms.items():
                 if word == normal_word:
-                    amounts.append(scalars(atoms, coefficient) * scale * product(part.x) * part.right)
+                    amounts.append(scalars(atoms, coefficient) * scale * product(part.unknown) * part.right)
         return total((normal.cols, unknown.cols), amounts)
 
     def _solve_for_biases(self) -> JointSolution | None:
@@ -330,7 +330,7 @@ def _factor_before(bias: Letter, sides: Sides) -> Poly | None:
 
 
 def _stands_transposed(bias: Letter, row: Poly) -> bool:
-    return any(part.x != bias for part in polys.linear_parts(row, bias) or ())
+    return any(part.unknown != bias for part in polys.linear_parts(row, bias) or ())
 
 
 def _words_of(poly: Poly) -> set[Word]:

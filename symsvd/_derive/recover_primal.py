@@ -22,7 +22,7 @@ def recover_primal(system: System) -> PassResult:
     workbench = system.new_workbench()
     formulas: dict[Letter, Fact] = {}
     for unknown, fact in reversed(list(system.solved.items())):
-        needed = {later: formulas[later] for later in sorted(polys.held(formulas, fact.right))}
+        needed = {later: formulas[later] for later in sorted(polys.factors_among(formulas, fact.right))}
         value = workbench.substituted(fact.right, {later: formula.right for later, formula in needed.items()})
         if value != fact.right:
             [fact] = workbench.prove([Goal(fact.name, fact.left, value)], list(needed.values()), [fact])

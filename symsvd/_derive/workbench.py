@@ -17,7 +17,7 @@ from symsvd._checker.order import Order
 from symsvd._checker.signs import Signs
 from symsvd._model import polynomials as polys
 from symsvd._model.derivatives import gradient
-from symsvd._model.functions import rebuilt
+from symsvd._model.functions import change_inside_functions
 from symsvd._model.functions.entries import STACK
 from symsvd._model.functions.inverses import INV
 from symsvd._model.functions.products import DIAGONAL_OF
@@ -26,7 +26,7 @@ from symsvd._model.indices import Lowered
 from symsvd._model.problem import Problem
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import Role
-from symsvd._printing.checked_printer import Raising
+from symsvd._printing.checked_printer import CheckedPrinter
 from symsvd._record import Derived
 from symsvd._search.proofs.field import factorised
 from symsvd._search.proofs.gathering import gather
@@ -67,12 +67,12 @@ class Workbench:
     def __init__(self, problem: Problem, scope: Scope, as_parameters: frozenset[Letter] = frozenset()) -> None:
         self.problem = problem
         self.scope = scope
-        self.raising = Raising(scope)
+        self.raising = CheckedPrinter(scope)
         self._as_parameters = as_parameters
 
     # Computing. These results are only proposals until a proof confirms them.
 
-    def tidy(self, poly: Poly) -> Poly:
+    def simplify(self, poly: Poly) -> Poly:
         """Simplify by the assumptions and the definitions of inverses.
 
         A result with more terms is taken only if it has fewer stacks that are defined entry by entry.
@@ -88,13 +88,15 @@ class Workbench:
     def _is_a_kernel(self, gram: Poly) -> bool:
         """Tell whether a product of stacks stays whole: the author has named it, or it can be computed as it is."""
         is_named = any(kernel.value == gram for kernel in self.scope.with_role(Role.KERNEL))
-        return is_named or not polys.reached(self.scope.letters(Role.FEATURE), gram.letters())
+        return is_named or not polys.dependencies_among(self.scope.letters(Role.FEATURE), gram.letters())
 
     def substituted(self, poly: Poly, values: Mapping[Letter, Poly]) -> Poly:
         """Put the values in, also inside the diagonal of a product, and simplify."""
         if _has_diagonal_of_product(poly):
-            return self.tidy(rebuilt(self.scope.trial(), poly, partial(polys.substitute, values=values)))
-        return self.tidy(polys.substitute(poly, values))
+            return self.simplify(
+                change_inside_functions(self.scope.trial(), poly, partial(polys.substitute, values=values))
+            )
+        return self.simplify(polys.substitute(poly, values))
 
     def gradient(self, quadratic: Poly, unknown: Letter) -> Poly:
         """Differentiate a scalar that is at most quadratic in the unknown."""
@@ -172,21 +174,21 @@ class Workbench:
 
     def divisor_condition(self, divisor: Poly) -> Lowered:
         """State that a scalar is not zero, or that a matrix is invertible. All its multiples give one statement."""
-        divisor = renamed(divisor, self.scope.naming(sorted(members_of(divisor))))
+        divisor = renamed(divisor, self.scope.first_members_for(sorted(members_of(divisor))))
         if divisor.is_scalar:
             divisor = scalars(polys.denominators(divisor)) * divisor
         divisor = divisor.scaled(1 / divisor.terms[min(divisor.terms)])
         if not divisor.is_scalar:
-            return self.stated(divisor, polys.zero_like(divisor), Sense.INVERTIBLE)
+            return self.relation_between(divisor, polys.zero_like(divisor), Sense.INVERTIBLE)
         in_order = Poly(*divisor.shape, sorted(divisor.terms.items()))
-        return self.stated(*polys.by_sign(in_order), Sense.UNEQUAL)
+        return self.relation_between(*polys.by_sign(in_order), Sense.UNEQUAL)
 
-    def stated(self, left: Poly, right: Poly, operator: Sense = Sense.EQUAL) -> Lowered:
+    def relation_between(self, left: Poly, right: Poly, operator: Sense = Sense.EQUAL) -> Lowered:
         """Make a relation between two polynomials, with trees by which it can be printed."""
         relation = Relation(self.raising.matrix(left), self.raising.matrix(right), operator)
         return Lowered(relation, left, right)
 
-    def named(self, poly: Poly) -> Poly:
+    def with_kernel_names(self, poly: Poly) -> Poly:
         """Write the polynomial with the names of kernels. The checker confirms that this leaves its value."""
         folding = self.scope.folding
         with_kernels = folding.with_kernels(poly)
@@ -195,7 +197,7 @@ class Workbench:
 
     def present(self, key: str, fact: Fact) -> Derived:
         """Give an equation the form in which readers see it, with the names of kernels."""
-        return Derived(key, fact, self.named(fact.left), self.named(fact.right))
+        return Derived(key, fact, self.with_kernel_names(fact.left), self.with_kernel_names(fact.right))
 
 
 def _has_diagonal_of_product(poly: Poly) -> bool:

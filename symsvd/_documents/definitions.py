@@ -56,7 +56,7 @@ class Definitions:
                 continue
             value = scope.folding.with_kernels(symbol.stack)
             self._add_if_diagonal(scope, symbol, value)
-            if not (symbol.is_introduced or symbol.stacks or _is_trivial(value) or polys.holds(value, unknowns)):
+            if not (symbol.is_introduced or symbol.stack_of or _is_trivial(value) or polys.holds(value, unknowns)):
                 self._add(scope.folding, symbol, value)
 
     def _add_if_diagonal(self, scope: Scope, symbol: Symbol, value: Poly) -> None:

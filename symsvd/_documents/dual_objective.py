@@ -40,11 +40,11 @@ def dual_objective(writing: Writing, stationarity: Stationarity, notation: Notat
     squares: list[_Square] = []
     if rest == objective:
         rest, squares = _split_off_squares(writing, stationarity, notation)
-    [written_rest] = writing.raising.alike([polys.plus_first(rest)], notation)
+    [written_rest] = writing.raising.in_one_notation([polys.plus_first(rest)], notation)
     written = tree.plus([*tree.signed_terms(written_rest), *((square.sign, square.formula) for square in squares)])
-    if writing.raising.means(written, objective):
+    if writing.raising.reads_back_as(written, objective):
         return written
-    return writing.raising.alike([objective], notation)[0]
+    return writing.raising.in_one_notation([objective], notation)[0]
 
 
 def _split_off_squares(writing: Writing, stationarity: Stationarity, notation: Notation) -> tuple[Poly, list[_Square]]:

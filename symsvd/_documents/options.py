@@ -61,7 +61,7 @@ class Options(NamedTuple):
         return _COMMENT_START + json.dumps(chosen) if chosen else ""
 
 
-def options_of(
+def checked_options(
     notation: str = "index",
     brief: bool = False,
     sections: Sequence[str] | None = None,
@@ -94,7 +94,7 @@ def _checked_width(width: float | None) -> float | None:
     return float(width)
 
 
-def remembered(document: str) -> dict[str, Any]:
+def remembered_options(document: str) -> dict[str, Any]:
     """Read the arguments that a document was written with from the comment on its second line, if it has one."""
     lines = document.splitlines()
     if len(lines) < 2 or _COMMENT_START not in lines[1]:
@@ -103,6 +103,6 @@ def remembered(document: str) -> dict[str, Any]:
     try:
         # In Markdown, the end of the comment follows the JSON.
         arguments, _ = json.JSONDecoder().raw_decode(encoded)
-        return options_of(**arguments)._asdict()
+        return checked_options(**arguments)._asdict()
     except (ValueError, TypeError):
         raise SymsvdError("the options on its second line are damaged: delete that line, or derive it again") from None

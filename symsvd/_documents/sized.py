@@ -154,7 +154,7 @@ def _formulas_of_a_system(entries: ByEntries) -> _Formulas:
         side_conditions=list(map(_is_zero, entries.normalisations)),
         coefficients=[_equals(symbol, value) for symbol, value in entries.definitions.items()],
         eigenvalues=[_equals(symbol, value) for symbol, value in entries.eigenvalues.items() if symbol != value],
-        divisors=[Relation(as_tree(factor), ZERO, Sense.UNEQUAL) for factor in entries.factors()],
+        divisors=[Relation(as_tree(factor), ZERO, Sense.UNEQUAL) for factor in entries.divisor_factors()],
     )
 
 

@@ -10,7 +10,7 @@ from symsvd._documents.sections.abbreviations import diagonalised_matrix
 from symsvd._documents.writing import Writing
 from symsvd._judge.findings import Findings, Judgement, MapKernel, NearMiss, Optimality, Rescaling, Residue
 from symsvd._model.problem import Aim, Objective
-from symsvd._printing.checked_printer import Raising
+from symsvd._printing.checked_printer import CheckedPrinter
 from symsvd._printing.latex import TexPrinter
 from symsvd._printing.to_tree import Notation
 from symsvd._record import QP, Derived, NoDual, Record, Reduction, Stationarity
@@ -107,7 +107,7 @@ class Summary:
     def claim(self, judgement: Judgement) -> Json:
         """Describe a claim with its verdict."""
         claim = judgement.claim
-        assumptions = dict.fromkeys([*judgement.question.presumed, *judgement.grounds])
+        assumptions = dict.fromkeys([*judgement.question.presumed, *judgement.relevant_assumptions])
         return {
             "name": claim.name,
             "verdict": str(judgement.outcome),
@@ -136,7 +136,7 @@ class Summary:
         definitions = []
         for symbol, scope in symbols_to_define(self._record, findings):
             if symbol.is_introduced and symbol.letter:
-                definitions.append(Relation(symbol.entry, Raising(scope).definition(symbol)))
+                definitions.append(Relation(symbol.entry, CheckedPrinter(scope).definition(symbol)))
         for abbreviation in self._writing.folding.abbreviations:
             if abbreviation.is_introduced:
                 name = self._record.scope.symbols[abbreviation.letter.name].at()
@@ -170,7 +170,7 @@ class Summary:
             "name": kernel.name,
             "space": kernel.space.written,
             **self._formula(kernel.equation),
-            **properties_of(kernel),
+            **kernel_properties(kernel),
         }
 
     def _near_miss(self, near_miss: NearMiss) -> Json:
@@ -181,7 +181,7 @@ def formula_summary(formula: Node, printer: TexPrinter) -> dict[str, str]:
     return {"text": text(formula), "latex": printer.print(formula)}
 
 
-def properties_of(kernel: MapKernel) -> dict[str, str | None]:
+def kernel_properties(kernel: MapKernel) -> dict[str, str | None]:
     """Give the verdicts on whether a kernel is symmetric and semidefinite. Each is None if it was not asked."""
     outcomes = {"symmetric": kernel.symmetric, "positive_semidefinite": kernel.semidefinite}
     return {key: str(outcome) if outcome else None for key, outcome in outcomes.items()}

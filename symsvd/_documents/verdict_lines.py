@@ -98,7 +98,7 @@ def _counterexample_details(example: Counterexample) -> Iterator[str]:
     if example.direction and example.form_value:
         direction = text(entries_tree(example.direction))
         yield f"the matrix is {left}, and its quadratic form is {text(example.form_value)} at {direction}"
-    elif example.is_of_a_form:
+    elif example.is_about_definiteness:
         yield f"the matrix is {left}, which is not symmetric"
     else:
         yield f"the left side is {left} and the right side is {text(entries_tree(example.right))}"

@@ -58,8 +58,8 @@ def _defined_value(symbol: Symbol, value: Matrix) -> Iterator[Relation]:
         return
     for number, row in enumerate(value, 1):
         entry: Node = Name(f"{symbol.name}_{number}")
-        if symbol.stacks:
-            entry = Call(symbol.stacks.function, (Name(f"{symbol.stacks.points}_{number}"),))
+        if symbol.stack_of:
+            entry = Call(symbol.stack_of.function, (Name(f"{symbol.stack_of.points}_{number}"),))
         yield Relation(entry, _matrix(row[:, None]))
 
 

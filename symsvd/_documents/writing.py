@@ -21,7 +21,7 @@ from symsvd._judge.proof_step import Chains
 from symsvd._model.functions.matrices import COL, ROW
 from symsvd._model.problem import Constraint
 from symsvd._model.scope import Scope
-from symsvd._printing.checked_printer import Raising
+from symsvd._printing.checked_printer import CheckedPrinter
 from symsvd._printing.latex import TexPrinter
 from symsvd._printing.to_tree import Notation
 from symsvd._record import Derived, Record
@@ -59,7 +59,7 @@ class Writing:
         self.folding = record.scope.folding
         self.notation = notation
         self.options = options or Options(notation)
-        self.raising = Raising(record.scope)
+        self.raising = CheckedPrinter(record.scope)
         self.definitions = Definitions(record.scope)
         self.numbering = Numbering()
 
@@ -67,7 +67,7 @@ class Writing:
         """Go on with the same document and numbering, in the scope of a claim, which may know more names."""
         inner = copy.copy(self)
         inner.scope = scope
-        inner.raising = Raising(scope)
+        inner.raising = CheckedPrinter(scope)
         return inner
 
     @property

@@ -69,7 +69,7 @@ class ProofAttempts:
         if self._order is Order.EQUAL:
             for prover, sides in self._equation_provers():
                 if rest := prover.simplified(sides.difference):
-                    return self._workbench.stated(*polys.by_sign(self._workbench.named(rest)))
+                    return self._workbench.relation_between(*polys.by_sign(self._workbench.with_kernel_names(rest)))
         return self._question.goal
 
     def _forms(self, goal: Lowered) -> list[Sides]:

@@ -16,11 +16,11 @@ from symsvd._checker.letters import Monomial
 from symsvd._checker.order import Order
 from symsvd._checker.signs import Signs
 from symsvd._judge.findings import Judgement
-from symsvd._judge.proof_step import Chains, Link, subtract_keeping_order
+from symsvd._judge.proof_step import Chains, ProofStep, subtract_keeping_order
 from symsvd._judge.termwise_proof import termwise_proof
 from symsvd._model.functions.matrices import COL, EYE, ZEROS
 from symsvd._model.scope import Scope
-from symsvd._printing.checked_printer import Raising
+from symsvd._printing.checked_printer import CheckedPrinter
 from symsvd._record import Record
 from symsvd._syntax import tree
 from symsvd._syntax.tree import Call
@@ -61,13 +61,13 @@ def chains_for(record: Record, judgements: Iterable[Judgement]) -> Chains:
             proofs.append(_Proof(stationarity.value.fact, record.scope, has_premises=False))
         for equation in stationarity.results:
             in_derivation.update(equation.fact.support())
-    chains: dict[Fact, list[Link]] = {}
+    chains: dict[Fact, list[ProofStep]] = {}
     for proof in proofs:
         chains |= _chains_of_proof(record, proof, in_derivation)
     return chains
 
 
-def _chains_of_proof(record: Record, proof: _Proof, in_derivation: set[Fact]) -> dict[Fact, list[Link]]:
+def _chains_of_proof(record: Record, proof: _Proof, in_derivation: set[Fact]) -> dict[Fact, list[ProofStep]]:
     """Lay out one proof. A lemma that the derivation shows already gets no chain."""
     claim = proof.claim
     if not proof.has_premises and claim.order is Order.EQUAL and (termwise := termwise_proof(record, claim)):
@@ -76,15 +76,15 @@ def _chains_of_proof(record: Record, proof: _Proof, in_derivation: set[Fact]) ->
     lemmas = [fact for fact in earlier_facts if (fact.terms or fact.parts) and fact not in in_derivation]
     if len(lemmas) > _MOST_LEMMAS_WITH_CHAINS:
         lemmas = [lemma for lemma in lemmas if lemma.parts]
-    return {fact: _chain(fact, Raising(proof.scope)) for fact in (claim, *lemmas)}
+    return {fact: _chain(fact, CheckedPrinter(proof.scope)) for fact in (claim, *lemmas)}
 
 
-def fits_a_line(raising: Raising, poly: Poly) -> bool:
+def fits_a_line(raising: CheckedPrinter, poly: Poly) -> bool:
     """Tell whether the polynomial is short and readable enough to be a line of a proof."""
     return len(poly.terms) <= _MOST_TERMS_ON_A_LINE and is_readable(raising, poly)
 
 
-def is_readable(raising: Raising, poly: Poly) -> bool:
+def is_readable(raising: CheckedPrinter, poly: Poly) -> bool:
     """Tell whether it prints without the basis vectors and blocks that only serve to place components."""
     for node in tree.walk(raising.matrix(poly)):
         match node:
@@ -93,7 +93,7 @@ def is_readable(raising: Raising, poly: Poly) -> bool:
     return True
 
 
-def _chain(fact: Fact, raising: Raising) -> list[Link]:
+def _chain(fact: Fact, raising: CheckedPrinter) -> list[ProofStep]:
     """Go from the fact's left side to its right side, both times the factors that its proof cancels."""
     current, target = fact.expanded_sides()
     for factor in fact.factors:
@@ -101,7 +101,7 @@ def _chain(fact: Fact, raising: Raising) -> list[Link]:
         target = factor.value * target
     with_values = [_PendingTerm(term, term.value()) for term in fact.terms or ()]
     pending = [candidate for candidate in with_values if candidate.value]
-    chain = [Link(current, ())]
+    chain = [ProofStep(current, ())]
     # The terms that were subtracted since the last line that is shown.
     used: list[Term] = []
     while pending:
@@ -111,7 +111,7 @@ def _chain(fact: Fact, raising: Raising) -> list[Link]:
         pending = [candidate for position, candidate in enumerate(pending) if position not in positions]
         if not pending or (fits_a_line(raising, current) and current != chain[-1].value):
             check(Fact("a line of a proof", chain[-1].value, current, tuple(used)), Signs())
-            chain.append(Link(current, tuple(dict.fromkeys(term.fact for term in used))))
+            chain.append(ProofStep(current, tuple(dict.fromkeys(term.fact for term in used))))
             used = []
     return chain
 

@@ -33,7 +33,7 @@ def refuse_contradiction(workbench: Workbench, given: Sequence[Lowered], kkt: Se
         theorem = certified(fact, (fact.left, fact.right), premises)
         if theorem is None or theorem.is_conditional:
             continue
-        implied = text(workbench.stated(*polys.by_sign(fact.poly)).relation)
+        implied = text(workbench.relation_between(*polys.by_sign(fact.poly)).relation)
         if any(hypothesis.gradient for hypothesis in theorem.hypotheses):
             cause = "the problem has no stationary point: its conditions"
         else:

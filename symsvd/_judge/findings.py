@@ -63,7 +63,7 @@ class Judgement:
     has_witness: bool = True
     rescaling: Rescaling | None = None
     # The file's assumptions that bear on the proof.
-    grounds: tuple[Relation, ...] = ()
+    relevant_assumptions: tuple[Relation, ...] = ()
 
     @property
     def claim(self) -> Claim:

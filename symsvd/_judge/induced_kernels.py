@@ -160,7 +160,7 @@ def _with_functions_joined(scope: Scope, poly: Poly) -> Poly:
 
 
 def _is_joinable_scalar(atom: Word) -> bool:
-    return len(atom) == 1 and any(function.gave(atom[0]) for function in (EXP, COS, SIN))
+    return len(atom) == 1 and any(function.is_function_of(atom[0]) for function in (EXP, COS, SIN))
 
 
 def _join_inner_product(scope: Scope, atom: Word) -> Poly:

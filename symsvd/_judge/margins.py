@@ -18,7 +18,7 @@ from symsvd._errors import ProblemError
 from symsvd._judge.attempts import ProofAttempts
 from symsvd._judge.findings import Margin, Pointwise
 from symsvd._model import polynomials as polys
-from symsvd._model.claims import posed
+from symsvd._model.claims import lower_claim
 from symsvd._model.problem import Claim, Constraint, Stance
 from symsvd._model.symbols import UNKNOWN_ROLES, Role
 from symsvd._printing.to_tree import Notation
@@ -39,7 +39,7 @@ def margins_of(record: Record) -> Iterator[Margin]:
         multiplier = constraint.multiplier
         if not biases or multiplier in stationarity.dual.swaps:
             continue
-        if polys.reached(biases, (letter for letter in constraint.gap.letters() if letter.is_sum)):
+        if polys.dependencies_among(biases, (letter for letter in constraint.gap.letters() if letter.is_sum)):
             # The constraint gives only a sum of the biases.
             continue
         is_number_per_point = multiplier.cols == ONE and len(record.scope.by_letter[multiplier].indices) == 1
@@ -53,7 +53,7 @@ def _biases_in(record: Record, stationarity: Stationarity, constraint: Constrain
     """List the constraint's variables that are neither in the dual nor recovered from it, and are not per point."""
     reduction = stationarity.reduction
     determined = {*reduction.unknowns, *reduction.way_back}
-    variables = record.scope.in_order(polys.held(record.scope.letters(Role.VARIABLE), constraint.gap))
+    variables = record.scope.in_order(polys.factors_among(record.scope.letters(Role.VARIABLE), constraint.gap))
     shape = constraint.multiplier.shape
     return [variable for variable in variables if variable not in determined and variable.shape != shape]
 
@@ -137,16 +137,16 @@ class _MarginSearch:
         [bias] = self._biases
         bias_terms = polys.with_letters(gap, {bias})
         signs = polys.as_diagonal(polys.substitute(bias_terms, {bias: number(1)}))
-        if signs is None or self._workbench.tidy(signs * signs) != identity(signs.rows):
+        if signs is None or self._workbench.simplify(signs * signs) != identity(signs.rows):
             return None
-        value = polys.plus_first(self._workbench.tidy(signs * (bias_terms - gap)))
+        value = polys.plus_first(self._workbench.simplify(signs * (bias_terms - gap)))
         return signs, Sides(product(bias) * polys.ones(signs.rows), value)
 
     def _relation(self, sides: Sides, operator: Sense) -> Relation:
         """Write a relation between two vectors as one between their entries at the constraint's index."""
         workbench = self._workbench
-        named = [workbench.named(side) for side in sides]
-        left, right = workbench.raising.alike(named, Notation.INDEX, indices=(self._index,))
+        named = [workbench.with_kernel_names(side) for side in sides]
+        left, right = workbench.raising.in_one_notation(named, Notation.INDEX, indices=(self._index,))
         if not workbench.scope.axes(free_indices(Relation(left, right))):
             left, right = (workbench.raising.entry(side, self._index) for side in named)
         return Relation(left, right, operator)
@@ -157,7 +157,7 @@ class _MarginSearch:
         relation = self._relation(sides, operator)
         factors = [workbench.raising.entry(product(multiplier), self._index) for multiplier in times]
         multiplied = Relation(tree.times(*factors, relation.left), tree.times(*factors, relation.right), operator)
-        question = posed(Claim(Stance.PROVE, "", multiplied, given=None), workbench.scope.child())
+        question = lower_claim(Claim(Stance.PROVE, "", multiplied, given=None), workbench.scope.child())
         attempts = ProofAttempts(Workbench(workbench.problem, question.scope.child()), question, self._stationarity)
         theorem = attempts.prove(thoroughly=False)
         return theorem is not None and not theorem.is_conditional

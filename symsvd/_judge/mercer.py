@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from symsvd._errors import ProblemError
 from symsvd._model.bounded_expansion import Refusal
-from symsvd._model.claims import posed
+from symsvd._model.claims import lower_claim
 from symsvd._model.lowering import Lowering
 from symsvd._model.problem import Claim, Question, Stance
 from symsvd._model.scope import Scope
@@ -50,7 +50,7 @@ def mercer_questions(scope: Scope, name: str) -> MercerQuestions | None:
 
     def question(relation: Relation) -> Question:
         claim = Claim(Stance.PROVE, name, relation, given=())
-        return replace(posed(claim, scope.child()), presumed=scope.assumed.listed)
+        return replace(lower_claim(claim, scope.child()), presumed=scope.assumed.listed)
 
     return MercerQuestions(
         symmetric=question(Relation(gram.entry, gram.at(indices[::-1]))),

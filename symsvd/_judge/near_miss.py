@@ -11,7 +11,7 @@ from symsvd._checker.letters import Letter, Monomial, Word, letters_in
 from symsvd._checker.members import opened
 from symsvd._judge.findings import NearMiss
 from symsvd._model import polynomials as polys
-from symsvd._model.matching import core, summand
+from symsvd._model.matching import summand, without_coefficients
 from symsvd._record import Derived
 
 
@@ -71,7 +71,9 @@ def _skeleton(row: Poly, known: set[Word], with_diagonals: bool) -> Counter[tupl
     for monomial in row.terms:
         _, summed = summand(monomial)
         letters = [
-            letter.base for letter in letters_in(core(summed, known)) if with_diagonals or not letter.is_diagonal
+            letter.base
+            for letter in letters_in(without_coefficients(summed, known))
+            if with_diagonals or not letter.is_diagonal
         ]
         counts[tuple(sorted(letters))] += 1
     return counts
@@ -83,5 +85,5 @@ def _scalars_by_core(row: Poly, known: set[Word]) -> dict[Monomial, Poly]:
     for monomial, coefficient in row.terms.items():
         _, summed = summand(monomial)
         atoms, _ = summed
-        by_core[core(summed, known)] = scalars(atoms, coefficient)
+        by_core[without_coefficients(summed, known)] = scalars(atoms, coefficient)
     return by_core

@@ -11,11 +11,11 @@ from symsvd._judge.findings import Convexity, Judgement, Optimality, Outcome
 from symsvd._judge.margins import margins_of
 from symsvd._judge.verdicts import Judge
 from symsvd._model import polynomials as polys
-from symsvd._model.claims import posed
+from symsvd._model.claims import lower_claim
 from symsvd._model.lowering import Lowering
 from symsvd._model.problem import Aim, Claim, Objective, Problem, Stance
 from symsvd._model.symbols import Role
-from symsvd._printing.checked_printer import Raising
+from symsvd._printing.checked_printer import CheckedPrinter
 from symsvd._record import Record
 from symsvd._syntax import tree
 from symsvd._syntax.tree import Relation, Sense
@@ -53,7 +53,7 @@ class _QuadraticProblem:
         self._scope = record.scope
         self._judge = judge
         self._objective = objective
-        self._raising = Raising(record.scope)
+        self._raising = CheckedPrinter(record.scope)
         self._variables = record.scope.letters(Role.VARIABLE)
         self._equations = [constraint for constraint in record.problem.constraints if not constraint.is_inequality]
 
@@ -91,10 +91,10 @@ class _QuadraticProblem:
         # Two feasible points differ by a solution of the equations without their constants.
         linear_terms = (self._terms_of_degree(1, equation.gap) for equation in self._equations)
         directions = tuple(Relation(self._raising.matrix(terms), tree.ZERO) for terms in linear_terms)
-        in_all_directions = posed(Claim(Stance.PROVE, name, relation, given=()), self._scope.child())
+        in_all_directions = lower_claim(Claim(Stance.PROVE, name, relation, given=()), self._scope.child())
         if proved := self._judge.prove_at_a_glance(in_all_directions):
             return proved
-        along_equations = posed(Claim(Stance.PROVE, name, relation, given=directions), self._scope.child())
+        along_equations = lower_claim(Claim(Stance.PROVE, name, relation, given=directions), self._scope.child())
         weaker = self._judge.decide_sceptically(along_equations)
         # Only a dual with inequalities rests on the stronger statement, so no other is worth a second search.
         if directions and self._problem.inequalities and weaker.outcome is Outcome.PROVED:

@@ -10,7 +10,7 @@ from symsvd._checker.facts import Fact
 from symsvd._checker.letters import Monomial
 
 
-class Link(NamedTuple):
+class ProofStep(NamedTuple):
     """One line of a chain a = b = c: what the line before it equals, and by which facts. The first has no reasons."""
 
     value: Poly
@@ -22,7 +22,7 @@ class Link(NamedTuple):
 
 
 # For each fact whose proof is printed, the chain from its left side to its right side.
-Chains = Mapping[Fact, Sequence[Link]]
+Chains = Mapping[Fact, Sequence[ProofStep]]
 
 
 def rearranges(fact: Fact) -> Fact | None:

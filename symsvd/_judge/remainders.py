@@ -21,7 +21,7 @@ def answer_when(workbench: Workbench, question: Question) -> Residue:
         proof = prover.prove(name, gap, rest) or prover.prove(name, gap, rest, thoroughly=True)
         theorem = certified(proof, (gap, rest), prover.premises)
         if theorem and not theorem.is_conditional:
-            remainder = workbench.stated(*polys.by_sign(rest)) if rest else None
+            remainder = workbench.relation_between(*polys.by_sign(rest)) if rest else None
             return Residue(question, remainder)
     return Residue(question, question.goal)
 

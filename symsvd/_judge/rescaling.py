@@ -16,13 +16,13 @@ from symsvd._checker.letters import Letter
 from symsvd._checker.spaces import name_in
 from symsvd._judge.findings import Rescaling
 from symsvd._model import polynomials as polys
-from symsvd._model.functions import rebuilt
+from symsvd._model.functions import change_inside_functions
 from symsvd._model.indices import Lowered
 from symsvd._model.problem import Question
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import Role
-from symsvd._printing.checked_printer import Raising
-from symsvd._printing.to_tree import Phrasing
+from symsvd._printing.checked_printer import CheckedPrinter
+from symsvd._printing.to_tree import TreeBuilder
 from symsvd._search.counterexamples.evaluation import Evaluation
 from symsvd._search.counterexamples.numbers import Undefined
 from symsvd._search.counterexamples.points import Points
@@ -40,15 +40,15 @@ def plausible_rescalings(question: Question, points: Points) -> Iterator[tuple[R
     """Yield each rescaling that a few exact points do not speak against, with the claim as it then reads."""
     scope = question.scope
     goal = question.goal
-    multipliers = scope.in_order(polys.held(scope.letters(Role.MULTIPLIER), goal.left, goal.right))
+    multipliers = scope.in_order(polys.factors_among(scope.letters(Role.MULTIPLIER), goal.left, goal.right))
     if not multipliers or question.claim.premises:
         return
-    examples = points.some(question)
+    examples = points.first_witnesses(question)
     singles = [(multiplier,) for multiplier in multipliers[:_MOST_SINGLE_MULTIPLIERS]]
     groups = dict.fromkeys([*singles, tuple(multipliers)])
     not_negative = {constraint.multiplier for constraint in points.problem.inequalities}
     for scale in _scales(scope):
-        written_scale = Phrasing(scope).matrix(scale)
+        written_scale = TreeBuilder(scope).matrix(scale)
         for group in groups:
             # The multiplier of an inequality must keep its sign.
             keeps_signs = scope.signs.is_positive(scale) or not_negative.isdisjoint(group)
@@ -90,8 +90,8 @@ def _rescale(question: Question, multipliers: Sequence[Letter], scale: Poly) -> 
     goal = question.goal
     images = {multiplier: scale * product(multiplier) for multiplier in multipliers}
     put_in_images = partial(polys.substitute, values=images)
-    left = rebuilt(scope.child(), goal.left, put_in_images)
-    right = rebuilt(scope.child(), goal.right, put_in_images)
+    left = change_inside_functions(scope.child(), goal.left, put_in_images)
+    right = change_inside_functions(scope.child(), goal.right, put_in_images)
     names = tuple(scope.by_letter[multiplier].at() for multiplier in multipliers)
-    rescaling = Rescaling(names, tuple(map(Raising(scope).matrix, images.values())))
+    rescaling = Rescaling(names, tuple(map(CheckedPrinter(scope).matrix, images.values())))
     return rescaling, replace(question, goal=Lowered(goal.relation, left, right))

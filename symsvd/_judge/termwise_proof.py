@@ -14,7 +14,7 @@ from symsvd._checker.certificate import check
 from symsvd._checker.facts import Fact, Term
 from symsvd._checker.letters import Monomial, letters_in
 from symsvd._checker.members import TooManySums
-from symsvd._judge.proof_step import Link, subtract_keeping_order
+from symsvd._judge.proof_step import ProofStep, subtract_keeping_order
 from symsvd._model import polynomials as polys
 from symsvd._model.matching import contexts
 from symsvd._model.symbols import UNKNOWN_ROLES, Role
@@ -37,7 +37,7 @@ class _Rule(NamedTuple):
 class _Rewriting(NamedTuple):
     """A chain of equalities, and the terms of a certificate that add up to its first value less its last."""
 
-    chain: list[Link]
+    chain: list[ProofStep]
     terms: list[Term]
 
     @property
@@ -48,7 +48,7 @@ class _Rewriting(NamedTuple):
         return Fact("", self.chain[0].value, self.end, tuple(self.terms))
 
 
-def termwise_proof(record: Record, claim: Fact) -> dict[Fact, list[Link]] | None:
+def termwise_proof(record: Record, claim: Fact) -> dict[Fact, list[ProofStep]] | None:
     """Make the chains of the claim and of its lemmas. Return None unless it gives the objective's value in this way."""
     stationarity = record.stationarity
     objective = record.problem.objective
@@ -80,9 +80,9 @@ class _TermwiseProver:
         rows = stationarity.facts if reduction.biases else [row.fact for row in reduction.rows]
         self._row_rules = [_Rule(row, max(row.poly.terms, key=_complexity)) for row in rows if row.poly]
 
-    def prove(self, claim: Fact) -> dict[Fact, list[Link]] | None:
+    def prove(self, claim: Fact) -> dict[Fact, list[ProofStep]] | None:
         """Make the chains. Return None if the claim is not reached, if a line is long, or if it needs a condition."""
-        chains: dict[Fact, list[Link]] = {}
+        chains: dict[Fact, list[ProofStep]] = {}
         lemma_terms = []
         dual_terms = []
         # Each term of the objective once the values are put in, and before the dual's rows are used.
@@ -101,9 +101,9 @@ class _TermwiseProver:
 
         collected = claim.left - total(claim.left.shape, (term.value() for term in lemma_terms))
         reasons = tuple(term.fact for term in lemma_terms)
-        chain = [Link(claim.left, ()), Link(collected, reasons, is_in_the_dual=True, parts=tuple(dual_terms))]
+        chain = [ProofStep(claim.left, ()), ProofStep(collected, reasons, is_in_the_dual=True, parts=tuple(dual_terms))]
         if sum(len(term.terms) for term in dual_terms) > len(collected.terms):
-            chain.append(Link(collected, (), is_in_the_dual=True))
+            chain.append(ProofStep(collected, (), is_in_the_dual=True))
         if collected != claim.right:
             closing = next(self._identities(substituted, collected - claim.right), None)
             if closing is None:
@@ -112,7 +112,7 @@ class _TermwiseProver:
             lemma = rewriting.as_lemma()
             chains[lemma] = rewriting.chain
             lemma_terms.append(Term(factor, lemma, False, identity(claim.left.cols)))
-            chain.append(Link(claim.right, (lemma,), is_in_the_dual=True))
+            chain.append(ProofStep(claim.right, (lemma,), is_in_the_dual=True))
         chains[claim] = chain
 
         theorem = check(Fact(claim.name, claim.left, claim.right, tuple(lemma_terms)), self._signs)
@@ -130,7 +130,7 @@ class _TermwiseProver:
 
     def _rewrite(self, start: Poly, rules: Sequence[_Rule]) -> _Rewriting:
         """Use the first rule that applies, again and again, with one line for each use."""
-        chain = [Link(start, ())]
+        chain = [ProofStep(start, ())]
         all_terms: list[Term] = []
         for _ in range(_MOST_REWRITES):
             value = chain[-1].value
@@ -140,7 +140,7 @@ class _TermwiseProver:
                 break
             all_terms += terms
             rewritten = subtract_keeping_order(value, [term.value() for term in terms])
-            chain.append(Link(rewritten, (terms[0].fact,), is_in_the_dual=True))
+            chain.append(ProofStep(rewritten, (terms[0].fact,), is_in_the_dual=True))
         return _Rewriting(chain, all_terms)
 
     def _apply(self, rule: _Rule, value: Poly) -> list[Term]:
@@ -204,11 +204,11 @@ def _scalar_ratio(multiple: Poly, poly: Poly) -> Poly | None:
 
 def _from_end_to_end(first: _Rewriting, second: _Rewriting, scale: Poly) -> _Rewriting:
     """Join two rewritings of one value: go back along the first, and then on along the second, all times `scale`."""
-    chain = [Link(scale * first.end, (), is_in_the_dual=True)]
+    chain = [ProofStep(scale * first.end, (), is_in_the_dual=True)]
     for later, earlier in pairwise(reversed(first.chain)):
-        chain.append(Link(scale * earlier.value, later.reasons, is_in_the_dual=True))
+        chain.append(ProofStep(scale * earlier.value, later.reasons, is_in_the_dual=True))
     for step in second.chain[1:]:
-        chain.append(Link(scale * step.value, step.reasons, is_in_the_dual=True))
+        chain.append(ProofStep(scale * step.value, step.reasons, is_in_the_dual=True))
     undone = [scaled(term, -scale) for term in first.terms]
     done = [scaled(term, scale) for term in second.terms]
     return _Rewriting(chain, undone + done)

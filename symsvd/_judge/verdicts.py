@@ -16,7 +16,7 @@ from symsvd._judge.near_miss import find_near_miss
 from symsvd._judge.relevant_assumptions import relevant_assumptions
 from symsvd._judge.remainders import answer_when
 from symsvd._judge.rescaling import plausible_rescalings
-from symsvd._model.claims import posed
+from symsvd._model.claims import lower_claim
 from symsvd._model.indices import Indices
 from symsvd._model.problem import Question, Stance
 from symsvd._model.scope import Scope
@@ -61,7 +61,7 @@ class Judge:
         questions = self._pose_claims()
         kernels = induced_kernels(self._problem, self._record.scope)
         maps = tuple(map(self._with_mercer_verdicts, kernels))
-        residues = tuple(self.residue(question) for question in questions if question.claim.stance is Stance.WHEN)
+        residues = tuple(self.answer_when(question) for question in questions if question.claim.stance is Stance.WHEN)
         claims = [question for question in questions if question.claim.stance is not Stance.WHEN]
         return Findings(maps, residues, tuple(map(self.decide, claims)), self._has_witness)
 
@@ -70,7 +70,7 @@ class Judge:
         questions = []
         taken_names: set[str] = set()
         for claim in self._problem.claims:
-            question = posed(claim, self._record.scope.child(reserving=taken_names))
+            question = lower_claim(claim, self._record.scope.child(reserving=taken_names))
             taken_names.update(question.scope.symbols)
             questions.append(question)
         return questions
@@ -84,7 +84,7 @@ class Judge:
         semidefinite = self._case_without_kkt(questions.semidefinite).decide_quickly()
         return replace(kernel, symmetric=symmetric.outcome, semidefinite=semidefinite.outcome)
 
-    def residue(self, question: Question) -> Residue:
+    def answer_when(self, question: Question) -> Residue:
         """Answer a `when`."""
         return answer_when(self._new_workbench(question.scope), question)
 
@@ -211,7 +211,9 @@ class _Case:
         outcome = Outcome.CONDITIONAL if theorem.is_conditional else Outcome.PROVED
         has_witness = self._points.has_witness(self._question, relations)
         assumptions = relevant_assumptions(self._workbench.problem, self._question, theorem)
-        return Judgement(self._question, outcome, theorem, conditions, has_witness=has_witness, grounds=assumptions)
+        return Judgement(
+            self._question, outcome, theorem, conditions, has_witness=has_witness, relevant_assumptions=assumptions
+        )
 
     # Hints for a claim that was not proved
 

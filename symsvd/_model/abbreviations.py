@@ -45,7 +45,7 @@ class Abbreviation:
 
 
 @dataclass(frozen=True)
-class Spectral:
+class NamedEigenvalue:
     """The eigenvalue: `letter` stands for `value`, a multiple of `parameter` to the power 1 or -1."""
 
     letter: Letter
@@ -74,7 +74,7 @@ class Folding:
     """All the abbreviations of a derivation."""
 
     abbreviations: tuple[Abbreviation, ...] = ()
-    spectral: Spectral | None = None
+    spectral: NamedEigenvalue | None = None
 
     def used_as(self, use: Use) -> list[Abbreviation]:
         return [abbreviation for abbreviation in self.abbreviations if abbreviation.use is use]

@@ -10,7 +10,7 @@ from symsvd._checker.algebra import product
 from symsvd._checker.letters import letter
 from symsvd._checker.spaces import ONE
 from symsvd._errors import ProblemError
-from symsvd._model.comparisons import as_hypotheses, compared
+from symsvd._model.comparisons import as_hypotheses, with_matching_sides
 from symsvd._model.lowering import Lowering
 from symsvd._model.problem import Claim, Question, Stance, equations_among
 from symsvd._model.scope import Scope
@@ -41,7 +41,7 @@ def claims_of(statement: ClaimStatement, scope: Scope, taken: set[str] | None) -
     `taken` has the names of the problem's earlier claims. It is None for a claim that is not part of the problem.
     """
     scope = with_symbols(scope, statement.symbols)
-    relations = [compared(scope, link) for link in statement.links]
+    relations = [with_matching_sides(scope, link) for link in statement.links]
     _check_relations(statement.stance, relations)
     given = None if statement.given is None else as_hypotheses(scope, statement.given)
     assuming = as_hypotheses(scope, statement.assuming)
@@ -111,7 +111,7 @@ def _similar_points(scope: Scope, name: str, maps: Sequence[UserFunction]) -> Sy
     return next((scope.symbols[candidate] for candidate in candidates if candidate in scope.symbols), None)
 
 
-def posed(claim: Claim, scope: Scope) -> Question:
+def lower_claim(claim: Claim, scope: Scope) -> Question:
     """Lower a claim. The scope must be for this claim alone, since it takes whatever the claim names or assumes."""
     for symbol in claim.symbols:
         scope.add(symbol)

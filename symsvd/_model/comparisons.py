@@ -14,7 +14,7 @@ from symsvd._syntax import tree
 from symsvd._syntax.tree import ENTRYWISE, Node, Relation, Sense
 
 
-def compared(scope: Scope, relation: Relation) -> Relation:
+def with_matching_sides(scope: Scope, relation: Relation) -> Relation:
     """Give the sides of an inequality one shape, and mark which entries it compares.
 
     Beside a vector, a scalar stands for as many copies. Between matrices, `>` is about every entry unless both are
@@ -49,7 +49,7 @@ def _copies(scalar: Node, shape: Shape) -> Node:
 
 def as_hypotheses(scope: Scope, relations: Sequence[Relation]) -> tuple[Relation, ...]:
     """Prepare relations that are to be assumed. `a < b` becomes `b > a`."""
-    return tuple(_without_less_than(compared(scope, relation)) for relation in relations)
+    return tuple(_without_less_than(with_matching_sides(scope, relation)) for relation in relations)
 
 
 def _without_less_than(relation: Relation) -> Relation:

@@ -13,7 +13,7 @@ from symsvd._checker.order import Order
 from symsvd._checker.signs import Sign
 from symsvd._model import polynomials as polys
 from symsvd._model.functions.assembly import BLOCK
-from symsvd._model.functions.base import Law, bound, labels_of
+from symsvd._model.functions.base import Law, bound, index_labels_of
 from symsvd._model.functions.elementwise import EXP, is_not_negative
 from symsvd._model.functions.entries import STACK, indices_of
 from symsvd._model.functions.kronecker import KRON, by_mixed_products
@@ -32,7 +32,7 @@ def stack_bounds(scope: Scope, letters: list[Letter]) -> Iterator[Law]:
             yield bound(name, product(stack), order=Order.DEFINITE)
         elif is_not_negative(scope, entry):
             yield bound(name, product(stack))
-        indices = labels_of(stack)
+        indices = index_labels_of(stack)
         is_square_table = len(indices) > 1 and stack.rows == stack.cols
         if is_square_table and _KernelTest(scope, *indices).is_semidefinite(entry):
             yield bound("Schur's product theorem", product(stack), order=Order.SEMIDEFINITE)
@@ -69,7 +69,7 @@ class _KernelTest:
         return indices_of(letters_in((atoms, ()))) <= {self._row, self._col}
 
     def _is_semidefinite_atom(self, atom: Word) -> bool:
-        if EXP.gave(atom[0]) and atom[0].is_scalar:
+        if EXP.is_function_of(atom[0]) and atom[0].is_scalar:
             [exponent] = atom[0].arguments
             coupling = polys.part(exponent, lambda term: {self._row, self._col} <= indices_of(letters_in(term)))
             scaling = exponent - coupling
@@ -97,13 +97,13 @@ def stack_laws(scope: Scope, letters: list[Letter]) -> Iterator[Law]:
 
 
 def _has_kronecker_rows(stack: Letter) -> bool:
-    return len(labels_of(stack)) == 1 and bool(KRON.among(stack.arguments[0].letters()))
+    return len(index_labels_of(stack)) == 1 and bool(KRON.among(stack.arguments[0].letters()))
 
 
 def _inner_products(scope: Scope, first: Letter, second: Letter) -> Poly | None:
     """Write the matrix of the inner products of the rows of two stacks without them, if that can be done."""
-    [row] = labels_of(first)
-    [second_index] = labels_of(second)
+    [row] = index_labels_of(first)
+    [second_index] = index_labels_of(second)
     if row == second_index == NEW_INDEX:
         return None
     if first.rows != scope.space_of(row) or second.rows != scope.space_of(second_index):

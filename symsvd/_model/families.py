@@ -42,7 +42,7 @@ def too_many_axes(scope: Scope, indices: Iterable[str], cause: str, span: Span) 
 
 def _possible_counts(scope: Scope, indices: Iterable[str]) -> list[Space]:
     """List the ranges of the indices that could count members, the likeliest first. Those of points cannot."""
-    ranges_of_points = {scope.space_of(symbol.indices[0]) for symbol in scope.symbols.values() if symbol.stacks}
+    ranges_of_points = {scope.space_of(symbol.indices[0]) for symbol in scope.symbols.values() if symbol.stack_of}
     ranges_of_points.add(NEW_SPACE)
     likeliest_first = sorted(scope.axes(indices), key=lambda index: index in _USUAL_FOR_POINTS)
     spaces = dict.fromkeys(map(scope.space_of, likeliest_first))
@@ -112,7 +112,7 @@ def at_first_members(scope: Scope, name: Name, entry: Shape) -> tuple[Name, Shap
             raise ProblemError(f"the size of {name.name} depends on {member.name}, so it needs that index", name.span)
     if any(has_dependent_index(scope, member) for member in members):
         return name, entry
-    naming = scope.naming(members)
+    naming = scope.first_members_for(members)
     restated = tree.substituted(name, {}, {old.name: new.name for old, new in naming.items()})
     return cast(Name, restated), (rows.renamed(naming), cols.renamed(naming))
 

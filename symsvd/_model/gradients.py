@@ -13,22 +13,22 @@ from collections.abc import Iterable
 from fractions import Fraction
 from functools import partial
 
-from symsvd._checker import algebra
 from symsvd._checker.algebra import Poly, number, product
 from symsvd._checker.certificate import Rejected, is_gradient
 from symsvd._checker.definitions import closure
 from symsvd._checker.differentials import differential
 from symsvd._checker.letters import Kind, Letter, letters_in
+from symsvd._checker.letters import letter as free_letter
 from symsvd._checker.members import has_sum, members_of, opened
 from symsvd._model import polynomials as polys
 from symsvd._model.bounded_expansion import Refusal, bounded
 from symsvd._model.derivatives import NoCommonGradient, gradient_in_letter, through_sum
 from symsvd._model.functions import function_of
-from symsvd._model.functions.base import labels_of
+from symsvd._model.functions.base import index_labels_of
 from symsvd._model.functions.entries import STACK, indices_of
 from symsvd._model.functions.inverses import INV
 from symsvd._model.functions.products import DIAG, DIAGONAL_OF
-from symsvd._model.functions.roots import LENGTH, SQRT
+from symsvd._model.functions.roots import NORM_FUNCTION, SQRT
 from symsvd._model.indices import Indices
 from symsvd._model.scope import Scope
 from symsvd._syntax.tree import other_index
@@ -62,13 +62,13 @@ def checker_differentiates(scalar: Poly, variable: Letter) -> bool:
 
 
 def _checker_knows_differential(letter: Letter) -> bool:
-    is_scalar_root = SQRT.gave(letter) and letter.is_scalar
-    return letter.is_sum or INV.gave(letter) or LENGTH.gave(letter) or is_scalar_root
+    is_scalar_root = SQRT.is_function_of(letter) and letter.is_scalar
+    return letter.is_sum or INV.is_function_of(letter) or NORM_FUNCTION.is_function_of(letter) or is_scalar_root
 
 
 def _is_function_of(letter: Letter, variable: Letter) -> bool:
     """Tell whether the letter has a definition that depends on the variable."""
-    return bool(letter.definition and polys.reached({variable}, [letter]))
+    return bool(letter.definition and polys.dependencies_among({variable}, [letter]))
 
 
 def _pulled_back(scope: Scope, weight: Poly, value: Poly, variable: Letter) -> Poly:
@@ -92,7 +92,7 @@ def _pulled_back(scope: Scope, weight: Poly, value: Poly, variable: Letter) -> P
         adjoint = adjoints.pop(outermost)
         if outermost.is_sum:
             propagate(adjoint, product(outermost))
-        elif STACK.gave(outermost):
+        elif STACK.is_function_of(outermost):
             adjoints[variable] += _through_entries(scope, outermost, adjoint, variable)
         else:
             shares = function_of(outermost).adjoints(scope, outermost, adjoint)
@@ -105,7 +105,7 @@ def _gradient_of_summand(scope: Scope, weight: Poly, body: Poly, variable: Lette
     """Differentiate <weight, body>, where the body stands inside a sum over members."""
     if variable.members:
         inner_sums = [letter for letter in closure(body.letters()) if letter.is_sum]
-        if polys.reached({variable}, inner_sums):
+        if polys.dependencies_among({variable}, inner_sums):
             raise Refusal(
                 f"a gradient in {variable.name} through a sum inside a function inside a sum is not supported"
             )
@@ -114,8 +114,8 @@ def _gradient_of_summand(scope: Scope, weight: Poly, body: Poly, variable: Lette
 
 def _partial_gradient(scope: Scope, weight: Poly, value: Poly, letter: Letter) -> Poly:
     """Differentiate <weight, value> in one letter, with the weight and every other letter held fixed."""
-    fixed_weight = algebra.letter("(weight)", *value.shape)
-    step = algebra.letter("(step)", *letter.shape, letter.kind)
+    fixed_weight = free_letter("(weight)", *value.shape)
+    step = free_letter("(step)", *letter.shape, letter.kind)
     dependent = polys.part(value, lambda monomial: any(factor.base == letter for factor in letters_in(monomial)))
     pairing = (product(fixed_weight.T) * dependent).trace()
     scope.work.spend(len(pairing.terms) * pairing.longest * max(1, len(weight.terms)))
@@ -129,7 +129,7 @@ def _partial_gradient(scope: Scope, weight: Poly, value: Poly, letter: Letter) -
 def _through_entries(scope: Scope, stack: Letter, adjoint: Poly, variable: Letter) -> Poly:
     """Find a stack's share of the gradient, which is the sum of its entries' shares."""
     indices = Indices(scope)
-    renaming = _renamed_apart(labels_of(stack), indices_of(adjoint.letters()))
+    renaming = _renamed_apart(index_labels_of(stack), indices_of(adjoint.letters()))
     entry_indices = tuple(renaming.values())
     # A diagonal stack has one index, for both its row and its column.
     weight = indices.entry(adjoint, entry_indices * 2 if stack.is_diagonal else entry_indices)

@@ -17,9 +17,9 @@ from fractions import Fraction
 from functools import partial
 from typing import TYPE_CHECKING
 
-from symsvd._checker import algebra
 from symsvd._checker.algebra import Poly, identity, product, scalars, total, word_poly
 from symsvd._checker.letters import Atoms, Letter, Word, is_diagonal, transposed
+from symsvd._checker.letters import letter as free_letter
 from symsvd._checker.spaces import ONE
 from symsvd._model import polynomials as polys
 from symsvd._model.bounded_expansion import Refusal
@@ -79,8 +79,8 @@ class IndexSum:
         if not self._exactly:
             poly = self._with_stacks_for_vectors(poly)
         # Between two placeholder vectors, every term is a product of scalars.
-        row = algebra.letter(_ROW, poly.rows)
-        col = algebra.letter(_COL, poly.cols)
+        row = free_letter(_ROW, poly.rows)
+        col = free_letter(_COL, poly.cols)
         scalar = poly
         if poly.rows != ONE:
             scalar = product(row.T) * scalar
@@ -98,14 +98,20 @@ class IndexSum:
         at_index = (self._index,)
         values = {}
         for letter in sorted(poly.letters()):
-            if not UNIT.gave(letter) and indices_of([letter]) == {self._index} and letter.cols == ONE != letter.rows:
+            if (
+                not UNIT.is_function_of(letter)
+                and indices_of([letter]) == {self._index}
+                and letter.cols == ONE != letter.rows
+            ):
                 stack = self._indices.named_stack(product(letter), at_index)
                 values[letter] = self._indices.entry(stack, at_index)
         return polys.substitute(poly, values, partial(INV.of, self._scope))
 
     def _with_entrywise_products(self, scalar: Poly) -> Poly:
         """Write each diag(A u) B u as (A .* B) u."""
-        if not any(DIAG.gave(letter) and indices_of([letter]) == {self._index} for letter in scalar.letters()):
+        if not any(
+            DIAG.is_function_of(letter) and indices_of([letter]) == {self._index} for letter in scalar.letters()
+        ):
             return scalar
         terms = []
         for (atoms, _), coefficient in scalar.terms.items():
@@ -136,7 +142,7 @@ class IndexSum:
             return None
         for position in reversed(range(len(word) - 1)):
             if self._index in indices_of([word[position]]):
-                fits = DIAG.gave(word[position]) and indices_of(word[position:]) == {self._index}
+                fits = DIAG.is_function_of(word[position]) and indices_of(word[position:]) == {self._index}
                 return position if fits else None
         return None
 
@@ -200,7 +206,7 @@ class IndexSum:
     def _open_loops_with_unknowns(self, factors: _Factors, unknowns: list[Letter]) -> None:
         """Turn each loop u'A u with an unknown in it into the strand diag(A)'u, which is still linear in A."""
         for loop in list(factors.loops):
-            has_unknown = polys.reached(unknowns, (letter.base for letter in loop))
+            has_unknown = polys.dependencies_among(unknowns, (letter.base for letter in loop))
             if has_unknown and indices_of(loop) == {self._index} and not any(map(_is_placeholder, loop)):
                 diagonal = DIAGONAL_OF.of(self._scope, product(*loop[1:-1]))
                 factors.loops.remove(loop)
@@ -245,7 +251,7 @@ def _is_placeholder(letter: Letter) -> bool:
 
 def _is_row_at_an_index(word: Word) -> bool:
     """Tell whether the word is a basis vector's transpose times matrices that have no index."""
-    if len(word) < 2 or not UNIT.gave(word[0]):
+    if len(word) < 2 or not UNIT.is_function_of(word[0]):
         return False
     return not indices_of(word[1:]) and all(letter.cols != ONE for letter in word)
 

@@ -111,7 +111,7 @@ class Indices:
         members = scope.members(indices) or tuple(members_in_entry)
         if not definition:
             # One letter serves for all the members, so it is declared at the first ones.
-            naming = scope.naming(members)
+            naming = scope.first_members_for(members)
             if any(old != new for old, new in naming.items()):
                 first_indices = (*(member.name for member in naming.values()), *scope.axes(indices))
                 at_first_members = self.named_stack(renamed(poly, naming), first_indices, name)
@@ -143,10 +143,10 @@ class Indices:
             shape = rows, scope.space_of(slots[1])
         else:
             shape = rows, column.rows
-        is_declared = STACK.made(scope, (column,), shape, slots) is not None
+        is_declared = STACK.existing_letter(scope, (column,), shape, slots) is not None
         name = name or self._unused_stack_name(shape)
         kind = Kind.DIAGONAL if is_per_point else Kind.GENERAL
-        stack = STACK.make(scope, (column,), (shape, kind), slots, name, members)
+        stack = STACK.make_letter(scope, (column,), (shape, kind), slots, name, members)
         value = stack * polys.ones(rows) if is_per_point else stack
         if is_declared:
             return value
@@ -159,7 +159,7 @@ class Indices:
             subscripts,
             polys.as_letter(stack),
             definition,
-            stacks=stacks,
+            stack_of=stacks,
             row=definition if stacks and isinstance(definition, Call) else None,
             is_introduced=NEW_SPACE not in shape,
         )

@@ -24,8 +24,8 @@ from symsvd._model.functions.products import DIAG, HADAMARD
 from symsvd._model.lowering import Lowering
 from symsvd._model.scope import Scope
 from symsvd._syntax import tree
-from symsvd._syntax.printer import described
-from symsvd._syntax.tree import Call, Doubt, Name, Node, Unsettled
+from symsvd._syntax.printer import describe_shape
+from symsvd._syntax.tree import Ambiguity, Call, Name, Node, Unsettled
 
 _NUMBER_ONE = tree.Number(Fraction(1))
 
@@ -85,8 +85,8 @@ def _is_zero(node: Node) -> bool:
     return node in (tree.ZERO, tree.Transpose(tree.ZERO))
 
 
-def _doubt_of(node: Node) -> Doubt | None:
-    return node.doubt if isinstance(node, Unsettled) else None
+def _doubt_of(node: Node) -> Ambiguity | None:
+    return node.ambiguity if isinstance(node, Unsettled) else None
 
 
 class _Inference:
@@ -222,7 +222,7 @@ class _Inference:
         """Note that the ones in a term such as `1 1'/N` are N in number, unless something else gives their size."""
         nodes = list(tree.walk(term))
         divisors = [node.denominator for node in nodes if isinstance(node, tree.Quotient)]
-        ones = [node for node in nodes if _doubt_of(node) is Doubt.ONES]
+        ones = [node for node in nodes if _doubt_of(node) is Ambiguity.ONES]
         if len(ones) == 2 and len(divisors) == 1 and isinstance(divisors[0], tree.Size):
             count = divisors[0].space
             self._defaults_of_means += [_Default(value.rows, count), _Default(value.cols, count)]
@@ -230,26 +230,26 @@ class _Inference:
     def _doubtful(self, node: Unsettled) -> _Inferred:
         """Infer an unsettled node. The doubts about how a factor is joined are left to `_product`."""
         span = node.span
-        match node.doubt, node.parts:
-            case Doubt.IDENTITY, _:
+        match node.ambiguity, node.parts:
+            case Ambiguity.IDENTITY, _:
                 size = Dimension()
                 return _Inferred(size, size, partial(_constant, EYE, size, span))
-            case Doubt.ONES, _:
+            case Ambiguity.ONES, _:
                 size = Dimension()
                 return _Inferred(size, Dimension(ONE), partial(_constant, ONES, size, span))
-            case Doubt.INNER_PRODUCT, sides:
+            case Ambiguity.INNER_PRODUCT, sides:
                 _, builds = self._alike(sides)
                 return _Inferred(Dimension(ONE), Dimension(ONE), partial(self._inner_product, builds, span))
-            case Doubt.ENTRY, [tree.Component(base, row, int(col)) as entry]:
+            case Ambiguity.ENTRY, [tree.Component(base, row, int(col)) as entry]:
                 inner = self._infer(base)
                 if ONE not in (inner.rows.space, inner.cols.space):
                     return _rebuilt(entry, Dimension(ONE), Dimension(ONE), [inner.build])
                 # After anything but a matrix, [1, 2] is a vector that multiplies it.
                 pair = tree.Vector((tree.Number(Fraction(row)), tree.Number(Fraction(col))), span=span)
                 return self._infer(tree.Product((base, pair), span=span))
-            case Doubt.BARS, [call] if not self._infer(call).is_scalar:
+            case Ambiguity.BARS, [call] if not self._infer(call).is_scalar:
                 raise ProblemError("single bars take a scalar: write abs(…) for entries, or ||…|| for a norm", span)
-            case Doubt.NUMPY_POWER, [power]:
+            case Ambiguity.NUMPY_POWER, [power]:
                 return self._numpy_power(power, span)
         return self._infer(node.parts[0])
 
@@ -271,7 +271,9 @@ class _Inference:
         # For vectors in different spaces, the lowering has more to say.
         are_vectors = all(cols == ONE != rows for rows, cols in (left_shape, right_shape))
         if left_shape != right_shape and not are_vectors:
-            raise ProblemError(f"{described(left_shape)} and {described(right_shape)} have no inner product", span)
+            raise ProblemError(
+                f"{describe_shape(left_shape)} and {describe_shape(right_shape)} have no inner product", span
+            )
         product = tree.Product((tree.Transpose(left, span=left.span), right), span=span)
         _, cols = left_shape
         return product if cols == ONE else Call(TRACE.name, (product,), span=span)
@@ -289,7 +291,7 @@ class _Inference:
         unfinished_dot = None
         for factor in node.factors:
             following = self._factor_after(so_far, factor)
-            if _doubt_of(factor) is Doubt.DOTTED and so_far.is_column:
+            if _doubt_of(factor) is Ambiguity.DOTTED and so_far.is_column:
                 unsettled_dot = factor
             if unsettled_dot and not following.is_scalar:
                 if following.rows.space != ONE:
@@ -310,11 +312,11 @@ class _Inference:
         """Infer a factor, given the product before it. Refuse a sign that does not mean a matrix product there."""
         doubt = _doubt_of(factor)
         inferred = self._infer(factor)
-        if doubt is Doubt.BARE_ONE and before.cols.space != ONE:
-            return self._infer(Unsettled(Doubt.ONES, span=factor.span))
-        if doubt is Doubt.STARRED and not (before.is_scalar or inferred.is_scalar):
+        if doubt is Ambiguity.BARE_ONE and before.cols.space != ONE:
+            return self._infer(Unsettled(Ambiguity.ONES, span=factor.span))
+        if doubt is Ambiguity.STARRED and not (before.is_scalar or inferred.is_scalar):
             raise ProblemError("in NumPy, * multiplies entry by entry: for a product of matrices, write @", factor.span)
-        if doubt is Doubt.CROSSED and before.is_column and inferred.is_column:
+        if doubt is Ambiguity.CROSSED and before.is_column and inferred.is_column:
             raise ProblemError("the cross product of vectors is not supported", factor.span)
         return inferred
 

@@ -23,7 +23,7 @@ from symsvd._model.functions.entries import indices_of
 from symsvd._model.functions.inverses import INV
 from symsvd._model.functions.kronecker import with_factors_multiplied
 from symsvd._model.functions.products import DIAG
-from symsvd._model.functions.roots import LENGTH, SQRT
+from symsvd._model.functions.roots import NORM_FUNCTION, SQRT
 from symsvd._model.gradients import full_gradient
 from symsvd._model.index_sums import NoMatrixForm
 from symsvd._model.indices import Indices, Lowered
@@ -31,7 +31,7 @@ from symsvd._model.scope import Scope
 from symsvd._model.shape_errors import cannot_multiply, not_square, shapes_differ
 from symsvd._model.symbols import NEW_SPACE, UNKNOWN_ROLES, MapAt, Role, Symbol, UserFunction
 from symsvd._syntax import tree
-from symsvd._syntax.printer import described, text
+from symsvd._syntax.printer import describe_shape, text
 from symsvd._syntax.tree import NEW_INDEX, Call, Name, Node, Relation, Sense, free_indices
 
 # A node costs one unit of work. One in the body of a function costs more, since the body is copied for each call.
@@ -90,7 +90,7 @@ class Lowering:
         """Lower what must be a column. `use` says what needs it, for the error."""
         value = self.lower(node)
         if value.cols != ONE:
-            raise ProblemError(f"{use} needs a vector, but {text(node)} is {described(value.shape)}", node.span)
+            raise ProblemError(f"{use} needs a vector, but {text(node)} is {describe_shape(value.shape)}", node.span)
         return value
 
     def square(self, node: Node, use: str) -> Poly:
@@ -271,15 +271,15 @@ class Lowering:
         dividend = self.lower(numerator)
         divisor = self.lower(denominator)
         if not divisor.is_scalar:
-            cause = f"cannot divide by {text(denominator)}, which is {described(divisor.shape)}"
+            cause = f"cannot divide by {text(denominator)}, which is {describe_shape(divisor.shape)}"
             raise ProblemError(cause + "; for a matrix, write inv(…)", denominator.span)
         return self.scope.work.multiply(dividend, INV.at(self, divisor, denominator))
 
     def _power(self, base: Node, exponent: Fraction) -> Poly:
         """Lower a power whose exponent is a whole number or a half."""
-        if isinstance(base, Call) and base.function == LENGTH.name and exponent % 2 == 0:
+        if isinstance(base, Call) and base.function == NORM_FUNCTION.name and exponent % 2 == 0:
             # An even power of a norm needs no root.
-            inside = LENGTH.inside(base, self)
+            inside = NORM_FUNCTION.inside(base, self)
             value = self.scope.work.multiply(inside.T, inside).trace()
             exponent /= 2
         else:
@@ -309,7 +309,9 @@ class Lowering:
                 block = blocks[row][col]
                 place = heights[row], widths[col]
                 if block.shape != place:
-                    cause = f"{text(cell)} is {described(block.shape)}, but its place takes {described(place)}"
+                    cause = (
+                        f"{text(cell)} is {describe_shape(block.shape)}, but its place takes {describe_shape(place)}"
+                    )
                     raise ProblemError(cause, cell.span)
                 in_its_row = multiply(BLOCK.at(self.scope, row, heights), block)
                 parts.append(multiply(in_its_row, BLOCK.at(self.scope, col, widths).T))
@@ -399,21 +401,21 @@ def _check_axes(scope: Scope, symbol: Symbol, stack: Poly, indices: tuple[str, .
     sizes = [space for space in stack.shape if space != ONE]
     if stack.rows == ONE or len(indices) > len(sizes):
         wanted = _NUMBERS_OF_INDICES[len(symbol.indices)]
-        raise Refusal(f"{text(symbol.at())} is {described(stack.shape)} and takes {wanted}")
+        raise Refusal(f"{text(symbol.at())} is {describe_shape(stack.shape)} and takes {wanted}")
     for index, size in zip(indices, sizes, strict=False):
         last = scope.space_of(index)
         if last != size:
             raise Refusal(f"{index} runs over 1..{last}, but {symbol.name} is indexed by 1..{size} there")
     # In a square table, one index could pick a row or a column.
     if len(indices) < len(symbol.indices) and sizes[0] == sizes[-1]:
-        raise Refusal(f"{symbol.name} is {described(stack.shape)} and takes two indices")
+        raise Refusal(f"{symbol.name} is {describe_shape(stack.shape)} and takes two indices")
 
 
 def _sum_over_members(scope: Scope, value: Poly, members: tuple[Member, ...]) -> Poly:
     """Sum over members, on which neither the value's shape nor the range of its free indices may depend."""
     for member in members:
         if any(member in space.members for space in value.shape):
-            raise Refusal(f"the terms of this sum differ in size: each is {described(value.shape)}")
+            raise Refusal(f"the terms of this sum differ in size: each is {describe_shape(value.shape)}")
         for index in indices_of(value.letters()):
             if member in scope.space_of(index).members:
                 raise Refusal(f"the range of {index} depends on {member.name}, so sum_{index} goes inside this sum")
@@ -440,5 +442,7 @@ def _declare_stack_at_new_points(scope: Scope, function: UserFunction, point: No
     stacks = MapAt(function.name, point.name)
     stack = letter(name, NEW_SPACE, function.space, members=scope.members(function.indices))
     row = Call(function.name, (point,), function.indices)
-    scope.add(Symbol(name, Role.FEATURE, product(stack), (*function.indices, NEW_INDEX), stack, stacks=stacks, row=row))
+    scope.add(
+        Symbol(name, Role.FEATURE, product(stack), (*function.indices, NEW_INDEX), stack, stack_of=stacks, row=row)
+    )
     scope.stacks[stacks] = name

@@ -196,7 +196,7 @@ def without_multiples(poly: Poly, zeros: list[Poly]) -> Poly:
     return polys.part(poly, lambda monomial: not holds_a_zero(monomial))
 
 
-def joints(space: Space, target: Monomial, shape: Shape, free: Collection[Word]) -> Iterator[Context]:
+def identity_contexts(space: Space, target: Monomial, shape: Shape, free: Collection[Word]) -> Iterator[Context]:
     """Yield each place in the target, which has this shape, where an identity matrix on `space` can be put in."""
     atoms, word = target
     _, cols = shape
@@ -269,7 +269,7 @@ def _without_leading(diagonals: Word, word: Word) -> Word | None:
     return (*run, *word[end:])
 
 
-def core(monomial: Monomial, free: Collection[Word]) -> Monomial:
+def without_coefficients(monomial: Monomial, free: Collection[Word]) -> Monomial:
     """Return the monomial without its coefficients, which are the atoms in `free`."""
     atoms, word = monomial
     if not atoms:

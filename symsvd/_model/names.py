@@ -13,7 +13,7 @@ from symsvd._model.symbols import UserFunction
 from symsvd._syntax import alphabet
 from symsvd._syntax.raw import Letters
 from symsvd._syntax.suggestions import did_you_mean
-from symsvd._syntax.tree import giving_way
+from symsvd._syntax.tree import shadowable_name
 
 IDENTITY = "I"
 _OTHER_SPELLINGS = {"Tr": "tr", "trace": "tr", "Trace": "tr", "normalise": "normalize"}
@@ -55,8 +55,8 @@ class Names:
         joined = _UNDERSCORE_BEFORE_NUMBER.sub("", name)
         if self._scope.what_is(joined):
             return joined
-        if giving_way(name) in BUILTINS:
-            return giving_way(name)
+        if shadowable_name(name) in BUILTINS:
+            return shadowable_name(name)
         return _OTHER_SPELLINGS.get(name, name)
 
     def is_function(self, name: str) -> bool:
@@ -115,7 +115,7 @@ class Names:
     def undeclared(self, written: str, span: Span) -> ProblemError:
         """Make the error for a word that names nothing."""
         name, _ = self._scope.split(written)
-        return Undeclared(self._why_unknown(written), span).of(name)
+        return Undeclared(self._why_unknown(written), span).with_name(name)
 
     def _why_unknown(self, written: str) -> str:
         scope = self._scope

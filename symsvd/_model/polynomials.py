@@ -227,13 +227,13 @@ def holds(poly: Poly, letters: Collection[Letter]) -> bool:
     return any(is_one_of(letter, letters) for letter in (*poly.letters(), *factors_in(poly.terms)))
 
 
-def held(letters: Iterable[Letter], *values: Poly) -> set[Letter]:
+def factors_among(letters: Iterable[Letter], *values: Poly) -> set[Letter]:
     """Select the letters that are factors of the values."""
     present = {factor for poly in values for factor in factors_in(poly.terms)}
     return {letter for letter in letters if is_one_of(letter, present)}
 
 
-def reached(letters: Iterable[Letter], start: Iterable[Letter]) -> set[Letter]:
+def dependencies_among(letters: Iterable[Letter], start: Iterable[Letter]) -> set[Letter]:
     """Select the letters that are among `start`, or in their definitions."""
     present = closure(start)
     return {letter for letter in letters if is_one_of(letter, present)}
@@ -315,7 +315,7 @@ def every_member(members: Iterable[Member], sizes: Mapping[Space, int]) -> Itera
     return (dict(zip(ordered, choice, strict=True)) for choice in choices)
 
 
-def spelled_out(poly: Poly, sizes: Mapping[Space, int]) -> Poly:
+def with_sums_written_out(poly: Poly, sizes: Mapping[Space, int]) -> Poly:
     """Write each sum over members out term by term, for these numbers of members."""
     if not any(map(has_sum, poly.terms)):
         return poly
@@ -377,14 +377,14 @@ class LinearPart(NamedTuple):
     """`left * x * right`, where x is an unknown or its transpose."""
 
     left: Poly
-    x: Letter
+    unknown: Letter
     right: Poly
 
 
 def left_factor(poly: Poly, unknown: Letter) -> Poly | None:
     """Return L, if the polynomial is L times the unknown."""
     parts = linear_parts(poly, unknown)
-    if not parts or parts[0].x != unknown:
+    if not parts or parts[0].unknown != unknown:
         return None
     left = parts[0].left
     return left if left * product(unknown) == poly else None

@@ -264,7 +264,7 @@ class Problem:
     def _are_polynomials(self, values: list[Poly], most_degree: int) -> bool:
         """Tell whether the values are polynomials in the variables, with none inside a function or a divisor."""
         variables = set(self.scope.letters(Role.VARIABLE))
-        if polys.reached(variables, polys.beyond_polynomials(*values)):
+        if polys.dependencies_among(variables, polys.beyond_polynomials(*values)):
             return False
         return all(polys.highest_degree(value, variables) <= most_degree for value in values)
 
@@ -286,9 +286,13 @@ class Problem:
         It may then be quadratic after all, in a way that no product of matrices can write.
         """
         letters = closure(polys.applied_in(*self.parts))
-        applied = [letter for letter in letters if letter.definition and not UNIT.gave(letter)]
+        applied = [letter for letter in letters if letter.definition and not UNIT.is_function_of(letter)]
         return bool(applied) and all(
-            letter.is_sum or STACK.gave(letter) or DIAG.gave(letter) or HADAMARD.gave(letter) for letter in applied
+            letter.is_sum
+            or STACK.is_function_of(letter)
+            or DIAG.is_function_of(letter)
+            or HADAMARD.is_function_of(letter)
+            for letter in applied
         )
 
     @property

@@ -23,7 +23,7 @@ from symsvd._model.functions.inverses import PINV
 from symsvd._model.functions.matrices import COL, EYE, ROW, Constant, Line
 from symsvd._model.functions.piecewise import ONE_NORM
 from symsvd._model.functions.products import HADAMARD
-from symsvd._model.functions.roots import LENGTH
+from symsvd._model.functions.roots import NORM_FUNCTION
 from symsvd._model.inference import settled
 from symsvd._model.names import IDENTITY, Names
 from symsvd._model.resolve_sizes import SizeResolver
@@ -35,22 +35,22 @@ from symsvd._syntax.printer import text
 from symsvd._syntax.raw import (
     Atom,
     Cells,
-    Compared,
     Digits,
     Enclosed,
     Enclosure,
     Expression,
-    Extent,
     Filled,
     Joint,
     Letters,
     Mark,
     Operand,
     Postfix,
+    RawRelation,
+    RawSize,
     Statement,
     SumSign,
 )
-from symsvd._syntax.tree import Call, Doubt, Name, Node, Relation, Unsettled, free_indices
+from symsvd._syntax.tree import Ambiguity, Call, Name, Node, Relation, Unsettled, free_indices
 
 _CALL_BRACKETS = (Enclosure.ROUND, Enclosure.SQUARE, Enclosure.BRACES, Enclosure.KRONECKER)
 _TRANSPOSES = (Mark.PRIME, Mark.LETTER_T)
@@ -69,7 +69,7 @@ class Resolver:
         self._sizes = SizeResolver(scope, self.names)
         self._depth = 0
 
-    def relations(self, raw: Compared) -> list[Relation]:
+    def relations(self, raw: RawRelation) -> list[Relation]:
         """Resolve a relation. A chain `a = b = c` gives one for each link."""
         sides = [self.unsettled(side) for side in raw.sides]
         if len(sides) == 1:
@@ -94,13 +94,13 @@ class Resolver:
         first_sign, first_term = terms[0]
         return first_term if len(terms) == 1 and first_sign > 0 else tree.Add(terms, span=raw.span)
 
-    def shape(self, sizes: Sequence[Extent], carried: Collection[str] = ()) -> Shape:
+    def shape(self, sizes: Sequence[RawSize], carried: Collection[str] = ()) -> Shape:
         """Resolve the sizes of a scalar, a vector or a matrix that has the indices `carried`."""
         spaces = [self.size(size, carried) for size in sizes]
         rows, cols = (*spaces, ONE, ONE)[:2]
         return rows, cols
 
-    def size(self, raw: Extent, carried: Collection[str] = ()) -> Space:
+    def size(self, raw: RawSize, carried: Collection[str] = ()) -> Space:
         """Resolve a size. `d_v` is one for each member, if it is the size of something that carries that index."""
         return self._sizes.of_extent(raw, carried)
 
@@ -156,18 +156,18 @@ class Resolver:
             raise ProblemError("an entrywise product needs brackets where it meets another product", span)
         return Call(HADAMARD.name, tuple(factors), span=span)
 
-    def _doubt_about_joint(self, operand: Operand, following: Operand | None) -> Doubt | None:
+    def _doubt_about_joint(self, operand: Operand, following: Operand | None) -> Ambiguity | None:
         """Say what only shapes can settle about how an operand is joined to the factors before it."""
         match operand.joint:
             case Joint.DOT:
-                return Doubt.DOTTED
+                return Ambiguity.DOTTED
             case Joint.STAR if self._statement.is_numpy:
-                return Doubt.STARRED
+                return Ambiguity.STARRED
             case Joint.CROSS:
-                return Doubt.CROSSED
+                return Ambiguity.CROSSED
             case Joint.SIDE_BY_SIDE if _is_digit_one(operand.atom) and not operand.postfixes:
                 is_numerator = following is not None and following.joint is Joint.OVER
-                return None if is_numerator else Doubt.BARE_ONE
+                return None if is_numerator else Ambiguity.BARE_ONE
         return None
 
     def _factor(self, operands: list[Operand], start: int) -> tuple[Node, int]:
@@ -230,7 +230,7 @@ class Resolver:
         """Resolve an operand that is a whole factor, without its postfixes."""
         atom = operand.atom
         if _is_digit_one(atom) and (_is_transposed(operand) or _is_before_row_of_ones(operand, following)):
-            return Unsettled(Doubt.ONES, span=atom.span)
+            return Unsettled(Ambiguity.ONES, span=atom.span)
         if isinstance(atom, Digits) and _is_transposed(operand) and atom.written != "0":
             raise ProblemError("a number has no transpose: for vectors of ones, write 1 1' or ones(N)", operand.span)
         self._check_braces(operand, is_alone)
@@ -299,7 +299,7 @@ class Resolver:
         if name in scope.symbols:
             return Name(name, indices, span=span)
         if written == IDENTITY and not scope.what_is(written):
-            return Unsettled(Doubt.IDENTITY, span=span)
+            return Unsettled(Ambiguity.IDENTITY, span=span)
         head, _, subscript = written.partition("_")
         if head == IDENTITY and (scope.size_named(subscript) or subscript.isdigit()):
             return Call(EYE.name, (tree.Size(self._sizes.of_word(subscript, span)),), span=span)
@@ -329,19 +329,21 @@ class Resolver:
             return Call(PINV.name, (base,), span=span)
         if postfix.mark is Mark.POSITION:
             component = tree.Component(base, *postfix.position, span=span)
-            return Unsettled(Doubt.ENTRY, (component,), span=span) if len(postfix.position) > 1 else component
+            return Unsettled(Ambiguity.ENTRY, (component,), span=span) if len(postfix.position) > 1 else component
         assert postfix.argument
         if postfix.mark is Mark.ROW:
             row = Call(ROW.name, (base, self._position(postfix.argument)), span=span)
             return tree.Transpose(row, span=span)
         if postfix.mark is Mark.COLUMN:
             return Call(COL.name, (base, self._position(postfix.argument)), span=span)
-        is_power = isinstance(base, tree.Power) or (isinstance(base, Unsettled) and base.doubt is Doubt.NUMPY_POWER)
+        is_power = isinstance(base, tree.Power) or (
+            isinstance(base, Unsettled) and base.ambiguity is Ambiguity.NUMPY_POWER
+        )
         has_brackets = base.span.start != span.start
         if is_power and not has_brackets:
             raise ProblemError("a power of a power needs brackets", postfix.span)
         power = notation.power(base, self.unsettled(postfix.argument), postfix.span, span)
-        return Unsettled(Doubt.NUMPY_POWER, (power,), span=span) if postfix.mark is Mark.STARS else power
+        return Unsettled(Ambiguity.NUMPY_POWER, (power,), span=span) if postfix.mark is Mark.STARS else power
 
     def _position(self, raw: Expression) -> Node:
         """Resolve which row or column is meant."""
@@ -380,7 +382,7 @@ class Resolver:
         if isinstance(builtin, Line):
             return Call(name, (self.unsettled(raws[0]), self._position(raws[1])), span=span)
         arguments = tuple(map(self.unsettled, raws))
-        is_one_norm = builtin is LENGTH and arguments[1:] == (tree.Number(Fraction(1)),)
+        is_one_norm = builtin is NORM_FUNCTION and arguments[1:] == (tree.Number(Fraction(1)),)
         return Call(ONE_NORM.name if is_one_norm else name, arguments, indices, span=span)
 
 

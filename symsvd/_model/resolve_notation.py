@@ -13,10 +13,10 @@ from symsvd._model.functions.inverses import INV
 from symsvd._model.functions.kronecker import KRON
 from symsvd._model.functions.matrices import ONES, ZEROS
 from symsvd._model.functions.piecewise import ABS, MAX, ONE_NORM
-from symsvd._model.functions.roots import LENGTH, SQRT
+from symsvd._model.functions.roots import NORM_FUNCTION, SQRT
 from symsvd._syntax import tree
 from symsvd._syntax.raw import Enclosure
-from symsvd._syntax.tree import Call, Doubt, Node, Unsettled
+from symsvd._syntax.tree import Ambiguity, Call, Node, Unsettled
 
 
 def enclosed(enclosure: Enclosure, parts: tuple[Node, ...], span: Span) -> Node:
@@ -29,19 +29,19 @@ def enclosed(enclosure: Enclosure, parts: tuple[Node, ...], span: Span) -> Node:
         case Enclosure.RADICAL:
             return Call(SQRT.name, parts, span=span)
         case Enclosure.BARS:
-            return Call(LENGTH.name, parts, span=span)
+            return Call(NORM_FUNCTION.name, parts, span=span)
         case Enclosure.BARS_OF_TWO:
-            return Call(LENGTH.name, (*parts, tree.Number(Fraction(2))), span=span)
+            return Call(NORM_FUNCTION.name, (*parts, tree.Number(Fraction(2))), span=span)
         case Enclosure.BARS_OF_ONE:
             return Call(ONE_NORM.name, (*parts, tree.Number(Fraction(1))), span=span)
         case Enclosure.SINGLE_BARS:
-            return Unsettled(Doubt.BARS, (Call(ABS.name, parts, span=span),), span=span)
+            return Unsettled(Ambiguity.BARS, (Call(ABS.name, parts, span=span),), span=span)
         case Enclosure.POSITIVE_PART:
             return Call(MAX.name, (tree.ZERO, *parts), span=span)
         case Enclosure.ANGLES if len(parts) != 2:
             raise ProblemError("an inner product has two sides, with a comma between them", span)
         case Enclosure.ANGLES:
-            return Unsettled(Doubt.INNER_PRODUCT, parts, span=span)
+            return Unsettled(Ambiguity.INNER_PRODUCT, parts, span=span)
         case Enclosure.ROUND | Enclosure.BRACES if len(parts) > 1:
             raise ProblemError("a list of components takes square brackets: [a, b]", span)
     return tree.Vector(parts, span=span) if len(parts) > 1 else parts[0]
@@ -63,7 +63,7 @@ def filled(is_ones: bool, sizes: list[tree.Size], span: Span) -> Node:
     if not is_ones:
         return Call(ZEROS.name, tuple(sizes), span=span)
     if not sizes:
-        return Unsettled(Doubt.ONES, span=span)
+        return Unsettled(Ambiguity.ONES, span=span)
     vectors = [Call(ONES.name, (size,), span=span) for size in sizes]
     if len(vectors) == 1:
         return vectors[0]

@@ -9,8 +9,8 @@ from symsvd._errors import ProblemError, Span
 from symsvd._model.families import too_many_axes
 from symsvd._model.names import Names
 from symsvd._model.scope import Scope
-from symsvd._syntax.grammar.sizes import bounded_size, less
-from symsvd._syntax.raw import Digits, Expression, Extent, Joint, Letters, Operand
+from symsvd._syntax.grammar.sizes import bounded_size, size_less_number
+from symsvd._syntax.raw import Digits, Expression, Joint, Letters, Operand, RawSize
 
 _SIZE_EXPECTED = "a size is expected here, such as N"
 
@@ -35,7 +35,7 @@ class SizeResolver:
         self._scope = scope
         self._names = names
 
-    def of_extent(self, raw: Extent, carried: Collection[str] = ()) -> Space:
+    def of_extent(self, raw: RawSize, carried: Collection[str] = ()) -> Space:
         """Resolve a size that the grammar read as one, as in `R^N`.
 
         `carried` has the indices of what it is the size of. With v among them, `d_v` is one size for each member.
@@ -49,7 +49,7 @@ class SizeResolver:
         """Resolve a size that the grammar read as an expression, as in `ones(N + 1)`."""
         match raw.terms:
             case [(1, [whole]), (-1, [Operand(Digits(amount), ())])] if amount.isdigit():
-                space = less(self._factor(whole, raw.span), amount, raw.span)
+                space = size_less_number(self._factor(whole, raw.span), amount, raw.span)
                 note_size(self._scope, space)
                 return space
         terms = []
@@ -66,7 +66,7 @@ class SizeResolver:
         """Resolve a size that is one name or one number, as in `I_N`."""
         if written[0].isalpha():
             name = self._names.declared(written)
-            return self.of_extent(Extent(Space.named(name), (Letters(name, span=span),), span=span))
+            return self.of_extent(RawSize(Space.named(name), (Letters(name, span=span),), span=span))
         if not written.isdigit() or int(written) == 0:
             raise ProblemError("a size is a symbol or a whole number from 1 up", span)
         return bounded_size(Space.of_number(int(written)), span)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from symsvd._errors import ProblemError, Span, Undeclared
 from symsvd._model.scope import Scope
 from symsvd._syntax import tree
-from symsvd._syntax.raw import Extent, SumSign
+from symsvd._syntax.raw import RawSize, SumSign
 from symsvd._syntax.tree import Node, Sense, free_indices
 
 
@@ -16,14 +16,14 @@ def indices_below(scope: Scope, subscript: str, span: Span) -> tuple[str, ...]:
     stem, indices = scope.split(f"sum_{subscript}")
     if stem != "sum":
         cause = f"{subscript} is not a declared index (write index {subscript} in 1..N)"
-        raise Undeclared(cause, span).of(subscript)
+        raise Undeclared(cause, span).with_name(subscript)
     return indices
 
 
-def check_range(scope: Scope, index: str, last: Extent | None, span: Span) -> None:
+def check_range(scope: Scope, index: str, last: RawSize | None, span: Span) -> None:
     """Check that an index is declared, and that a range which is written beside it is the declared one."""
     if index not in scope.indices:
-        raise Undeclared(f"{index} is not a declared index", span).of(index)
+        raise Undeclared(f"{index} is not a declared index", span).with_name(index)
     declared = scope.indices[index].written
     if last is not None and last.space.written != declared:
         raise ProblemError(f"{index} is declared to run to {declared}, not to {last.space.written}", span)

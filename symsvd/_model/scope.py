@@ -185,14 +185,14 @@ class Scope:
             index = other_index(index)
             yield index
 
-    def naming(self, members: Iterable[Member], taken: Collection[Member] = ()) -> dict[Member, Member]:
+    def first_members_for(self, members: Iterable[Member], taken: Collection[Member] = ()) -> dict[Member, Member]:
         """Rename the members to the first ones of their families that are not taken."""
         renaming: dict[Member, Member] = {}
         for member in members:
             renaming[member] = self.unused_member(member.last, {*taken, *renaming.values()})
         return renaming
 
-    def spare_index(self, space: Space, wanted: int = 2) -> None:
+    def add_spare_index(self, space: Space, wanted: int = 2) -> None:
         """Give the space one more index, if it has fewer than derived equations need for their sums."""
         if len(self.indices_on(space)) >= wanted:
             return
@@ -250,7 +250,7 @@ class Scope:
     def map_behind(self, letter: Letter) -> MapAt | None:
         """Return the feature map and the points, if the letter is a matrix of features."""
         symbol = self.symbols.get(letter.name)
-        return symbol.stacks if symbol and letter.kind is Kind.GENERAL else None
+        return symbol.stack_of if symbol and letter.kind is Kind.GENERAL else None
 
     # Names as they are typed
 
@@ -262,7 +262,7 @@ class Scope:
             return "an index"
         if Space.named(name) in self.sizes:
             return "a size"
-        if name in self.symbols and self.symbols[name].stacks:
+        if name in self.symbols and self.symbols[name].stack_of:
             return "the stack of a feature map"
         if name in self.symbols or name in self.functions:
             return "declared"

@@ -6,19 +6,21 @@ from symsvd._checker.algebra import Poly
 from symsvd._checker.spaces import ONE
 from symsvd._errors import ProblemError
 from symsvd._syntax import tree
-from symsvd._syntax.printer import described, text
+from symsvd._syntax.printer import describe_shape, text
 from symsvd._syntax.tree import Call, Name, Node, free_indices
 
 
 def not_square(node: Node, value: Poly, use: str, hint: str = "") -> ProblemError:
     """Make the error for a value that `use`, such as "an inverse", cannot be taken of."""
-    cause = f"{use} needs a scalar or a square matrix, but {text(node)} is {described(value.shape)}"
+    cause = f"{use} needs a scalar or a square matrix, but {text(node)} is {describe_shape(value.shape)}"
     return ProblemError(cause + hint, node.span)
 
 
 def shapes_differ(verb: str, first: Node, left: Poly, second: Node, right: Poly) -> ProblemError:
     """Make the error for two values that cannot be added or compared."""
-    cause = f"cannot {verb} {text(first)}, {described(left.shape)}, and {text(second)}, {described(right.shape)}"
+    cause = (
+        f"cannot {verb} {text(first)}, {describe_shape(left.shape)}, and {text(second)}, {describe_shape(right.shape)}"
+    )
     if left.is_scalar or right.is_scalar:
         rows, cols = right.shape if left.is_scalar else left.shape
         if rows != ONE:
@@ -32,7 +34,9 @@ def cannot_multiply(first: Node, left: Poly, second: Node, right: Poly) -> Probl
     span = first.span._replace(end=max(first.span.end, second.span.end))
     if isinstance(first, tree.Transpose) and left.rows == right.cols == ONE:
         return ProblemError(_why_no_inner_product(first.base, left, second, right), span)
-    cause = f"what stands before {text(second)} is {described(left.shape)}, and it is {described(right.shape)}"
+    cause = (
+        f"what stands before {text(second)} is {describe_shape(left.shape)}, and it is {describe_shape(right.shape)}"
+    )
     if left.rows == right.rows or left.cols == right.cols:
         cause += " (is a transpose missing, as in w'v?)"
     return ProblemError(f"cannot multiply: {cause}", span)

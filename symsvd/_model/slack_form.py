@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from symsvd._model.claims import posed
+from symsvd._model.claims import lower_claim
 from symsvd._model.functions.calculus import GRAD
 from symsvd._model.lowering import Lowering
 from symsvd._model.problem import Objective, Question
@@ -43,7 +43,7 @@ def in_slack_form(question: Question, objective: Objective) -> Question | None:
         # A definition with indices may be a separate letter. It keeps the objective as written, of the same value.
         if not symbol.subscripts:
             scope.add(replace(symbol, value=lowering.lower(definition)))
-    restated = posed(claim, scope)
+    restated = lower_claim(claim, scope)
     return replace(restated, presumed=question.presumed)
 
 

@@ -65,7 +65,7 @@ class Symbol:
     # The inequality that it was declared with, as in `gamma > 0`.
     bound: Relation | None = None
     # The feature map and the points that it is the stack of.
-    stacks: MapAt | None = None
+    stack_of: MapAt | None = None
     # Whether an entry is a row vector, and not a column.
     has_row_entries: bool = False
     # Whether the engine chose the name.
@@ -91,8 +91,8 @@ class Symbol:
 
     def row_at(self, indices: Sequence[str], members: Sequence[Member] | None = None) -> Node:
         """Write a row of the stack of a feature map as the map at a point."""
-        assert self.stacks
-        row = self.row or Call(self.stacks.function, (Name(self.stacks.points, self.indices),))
+        assert self.stack_of
+        row = self.row or Call(self.stack_of.function, (Name(self.stack_of.points, self.indices),))
         return substituted(row, {}, self._renaming(indices, members))
 
     def _renaming(self, indices: Sequence[str], members: Sequence[Member] | None) -> dict[str, str]:

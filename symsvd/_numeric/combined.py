@@ -75,7 +75,7 @@ class _KernelTerm(NamedTuple):
         return has_same_shape and same_chain(self.before, term.before) and same_chain(self.after, term.after)
 
 
-def in_one_buffer(grid: Grid) -> Grid:
+def grid_with_kernels_added(grid: Grid) -> Grid:
     """Add up the kernel matrices within each block, so that only their sum is stored."""
     return [[with_kernels_added(block) for block in row] for row in grid]
 

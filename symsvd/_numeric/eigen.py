@@ -16,7 +16,7 @@ import scipy.linalg
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array, real_array, require_count, require_finite
 from symsvd._numeric.cyclic_routes import cyclic_gram_route, cyclic_route
-from symsvd._numeric.known_products import picked, with_rows_scaled
+from symsvd._numeric.known_products import pick_columns, with_rows_scaled
 from symsvd._numeric.lowrank import (
     LONGEST_ROUNDED_SUM,
     Compression,
@@ -147,7 +147,7 @@ def _pairs_in_basis(problem: _ScaledEigenproblem, compression: Compression | Non
         raise _too_few_eigenvalues(0, rank, problem.positive)
     values, vectors, method = _by_first_route(pencil)
     count = int(np.count_nonzero(values > 0)) if problem.positive else len(values)
-    wanted = [picked(y, slice(min(count, rank or count))) for y in vectors]
+    wanted = [pick_columns(y, slice(min(count, rank or count))) for y in vectors]
     if count:
         most_values = min(space.size for space in pencil.spaces)
         require_resolved(pencil, wanted, is_complete=count >= (rank or most_values))

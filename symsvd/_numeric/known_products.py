@@ -50,7 +50,7 @@ def image_of(chain: Chain, value: Array) -> Image:
     return Image(chain, 1.0, value)
 
 
-def carrying(columns: Array, images: Iterable[Image]) -> Array:
+def with_images(columns: Array, images: Iterable[Image]) -> Array:
     """Attach the images to a view of the columns."""
     carrier = columns.view(_Carrier)
     carrier.images = tuple(images)
@@ -68,10 +68,10 @@ def has_images(columns: Any) -> bool:
 def recombined(columns: Array, change: LinearMap) -> Array:
     """Apply a function that picks, scales or mixes columns, to the columns and to their images alike."""
     images = (image._replace(value=change(image.value)) for image in _carried_images(columns))
-    return carrying(change(columns), images)
+    return with_images(change(columns), images)
 
 
-def picked(columns: Array, which: Any) -> Array:
+def pick_columns(columns: Array, which: Any) -> Array:
     """Compute `columns[:, which]`, and keep the images."""
     return recombined(columns, lambda values: values[:, which])
 
@@ -81,7 +81,7 @@ def with_rows_scaled(columns: Array, scaling: Array | float) -> Array:
     if not isinstance(scaling, np.ndarray) and scaling == 1:
         return columns
     images = (image._replace(weights=image.weights / scaling) for image in _carried_images(columns))
-    return carrying(np.reshape(scaling, (-1, 1)) * columns, images)
+    return with_images(np.reshape(scaling, (-1, 1)) * columns, images)
 
 
 def known_between(left: MatrixFactor, middle: DiagonalFactor, right: MatrixFactor) -> Array | None:

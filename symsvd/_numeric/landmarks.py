@@ -18,7 +18,7 @@ from symsvd._numeric.factors import MatrixFactor
 from symsvd._numeric.kernel_matrices import new_rows
 from symsvd._numeric.kernels import Kernel
 from symsvd._numeric.memory import require_memory
-from symsvd._numeric.panels import stream
+from symsvd._numeric.panels import stream_kernel_matrices
 from symsvd._numeric.products import Operator
 
 # A landmark that adds less than this part of the largest variance is left out.
@@ -54,7 +54,7 @@ class LandmarkFeatures(MatrixFactor):
         self.shape = similarities.shape
         self._similarities = similarities
         self._triangle = triangle
-        stream(similarities)
+        stream_kernel_matrices(similarities)
 
     def times(self, x: Array, transposed: bool = False) -> Array:
         solve = functools.partial(scipy.linalg.solve_triangular, self._triangle, lower=True, check_finite=False)

@@ -12,7 +12,7 @@ import numpy as np
 
 from symsvd._numeric.arrays import LARGEST_OUTPUT_ERROR, Array, LinearMap, block_spans, magnitude
 from symsvd._numeric.factors import gram_half
-from symsvd._numeric.known_products import picked
+from symsvd._numeric.known_products import pick_columns
 from symsvd._numeric.linear import solve_linear
 from symsvd._numeric.lowrank import is_thin
 from symsvd._numeric.memory import require_memory
@@ -165,7 +165,7 @@ def _deletions_by_inverse(blocks: Grid, right: list[Array], of_points: list[int]
         blocks, [np.hstack([side, unit_columns[part]]) for side, part in zip(right, parts, strict=True)]
     )
     solved = np.vstack(unknowns)
-    is_inaccurate = _misses_point_rows(blocks, right, of_points, [picked(z, slice(width)) for z in unknowns])
+    is_inaccurate = _misses_point_rows(blocks, right, of_points, [pick_columns(z, slice(width)) for z in unknowns])
     inverse_columns = width + np.arange(places.size).reshape(len(of_points), point_count).T
     # This is inverse[S, S] for each point.
     corners = solved[places[:, :, None], inverse_columns[:, None, :]]

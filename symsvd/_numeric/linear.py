@@ -33,7 +33,7 @@ from symsvd._numeric.lowrank import (
     with_unit_diagonals,
 )
 from symsvd._numeric.memory import fits_in_memory
-from symsvd._numeric.panels import kernels_in, stream
+from symsvd._numeric.panels import kernels_in, stream_kernel_matrices
 from symsvd._numeric.structure import (
     Grid,
     grid_factors,
@@ -106,7 +106,7 @@ def _can_be_factorised(blocks: Grid) -> bool:
 def _solve_by_passes(blocks: Grid, right: list[Array], tolerance: float | None) -> LinearSolution | None:
     """Solve by conjugate gradients, computing the kernels anew in each pass. Return None unless that works."""
     for block in itertools.chain(*blocks):
-        stream(block)
+        stream_kernel_matrices(block)
     system = with_borders_last(blocks, right)
     if system is None:
         return None

@@ -15,7 +15,7 @@ import numpy as np
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import EPSILON, Array, magnitude
 from symsvd._numeric.factors import ArrayFactor, Chain, DiagonalFactor, same_chain, transposed_chain
-from symsvd._numeric.known_products import carrying, image_of
+from symsvd._numeric.known_products import image_of, with_images
 from symsvd._numeric.memory import fits_in_memory
 from symsvd._numeric.products import FactorProduct, Operator, chain_operator
 from symsvd._numeric.roots import CrossFactor, GramFactor, Root
@@ -148,7 +148,7 @@ class Compression:
         basis = self.bases[i]
         vectors = basis.expand(np.vstack([np.zeros((self._dropped[i], y.shape[1])), y]))
         images = [image_of(chain, chain_operator(self._root(i, chain).T) @ y) for chain in basis.chains]
-        return carrying(vectors, images)
+        return with_images(vectors, images)
 
     def _root(self, i: int, chain: Chain) -> Root:
         """Give one of block i's tall products in its basis. It is the same object on each call."""

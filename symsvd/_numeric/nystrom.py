@@ -47,7 +47,7 @@ def _is_nystrom_factor(factor: MatrixFactor) -> bool:
     return any(isinstance(turned, ArrayFactor) and turned.name == _APPROXIMATION_NAME for turned in (factor, factor.T))
 
 
-def approximated(kernel: Operator, samples: int, rank: int) -> Operator:
+def nystrom_approximation(kernel: Operator, samples: int, rank: int) -> Operator:
     """Approximate one matrix from `samples` rows and columns, unless it is cheap as it is."""
     if is_cheap(kernel):
         return kernel
@@ -134,7 +134,7 @@ class RowSample(NamedTuple):
     weights: Array
 
 
-def telling_rows(approximate: list[Operator]) -> RowSample:
+def error_sample_rows(approximate: list[Operator]) -> RowSample:
     """Choose the rows of a block row on which to estimate the approximation's error.
 
     Those least or most like the landmarks are all taken, since the errors gather there. The others are sampled.
@@ -165,7 +165,7 @@ def sampled_product(row: list[Operator], vectors: list[Array], sample: RowSample
     return np.asarray(total * sample.weights)
 
 
-def least_error(exact: Operator, approximate: Operator, sample: RowSample) -> float:
+def error_lower_bound(exact: Operator, approximate: Operator, sample: RowSample) -> float:
     """Compute a lower bound on the norm of their difference, from the sample's first rows, which are unusual."""
     if not (exact - approximate).terms:
         return 0.0

@@ -218,7 +218,7 @@ def kernels_in(operator: Operator) -> list[KernelFactor]:
     return [factor for factor in factors + transposes if isinstance(factor, KernelFactor)]
 
 
-def stream(operator: Operator, skips_zeros: bool = False) -> None:
+def stream_kernel_matrices(operator: Operator, skips_zeros: bool = False) -> None:
     """Make the operator's kernel matrices compute their entries anew for each product, and never keep them."""
     for kernel in kernels_in(operator):
         kernel.is_streamed = True

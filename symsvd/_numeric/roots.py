@@ -13,7 +13,7 @@ import scipy.linalg
 
 from symsvd._numeric.arrays import GRADED_RATIO, Array, block_spans, positive_or
 from symsvd._numeric.factors import ArrayFactor
-from symsvd._numeric.known_products import Image, carrying, image_of
+from symsvd._numeric.known_products import Image, image_of, with_images
 from symsvd._numeric.products import Operator
 
 # What is left of a feature below this share of its length is rounding error.
@@ -77,7 +77,7 @@ class Root(ArrayFactor):
     def along(self, weights: Array, rest: Array | float = 0.0) -> Array:
         """Compute U weights + rest, where the rest is orthogonal to U. It carries its product with the features."""
         u, values, v = self.svd
-        return carrying(u @ weights + rest, self._images(v @ (values[:, None] * weights)))
+        return with_images(u @ weights + rest, self._images(v @ (values[:, None] * weights)))
 
     def _images(self, product: Array) -> list[Image]:
         """Record that this root's transpose, times some columns, is the product."""
@@ -132,7 +132,7 @@ class CrossFactor(ArrayFactor):
         v = right_u @ v
         left_image = image_of((left,), _refined_image(left, right, u, v * values))
         right_image = image_of((right,), _refined_image(right, left, v, u * values))
-        return ThinSvd(carrying(u, [left_image]), values, carrying(v, [right_image]))
+        return ThinSvd(with_images(u, [left_image]), values, with_images(v, [right_image]))
 
 
 def _refined_image(root: Root, partner: Root, vectors: Array, wanted: Array) -> Array:

@@ -12,8 +12,16 @@ from symsvd._paper.notation.lexicon import INDEX_LETTERS
 from symsvd._syntax import alphabet
 from symsvd._syntax.cursor import Vocabulary
 from symsvd._syntax.grammar import parse_statement
-from symsvd._syntax.raw import ConstraintLine, Defining, DefinitionLine, FeatureLine, IndexLine, Letters, ValuesLine
-from symsvd._syntax.raw import Declared as Group
+from symsvd._syntax.raw import (
+    ConstraintLine,
+    DefinitionKeyword,
+    DefinitionLine,
+    FeatureLine,
+    IndexLine,
+    Letters,
+    ValuesLine,
+)
+from symsvd._syntax.raw import Declaration as Group
 
 
 class Value(NamedTuple):
@@ -73,9 +81,9 @@ def _add(declared: Declared, span: Span) -> None:
         case (FeatureLine(heads, None),):
             declared.maps |= {_name_of(own.name)[0] for own in heads}
             return
-        case (DefinitionLine(Defining.LET, head),):
+        case (DefinitionLine(DefinitionKeyword.LET, head),):
             name, has_index = _name_of(head.name)
-            declared.values[name] = Value(Defining.LET, has_index, None, "", span)
+            declared.values[name] = Value(DefinitionKeyword.LET, has_index, None, "", span)
             declared.others.append(span)
         case (ConstraintLine(),):
             declared.constraints.append(span)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from symsvd._errors import ProblemError, Span, SymsvdError, together
+from symsvd._errors import ProblemError, Span, SymsvdError, combine_errors
 from symsvd._model.problem import Aim
 from symsvd._paper.declared import declared_in
 from symsvd._paper.finding.passages import Document, Token
@@ -57,7 +57,7 @@ class Reviewer:
         unread = [*self.survey.ambiguous, *self.survey.unread]
         errors = [ProblemError(f"this problem is unread: {own.reason}", own.at.span) for own in dict.fromkeys(unread)]
         cause = "no optimisation problem was found: one starts with \\min, \\max, or a word such as minimise"
-        return together(errors[:5]) if errors else ProblemError(cause, Span(self.paper.document.source, 0, 1))
+        return combine_errors(errors[:5]) if errors else ProblemError(cause, Span(self.paper.document.source, 0, 1))
 
     def in_order(self, at: Token) -> tuple[int, int]:
         files = self.paper.document.files

@@ -16,7 +16,7 @@ from symsvd._paper.notation.symbols import SIGN_FUNCTION
 from symsvd._paper.trees import transposed, values_in
 from symsvd._paper.unreadable import Unreadable
 from symsvd._syntax import tree
-from symsvd._syntax.tree import Add, Call, Doubt, Name, Node, Product, Transpose, Unsettled, free_indices
+from symsvd._syntax.tree import Add, Ambiguity, Call, Name, Node, Product, Transpose, Unsettled, free_indices
 
 # A size by its name, or a number for one that is not known yet.
 Dimension = str | int
@@ -136,11 +136,11 @@ class Fitting:
                 return self._sum(node)
             case Sized(doubt):
                 size = self._size_below(node.size)
-                name, shape = ("ones", (size, UNIT)) if doubt is Doubt.ONES else ("eye", (size, size))
+                name, shape = ("ones", (size, UNIT)) if doubt is Ambiguity.ONES else ("eye", (size, size))
                 return Call(name, (Place(Space.of_word(UNIT), size),)), shape
-            case Unsettled(Doubt.INNER_PRODUCT, (left, right)):
+            case Unsettled(Ambiguity.INNER_PRODUCT, (left, right)):
                 return self._inner(self.fit(left), self.fit(right))
-            case Unsettled(Doubt.BARS, (inside,)):
+            case Unsettled(Ambiguity.BARS, (inside,)):
                 inside, shape = self.fit(inside)
                 if UNIT not in shape:
                     raise Misfit("bars around a matrix have several meanings")
@@ -227,7 +227,7 @@ class Fitting:
         # The shape of the factors from `start` on. Those before it make a scalar.
         start, shape, is_dotted = 0, SCALAR, False
         for factor in factors:
-            if factor == Unsettled(Doubt.DOTTED):
+            if factor == Unsettled(Ambiguity.DOTTED):
                 is_dotted = True
                 continue
             node, own = self.fit(factor)
@@ -292,7 +292,7 @@ class Fitting:
         """The stack of its items, with one to a row, or the transpose of that."""
         [over] = call.arguments
         if not isinstance(over, Over):
-            return self.fit(Sized(Doubt.ONES))
+            return self.fit(Sized(Ambiguity.ONES))
         fitted, (rows, cols) = self._sum(over)
         assert isinstance(fitted, Over)
         if UNIT not in (rows, cols):

@@ -14,8 +14,8 @@ from symsvd._checker.spaces import ONE, Space
 from symsvd._model import polynomials as polys
 from symsvd._model.abbreviations import Use
 from symsvd._model.bounded_expansion import Refusal
-from symsvd._model.functions import function_of, rebuilt
-from symsvd._model.functions.base import labels_of
+from symsvd._model.functions import change_inside_functions, function_of
+from symsvd._model.functions.base import index_labels_of
 from symsvd._model.functions.entries import STACK, UNIT
 from symsvd._model.functions.inverses import INV
 from symsvd._model.functions.products import DIAG
@@ -29,8 +29,8 @@ _DEEPEST_REWRITING = 40
 def canonical_form(scope: Scope, poly: Poly) -> Poly:
     """Rewrite a polynomial, and the arguments of the functions in it. Raise `Refusal` if that does not end."""
     rewriter = _Rewriter(scope)
-    without_names = rebuilt(scope, poly, rewriter.write_out_names)
-    return rebuilt(scope, without_names, rewriter.rewrite)
+    without_names = change_inside_functions(scope, poly, rewriter.write_out_names)
+    return change_inside_functions(scope, without_names, rewriter.rewrite)
 
 
 class _Rewriter:
@@ -117,7 +117,7 @@ class _Rewriter:
 
         A diagonal matrix becomes its entry there. A vector of ones, or the same basis vector, becomes 1.
         """
-        if not UNIT.gave(word[position]):
+        if not UNIT.is_function_of(word[position]):
             return None
         if not word[position].transposed:
             return self._pick_entry_on_left(word, position)
@@ -146,7 +146,7 @@ class _Rewriter:
 
         The diagonal of a kernel matrix is printed as that kernel's entries.
         """
-        if not STACK.gave(diagonal):
+        if not STACK.is_function_of(diagonal):
             return not diagonal.definition
         folding = self._scope.folding
         return not any(
@@ -156,13 +156,13 @@ class _Rewriter:
 
     def _diagonal_entry(self, diagonal: Letter, basis_vector: Letter) -> Poly:
         ones = polys.ones(diagonal.rows)
-        if DIAG.gave(diagonal):
+        if DIAG.is_function_of(diagonal):
             return product(basis_vector.T) * diagonal.arguments[0]
         if self._has_opaque_entries(diagonal):
             return product(basis_vector.T, diagonal) * ones
-        if STACK.gave(diagonal):
-            stacked_index = labels_of(diagonal)[0]
-            picked_index = labels_of(basis_vector)[0]
+        if STACK.is_function_of(diagonal):
+            stacked_index = index_labels_of(diagonal)[0]
+            picked_index = index_labels_of(basis_vector)[0]
             return Indices(self._scope).renamed(diagonal.arguments[0], {stacked_index: picked_index})
         # Any other function of a diagonal matrix works entry by entry.
         entry_of_argument = self.rewrite(product(basis_vector.T) * diagonal.arguments[0] * ones)
@@ -176,7 +176,7 @@ class _Rewriter:
         The run of diagonal matrices has a vector at one end or at both. If those ends can hold all the vectors other
         than ones, they do. Otherwise every vector becomes a diagonal matrix, and the ends are vectors of ones.
         """
-        if not DIAG.gave(word[position]):
+        if not DIAG.is_function_of(word[position]):
             return None
         size = word[position].rows
         before, diagonals, after = _split_around_diagonals(word, position)
@@ -185,12 +185,12 @@ class _Rewriter:
         ends = [transposed(before)] if starts_with_vector else []
         if ends_with_vector:
             ends.append(after)
-        if not ends or any(UNIT.gave(end[0]) for end in ends):
+        if not ends or any(UNIT.is_function_of(end[0]) for end in ends):
             return None
 
         vectors = [diagonal.arguments[0] for diagonal in DIAG.among(diagonals)]
         vectors += [self._rewrite_again(product(*end)) for end in ends if not end[0].is_ones]
-        middle = word_poly(tuple(diagonal for diagonal in diagonals if not DIAG.gave(diagonal)), size)
+        middle = word_poly(tuple(diagonal for diagonal in diagonals if not DIAG.is_function_of(diagonal)), size)
         new_ends = [polys.ones(size)] * len(ends)
         if len(vectors) <= len(ends):
             new_ends[: len(vectors)] = vectors

@@ -17,27 +17,27 @@ from symsvd._model.indices import Indices
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import Symbol
 from symsvd._printing.round_trip import reads_back
-from symsvd._printing.to_tree import Notation, Phrasing, free_indices_in
+from symsvd._printing.to_tree import Notation, TreeBuilder, free_indices_in
 from symsvd._printing.word_to_tree import TooFewIndices
 from symsvd._syntax import tree
 from symsvd._syntax.tree import Node, Relation
 
 
-class Raising:
+class CheckedPrinter:
     """Makes checked trees for polynomials, in the names of one scope. `aliases` name the values of functions."""
 
     def __init__(self, scope: Scope, aliases: Mapping[Letter, str] | None = None) -> None:
         self._scope = scope
         self._aliases = aliases or {}
         # Proposes the trees, and checks nothing.
-        self.phrasing = Phrasing(scope, aliases)
+        self.builder = TreeBuilder(scope, aliases)
 
     def equation(self, left: Poly, right: Poly, notation: Notation, collect: Collection[Letter] = ()) -> Relation:
         """Write `left = right`, with both sides in one notation."""
-        left_node, right_node = self.alike([left, right], notation, collect)
+        left_node, right_node = self.in_one_notation([left, right], notation, collect)
         return Relation(left_node, right_node)
 
-    def alike(
+    def in_one_notation(
         self, sides: list[Poly], notation: Notation, collect: Collection[Letter] = (), indices: Sequence[str] = ()
     ) -> list[Node]:
         """Write values of one shape in one notation.
@@ -53,21 +53,21 @@ class Raising:
                 return nodes
         return [printer.matrix(side, collect) for side in sides]
 
-    def _avoiding(self, members: Iterable[Member]) -> Raising:
+    def _avoiding(self, members: Iterable[Member]) -> CheckedPrinter:
         """Return a copy whose sums do not use the names of these members."""
         printer = copy.copy(self)
-        printer.phrasing = self.phrasing.avoiding(members)
+        printer.builder = self.builder.avoiding(members)
         return printer
 
     def _entries(self, sides: list[Poly], wanted_indices: Sequence[str]) -> list[Node] | None:
         """Write the same entry of each value in index notation. Return None if that fails for any of them."""
         try:
-            entries = self.phrasing.entries(sides, wanted_indices)
+            entries = self.builder.entries(sides, wanted_indices)
             free = free_indices_in(entries)
-            nodes = [self.phrasing.summed(entry, free) for entry in entries]
+            nodes = [self.builder.summed(entry, free) for entry in entries]
         except TooFewIndices:
             return None
-        return nodes if all(map(self.means, nodes, entries)) else None
+        return nodes if all(map(self.reads_back_as, nodes, entries)) else None
 
     def entry(self, stack: Poly, index: str) -> Node:
         """Write a stack's number at the index, or its row as a column."""
@@ -79,19 +79,19 @@ class Raising:
 
     def matrix(self, poly: Poly, collect: Collection[Letter] = ()) -> Node:
         """Write a value in matrix notation. The terms in each unknown of `collect` are gathered: (K + I) alpha."""
-        node = self.phrasing.matrix(poly, collect)
-        if self.means(node, poly):
+        node = self.builder.matrix(poly, collect)
+        if self.reads_back_as(node, poly):
             return node
         return self._try_with_sums(poly) or tree.Verbatim(str(poly))
 
     def _try_with_sums(self, poly: Poly) -> Node | None:
         try:
-            node = self.phrasing.summed(poly, free_indices_in([poly]))
+            node = self.builder.summed(poly, free_indices_in([poly]))
         except TooFewIndices:
             return None
-        return node if self.means(node, poly) else None
+        return node if self.reads_back_as(node, poly) else None
 
-    def means(self, node: Node, value: Poly | Node) -> bool:
+    def reads_back_as(self, node: Node, value: Poly | Node) -> bool:
         """Tell whether the tree has this value, also when it is printed and read back."""
         return reads_back(self._scope, node, value, self._aliases)
 

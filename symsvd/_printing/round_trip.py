@@ -24,7 +24,7 @@ from symsvd._syntax import tree
 from symsvd._syntax.cursor import Vocabulary
 from symsvd._syntax.grammar import parse_formula
 from symsvd._syntax.printer import Printer
-from symsvd._syntax.raw import Compared, Expression, Statement
+from symsvd._syntax.raw import Expression, RawRelation, Statement
 from symsvd._syntax.tree import NEW_INDEX, Name, Node
 
 _CACHED_FORMULAS = 4096
@@ -70,7 +70,7 @@ def _print_and_read(scope: Scope, printer: Printer, node: Node) -> Node:
 
 
 @lru_cache(maxsize=_CACHED_FORMULAS)
-def _parse(printed: str) -> tuple[Statement, Expression | Compared]:
+def _parse(printed: str) -> tuple[Statement, Expression | RawRelation]:
     return parse_formula(Span(Source("<printed>", printed), 0, len(printed)), _ALL_DECLARED)
 
 

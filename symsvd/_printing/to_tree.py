@@ -38,7 +38,7 @@ class Notation(StrEnum):
     MATRIX = auto()
 
 
-class Phrasing(WordBuilder):
+class TreeBuilder(WordBuilder):
     """Builds the trees of polynomials, in the names of one scope. `aliases` name the values of functions."""
 
     def __init__(self, scope: Scope, aliases: Mapping[Letter, str] | None = None) -> None:
@@ -46,7 +46,7 @@ class Phrasing(WordBuilder):
         # The members that are free in the whole formula. Its sums must not use their names.
         self._free_members: frozenset[Member] = frozenset()
 
-    def avoiding(self, members: Iterable[Member]) -> Phrasing:
+    def avoiding(self, members: Iterable[Member]) -> TreeBuilder:
         """Return a copy whose sums do not use the names of these members either."""
         builder = copy.copy(self)
         builder._free_members = self._free_members.union(members)
@@ -69,7 +69,7 @@ class Phrasing(WordBuilder):
             with_unknown = polys.with_letters(rest, {unknown})
             first = parts[0]
             if len(parts) == 1 and len(first.left.terms) > 1 and first.right == identity(rest.cols):
-                terms.append((1, self._gathered(first.left, first.x)))
+                terms.append((1, self._gathered(first.left, first.unknown)))
             else:
                 terms += self._terms(with_unknown, free=None)
             rest = rest - with_unknown
@@ -105,7 +105,7 @@ class Phrasing(WordBuilder):
         return self._unused_index(rows, taken)
 
     def _sum_over_members(self, letter: Letter, free: FreeIndices) -> Node:
-        naming = self._scope.naming(bound_by(letter), self._free_members | letter.free)
+        naming = self._scope.first_members_for(bound_by(letter), self._free_members | letter.free)
         members = naming.values()
         body = self.avoiding(members).summed(renamed(letter.arguments[0], naming), free)
         return tree.summed(tuple(member.name for member in members), body)

@@ -98,7 +98,7 @@ class WordBuilder(ABC):
                     factors.ordered.append(self._letter(diagonal))
             if position < len(matrices):
                 self._add_matrix(matrices[position], index, indices[position + 1], factors)
-        diagonals_of_matrices = [self._letter(letter.base) for letter in word if DIAGONAL_OF.gave(letter)]
+        diagonals_of_matrices = [self._letter(letter.base) for letter in word if DIAGONAL_OF.is_function_of(letter)]
         factors.ordered = _shortened(factors.ordered, diagonals_of_matrices)
         return factors.to_tree()
 
@@ -156,7 +156,7 @@ class WordBuilder(ABC):
 
     def _factors_of_entry(self, letter: Letter, row: str, column: str) -> list[Node]:
         """Write one entry of a matrix. That of an entrywise product has a factor for each of its matrices."""
-        if HADAMARD.gave(letter):
+        if HADAMARD.is_function_of(letter):
             entries = []
             for factor in map(self._scope.folding.with_kernels, letter.arguments):
                 oriented = factor.T if letter.transposed else factor
@@ -172,7 +172,7 @@ class WordBuilder(ABC):
         """Write one row of a letter, as a column or a number."""
         symbol = self._symbol(letter)
         if symbol and not letter.transposed:
-            if symbol.stacks:
+            if symbol.stack_of:
                 return symbol.row_at((index,), letter.members)
             if letter.cols == ONE or len(symbol.indices) == 1:
                 entry = self._name(letter, index)
@@ -189,9 +189,9 @@ class WordBuilder(ABC):
         [argument] = diagonal.arguments
         as_vector = self._scope.folding.with_kernels(argument) * polys.ones(argument.cols)
         entry = self.matrix(self._indices.entry(as_vector, (index,)))
-        if INV.gave(diagonal):
+        if INV.is_function_of(diagonal):
             factors.divisors.append(entry)
-        elif DIAG.gave(diagonal):
+        elif DIAG.is_function_of(diagonal):
             factors.scalars.append(entry)
         else:
             factors.scalars.append(function_of(diagonal).written(diagonal, (entry,)))
@@ -201,7 +201,7 @@ class WordBuilder(ABC):
         symbol = self._symbol(diagonal)
         if symbol is None:
             return None
-        if symbol.stacks:
+        if symbol.stack_of:
             return symbol.row_at((index,), diagonal.members)
         is_per_point = symbol.stack.cols == ONE
         return self._name(diagonal, index) if is_per_point else self._name(diagonal, index, index)
@@ -214,14 +214,14 @@ class WordBuilder(ABC):
     def _kernel_entry(self, letter: Letter, index: str) -> Node | None:
         """Write K_ii, if the letter is a stack that the engine introduced for the diagonal of a kernel matrix K."""
         symbol = self._symbol(letter)
-        if not (STACK.gave(letter) and symbol and symbol.is_introduced):
+        if not (STACK.is_function_of(letter) and symbol and symbol.is_introduced):
             return None
         stacked_entry = polys.only_monomial(self._scope.folding.with_kernels(letter.arguments[0]))
         if stacked_entry is None:
             return None
         coefficient, atoms, _ = stacked_entry
         match atoms:
-            case [((left, matrix, right), 1)] if coefficient == 1 and UNIT.gave(right) and left == right.T:
+            case [((left, matrix, right), 1)] if coefficient == 1 and UNIT.is_function_of(right) and left == right.T:
                 kernel = self._symbol(matrix)
                 if kernel and kernel.role is Role.KERNEL:
                     return self._name(matrix, index, index)

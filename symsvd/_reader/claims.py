@@ -20,7 +20,7 @@ from symsvd._model.resolve import Resolver
 from symsvd._model.resolve_sums import check_range
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import Role, Symbol, UserFunction, new_point
-from symsvd._syntax.raw import ClaimLine, Compared, Enclosed, Letters, Operand, Statement
+from symsvd._syntax.raw import ClaimLine, Enclosed, Letters, Operand, RawRelation, Statement
 from symsvd._syntax.tree import Name, Node, Relation
 
 _LAGRANGIAN = "L"
@@ -37,7 +37,7 @@ def read_claim(statement: Statement, scope: Scope, lagrangian: Node | None) -> C
     local = {typed(symbol.name): Name(symbol.name, symbol.indices) for symbol in symbols}
     resolver = Resolver(with_symbols(scope, symbols), statement, local)
 
-    def relations(chains: Sequence[Compared]) -> tuple[Relation, ...]:
+    def relations(chains: Sequence[RawRelation]) -> tuple[Relation, ...]:
         return tuple(chain.from_iterable(map(resolver.relations, chains)))
 
     return ClaimStatement(

@@ -10,7 +10,7 @@ from symsvd._model.resolve import Resolver
 from symsvd._model.scope import Scope
 from symsvd._syntax.cursor import Vocabulary
 from symsvd._syntax.grammar import parse_formula
-from symsvd._syntax.raw import Compared
+from symsvd._syntax.raw import RawRelation
 from symsvd._syntax.tree import Name, Node
 
 _BETWEEN_DOLLARS = re.compile(r"(?<!\\)\$([^$]+)\$")
@@ -27,7 +27,7 @@ def read_formula(scope: Scope, span: Span) -> Node:
     scope = scope.child()
     statement, parsed = parse_formula(span, vocabulary_of(scope))
     resolver = Resolver(scope, statement)
-    if not isinstance(parsed, Compared):
+    if not isinstance(parsed, RawRelation):
         return resolver.expression(parsed)
     relations = resolver.relations(parsed)
     if len(relations) > 1:

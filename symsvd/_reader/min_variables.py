@@ -9,11 +9,11 @@ from symsvd._errors import ProblemError
 from symsvd._model.names import Names
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import Role, Symbol
-from symsvd._syntax.printer import described
-from symsvd._syntax.raw import Declared
+from symsvd._syntax.printer import describe_shape
+from symsvd._syntax.raw import Declaration
 
 
-def remarks_on_the_list(scope: Scope, listed: Sequence[Declared]) -> list[str]:
+def remarks_on_the_list(scope: Scope, listed: Sequence[Declaration]) -> list[str]:
     """Say which names the list has too many or too few. Refuse a list that contradicts a declaration."""
     if not listed:
         return []
@@ -35,7 +35,7 @@ def remarks_on_the_list(scope: Scope, listed: Sequence[Declared]) -> list[str]:
     return remarks
 
 
-def _check_as_declared(scope: Scope, symbol: Symbol, indices: tuple[str, ...], group: Declared) -> None:
+def _check_as_declared(scope: Scope, symbol: Symbol, indices: tuple[str, ...], group: Declaration) -> None:
     if symbol.role is not Role.VARIABLE:
         raise ProblemError(f"{symbol.name} is not declared as a variable", group.span)
     if group.structure or group.bounds:
@@ -46,4 +46,4 @@ def _check_as_declared(scope: Scope, symbol: Symbol, indices: tuple[str, ...], g
     # The list's sizes are only text: its `d_v` is a plain name, where the declaration's is a member's size.
     listed_sizes = [size.written for size in sizes if size != ONE]
     if listed_sizes != [size.written for size in symbol.stack.shape if size != ONE]:
-        raise ProblemError(f"{symbol.name} is declared as {described(symbol.stack.shape)}", group.span)
+        raise ProblemError(f"{symbol.name} is declared as {describe_shape(symbol.stack.shape)}", group.span)

@@ -12,7 +12,7 @@ from symsvd._checker.spaces import Space
 from symsvd._errors import ProblemError, Source, Span, SymsvdError
 from symsvd._model.builder.builder import Description, ProblemBuilder, with_families_as_needed
 from symsvd._model.builder.draft import Outline
-from symsvd._model.claims import claims_of, posed
+from symsvd._model.claims import claims_of, lower_claim
 from symsvd._model.problem import Problem, Prose, Question, Stance
 from symsvd._model.scope import Scope
 from symsvd._model.usual_lagrangian import usual_lagrangian
@@ -22,11 +22,11 @@ from symsvd._reader.min_variables import remarks_on_the_list
 from symsvd._reader.statements import StatementReader
 from symsvd._syntax.cursor import Vocabulary
 from symsvd._syntax.grammar import parse_claim, parse_statement
-from symsvd._syntax.lines import NOTATION, StatementText, Text, split
+from symsvd._syntax.lines import NOTATION, QuotedText, StatementText, split_statements
 from symsvd._syntax.raw import (
     ConstraintLine,
-    Declared,
-    Defining,
+    Declaration,
+    DefinitionKeyword,
     DefinitionLine,
     FeatureLine,
     Letters,
@@ -57,35 +57,35 @@ def read_questions(problem: Problem, scope: Scope, text: str, stance: Stance) ->
     scope = scope.child()
     statement = parse_claim(Span(source, 0, len(source.text)), vocabulary_of(scope), stance)
     stated = read_claim(statement, scope, usual_lagrangian(scope, problem))
-    return [posed(claim, scope.child()) for claim in claims_of(stated, scope, taken=None)]
+    return [lower_claim(claim, scope.child()) for claim in claims_of(stated, scope, taken=None)]
 
 
 def _source(name: str, text: str) -> Source:
-    if len(text) > _limits.FILE_BYTES:
-        raise SymsvdError(f"{name} passes the limit on file size, {_limits.FILE_BYTES:,} characters")
+    if len(text) > _limits.FILE_CHARACTERS:
+        raise SymsvdError(f"{name} passes the limit on file size, {_limits.FILE_CHARACTERS:,} characters")
     return Source(name, _LINE_ENDS.sub("\n", text.removeprefix("\ufeff")))
 
 
 def _read(source: Source, families: frozenset[Space]) -> Problem:
-    entries = list(split(source))
-    texts = [entry for entry in entries if isinstance(entry, Text)]
-    statements = [entry for entry in entries if not isinstance(entry, ProblemError | Text)]
+    entries = list(split_statements(source))
+    texts = [entry for entry in entries if isinstance(entry, QuotedText)]
+    statements = [entry for entry in entries if not isinstance(entry, ProblemError | QuotedText)]
     builder = ProblemBuilder(source, families, cache(partial(_outline, statements)))
     notation_samples = [text.span.text for text in texts if text.keyword == NOTATION]
     builder.scope.spelling = spelling_of(notation_samples or [code for _, code in statements])
 
-    listed: Sequence[Declared] = ()
+    listed: Sequence[Declaration] = ()
     follows_constraints = False
     for entry in entries:
         if isinstance(entry, ProblemError):
             builder.faults.errors.append(entry)
-        elif not isinstance(entry, Text):
+        elif not isinstance(entry, QuotedText):
             span, code = entry
             with builder.faults.noted(partial(_names_meant_to_be_declared, code, builder.scope)):
                 statement = parse_statement(span, code, vocabulary_of(builder.scope), follows_constraints)
                 follows_constraints = statement.opens_constraints
                 StatementReader(builder, statement).read()
-                listed = next((line.listed for line in statement.lines if isinstance(line, ObjectiveLine)), listed)
+                listed = next((line.variables for line in statement.lines if isinstance(line, ObjectiveLine)), listed)
 
     description = None
     if not builder.faults.errors:
@@ -95,7 +95,7 @@ def _read(source: Source, families: frozenset[Space]) -> Problem:
     return builder.build(description)
 
 
-def _description(scope: Scope, texts: Sequence[Text], listed: Sequence[Declared]) -> Description:
+def _description(scope: Scope, texts: Sequence[QuotedText], listed: Sequence[Declaration]) -> Description:
     def prose(keyword: str) -> tuple[Prose, ...]:
         return tuple(read_prose(scope, text.span) for text in texts if text.keyword == keyword)
 
@@ -113,7 +113,9 @@ def _outline(statements: Sequence[StatementText]) -> Outline:
     words = [word for line in lines for word in _words_declared_by(line)]
     return Outline(
         names=frozenset(word.written.partition("_")[0] for word in words if word),
-        has_lagrangian=any(isinstance(line, DefinitionLine) and line.keyword is Defining.LAGRANGIAN for line in lines),
+        has_lagrangian=any(
+            isinstance(line, DefinitionLine) and line.keyword is DefinitionKeyword.LAGRANGIAN for line in lines
+        ),
         has_inequalities=any(map(_has_inequality, lines)),
     )
 
@@ -121,7 +123,7 @@ def _outline(statements: Sequence[StatementText]) -> Outline:
 def _words_declared_by(line: StatementLine) -> list[Letters | None]:
     match line:
         case ValuesLine():
-            return [group.name for group in line.groups]
+            return [group.name for group in line.declarations]
         case FeatureLine():
             return [line.stack, *(head.name for head in line.heads)]
         case DefinitionLine():
@@ -133,7 +135,7 @@ def _words_declared_by(line: StatementLine) -> list[Letters | None]:
 
 def _has_inequality(line: StatementLine) -> bool:
     if isinstance(line, ValuesLine):
-        return line.keyword == "variable" and any(group.bounds for group in line.groups)
+        return line.keyword == "variable" and any(group.bounds for group in line.declarations)
     return isinstance(line, ConstraintLine) and line.relation.operators != (Sense.EQUAL,)
 
 

@@ -17,15 +17,15 @@ from symsvd._model.problem import Aim
 from symsvd._model.resolve import Resolver
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import Role
-from symsvd._printing.checked_printer import Raising
+from symsvd._printing.checked_printer import CheckedPrinter
 from symsvd._reader.claims import check_ranges, read_claim
 from symsvd._syntax.raw import (
     AssumeLine,
     ClaimLine,
     ClusterLine,
     ConstraintLine,
-    Declared,
-    Defining,
+    Declaration,
+    DefinitionKeyword,
     DefinitionLine,
     Expression,
     FeatureLine,
@@ -83,19 +83,19 @@ class StatementReader:
     def _read_definition(self, line: DefinitionLine) -> None:
         builder, expression = self._builder, self._resolver.expression
         match line.keyword:
-            case Defining.LET:
+            case DefinitionKeyword.LET:
                 builder.let(self._defined_name(line.head, Role.DEFINED), expression(line.body))
-            case Defining.EIGENVALUE:
+            case DefinitionKeyword.EIGENVALUE:
                 builder.eigenvalue(self._defined_name(line.head, Role.EIGENVALUE), expression(line.body), line.span)
-            case Defining.DEFAULT:
+            case DefinitionKeyword.DEFAULT:
                 if line.head.arguments:
                     raise ProblemError(DEFAULT_HINT, line.head.span)
                 builder.default(self._name(line.head.name), expression(line.body), line.span)
-            case Defining.KERNEL:
+            case DefinitionKeyword.KERNEL:
                 self._read_kernel(line)
-            case Defining.MODEL:
+            case DefinitionKeyword.MODEL:
                 self._read_model(line)
-            case Defining.LAGRANGIAN:
+            case DefinitionKeyword.LAGRANGIAN:
                 self._read_lagrangian(line)
 
     def _whole_word(self, word: Letters) -> Name:
@@ -125,14 +125,14 @@ class StatementReader:
         """Declare data, parameters or variables. A shape or a bound applies to all the names since the last one."""
         role = Role[line.keyword.upper()]
         waiting: list[Letters] = []
-        for group in line.groups:
+        for group in line.declarations:
             waiting.append(group.name)
-            if group.shape is not None or group.structure or group.bounds or group is line.groups[-1]:
+            if group.shape is not None or group.structure or group.bounds or group is line.declarations[-1]:
                 for word in waiting:
                     self._read_value(role, self._name(word), group)
                 waiting = []
 
-    def _read_value(self, role: Role, name: Name, group: Declared) -> None:
+    def _read_value(self, role: Role, name: Name, group: Declaration) -> None:
         entry = self._resolver.shape(group.shape or (), name.indices)
         if role is not Role.VARIABLE:
             self._builder.value(role, name, entry, _kind_of(group), self._sign(name, group))
@@ -142,7 +142,7 @@ class StatementReader:
             [operator] = bound.operators
             self._builder.bound(name, operator, self._resolver.expression(bound.sides[1]), bound.span)
 
-    def _sign(self, name: Name, group: Declared) -> Relation | None:
+    def _sign(self, name: Name, group: Declaration) -> Relation | None:
         """Read the bound of a known value, such as `> 0`."""
         if not group.bounds:
             return None
@@ -224,11 +224,11 @@ class StatementReader:
         return list(undeclared.values())
 
 
-def _kind_of(group: Declared) -> Kind:
+def _kind_of(group: Declaration) -> Kind:
     if Kind.DIAGONAL in group.structure:
         return Kind.DIAGONAL
     return Kind.SYMMETRIC if group.structure else Kind.GENERAL
 
 
 def _with_sums(scope: Scope, poly: Poly) -> Node:
-    return Raising(scope).with_sums(poly)
+    return CheckedPrinter(scope).with_sums(poly)

@@ -73,7 +73,7 @@ class ByEntries:
             return Sides(_negated(left), _negated(right))
         return Sides(left, right)
 
-    def factors(self) -> list[Expr]:
+    def divisor_factors(self) -> list[Expr]:
         """List the irreducible factors of what solving divided by."""
         factors = []
         for divisor in self.divisors:

@@ -17,7 +17,7 @@ from symsvd._model import polynomials as polys
 from symsvd._model.functions import function_of
 from symsvd._model.functions.base import Expr
 from symsvd._model.scope import Scope
-from symsvd._printing.checked_printer import Raising
+from symsvd._printing.checked_printer import CheckedPrinter
 from symsvd._syntax.printer import text
 from symsvd._syntax.tree import Sense
 
@@ -120,5 +120,5 @@ class UserExpressions(Expressions):
         safe_form = function_of(letter).in_sympy(sympy, letter, *map(self.expression, letter.arguments))
         if safe_form is not None:
             return safe_form
-        formula = text(Raising(self._scope).matrix(product(letter)))
+        formula = text(CheckedPrinter(self._scope).matrix(product(letter)))
         return self.plain_symbol(letter, formula)

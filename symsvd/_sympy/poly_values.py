@@ -15,7 +15,7 @@ from symsvd._checker.algebra import Poly
 from symsvd._checker.letters import Letter, Word
 from symsvd._checker.spaces import ONE, Space
 from symsvd._model.functions import function_of
-from symsvd._model.functions.base import Expr, labels_of
+from symsvd._model.functions.base import Expr, index_labels_of
 from symsvd._model.functions.entries import STACK, UNIT
 from symsvd._search.counterexamples.evaluation import Evaluation
 from symsvd._search.counterexamples.matrices import Matrix, eye, filled
@@ -59,9 +59,11 @@ def _letter_value(
         return filled(rows, 1, 1)
     if index := UNIT.index_of(letter):
         return eye(rows)[:, [place[index]]]
-    if STACK.gave(letter):
+    if STACK.is_function_of(letter):
         body = letter.arguments[0]
-        parts = [poly_value(body, point, arithmetic, {**place, **bound}) for bound in point.places(labels_of(letter))]
+        parts = [
+            poly_value(body, point, arithmetic, {**place, **bound}) for bound in point.places(index_labels_of(letter))
+        ]
         value = np.array(parts, dtype=object).reshape(rows, -1)
     elif letter.definition:
         function = function_of(letter)

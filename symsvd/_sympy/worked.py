@@ -21,7 +21,7 @@ from symsvd._errors import SymsvdError
 from symsvd._model.functions.base import Expr
 from symsvd._model.polynomials import reciprocal
 from symsvd._model.symbols import KNOWN_ROLES, UNKNOWN_ROLES, Role
-from symsvd._printing.checked_printer import Raising
+from symsvd._printing.checked_printer import CheckedPrinter
 from symsvd._record import DualKind, Record
 from symsvd._search.counterexamples import numbers
 from symsvd._search.counterexamples.evaluation import Evaluation
@@ -69,7 +69,7 @@ class Worked:
     points: list[StationaryPoint] = field(default_factory=list)
 
 
-def work(record: Record, known: dict[str, Any]) -> Worked:
+def work_exactly(record: Record, known: dict[str, Any]) -> Worked:
     """Solve the problem exactly, for a number, a list or a table for each known name."""
     _refuse_unsupported(record)
     try:
@@ -79,7 +79,7 @@ def work(record: Record, known: dict[str, Any]) -> Worked:
 
 
 def _refuse_unsupported(record: Record) -> None:
-    if not (record.stationarity and record.stationarity.solvable):
+    if not (record.stationarity and record.stationarity.solvable_dual):
         raise SymsvdError("symsvd derives no dual for this problem, so it has none to work through")
     if record.scope.families:
         raise SymsvdError("exact working takes a problem without families: write out its members")
@@ -103,7 +103,7 @@ class _ExactSolver:
         self._lagrangian = record.stationarity.lagrangian * reciprocal(scale)
         self._is_svd = record.stationarity.dual.kind is DualKind.SVD
         self._spectral = record.scope.folding.spectral
-        self._raising = Raising(record.scope)
+        self._raising = CheckedPrinter(record.scope)
         self._budget = Budget(_STEPS)
         self._inputs, self._sizes = read_inputs(record.scope, known)
 

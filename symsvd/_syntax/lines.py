@@ -33,7 +33,7 @@ _ENDS_WITH_MATRIX = re.compile(r"(?:\\end\{\w*matrix\}|\\right[\])])$")
 _HYPOTHESIS_WORD = re.compile(r"(?i)\b(?:given|assuming)\b")
 
 
-class Text(NamedTuple):
+class QuotedText(NamedTuple):
     """A `title`, `note`, `source` or `notation`. The span is what stands between the quotes."""
 
     keyword: str
@@ -47,7 +47,7 @@ class StatementText(NamedTuple):
     text: str
 
 
-def split(source: Source) -> Iterator[Text | StatementText | ProblemError]:
+def split_statements(source: Source) -> Iterator[QuotedText | StatementText | ProblemError]:
     """Yield the statements of a file in order. A fault is yielded too, so that the rest can still be read."""
     lines = source.text.split("\n")
     code_lines = [_blank_comment(line) for line in lines]
@@ -72,7 +72,7 @@ def _blank_comment(line: str) -> str:
     return code.ljust(len(line))
 
 
-def _quoted_text(keyword_match: re.Match[str], line: Span) -> Text | ProblemError:
+def _quoted_text(keyword_match: re.Match[str], line: Span) -> QuotedText | ProblemError:
     """Find the text between the quotes that must follow the keyword."""
     keyword = keyword_match[1].lower()
     quoted = _QUOTED_TEXT.fullmatch(keyword_match.string, keyword_match.end())
@@ -80,7 +80,7 @@ def _quoted_text(keyword_match: re.Match[str], line: Span) -> Text | ProblemErro
         rest_of_line = line._replace(start=min(line.start + keyword_match.end(), line.end))
         return ProblemError(f'{keyword} takes text between double quotes, on one line: "…"', rest_of_line)
     start, end = quoted.span(1)
-    return Text(keyword, Span(line.source, line.start + start, line.start + end))
+    return QuotedText(keyword, Span(line.source, line.start + start, line.start + end))
 
 
 def _last_line_of_statement(code_lines: list[str], first: int) -> int:

@@ -224,7 +224,7 @@ def decimal(value: Fraction) -> str:
     return ""
 
 
-def described(shape: Shape) -> str:
+def describe_shape(shape: Shape) -> str:
     """Describe a shape in words, for a message."""
     rows, cols = shape
     if rows == ONE and cols == ONE:

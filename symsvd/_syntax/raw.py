@@ -50,7 +50,7 @@ class Digits(RawNode):
 
 
 @dataclass(frozen=True)
-class Extent(RawNode):
+class RawSize(RawNode):
     """A size as it was typed, with the names that occur in it."""
 
     space: Space
@@ -62,7 +62,7 @@ class Filled(RawNode):
     """A vector or a matrix of ones or of zeros: a bold 1, or a 1 or a 0 with its sizes below."""
 
     is_ones: bool
-    sizes: tuple[Extent, ...]
+    sizes: tuple[RawSize, ...]
 
 
 class Enclosure(Enum):
@@ -114,7 +114,7 @@ class SumSign(RawNode):
     # The indices, joined by underscores.
     subscript: str
     # The upper limit, if one was typed.
-    last: Extent | None
+    last: RawSize | None
     restriction: Restriction | None = None
 
 
@@ -219,7 +219,7 @@ def _expressions_in(atom: Atom) -> tuple[Expression, ...]:
 
 
 @dataclass(frozen=True)
-class Compared(RawNode):
+class RawRelation(RawNode):
     """A relation, with an operator between each two sides. A property such as `is invertible` has one side."""
 
     sides: tuple[Expression, ...]
@@ -234,7 +234,7 @@ class Quantifier(RawNode):
     """A "for all" of one index, with the size that it runs to, if that was typed."""
 
     index: Letters
-    last: Extent | None
+    last: RawSize | None
 
 
 @dataclass(frozen=True)
@@ -246,15 +246,15 @@ class Head(RawNode):
 
 
 @dataclass(frozen=True)
-class Declared(RawNode):
+class Declaration(RawNode):
     """One name of a declaration, with what was typed after it."""
 
     name: Letters
     # It is () after `in R`, and None if no shape was typed.
-    shape: tuple[Extent, ...] | None = None
+    shape: tuple[RawSize, ...] | None = None
     # The words "symmetric" and "diagonal".
     structure: tuple[str, ...] = ()
-    bounds: tuple[Compared, ...] = ()
+    bounds: tuple[RawRelation, ...] = ()
 
 
 # Statements
@@ -265,7 +265,7 @@ class IndexLine(RawNode):
     """A declaration of indices: `index i, j in 1..N`."""
 
     names: tuple[Letters, ...]
-    last: Extent
+    last: RawSize
 
 
 @dataclass(frozen=True)
@@ -273,7 +273,7 @@ class ValuesLine(RawNode):
     """A declaration of values: `variable w, v in R^d`. The keyword is "parameter", "data" or "variable"."""
 
     keyword: str
-    groups: tuple[Declared, ...]
+    declarations: tuple[Declaration, ...]
 
 
 @dataclass(frozen=True)
@@ -282,12 +282,12 @@ class FeatureLine(RawNode):
 
     heads: tuple[Head, ...]
     body: Expression | None
-    shape: tuple[Extent, ...] | None
+    shape: tuple[RawSize, ...] | None
     # The name after `as`.
     stack: Letters | None
 
 
-class Defining(StrEnum):
+class DefinitionKeyword(StrEnum):
     """The keyword of a definition."""
 
     LET = auto()
@@ -302,7 +302,7 @@ class Defining(StrEnum):
 class DefinitionLine(RawNode):
     """A name with its formula: `model f(x) = w' phi(x)`."""
 
-    keyword: Defining
+    keyword: DefinitionKeyword
     head: Head
     body: Expression
 
@@ -318,7 +318,7 @@ class ClusterLine(RawNode):
 class AssumeLine(RawNode):
     """Assumptions: `assume c > 0, A is invertible`."""
 
-    relations: tuple[Compared, ...]
+    relations: tuple[RawRelation, ...]
 
 
 @dataclass(frozen=True)
@@ -327,7 +327,7 @@ class ObjectiveLine(RawNode):
 
     keyword: str
     # The variables under the keyword, as in `min_{w, b}`.
-    listed: tuple[Declared, ...]
+    variables: tuple[Declaration, ...]
     name: Letters | None
     body: Expression
 
@@ -337,7 +337,7 @@ class ConstraintLine(RawNode):
     """One constraint: `alpha_i: e_i = w' phi(x_i)`. The label names its multiplier."""
 
     label: Letters | None
-    relation: Compared
+    relation: RawRelation
 
 
 @dataclass(frozen=True)
@@ -346,9 +346,9 @@ class ClaimLine(RawNode):
 
     keyword: str
     label: Letters | None
-    relations: tuple[Compared, ...]
-    given: tuple[Compared, ...]
-    assuming: tuple[Compared, ...]
+    relations: tuple[RawRelation, ...]
+    given: tuple[RawRelation, ...]
+    assuming: tuple[RawRelation, ...]
 
 
 StatementLine = (

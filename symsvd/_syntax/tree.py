@@ -20,7 +20,7 @@ from symsvd._errors import Source, Span
 NOWHERE = Span(Source("<derived>", ""), 0, 0)
 
 
-def giving_way(name: str) -> str:
+def shadowable_name(name: str) -> str:
     """Make the internal name of a built-in function whose typed name a file may declare as something else."""
     return variant(name, "builtin")
 
@@ -33,7 +33,7 @@ def other_index(index: str) -> str:
 # The index of the new points at which a model is evaluated. It is never printed.
 NEW_INDEX = variant("at", "new")
 # The function that `.*` calls.
-ENTRYWISE_PRODUCT = giving_way("hadamard")
+ENTRYWISE_PRODUCT = shadowable_name("hadamard")
 
 
 class Sense(StrEnum):
@@ -235,7 +235,7 @@ class Verbatim(Node):
     written: str
 
 
-class Doubt(Enum):
+class Ambiguity(Enum):
     """A question that only shapes can settle."""
 
     # The size of `I`, and that of a vector of ones.
@@ -260,7 +260,7 @@ class Doubt(Enum):
 class Unsettled(Node):
     """A node whose meaning depends on shapes. None is left once they are inferred."""
 
-    doubt: Doubt
+    ambiguity: Ambiguity
     parts: tuple[Node, ...] = ()
 
 

@@ -10,7 +10,7 @@ import pytest
 import symsvd
 from symsvd import solvers
 from symsvd.kernels import RBF
-from tests.helpers.derivations import derived
+from tests.helpers.derivations import catalogue_derivation
 
 X = np.random.default_rng(0).normal(size=(12, 2))
 Y = np.sign(np.random.default_rng(3).normal(size=12))
@@ -32,7 +32,7 @@ def test_an_exported_module_runs_without_symsvd(run, tmp_path, name, call, resul
         f"s = pickle.loads(pickle.dumps(solver.solve({call}))); np.save('values.npy', {result}); print(solver.__doc__)"
     )
     done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True, check=True)
-    assert derived(name).json()["dual"]["equations"][0]["text"] in done.stdout
+    assert catalogue_derivation(name).json()["dual"]["equations"][0]["text"] in done.stdout
     names = {"X": X, "Y": Y, "RBF": RBF, "solve": getattr(solvers, name)}
     assert np.allclose(np.load(tmp_path / "values.npy"), eval(result, names | {"s": eval(f"solve({call})", names)}))
 
@@ -48,7 +48,7 @@ def test_a_title_stays_text_in_exported_code():
 
 @pytest.mark.parametrize("problem", ["regression", "svd"])
 def test_the_files_that_export_joins_share_no_name(problem):
-    nodes = ast.parse(derived(problem).export()).body
+    nodes = ast.parse(catalogue_derivation(problem).export()).body
     names = [node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)]
     targets = [target for node in nodes if isinstance(node, ast.Assign) for target in ast.walk(node.targets[0])]
     names += [target.id for target in targets if isinstance(target, ast.Name)]

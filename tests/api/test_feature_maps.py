@@ -8,7 +8,7 @@ import pytest
 import symsvd
 from symsvd import kernels
 from symsvd._api.maps.kernel_formulas import of_two_points
-from tests.helpers.derivations import derive, derived
+from tests.helpers.derivations import catalogue_derivation, derive
 
 LINES = (
     "index i in 1..N; index j in 1..M; data A in R^(N x M); data C in R^(M x N); "
@@ -45,9 +45,12 @@ def test_a_square_inverse_and_maps_from_factors():
 
 
 def test_induced_kernels_are_simplified_and_identities_are_named():
-    assert derived("polynomial_map").maps[2].kernel == "chi(u_i)' chi(u_k) = (1 + u_i' u_k)^2"
-    assert derived("attention_maps").maps[2].kernel == "wave(x_i)' wave(x_j) = ones(d)' cos(W_f x_i - W_f x_j)"
-    assert "angle addition" in derived("attention_maps").certificates()
+    assert catalogue_derivation("polynomial_map").maps[2].kernel == "chi(u_i)' chi(u_k) = (1 + u_i' u_k)^2"
+    assert (
+        catalogue_derivation("attention_maps").maps[2].kernel
+        == "wave(x_i)' wave(x_j) = ones(d)' cos(W_f x_i - W_f x_j)"
+    )
+    assert "angle addition" in catalogue_derivation("attention_maps").certificates()
     d = derive(
         "index i, j in 1..N; data x_i in R^p; data W in R^(d x p); feature f(x_i) = exp(W x_i - ||x_i||^2/2 ones(d));"
         "prove f(x_i)' f(x_j) = exp(-(x_i'x_i + x_j'x_j)/2) ones(d)' exp(W (x_i + x_j));"

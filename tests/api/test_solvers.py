@@ -20,7 +20,7 @@ from symsvd._api.derivation import engine_of
 from symsvd._numeric.eigen import solve_eigen
 from symsvd._numeric.operators import identity, matrix
 from symsvd.kernels import RBF, SNE, Linear
-from tests.helpers.derivations import derive, derived
+from tests.helpers.derivations import catalogue_derivation, derive
 
 
 def normal(*shape, seed=0):
@@ -333,7 +333,9 @@ def test_given_maps_are_applied_to_raw_points():
         "feature phi(x_i) in R^d", "data x_i in R^p\nfeature phi(x_i) = concat(1, sqrt(2) x_i, kron(x_i, x_i))"
     )
     d = derive(source.replace("w in R^d", "w in R^(1 + p + p*p)") + "model squashed(x) = tanh(w' phi(x) + b)")
-    assert [claim.verdict for claim in d.claims] == [claim.verdict for claim in derived("regression").claims]
+    assert [claim.verdict for claim in d.claims] == [
+        claim.verdict for claim in catalogue_derivation("regression").claims
+    ]
     s = d.solver()(x=X, y=Y, gamma=2)
     expected = solvers.regression(x=X, y=Y, gamma=2, kernel=symsvd.kernels.Polynomial(2)).evaluate("f", x=X + 1)
     assert np.allclose(s.evaluate("f", x=X + 1), expected)

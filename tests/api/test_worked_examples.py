@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import symsvd
-from tests.helpers.derivations import derive, derived
+from tests.helpers.derivations import catalogue_derivation, derive
 
 
 def test_the_small_case_exactly():
-    document = " ".join(derived("matrix_svd").worked(A=[[1, 2, 0], [0, 1, 2]]).text().split())
+    document = " ".join(catalogue_derivation("matrix_svd").worked(A=[[1, 2, 0], [0, 1, 2]]).text().split())
     for part in (
         "C = [[5/21, -2/21], [8/21, 1/21], [-4/21, 10/21]]",
         "x_1 = [1, 2, 0]",
@@ -31,7 +31,7 @@ def test_the_small_case_exactly():
 
 
 def test_a_linear_problem_exactly():
-    document = derived("regression").worked(Phi=[[0], [1]], y=[0, 1], gamma=2).text()
+    document = catalogue_derivation("regression").worked(Phi=[[0], [1]], y=[0, 1], gamma=2).text()
     assert "w = 1/2" in document
     assert "b = 1/4" in document
     assert "a minimum" in document

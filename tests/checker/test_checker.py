@@ -18,20 +18,20 @@ from symsvd._checker.signs import Signs
 from symsvd._checker.spaces import ONE, Space
 from symsvd._model.lowering import Lowering
 from symsvd._search.proofs.prover import Prover
-from tests.helpers.derivations import derive, derived
+from tests.helpers.derivations import catalogue_derivation, derive
 
 N = Space.named("n")
 s, t, a = product(letter("s")), product(letter("t")), product(letter("a", N))
 
 
 def saved(name):
-    return json.loads(derived(name).certificates())["certificates"]
+    return json.loads(catalogue_derivation(name).certificates())["certificates"]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", _catalogue.entries())
 def test_saved_certificates_prove_the_same_claims(name):
-    theorems = [j.theorem for j in engine_of(derived(name)).findings.judgements if j.theorem]
+    theorems = [j.theorem for j in engine_of(catalogue_derivation(name)).findings.judgements if j.theorem]
     for theorem, certificate in zip(theorems, saved(name), strict=True):
         again = json_reader.check_saved(certificate)
         assert (again.claim.left, again.claim.right, again.is_conditional) == (

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 from symsvd import SolverError, solvers
-from tests.helpers.derivations import SCALE, derive, derived
-from tests.helpers.other_problems import unseen
+from tests.helpers.derivations import SCALE, catalogue_derivation, derive
+from tests.helpers.other_problems import derive_other_problem
 
 RANDOM = np.random.default_rng(0)
 P = RANDOM.normal(size=(12, 4))
@@ -98,7 +98,7 @@ def exported(tmp_path_factory):
     folder = tmp_path_factory.mktemp("exports")
     inputs = {}
     for name, plain in CASES:
-        (folder / f"{name}_{plain}.py").write_text(derived(name).export(plain=plain))
+        (folder / f"{name}_{plain}.py").write_text(catalogue_derivation(name).export(plain=plain))
         inputs[f"{name}_{plain}"] = (INPUTS | PROGRAMS)[name]
     (folder / "inputs").write_bytes(pickle.dumps(inputs))
     subprocess.run([sys.executable, "-c", RUNNER], cwd=folder, check=True)
@@ -122,7 +122,7 @@ def test_an_export_gives_what_the_solver_does(exported, name, plain):
 
 
 def test_no_model_is_left_out():
-    kinds = {name: derived(name).dual.kind for name in solvers.__all__}
+    kinds = {name: catalogue_derivation(name).dual.kind for name in solvers.__all__}
     assert {name for name, kind in kinds.items() if kind not in ("qp", "none")} == set(INPUTS)
 
 
@@ -136,14 +136,14 @@ def test_a_plain_export_takes_a_kernel_function_and_checks_the_assumptions():
     def kernel(x, z):
         return (x @ z.T + 1) ** 2
 
-    solve = plain_solver(derived("classifier"))
+    solve = plain_solver(catalogue_derivation("classifier"))
     assert agree(
         solve(x=P, kernel=kernel, y=SIGNS, gamma=2)["b"], solvers.classifier(K=kernel(P, P), y=SIGNS, gamma=2)["b"]
     )
     with pytest.raises(ValueError, match="breaks y_i"):
         solve(K=K, y=SIGNS > 0, gamma=2)
     with pytest.raises(ValueError, match="fewer solutions"):
-        plain_solver(derived("pca"))(x=P, rank=5)
+        plain_solver(catalogue_derivation("pca"))(x=P, rank=5)
 
 
 def test_a_plain_export_keeps_text_as_text_and_gives_way_to_the_problems_names():
@@ -153,7 +153,7 @@ def test_a_plain_export_keeps_text_as_text_and_gives_way_to_the_problems_names()
     )
     assert agree(plain_solver(derivation)(left=K, right=Y)["found"], np.linalg.solve(K @ K, Y))
     with pytest.raises(SolverError, match="no plain export"):
-        derived("svm").export(plain=True)
+        catalogue_derivation("svm").export(plain=True)
 
 
 @pytest.mark.slow
@@ -205,12 +205,12 @@ def test_a_plain_export_checks_an_assumption_on_an_input_that_only_the_way_back_
 
 def test_a_plain_export_refuses_a_rank_of_zero():
     with pytest.raises(ValueError, match="rank"):
-        plain_solver(derived("pca"))(x=P, rank=0)
+        plain_solver(catalogue_derivation("pca"))(x=P, rank=0)
 
 
 def test_the_default_export_writes_out_the_sizes_and_keys_of_families():
     namespace = {}
-    exec(derived("multi_task").export(), namespace)
+    exec(catalogue_derivation("multi_task").export(), namespace)
     actual = namespace["solve"](**INPUTS["multi_task"])
     expected = solvers.multi_task(**INPUTS["multi_task"])
     assert agree(actual["alpha"], expected["alpha"])
@@ -255,4 +255,4 @@ def test_a_plain_export_judges_each_kind_of_assumption(assumed, fit, unfit):
 
 def test_a_dual_that_is_quadratic_in_its_eigenvalue_has_no_plain_export():
     with pytest.raises(SolverError, match="not linear in the eigenvalue"):
-        unseen("squared eigenvalue").export(plain=True)
+        derive_other_problem("squared eigenvalue").export(plain=True)

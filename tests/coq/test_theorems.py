@@ -10,8 +10,8 @@ import pytest
 
 from symsvd._api.derivation import engine_of
 from symsvd._coq.library_files import LIBRARY_FILES
-from symsvd._coq.project import Proved, project
-from tests.helpers.derivations import derive, derived
+from symsvd._coq.project import JudgedProblem, project_files
+from tests.helpers.derivations import catalogue_derivation, derive
 
 
 def has_mathcomp():
@@ -54,7 +54,7 @@ def exported(derivation, *claim_names):
         for judgement in engine.findings.judgements
         if not claim_names or judgement.claim.name in claim_names
     }
-    files, [export] = project([Proved("claims", engine.record, judgements)])
+    files, [export] = project_files([JudgedProblem("claims", engine.record, judgements)])
     return files, export
 
 
@@ -82,7 +82,7 @@ def unlisted_mathcomp_names(folder):
 def library(tmp_path_factory):
     """Compile the library, and return its folder."""
     folder = tmp_path_factory.mktemp("coq")
-    files, _ = project([])
+    files, _ = project_files([])
     for name in LIBRARY_FILES:
         process = compile_file(folder, name, files[f"library/{name}"])
         assert process.returncode == 0, process.stderr
@@ -103,7 +103,7 @@ def test_the_library_uses_only_names_that_mathcomp_1_and_2_both_have(library):
 @needs_coq
 @pytest.mark.slow
 def test_the_library_takes_the_goals_of_a_rewrite_in_the_order_of_mathcomp_2_6(tmp_path):
-    files, _ = project([])
+    files, _ = project_files([])
     for name in LIBRARY_FILES:
         before, setting, after = files[f"library/{name}"].partition("Set Implicit Arguments.")
         assert setting
@@ -122,7 +122,7 @@ def test_the_library_takes_the_goals_of_a_rewrite_in_the_order_of_mathcomp_2_6(t
     ],
 )
 def test_coq_accepts_the_theorems_with_no_axiom(coq, library, problem, names):
-    derivation = derived(problem) if problem else derive(EVERY_KIND_OF_CLAIM)
+    derivation = catalogue_derivation(problem) if problem else derive(EVERY_KIND_OF_CLAIM)
     files, export = exported(derivation, *names)
     process = coq(files[export.file])
     assert (process.returncode, export.left_out) == (0, {}), process.stderr
@@ -142,7 +142,7 @@ def test_coq_accepts_the_theorems_with_no_axiom(coq, library, problem, names):
     ],
 )
 def test_coq_rejects_a_spoiled_theorem(coq, old, new):
-    files, export = exported(derived("svd"), "zero_objective")
+    files, export = exported(catalogue_derivation("svd"), "zero_objective")
     assert old in files[export.file]
     assert "Error" in coq(files[export.file].replace(old, new, 1)).stderr
 
@@ -155,7 +155,7 @@ def test_coq_accepts_a_root_whose_index_cancels(coq):
 
 
 def test_the_statement_is_the_claim_as_it_was_written():
-    files, export = exported(derived("svd"))
+    files, export = exported(catalogue_derivation("svd"))
     for line in (
         "Variable R : realFieldType.",
         r"Let K : 'M[R]_(N, M) := \matrix_(i, j) scalar ((point Phi i)^T *m point Psi j).",

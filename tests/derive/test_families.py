@@ -14,7 +14,7 @@ from symsvd import ProblemError, SolverError
 from symsvd._checker import json_reader
 from symsvd._checker.certificate import Rejected
 from symsvd.kernels import RBF, Linear
-from tests.helpers.derivations import SCALE, derive, derived
+from tests.helpers.derivations import SCALE, catalogue_derivation, derive
 from tests.helpers.random_families import RandomFamily, written_out
 
 VIEWS = "index v, u in 1..V;index i in 1..N;feature phi_v(x_i) in R^(d_v);variable w_v in R^(d_v);"
@@ -193,11 +193,11 @@ def views():
 )
 def test_an_error_names_the_member(views, change, message):
     with pytest.raises(SolverError, match=message):
-        derived("multi_view").solver()(**views | {"eta": 1} | change)
+        catalogue_derivation("multi_view").solver()(**views | {"eta": 1} | change)
 
 
 def test_a_table_may_come_either_way_round(views):
-    solve = derived("multi_output").solver()
+    solve = catalogue_derivation("multi_output").solver()
     y = np.arange(12.0).reshape(6, 2) ** 2
     first, *others = (solve(Phi=views["Phi"][0], gamma=1, y=table) for table in (y, y.T, list(y.T), y.tolist()))
     assert (first["alpha"].shape, first["w"].shape, first["b"].shape) == ((6, 2), (2, 2), (2,))
@@ -207,7 +207,7 @@ def test_a_table_may_come_either_way_round(views):
 def test_members_that_share_a_matrix_share_its_factorisation(views):
     y = np.resize([1.0, -1, -1, 1, 1, 1, -1], (6, 4))
     assert (
-        derived("multiclass")
+        catalogue_derivation("multiclass")
         .solver()(x=views["Phi"][0], y=y, gamma=2, kernel=RBF())
         .method.endswith("once for 4 members")
     )
@@ -215,7 +215,7 @@ def test_members_that_share_a_matrix_share_its_factorisation(views):
 
 def test_a_sum_of_kernels_takes_the_memory_of_one():
     x = np.random.default_rng(0).normal(size=(1200, 3))
-    solve = derived("multi_view").solver()
+    solve = catalogue_derivation("multi_view").solver()
     peaks = []
     for count in (1, 8):
         tracemalloc.start()
@@ -239,10 +239,10 @@ def test_tasks_survive_saving_pickling_and_export(tmp_path):
     module = {}
     x = [numbers.normal(size=(n, 2)) for n in (4, 6)]
     inputs = {"x": x, "y": [points[:, 0] for points in x], "gamma": 3, "nu": 2}
-    solution = derived("multi_task").solver()(**inputs, kernel=Linear())
-    expected = derived("multi_task").solver()(**inputs | {"x": None, "Phi": x}).evaluate("f", Phi=x[0])
+    solution = catalogue_derivation("multi_task").solver()(**inputs, kernel=Linear())
+    expected = catalogue_derivation("multi_task").solver()(**inputs | {"x": None, "Phi": x}).evaluate("f", Phi=x[0])
     solution.save(tmp_path / "tasks.npz")
-    exec(derived("multi_task").export(), module)
+    exec(catalogue_derivation("multi_task").export(), module)
     exported = module["solve"](**inputs, kernel=lambda a, b: a @ b.T)
     for restored in (
         solution,
@@ -262,7 +262,7 @@ def test_members_on_the_command_line(run, views):
     status, out, _ = run(*arguments.split())
     assert (status, json.loads(out)["alpha"]) == (
         0,
-        pytest.approx(derived("multi_view").solver()(**views, eta=[1, 2])["alpha"]),
+        pytest.approx(catalogue_derivation("multi_view").solver()(**views, eta=[1, 2])["alpha"]),
     )
     assert "x_1 is missing" in run(*arguments.replace("x_1", "x_3").split())[2]
     with_features = "solve multi_view --data Phi_1=a.csv Phi_2=b.csv y=y.csv --set gamma=2 eta=1 -o s.csv"
@@ -272,7 +272,7 @@ def test_members_on_the_command_line(run, views):
 
 def test_families_in_pytorch(views):
     torch = pytest.importorskip("torch")
-    solution = derived("multi_view").solver()(**views, eta=[1, 2])
+    solution = catalogue_derivation("multi_view").solver()(**views, eta=[1, 2])
     weights = [torch.tensor(weight, requires_grad=True) for weight in solution["w"]]
     value = pytest.importorskip("symsvd.torch").objective("multi_view")(**views, eta=[1, 2], w=weights, b=solution["b"])
     value.backward()
@@ -330,7 +330,7 @@ def test_a_square_list_is_not_guessed_at():
     y = np.arange(9.0).reshape(3, 3)
     for listed in (list(y), y.tolist()):
         with pytest.raises(SolverError, match="rows or its members"):
-            derived("multi_output").solver()(Phi=np.eye(3), y=listed, gamma=1)
+            catalogue_derivation("multi_output").solver()(Phi=np.eye(3), y=listed, gamma=1)
 
 
 @pytest.mark.parametrize("line", ["let P_v = sum_{u < v} a_u a_v", "prove a_v sum_{u < v} a_u a_v = 0"])

@@ -15,12 +15,12 @@ import symsvd
 from symsvd import _catalogue
 from symsvd._checker import json_reader
 from symsvd._checker.certificate import Rejected
-from symsvd._printing.checked_printer import Raising
+from symsvd._printing.checked_printer import CheckedPrinter
 from symsvd._printing.latex import TexPrinter
 from symsvd._printing.to_tree import Notation
 from symsvd._syntax import tree
 from symsvd._syntax.printer import text
-from tests.helpers.derivations import SCALE, asked, derive, derived, record
+from tests.helpers.derivations import SCALE, catalogue_derivation, derive, question_of, record_of
 from tests.helpers.formula_text import read_formula
 from tests.helpers.primal_reference import Reference
 
@@ -69,7 +69,7 @@ def expressions(draw):
 
 
 def read(derivation, source):
-    return asked(derivation, source).goal
+    return question_of(derivation, source).goal
 
 
 DECLARED = derive(DECLARATIONS)
@@ -81,19 +81,19 @@ def test_printing_then_parsing_is_the_identity(case):
     equation = read(DECLARED, f"{source} = 0")
     assert read(DECLARED, text(equation.relation)).relation == equation.relation
     # In one claim, since each claim numbers the values of functions in a different order.
-    both = read(DECLARED, f"{source} = {TexPrinter(record(DECLARED).scope).print(equation.relation.left)}")
+    both = read(DECLARED, f"{source} = {TexPrinter(record_of(DECLARED).scope).print(equation.relation.left)}")
     assert both.left == both.right
 
 
 @given(expressions(), st.sampled_from(["index", "matrix"]))
 def test_normal_forms_agree_with_exact_evaluation(case, notation):
     source, chance = case
-    question = asked(DECLARED, f"{source} = 0")
-    raising = Raising(question.scope)
+    question = question_of(DECLARED, f"{source} = 0")
+    raising = CheckedPrinter(question.scope)
     poly = question.goal.left
-    [raised] = raising.alike([poly], Notation(notation) if poly.is_scalar else Notation.MATRIX)
+    [raised] = raising.in_one_notation([poly], Notation(notation) if poly.is_scalar else Notation.MATRIX)
     reread = read_formula(question.scope, f"{source} = {text(raised)}")
-    point = Reference.at_random(replace(record(DECLARED), scope=question.scope), chance)
+    point = Reference.at_random(replace(record_of(DECLARED), scope=question.scope), chance)
     point.definitions = {
         name: raising.definition(symbol) for name, symbol in question.scope.symbols.items() if symbol.is_introduced
     }
@@ -124,7 +124,7 @@ def test_no_claim_that_exact_evaluation_breaks_is_proved(seed):
         verdict = derivation.check(claim).verdict
         breaks = False
         for _ in range(4):
-            point = Reference.at_random(record(derivation), chance)
+            point = Reference.at_random(record_of(derivation), chance)
             point.values["y"] = [[Fraction(chance.choice((-1, 1)))] for _ in point.values["y"]]
             point.values["B"] = point(tree.Product((tree.Name("S"), tree.Name("A"))))
             breaks |= any(point.gaps(read(derivation, claim).relation))
@@ -166,9 +166,9 @@ def places(value):
 def test_a_mutated_certificate_never_proves_a_false_claim(seed):
     """These claims have no hypotheses, so whatever is accepted must hold at a random point."""
     chance = random.Random(seed)
-    derivation = derived("matrix_facts")
+    derivation = catalogue_derivation("matrix_facts")
     certificates = json.loads(derivation.certificates())["certificates"]
-    point = Reference.at_random(record(derivation), chance)
+    point = Reference.at_random(record_of(derivation), chance)
     point.sizes["s"] = 1
     point.values["U"] = [[Fraction(1 if row == 0 else 0)] for row in range(point.sizes["n"])]
     for _ in range(100):

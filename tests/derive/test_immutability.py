@@ -7,7 +7,7 @@ import pytest
 import symsvd
 from symsvd import _catalogue
 from symsvd._derive import passes
-from tests.helpers.derivations import derive, derived, record
+from tests.helpers.derivations import catalogue_derivation, derive, record_of
 
 QUESTIONS = [
     "tr(eye(q)) = q",
@@ -54,7 +54,7 @@ def test_two_claims_never_give_one_name_to_different_stacks():
 
 
 def test_a_problem_and_its_scope_cannot_be_changed():
-    problem = record(derived("svd")).problem
+    problem = record_of(catalogue_derivation("svd")).problem
     with pytest.raises(dataclasses.FrozenInstanceError):
         problem.objective = None
     with pytest.raises(TypeError):

@@ -15,7 +15,7 @@ from symsvd._checker.letters import Kind, letter
 from symsvd._checker.order import Known, Order, Pairing, Square
 from symsvd._checker.signs import Signs
 from symsvd._checker.spaces import Space
-from tests.helpers.derivations import derive, derived
+from tests.helpers.derivations import catalogue_derivation, derive
 
 ALGEBRA = derive(
     "index i, k in 1..N; data a, b in R^N; data A in R^(N x N); data P, Q in R^(N x N) symmetric;"
@@ -101,7 +101,7 @@ def test_the_checker_takes_no_wrong_sign():
 
 
 def test_certificates_of_inequalities_are_saved_and_checked_again(run, tmp_path):
-    saved = json.loads(derived("svr").certificates())
+    saved = json.loads(catalogue_derivation("svr").certificates())
     (tmp_path / "good.json").write_text(json.dumps(saved))
     status, out, _ = run("verify", "good.json")
     assert status == 0 and "alpha >= 0" in out
@@ -113,7 +113,7 @@ def test_certificates_of_inequalities_are_saved_and_checked_again(run, tmp_path)
 
 
 def test_the_dual_of_the_svm_is_the_textbooks():
-    derivation = derived("svm")
+    derivation = catalogue_derivation("svm")
     summary = derivation.json()
     dual = summary["dual"]
     assert (dual["kind"], dual["sense"], dual["unknowns"]) == ("qp", "maximize", ["alpha"])
@@ -151,7 +151,7 @@ def test_the_dual_of_the_svm_is_the_textbooks():
     ],
 )
 def test_convexity_is_decided_unasked(problem, convex):
-    derivation = (derive if ";" in problem else derived)(problem)
+    derivation = (derive if ";" in problem else catalogue_derivation)(problem)
     assert derivation.json()["convex"] == convex
     words = " ".join(derivation.text().split())
     assert ("is a global m" in words, "only KKT points" in words) == (convex == "proved", convex == "refuted")

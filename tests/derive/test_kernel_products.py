@@ -6,7 +6,7 @@ import scipy.linalg
 
 from symsvd import ProblemError, SolverError
 from symsvd.kernels import RBF, Linear
-from tests.helpers.derivations import derive, derived
+from tests.helpers.derivations import catalogue_derivation, derive
 
 MATRICES = """index i, k in 1..n;data A, B in R^(n x n);data S in R^(n x n) symmetric;data C in R^(n x m)
 data D in R^(m x m);data u, v in R^n;parameter t > 0"""
@@ -94,7 +94,7 @@ def ridge(features):
 
 def test_a_weight_between_two_maps_is_a_regression_on_their_products():
     expected = ridge(np.einsum("ia,ib->iab", X, Z).reshape(9, -1))
-    solve = derived("tensor").solver()
+    solve = catalogue_derivation("tensor").solver()
     assert solve(Phi=X, Psi=Z, y=Y, gamma=2)["W"].ravel() == pytest.approx(expected[:-1])
     values = solve(x=X, z=Z, y=Y, gamma=2, kernel=Linear()).evaluate("f", x=X[:2] + 1, z=Z[:2])
     assert values == pytest.approx(
@@ -133,7 +133,7 @@ def test_orthonormal_columns_reach_the_optimum(aim, spectrum, constraint):
 
 
 def test_the_basis_is_a_choice_and_decides_no_claim():
-    derivation = derived("subspace")
+    derivation = catalogue_derivation("subspace")
     assert ("choice of basis" in derivation.text(), "diagonal" in derivation.json()["dual"]["choice"]) == (True, True)
     assert [derivation.check(claim).verdict for claim in ("X'X W = W Sigma", "X'X W = W Lambda")] == [
         "proved",
@@ -209,7 +209,7 @@ def test_a_subspace_that_views_share():
 
 def test_a_rank_that_is_not_the_number_of_columns_is_refused():
     with pytest.raises(SolverError, match="2 where there should be s = 1"):
-        derived("subspace").solver()(X=X, s=1, rank=2)
+        catalogue_derivation("subspace").solver()(X=X, s=1, rank=2)
 
 
 def test_a_weight_between_two_maps_beside_hidden_units():

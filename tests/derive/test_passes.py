@@ -8,8 +8,8 @@ import sympy
 
 from symsvd import _catalogue, solvers
 from symsvd._model.symbols import Role
-from symsvd._printing.checked_printer import Raising
-from tests.helpers.derivations import PLAIN_MODELS, asked, derive, derived, record
+from symsvd._printing.checked_printer import CheckedPrinter
+from tests.helpers.derivations import PLAIN_MODELS, catalogue_derivation, derive, question_of, record_of
 from tests.helpers.primal_reference import Reference
 
 SVD = _catalogue.load("svd")[1]
@@ -34,7 +34,7 @@ def dual(derivation):
 
 
 def test_the_flagship_has_six_conditions_and_a_cross_kernel_dual():
-    summary = derived("svd").json()
+    summary = catalogue_derivation("svd").json()
     assert texts(summary["kkt"]) == [
         "v = Phi' alpha",
         "w = Psi' beta",
@@ -43,13 +43,13 @@ def test_the_flagship_has_six_conditions_and_a_cross_kernel_dual():
         "e = Phi w",
         "r = Psi v",
     ]
-    assert dual(derived("svd")) == ["K beta = lambda alpha", "K' alpha = lambda beta"]
+    assert dual(catalogue_derivation("svd")) == ["K beta = lambda alpha", "K' alpha = lambda beta"]
     assert (summary["dual"]["unknowns"], summary["dual"]["conditions"]) == (["alpha", "beta"], [])
 
 
 @pytest.mark.parametrize("name", _catalogue.entries())
 def test_every_claim_of_the_catalogue_is_as_stated(name):
-    summary = derived(name).json()
+    summary = catalogue_derivation(name).json()
     assert summary["claims"]
     for claim in summary["claims"]:
         assert (claim["verdict"], claim["witnessed"]) == (
@@ -61,12 +61,12 @@ def test_every_claim_of_the_catalogue_is_as_stated(name):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", solvers.__all__)
 def test_kinds_and_both_directions(name):
-    derivation = derived(name)
-    stationarity = record(derivation).stationarity
+    derivation = catalogue_derivation(name)
+    stationarity = record_of(derivation).stationarity
     assert name in KINDS[derivation.dual.kind].split()
     assert derivation.json()["numeric_check"] == {"passed": True, "skipped": None}
     # The dual of a program gives back the conditions for the variables. Its optimum gives the others.
-    owners = record(derivation).scope.letters(Role.VARIABLE) if derivation.dual.kind == "qp" else stationarity.kkt
+    owners = record_of(derivation).scope.letters(Role.VARIABLE) if derivation.dual.kind == "qp" else stationarity.kkt
     converse = [theorem.claim.poly for theorem in stationarity.reduction.converse]
     assert converse == [stationarity.kkt[owner].fact.poly for owner in owners]
     assert not any(fact.gradient for theorem in stationarity.reduction.converse for fact in theorem.hypotheses)
@@ -75,12 +75,16 @@ def test_kinds_and_both_directions(name):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", [*PLAIN_MODELS, "subspace"])
 def test_gradients_agree_with_an_independent_evaluator(name):
-    derivation = derived(name)
-    point = Reference.at_random(record(derivation), random.Random(name))
-    stacks = (symbol for symbol in record(derivation).scope.symbols.values() if symbol.is_introduced and symbol.letter)
-    point.definitions = {symbol.name: Raising(record(derivation).scope).definition(symbol) for symbol in stacks}
+    derivation = catalogue_derivation(name)
+    point = Reference.at_random(record_of(derivation), random.Random(name))
+    stacks = (
+        symbol for symbol in record_of(derivation).scope.symbols.values() if symbol.is_introduced and symbol.letter
+    )
+    point.definitions = {
+        symbol.name: CheckedPrinter(record_of(derivation).scope).definition(symbol) for symbol in stacks
+    }
     for condition in derivation.json()["kkt"]:
-        claim = asked(derivation, condition["text"]).claim
+        claim = question_of(derivation, condition["text"]).claim
         gaps = point.gaps(claim.relation)
         slopes = point.slopes(condition["wrt"])
         assert any(slopes)
@@ -88,10 +92,10 @@ def test_gradients_agree_with_an_independent_evaluator(name):
 
 
 def test_results_are_sympy_objects_with_the_right_values():
-    derivation = derived("svd")
+    derivation = catalogue_derivation("svd")
     assert all(isinstance(equation, sympy.Eq) for equation in (*derivation.kkt, *derivation.dual.equations))
     chance = random.Random(0)
-    point = Reference.at_random(record(derivation), chance)
+    point = Reference.at_random(record_of(derivation), chance)
     sized = derivation.lagrangian.subs(
         {
             symbol: point.sizes[symbol.name]
@@ -132,7 +136,9 @@ def test_renaming_every_symbol_renames_the_result():
     text = re.sub(r"[A-Za-z]+", lambda word: names.get(word[0], word[0]), SVD[SVD.index("index i") :])
     derivation = derive(text)
     assert dual(derivation) == ["N gamma = None lambda", "N' lambda = None gamma"]
-    assert [claim.verdict for claim in derivation.claims] == [claim.verdict for claim in derived("svd").claims]
+    assert [claim.verdict for claim in derivation.claims] == [
+        claim.verdict for claim in catalogue_derivation("svd").claims
+    ]
     assert derivation.solver()(N=[[3.0, 0], [0, 2]])["None"].tolist() == pytest.approx([3, 2])
 
 
@@ -146,8 +152,10 @@ def test_the_order_of_terms_and_constraints_does_not_matter():
         lines[at + 1],
     ]
     derivation = derive("\n".join(lines))
-    assert sorted(dual(derivation)) == sorted(dual(derived("svd")))
-    assert [claim.verdict for claim in derivation.claims] == [claim.verdict for claim in derived("svd").claims]
+    assert sorted(dual(derivation)) == sorted(dual(catalogue_derivation("svd")))
+    assert [claim.verdict for claim in derivation.claims] == [
+        claim.verdict for claim in catalogue_derivation("svd").claims
+    ]
 
 
 @pytest.mark.parametrize(
@@ -189,18 +197,18 @@ def test_results_change_as_the_mathematics_says(old, new, true, false):
     ],
 )
 def test_the_dual_is_left_as_a_person_would(name, equations):
-    assert dual(derived(name)) == equations
+    assert dual(catalogue_derivation(name)) == equations
 
 
 def test_where_there_is_no_kernel_dual_it_says_which_variable_stays():
-    assert derived("no_kernel_dual").dual.reason.startswith("w stays: the objective does not penalise it")
+    assert catalogue_derivation("no_kernel_dual").dual.reason.startswith("w stays: the objective does not penalise it")
 
 
 @pytest.mark.parametrize(
     ("name", "value"), [("regression", "J = 1/2 y' alpha"), ("classical_svd", "J = sigma"), ("pca", "J = 0")]
 )
 def test_the_stationary_value_comes_unasked(name, value):
-    assert derived(name).json()["value"]["text"] == value
+    assert catalogue_derivation(name).json()["value"]["text"] == value
 
 
 @pytest.mark.parametrize(
@@ -208,6 +216,6 @@ def test_the_stationary_value_comes_unasked(name, value):
 )
 def test_sums_of_traces_that_sympy_differentiates_to_zero(term):
     derivation = derive(f"data B in R^(n x m); data u in R^n; data v in R^m; variable A in R^(n x m); min J = {term}")
-    point = Reference.at_random(record(derivation), random.Random(1))
-    gaps = point.gaps(asked(derivation, derivation.json()["kkt"][0]["text"]).claim.relation)
+    point = Reference.at_random(record_of(derivation), random.Random(1))
+    gaps = point.gaps(question_of(derivation, derivation.json()["kkt"][0]["text"]).claim.relation)
     assert gaps == point.slopes("A")

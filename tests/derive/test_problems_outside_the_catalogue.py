@@ -11,8 +11,8 @@ import symsvd
 from symsvd import _catalogue, solvers
 from symsvd._model.symbols import Role
 from symsvd.kernels import RBF
-from tests.helpers.derivations import asked, derive, record
-from tests.helpers.other_problems import KINDS, TEXTS, unseen
+from tests.helpers.derivations import derive, question_of, record_of
+from tests.helpers.other_problems import DUAL_KINDS, TEXTS, derive_other_problem
 from tests.helpers.primal_reference import Reference
 
 # The primal system of these is not linear in one scalar eigenvalue.
@@ -26,12 +26,12 @@ def dual(derivation):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", TEXTS)
 def test_conditions_and_dual(name):
-    derivation = unseen(name)
+    derivation = derive_other_problem(name)
     summary = derivation.json()
-    assert (derivation.dual.kind, summary["numeric_check"]) == (KINDS[name], {"passed": True, "skipped": None})
-    point = Reference.at_random(record(derivation), random.Random(name))
+    assert (derivation.dual.kind, summary["numeric_check"]) == (DUAL_KINDS[name], {"passed": True, "skipped": None})
+    point = Reference.at_random(record_of(derivation), random.Random(name))
     for condition in summary["kkt"]:
-        gaps = point.gaps(asked(derivation, condition["text"]).claim.relation)
+        gaps = point.gaps(question_of(derivation, condition["text"]).claim.relation)
         assert gaps in (point.slopes(condition["wrt"]), [-slope for slope in point.slopes(condition["wrt"])])
     # What is printed can be pasted back into the file.
     pasted = derive(";".join([TEXTS[name], *summary["definitions"], *(f"prove {text}" for text in dual(derivation))]))
@@ -56,11 +56,11 @@ def primal_system(point, names):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in TEXTS if name not in NO_PENCIL])
 def test_the_solver_finds_every_solution_of_the_primal_system(name):
-    derivation = unseen(name)
-    scope = record(derivation).scope
+    derivation = derive_other_problem(name)
+    scope = record_of(derivation).scope
     spectral = scope.folding.spectral
     sizes = dict.fromkeys(scope.sizes, 2) | {"N": 4, "d": 4 if name == "interpolation" else 3}
-    point = Reference.at_random(record(derivation), random.Random(0), sizes)
+    point = Reference.at_random(record_of(derivation), random.Random(0), sizes)
     free = spectral.parameter.name if spectral else None
     unknowns = [letter.name for letter in scope.letters(Role.VARIABLE, Role.MULTIPLIER) if letter.name != free]
     inputs = {key: np.array(value, dtype=float) for key, value in point.values.items() if key not in (*unknowns, free)}
@@ -94,7 +94,7 @@ def test_the_solver_finds_every_solution_of_the_primal_system(name):
     ],
 )
 def test_the_dual_is_left_as_a_person_would(name, equations):
-    assert dual(unseen(name)) == equations
+    assert dual(derive_other_problem(name)) == equations
 
 
 def test_errors_written_into_the_objective_give_the_same_model_as_a_constraint():
@@ -106,7 +106,7 @@ def test_errors_written_into_the_objective_give_the_same_model_as_a_constraint()
 
 
 def test_a_named_coefficient_stands_for_its_definition_in_a_claim():
-    derivation = unseen("ridge")
+    derivation = derive_other_problem("ridge")
     claims = {
         "w = Phi' alpha": "proved",
         "J = y'alpha/2": "proved",
@@ -118,8 +118,8 @@ def test_a_named_coefficient_stands_for_its_definition_in_a_claim():
 
 
 def test_divisions_and_inverses_are_recorded():
-    assert unseen("metric").dual.conditions == ["S is invertible"]
-    assert unseen("a full matrix of weights").dual.conditions == ["ones(N)' V ones(N) != 0"]
+    assert derive_other_problem("metric").dual.conditions == ["S is invertible"]
+    assert derive_other_problem("a full matrix of weights").dual.conditions == ["ones(N)' V ones(N) != 0"]
     assert derive(_catalogue.load("regression")[1].replace("gamma > 0", "gamma")).dual.conditions == ["gamma != 0"]
     without = _catalogue.load("cca")[1].replace("assume gamma^2 != nu1 nu2", "")
     assert symsvd.parse(without).derive().dual.conditions == ["gamma^2 != nu1 nu2"]

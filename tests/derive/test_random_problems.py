@@ -13,7 +13,9 @@ def test_the_solver_agrees_with_the_primal_system(seed):
     problem = RandomProblem(seed)
     derivation = derive(problem.text)
     solution = derivation.solver()(**problem.inputs)
-    unknowns = np.concatenate([np.reshape(solution[name], (size, -1)) for name, size in problem.shapes.items()])
+    unknowns = np.concatenate(
+        [np.reshape(solution[name], (size, -1)) for name, size in problem.unknown_lengths.items()]
+    )
     if problem.is_eigen:
         assert derivation.dual.kind in ("eigen", "svd")
         fixed, moved = problem.stationarity_system(0)[0], problem.stationarity_system(1)[0]
@@ -47,7 +49,7 @@ def test_true_claims_are_proved_and_perturbed_ones_refuted(seed):
     problem = RandomProblem(seed)
     derivation = derive(problem.text)
     view = problem.views[0]
-    weights = f"diag({view.weights}) " if view.weights else ""
+    weights = f"diag({view.point_weights}) " if view.point_weights else ""
     slope = f"({problem.direction * view.sign * view.scale}) {problem.gamma} {weights}{view.error}"
     value = " + ".join(f"{part.target}' {part.multiplier}/2" for part in problem.views if part.target) or "0"
     assert derivation.check(f"{view.multiplier} = {slope}").verdict == "proved"

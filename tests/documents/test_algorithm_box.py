@@ -12,7 +12,7 @@ from symsvd._checker.spaces import Space
 from symsvd._codegen.numeric_check import _random_inputs
 from symsvd._documents import document as doc
 from symsvd._documents.typesetting.algorithm_latex import typeset_function
-from tests.helpers.derivations import PLAIN_MODELS, blocks_of, derived, record
+from tests.helpers.derivations import PLAIN_MODELS, blocks_of, catalogue_derivation, record_of
 
 
 class BlockMatrix:
@@ -76,7 +76,7 @@ def random_inputs(derivation):
     """Draw the inputs of a solver, with plain numbers for its scalars."""
     plan = engine_of(derivation).plan
     sizes = {Space.named(name): size for name, size in SIZES.items() if name in plan.known}
-    inputs = list(_random_inputs(plan, sizes, record(derivation)))[1]
+    inputs = list(_random_inputs(plan, sizes, record_of(derivation)))[1]
     scalars = [name for name, value in inputs.items() if np.size(value) == 1 and not isinstance(value, int)]
     return inputs | {name: inputs[name].item() for name in scalars}
 
@@ -93,7 +93,7 @@ def run_box(box, available):
 
 @pytest.mark.parametrize("name", [name for name in PLAIN_MODELS if "xi_i >= 0" not in _catalogue.load(name)[1]])
 def test_the_algorithm_box_computes_what_the_solver_does(name):
-    derivation = derived(name)
+    derivation = catalogue_derivation(name)
     [box] = [block for block in blocks_of(derivation, "index") if isinstance(block, doc.Algorithm)]
     inputs = random_inputs(derivation)
     computed = run_box(box, kernels_of(name, inputs) | inputs | {"k": 2})

@@ -9,7 +9,7 @@ import symsvd
 from symsvd import _catalogue, solvers
 from symsvd._documents import document as doc
 from symsvd._documents.options import Section
-from tests.helpers.derivations import blocks_of, derive, derived
+from tests.helpers.derivations import blocks_of, catalogue_derivation, derive
 from tests.helpers.tex import compile_tex, in_two_columns, log_of, needs_tex
 
 TYPED = r"""index i, k in 1..N
@@ -87,7 +87,7 @@ def test_remarks_on_the_file_are_for_a_terminal():
 @needs_tex
 @pytest.mark.parametrize("name", ["svd", "classifier", "svm"])
 def test_the_brief_form_is_within_a_page(tmp_path, name):
-    latex = derived(name).latex(fragment=True, brief=True, width=252)
+    latex = catalogue_derivation(name).latex(fragment=True, brief=True, width=252)
     assert "Pages: 1\n" in log_of(tmp_path / "paper", in_two_columns(latex))
     assert f"\\label{{{name}:kkt:w}}" in latex and "K(x, " in latex
     assert len(re.findall(r"\\label\{\w+:(?:block|dual:objective)\}", latex)) == 1 and "proposition" not in latex
@@ -101,27 +101,29 @@ def test_each_section_stands_alone(tmp_path):
         for section in Section:
             if section not in missing:
                 options = {"prefix": f"{name}{section}", "sections": [section], "width": 252}
-                fragments.append(derived(name).latex(fragment=True, **options))
+                fragments.append(catalogue_derivation(name).latex(fragment=True, **options))
     fragments.append(derive(TYPED).latex(fragment=True, width=252))
     assert compile_tex(tmp_path / "paper", in_two_columns(*fragments)) == []
 
 
 def test_an_equation_that_is_left_out_is_cited_in_full():
-    assert "by w = sum_i alpha_i phi(x_i)" in derived("regression").text(sections=["model"])
+    assert "by w = sum_i alpha_i phi(x_i)" in catalogue_derivation("regression").text(sections=["model"])
 
 
 @needs_tex
 def test_a_claim_that_is_a_derived_equation_takes_its_number(tmp_path):
     probe = r"\makeatletter\typeout{Same: \expandafter\meaning\csname r@svd:claim:rows\endcsname}"
-    assert "{svd:dual:alpha}" in log_of(tmp_path / "paper", in_two_columns(derived("svd").latex(fragment=True), probe))
-    [claim] = [block for block in blocks_of(derived("svd")) if getattr(block, "name", "") == "rows"]
+    assert "{svd:dual:alpha}" in log_of(
+        tmp_path / "paper", in_two_columns(catalogue_derivation("svd").latex(fragment=True), probe)
+    )
+    [claim] = [block for block in blocks_of(catalogue_derivation("svd")) if getattr(block, "name", "") == "rows"]
     assert len(claim.body) == 1 and not claim.proof
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["cca", "svm", "primal_attention", "matrix_identities"])
 def test_a_step_of_a_proof_cites_one_equation(name):
-    chains = [block for block in doc.flattened(blocks_of(derived(name))) if isinstance(block, doc.Chain)]
+    chains = [block for block in doc.flattened(blocks_of(catalogue_derivation(name))) if isinstance(block, doc.Chain)]
     reasons = [link.reason for chain in chains for link in chain.links]
     references = [[part for part in reason if isinstance(part, doc.Ref)] for reason in reasons]
     assert max(map(len, references)) == 1

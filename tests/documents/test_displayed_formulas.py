@@ -15,7 +15,7 @@ from symsvd._model.symbols import new_point
 from symsvd._printing.latex import TexPrinter
 from symsvd._syntax import tree
 from symsvd._syntax.printer import text
-from tests.helpers.derivations import asked, blocks_of, derive, derived, record
+from tests.helpers.derivations import blocks_of, catalogue_derivation, derive, question_of, record_of
 from tests.helpers.primal_reference import Reference
 
 NOTATIONS = ("index", "matrix")
@@ -32,10 +32,10 @@ def lines_of(chain):
 
 def read_back(derivation, node):
     """Lower an equation to matrix form from its text and from its LaTeX, which must agree."""
-    from_text = asked(derivation, text(node)).goal
-    from_latex = asked(derivation, TexPrinter(record(derivation).scope).print(node)).goal
+    from_text = question_of(derivation, text(node)).goal
+    from_latex = question_of(derivation, TexPrinter(record_of(derivation).scope).print(node)).goal
     assert (from_text.left, from_text.right) == (from_latex.left, from_latex.right)
-    indices = Indices(record(derivation).scope.child())
+    indices = Indices(record_of(derivation).scope.child())
     return indices.stacked(from_text.slack, from_text.indices, exactly=False) or from_text.slack
 
 
@@ -43,8 +43,8 @@ def read_back(derivation, node):
 @pytest.mark.parametrize("notation", NOTATIONS)
 @pytest.mark.parametrize("name", [name for name in solvers.__all__ if name not in ("coupled_errors", "subspace")])
 def test_every_derived_equation_reads_back_as_the_checked_one(name, notation):
-    derivation = derived(name)
-    stationarity = record(derivation).stationarity
+    derivation = catalogue_derivation(name)
+    stationarity = record_of(derivation).stationarity
     reduction = stationarity.reduction
     equations = list(stationarity.kkt.values())
     equations += [equation for step in stationarity.steps for equation in step.equations]
@@ -73,11 +73,11 @@ def test_every_derived_equation_reads_back_as_the_checked_one(name, notation):
     ],
 )
 def test_every_link_of_a_printed_proof_holds(name):
-    derivation = derived(name)
+    derivation = catalogue_derivation(name)
     statements = [block for block in blocks_of(derivation, "index") if isinstance(block, doc.Assertion) and block.proof]
     judgements = engine_of(derivation).findings.judgements
     claims = {judgement.claim.name.replace("_", " "): judgement.claim for judgement in judgements}
-    printer = TexPrinter(record(derivation).scope)
+    printer = TexPrinter(record_of(derivation).scope)
     links_checked = 0
     for statement in statements:
         given = claims[statement.name].given if statement.name in claims else None
@@ -91,11 +91,11 @@ def test_every_link_of_a_printed_proof_holds(name):
 
 @pytest.mark.parametrize("name", ["svd", "cca", "asymmetric_classifier", "regression"])
 def test_the_block_form_is_the_dual(name):
-    derivation = derived(name)
-    point = Reference.at_random(record(derivation), random.Random(0))
+    derivation = catalogue_derivation(name)
+    point = Reference.at_random(record_of(derivation), random.Random(0))
     [block] = [row.equation for row in rows_of(derivation, "matrix") if row.key == "block"]
     equations = [
-        asked(derivation, equation["text"]).claim.relation for equation in derivation.json()["dual"]["equations"]
+        question_of(derivation, equation["text"]).claim.relation for equation in derivation.json()["dual"]["equations"]
     ]
     assert point.gaps(block) == [gap for equation in equations for gap in point.gaps(equation)]
 
@@ -115,7 +115,7 @@ def test_each_form_of_a_vector_valued_model_is_the_model(notation):
 
 
 def test_the_flagship_reads_as_a_paper_would_have_it():
-    latex = derived("svd").latex()
+    latex = catalogue_derivation("svd").latex()
     for part in (
         r"\frac{\partial \mathcal{L}}{\partial w} = 0 &\;\Rightarrow\; v = \sum_{i} \alpha_{i} \varphi(x_{i})",
         r"\begin{bmatrix} 0 & K \\ K^{\top} & 0 \end{bmatrix}",
@@ -126,7 +126,11 @@ def test_the_flagship_reads_as_a_paper_would_have_it():
 
 
 def test_the_flagship_is_zero_as_on_a_blackboard():
-    [proof] = [block.proof for block in blocks_of(derived("svd")) if getattr(block, "name", "") == "zero objective"]
+    [proof] = [
+        block.proof
+        for block in blocks_of(catalogue_derivation("svd"))
+        if getattr(block, "name", "") == "zero objective"
+    ]
     chains = [block for block in proof if isinstance(block, doc.Chain)]
     assert [lines_of(chain) for chain in chains[:2]] == [
         ["w' v", "alpha' K beta", "lambda alpha'alpha"],
@@ -142,7 +146,7 @@ def test_the_flagship_is_zero_as_on_a_blackboard():
 @pytest.mark.slow
 def test_no_needless_signs(name):
     for notation in NOTATIONS:
-        assert not re.search(r"(?<![\d.{_])1 \\cdot|\+ -|- -|\(\(\w+\)\)", derived(name).latex(notation))
+        assert not re.search(r"(?<![\d.{_])1 \\cdot|\+ -|- -|\(\(\w+\)\)", catalogue_derivation(name).latex(notation))
 
 
 def test_a_failed_numeric_check_is_reported(monkeypatch):
@@ -157,6 +161,8 @@ def test_a_failed_numeric_check_is_reported(monkeypatch):
 def test_deep_nesting_is_printed_once_a_level():
     derivation = derive("data A in R^(n x n); parameter s; let X = " + "inv(A/(1 + tr(" * 15 + "A" + ")))" * 15)
     assert (
-        TexPrinter(record(derivation).scope).print(record(derivation).scope.symbols["X"].definition).count("^{-1}")
+        TexPrinter(record_of(derivation).scope)
+        .print(record_of(derivation).scope.symbols["X"].definition)
+        .count("^{-1}")
         == 15
     )

@@ -13,8 +13,8 @@ import pytest
 
 import symsvd
 from symsvd import _catalogue
-from tests.helpers.derivations import derive, derived
-from tests.helpers.other_problems import unseen
+from tests.helpers.derivations import catalogue_derivation, derive
+from tests.helpers.other_problems import derive_other_problem
 from tests.helpers.paths import ROOT
 from tests.helpers.tex import compile_tex, in_two_columns, needs_tex
 
@@ -36,7 +36,7 @@ AWKWARD = (
 @pytest.mark.slow
 def test_every_document_compiles_cleanly(tmp_path, name):
     """Compile it as an article, and in a column of a journal, where it is also set in brief and in matrices."""
-    derivation = derived(name)
+    derivation = catalogue_derivation(name)
     column = [
         derivation.latex(notation, True, f"{notation}{brief}", brief=brief, width=252)
         for notation in NOTATIONS
@@ -51,13 +51,17 @@ def test_every_document_compiles_cleanly(tmp_path, name):
 @needs_tex
 @pytest.mark.parametrize("name", ["two views that agree", "a bias and a trend", "shared bias", "centred by hand"])
 def test_documents_outside_the_catalogue_compile_cleanly(tmp_path, name):
-    assert compile_tex(tmp_path / "paper", unseen(name).latex()) == []
+    assert compile_tex(tmp_path / "paper", derive_other_problem(name).latex()) == []
 
 
 @needs_tex
 def test_fragments_share_a_paper(tmp_path):
-    parts = [derived(name).latex(fragment=True) for name in ("svd", "cca", "classifier", "matrix_identities")]
-    parts.append(derived("matrix_svd").worked(A=[[1, 2, 0], [0, 1, 2]]).latex(fragment=True, prefix="small"))
+    parts = [
+        catalogue_derivation(name).latex(fragment=True) for name in ("svd", "cca", "classifier", "matrix_identities")
+    ]
+    parts.append(
+        catalogue_derivation("matrix_svd").worked(A=[[1, 2, 0], [0, 1, 2]]).latex(fragment=True, prefix="small")
+    )
     preamble = (
         r"\documentclass{article}\usepackage{amsmath,amssymb,amsthm}\newtheorem{proposition}{Claim}\begin{document}"
     )
@@ -70,7 +74,7 @@ def test_long_equations_break_and_awkward_titles_compile(tmp_path):
     long = derive(f"index i in 1..N; data y_i; parameter gamma > 0; variable e_i; min J = {terms}")
     assert compile_tex(tmp_path / "long", long.latex()) == []
     assert compile_tex(tmp_path / "title", symsvd.parse(AWKWARD).derive().latex()) == []
-    assert derived("pca").pdf().startswith(b"%PDF")
+    assert catalogue_derivation("pca").pdf().startswith(b"%PDF")
 
 
 def test_without_tex_pdf_says_so(run, monkeypatch):
@@ -92,7 +96,7 @@ def test_text_stays_text():
 @pytest.mark.parametrize("name", _catalogue.entries())
 @pytest.mark.slow
 def test_markdown_and_html_use_only_what_their_readers_know(name):
-    derivation = derived(name)
+    derivation = catalogue_derivation(name)
     assert not re.search(r"\\operatorname|\\label|\\eqref|\\tag|\$\$", derivation.markdown())
     assert not re.search(r"\\[A-Za-z]|https?:|<script|<link|<img", derivation.html())
     for formula in re.findall("<math.*?</math>", derivation.html()):
@@ -131,7 +135,7 @@ def test_html_renders_in_a_browser(tmp_path):
 
 
 def test_notebooks_display_mathematics():
-    derivation = derived("svd")
+    derivation = catalogue_derivation("svd")
     assert "<math" in derivation._repr_html_()
     assert r"K \beta = \lambda \alpha" in derivation.dual.equations._repr_latex_()
     assert r"\text{proved:}\quad J = 0" in derivation.check("J = 0")._repr_latex_()
@@ -146,7 +150,7 @@ def requirements_of_some_pythons():
 
 @pytest.mark.parametrize("name", ["regression", "svd", "cca"])
 def test_documents_need_nothing_that_only_some_pythons_have(name, monkeypatch):
-    with_everything = derived(name).markdown()
+    with_everything = catalogue_derivation(name).markdown()
     for module in requirements_of_some_pythons():
         monkeypatch.setitem(sys.modules, module, None)
     assert symsvd.derive(name).markdown() == with_everything

@@ -9,7 +9,7 @@ import pytest
 import sympy
 
 import symsvd
-from tests.helpers.derivations import derive, derived
+from tests.helpers.derivations import catalogue_derivation, derive
 
 POINTS = "index i in 1..N; data x_i in R^d; data y_i; parameter C > 0; parameter D >= 0; variable w in R^d;"
 HINGE = POINTS + "minimize J = w'w/2 + C sum_i max(0, 1 - w'x_i);"
@@ -67,7 +67,7 @@ def test_a_paper_is_not_told_to_maximise_a_saddle(run):
 def test_an_optimum_under_a_curved_constraint_need_not_be_a_kkt_point():
     """The only feasible point is 0, where no multiplier cancels the objective's slope."""
     assert "need not be a KKT point" in derive("variable u; minimize J = u; subject to u^2 <= 0").text()
-    assert "need not be a KKT point" not in derived("svm").text()
+    assert "need not be a KKT point" not in catalogue_derivation("svm").text()
 
 
 @pytest.mark.parametrize(
@@ -135,7 +135,7 @@ def test_a_check_that_did_not_run_has_not_passed_or_failed(run):
     assert status == 0
     for key in ("numeric_check", "comparison"):
         assert json.loads(output)[key]["passed"] is None
-        assert derived("regression").json()[key]["passed"] is True
+        assert catalogue_derivation("regression").json()[key]["passed"] is True
 
 
 @pytest.mark.parametrize("brief", [False, True])

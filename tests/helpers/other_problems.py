@@ -12,11 +12,11 @@ from tests.helpers.derivations import derive
 # The declarations with which every problem starts.
 POINTS = "index i, k in 1..N; feature phi(x_i) in R^d; parameter gamma > 0; "
 _ENTRIES = re.findall(r"(?m)^\[(.+)\] (\S+)\n((?:.+\n)+)", Path(__file__).with_suffix(".txt").read_text())
-KINDS = {name: kind for name, kind, _ in _ENTRIES}
+DUAL_KINDS = {name: kind for name, kind, _ in _ENTRIES}
 TEXTS = {name: POINTS + statements for name, _, statements in _ENTRIES}
 
 
 @cache
-def unseen(name):
+def derive_other_problem(name):
     """Derive one of these problems, once in each process."""
     return derive(TEXTS[name])

@@ -20,7 +20,7 @@ $$ \min_{w, b} \frac12 \|w\|^2 \quad \text{s.t.} \quad y_i (w^T x_i + b) \ge 1, 
 _VERDICTS_FROM_BEST_TO_WORST = ("proved", "conditional", "undecided", "unread", "refuted")
 
 
-def checked(paper, *declarations):
+def check_paper(paper, *declarations):
     """Referee the text of a paper, and return what `check --json` prints."""
     reviewer = Reviewer(document_of(paper), declarations)
     reviews = [reviewer.review(number) for number in range(1, len(reviewer) + 1)]
@@ -34,7 +34,7 @@ def statements(paper, *declarations):
     return [declaration.statement for declaration in sheet.declarations if declaration.statement]
 
 
-def marks(paper):
+def expected_verdicts(paper):
     """Read the verdicts that a paper expects in comments such as `% refuted`, by the numbers of their lines."""
     verdict_by_line = {}
     for number, line in enumerate(paper.split("\n"), 1):

@@ -14,14 +14,14 @@ from tests.helpers.random_formulas import (
     PLAIN,
     TWO,
     call,
-    formula,
-    minus,
+    formula_tokens,
+    negated,
     plus,
+    random_formula,
     random_values,
     square,
     times,
     value,
-    written,
 )
 
 # For a name or a function, another that can be written in its place by mistake.
@@ -61,7 +61,7 @@ def rewritings(node):
         case Name(name, ()) if name in _MISTAKEN_FOR:
             yield Name(_MISTAKEN_FOR[name])
         case Call("norm", (argument,)):
-            yield call("norm", minus(argument))
+            yield call("norm", negated(argument))
             yield call("norm", Transpose(argument))
             for scale in (Name("g"), Name("s")):
                 yield Quotient(call("norm", times(scale, argument)), scale)
@@ -70,10 +70,10 @@ def rewritings(node):
             yield call(name, Transpose(argument))
             yield call(name, times(TWO, argument))
         case Call("sin" | "tanh" | "cos" as name, (argument,)):
-            yield minus(call(name, minus(argument)))
-            yield call(name, minus(argument))
+            yield negated(call(name, negated(argument)))
+            yield call(name, negated(argument))
         case Call("relu", (argument,)):
-            yield plus(argument, call("relu", minus(argument)))
+            yield plus(argument, call("relu", negated(argument)))
             yield call("relu", node)
             yield Quotient(call("relu", times(TWO, argument)), TWO)
         case Call("sqrt", (argument,)):
@@ -81,7 +81,7 @@ def rewritings(node):
             yield call("sqrt", square(node))
         case Call("normalize", (argument,)):
             yield call("normalize", times(Name("g"), argument))
-            yield minus(call("normalize", minus(argument)))
+            yield negated(call("normalize", negated(argument)))
         case Call(name, arguments) if name in _MISTAKEN_FOR:
             yield Call(_MISTAKEN_FOR[name], arguments)
 
@@ -89,7 +89,7 @@ def rewritings(node):
 def claim(chance):
     """Draw the two sides of a claim."""
     while True:
-        left = formula(chance, chance.choice(KINDS), depth=chance.choice((2, 2, 3)))
+        left = random_formula(chance, chance.choice(KINDS), depth=chance.choice((2, 2, 3)))
         changes = [(old, new) for old in walk(left) for new in rewritings(old)]
         if changes:
             return left, _replaced(left, *chance.choice(changes))
@@ -140,7 +140,7 @@ def outcomes(seeds):
     derivation = symsvd.parse(DECLARATIONS).derive()
     for seed in seeds:
         sides = claim(random.Random(seed))
-        stated = " = ".join(" ".join(written(side, PLAIN)) for side in sides)
+        stated = " = ".join(" ".join(formula_tokens(side, PLAIN)) for side in sides)
         try:
             verdict = derivation.check(stated).verdict
         except symsvd.ProblemError:

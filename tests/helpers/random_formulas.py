@@ -64,7 +64,7 @@ def plus(left, right, sign=1):
     return Add(((1, left), (sign, right)))
 
 
-def minus(node):
+def negated(node):
     return Add(((-1, node),))
 
 
@@ -82,14 +82,14 @@ _ELEMENTWISE_FUNCTIONS = ("exp", "sin", "cos", "tanh", "relu", "elu")
 _CHANCE_OF_AN_EARLY_LEAF = 0.15
 
 
-def formula(chance, kind, depth):
+def random_formula(chance, kind, depth):
     """Draw a tree of this kind, in which random choices are nested at most `depth` times."""
     if depth == 0 or chance.random() < _CHANCE_OF_AN_EARLY_LEAF:
         return chance.choice(_LEAVES[kind])
-    scalar = partial(formula, chance, Kind.SCALAR, depth - 1)
-    vector = partial(formula, chance, Kind.VECTOR, depth - 1)
-    matrix = partial(formula, chance, Kind.MATRIX, depth - 1)
-    entry = partial(formula, chance, Kind.ENTRY, depth - 1)
+    scalar = partial(random_formula, chance, Kind.SCALAR, depth - 1)
+    vector = partial(random_formula, chance, Kind.VECTOR, depth - 1)
+    matrix = partial(random_formula, chance, Kind.MATRIX, depth - 1)
+    entry = partial(random_formula, chance, Kind.ENTRY, depth - 1)
     sign = chance.choice((1, -1))
     elementwise = chance.choice(_ELEMENTWISE_FUNCTIONS)
     forms = {
@@ -226,7 +226,7 @@ _ALPHA = {PLAIN: "alpha", LATEX: r"\alpha", UNICODE: "α", NUMPY: "alpha"}
 _MINUS = {PLAIN: "-", LATEX: "-", UNICODE: "−", NUMPY: "-"}
 
 
-def written(node, spelling):
+def formula_tokens(node, spelling):
     """Write a tree from `formula` as a list of tokens. Every power must be a square, and every index must be i."""
     match node:
         case Number(number):
@@ -241,7 +241,15 @@ def written(node, spelling):
             separator = ["@"] if spelling == NUMPY else []
             return _joined([_operand(factor, spelling) for factor in factors], separator)
         case Quotient(numerator, denominator) if spelling == LATEX:
-            return [r"\frac", "{", *written(numerator, spelling), "}", "{", *written(denominator, spelling), "}"]
+            return [
+                r"\frac",
+                "{",
+                *formula_tokens(numerator, spelling),
+                "}",
+                "{",
+                *formula_tokens(denominator, spelling),
+                "}",
+            ]
         case Quotient(numerator, denominator):
             return [*_operand(numerator, spelling), "/", *_operand(denominator, spelling)]
         case Transpose(base):
@@ -249,7 +257,7 @@ def written(node, spelling):
         case Power(base):
             return [*_operand(base, spelling), _SQUARED[spelling]]
         case Sum(_, body):
-            summand = written(body, spelling) if isinstance(body, Product) else _operand(body, spelling)
+            summand = formula_tokens(body, spelling) if isinstance(body, Product) else _operand(body, spelling)
             return [_SUM_OVER_I[spelling], *summand]
         case Vector(blocks):
             return _written_grid([[block] for block in blocks], spelling)
@@ -276,12 +284,12 @@ def _written_terms(terms, spelling):
             tokens.append(_MINUS[spelling])
         elif tokens:
             tokens.append("+")
-        tokens += _operand(term, spelling) if isinstance(term, Add) else written(term, spelling)
+        tokens += _operand(term, spelling) if isinstance(term, Add) else formula_tokens(term, spelling)
     return tokens
 
 
 def _written_grid(rows, spelling):
-    written_rows = [[written(block, spelling) for block in row] for row in rows]
+    written_rows = [[formula_tokens(block, spelling) for block in row] for row in rows]
     if spelling == LATEX:
         lines = [_joined(blocks, ["&"]) for blocks in written_rows]
         return [r"\begin{pmatrix}", *_joined(lines, ["\\\\"]), r"\end{pmatrix}"]
@@ -292,9 +300,9 @@ def _written_grid(rows, spelling):
 def _written_call(node, spelling):
     match node, spelling:
         case Call("norm", (argument,)), Spelling.LATEX:
-            return [r"\lVert", *written(argument, spelling), r"\rVert"]
+            return [r"\lVert", *formula_tokens(argument, spelling), r"\rVert"]
         case Call("sqrt", (argument,)), Spelling.LATEX:
-            return [r"\sqrt", "{", *written(argument, spelling), "}"]
+            return [r"\sqrt", "{", *formula_tokens(argument, spelling), "}"]
         case Call("inv", (argument,)), Spelling.LATEX:
             return [*_operand(argument, spelling), "^{-1}"]
         case Call("inv", (argument,)), Spelling.UNICODE:
@@ -305,7 +313,7 @@ def _written_call(node, spelling):
             return [r"\mathbf{1}_n"]
     name = "hadamard" if node.function == ENTRYWISE_PRODUCT else node.function
     spelled_name = {LATEX: rf"\operatorname{{{name}}}", NUMPY: f"np.{name}"}.get(spelling, name)
-    arguments = _joined([written(argument, spelling) for argument in node.arguments], [","])
+    arguments = _joined([formula_tokens(argument, spelling) for argument in node.arguments], [","])
     return [spelled_name, *_bracketed(arguments, spelling)]
 
 
@@ -313,7 +321,7 @@ def _operand(node, spelling):
     """Write a tree with brackets, unless it holds together beside any operator."""
     is_loose = isinstance(node, Add | Product | Quotient | Sum | Power | Transpose | Number)
     may_be_postfix = isinstance(node, Call) and node.function in ("inv", "pinv")
-    tokens = written(node, spelling)
+    tokens = formula_tokens(node, spelling)
     return _bracketed(tokens, spelling) if is_loose or may_be_postfix else tokens
 
 

@@ -29,7 +29,7 @@ class View:
     error: str
     multiplier: str
     bias: str | None
-    weights: str | None
+    point_weights: str | None
     target: str | None
     scale: Fraction
     sign: int
@@ -56,8 +56,8 @@ class View:
             f"feature {self.feature_at_point} in R^d",
             f"variable {self.error_at_point}",
         ]
-        if self.weights:
-            lines.append(f"data {self.weights}_{self.index} > 0")
+        if self.point_weights:
+            lines.append(f"data {self.point_weights}_{self.index} > 0")
         if self.target:
             lines.append(f"data {self.target_at_point}")
         return lines
@@ -65,9 +65,9 @@ class View:
     def squared_errors(self, uses_indices):
         """Write the weighted sum of squared errors, with indices or with matrices."""
         if uses_indices:
-            weights = f"{self.weights}_{self.index} " if self.weights else ""
+            weights = f"{self.point_weights}_{self.index} " if self.point_weights else ""
             return f"sum_{self.index} {weights}{self.error_at_point}^2"
-        weights = f"diag({self.weights}) " if self.weights else ""
+        weights = f"diag({self.point_weights}) " if self.point_weights else ""
         return f"{self.error}' {weights}{self.error}"
 
     def constraint_line(self, uses_indices, chance):
@@ -111,12 +111,12 @@ class RandomProblem:
         self.direction = chance.choice([1, -1])
         self.text = self._text(chance)
         self.inputs = self._random_inputs(np.random.default_rng(seed))
-        self.shapes = {}
+        self.unknown_lengths = {}
         for view in self.views:
             point_count = _SIZES[view.size]
-            self.shapes |= {view.weight: _SIZES["d"], view.error: point_count, view.multiplier: point_count}
+            self.unknown_lengths |= {view.weight: _SIZES["d"], view.error: point_count, view.multiplier: point_count}
             if view.bias:
-                self.shapes[view.bias] = 1
+                self.unknown_lengths[view.bias] = 1
 
     def _draw_views(self, chance, names):
         shared_weight = next(names)
@@ -133,7 +133,7 @@ class RandomProblem:
                 error=next(names),
                 multiplier=next(names),
                 bias=chance.choice([None, next(names), shared_bias]),
-                weights=chance.choice([None, next(names)]),
+                point_weights=chance.choice([None, next(names)]),
                 target=None if self.is_eigen else next(names),
                 scale=Fraction(chance.randint(1, 5), chance.randint(1, 3)),
                 sign=chance.choice([1, -1]),
@@ -148,8 +148,8 @@ class RandomProblem:
             inputs[view.stack] = numbers.normal(size=(point_count, _SIZES["d"]))
             weights = numbers.uniform(0.5, 2, point_count)
             target = numbers.normal(size=point_count)
-            if view.weights:
-                inputs[view.weights] = weights
+            if view.point_weights:
+                inputs[view.point_weights] = weights
             if view.target:
                 inputs[view.target] = target
         return inputs
@@ -197,7 +197,7 @@ class RandomProblem:
         inner_products = sum(unknowns[left] @ unknowns[right] for left, right in self._penalised_pairs())
         value = float(self._penalty()) * inner_products
         for view in self.views:
-            squared_errors = np.sum(self.inputs.get(view.weights, 1) * unknowns[view.error] ** 2)
+            squared_errors = np.sum(self.inputs.get(view.point_weights, 1) * unknowns[view.error] ** 2)
             value += float(view.scale) / 2 * gamma * squared_errors
         return self.direction * value
 
@@ -211,10 +211,10 @@ class RandomProblem:
 
     def split(self, vector):
         """Split a vector of all unknowns into their values by name."""
-        ends = np.cumsum(list(self.shapes.values()))
-        return dict(zip(self.shapes, np.split(vector, ends[:-1]), strict=True))
+        ends = np.cumsum(list(self.unknown_lengths.values()))
+        return dict(zip(self.unknown_lengths, np.split(vector, ends[:-1]), strict=True))
 
     def stationarity_system(self, gamma):
         """Compute the Hessian and the gradient at zero of the Lagrangian, from its values alone."""
-        unknown_count = sum(self.shapes.values())
+        unknown_count = sum(self.unknown_lengths.values())
         return derivatives_at_zero(lambda vector: self.lagrangian(self.split(vector), gamma), unknown_count)

@@ -10,7 +10,7 @@ from sympy.parsing.sympy_parser import parse_expr
 import symsvd
 from symsvd import _catalogue
 from symsvd._api.derivation import engine_of
-from tests.helpers.derivations import WITH_FAMILIES, derive, derived, record
+from tests.helpers.derivations import WITH_FAMILIES, catalogue_derivation, derive, record_of
 from tests.helpers.primal_reference import Reference
 
 MATRICES = (
@@ -116,7 +116,7 @@ def test_undecided_says_what_is_left():
     ],
 )
 def test_counterexamples_hold_under_an_independent_evaluator(name):
-    derivation = derived(name)
+    derivation = catalogue_derivation(name)
     for judgement, verdict in zip(engine_of(derivation).findings.judgements, derivation.claims, strict=True):
         if verdict.verdict != "refuted":
             continue
@@ -127,15 +127,15 @@ def test_counterexamples_hold_under_an_independent_evaluator(name):
             return [[Fraction(entry) for entry in (row if isinstance(row, list) else [row])] for row in value]
 
         point = Reference(
-            record(derivation), example["sizes"], {key: rows(value) for key, value in example["values"].items()}
+            record_of(derivation), example["sizes"], {key: rows(value) for key, value in example["values"].items()}
         )
         assert not point.holds(judgement.claim.relation)
         assert not any(gap for relation in judgement.claim.given or () for gap in point.gaps(relation))
-        if judgement.claim.given is None and record(derivation).problem.objective:
+        if judgement.claim.given is None and record_of(derivation).problem.objective:
             signed = {
-                constraint.multiplier: constraint.relation for constraint in record(derivation).problem.inequalities
+                constraint.multiplier: constraint.relation for constraint in record_of(derivation).problem.inequalities
             }
-            unsigned = [unknown for unknown in record(derivation).stationarity.kkt if unknown not in signed]
+            unsigned = [unknown for unknown in record_of(derivation).stationarity.kkt if unknown not in signed]
             assert not any(slope for unknown in unsigned for slope in point.slopes(unknown.name))
             for multiplier, relation in signed.items():
                 pairs = list(zip((row[0] for row in point.values[multiplier.name]), point.gaps(relation), strict=True))
@@ -182,7 +182,7 @@ def test_a_pasted_derivation_learns_its_first_wrong_line():
         if claim["near_miss"]
     ]
     assert hints == [("a sign", "v = Phi' alpha"), ("a factor", "K beta = lambda alpha")]
-    assert "transpose" in derived("asymmetric_classifier").json()["claims"][-1]["near_miss"]["differs_by"]
+    assert "transpose" in catalogue_derivation("asymmetric_classifier").json()["claims"][-1]["near_miss"]["differs_by"]
 
 
 def test_a_chain_of_equalities_is_checked_link_by_link():
@@ -192,7 +192,9 @@ def test_a_chain_of_equalities_is_checked_link_by_link():
         ("steps_2", "refuted"),
     ]
     assert any(
-        Reference.at_random(record(derivation), random.Random(0)).gaps(record(derivation).problem.claims[1].relation)
+        Reference.at_random(record_of(derivation), random.Random(0)).gaps(
+            record_of(derivation).problem.claims[1].relation
+        )
     )
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from symsvd import ProblemError
 from symsvd._checker.spaces import ONE, Space
-from symsvd._derive.passes import derived_record
+from symsvd._derive.passes import derive_record
 from symsvd._errors import Source
 from symsvd._model.builder.builder import ProblemBuilder, with_families_as_needed
 from symsvd._model.problem import Aim
@@ -57,7 +57,7 @@ def test_trees_give_the_problem_and_the_conditions_of_the_file():
         read.assumptions,
     )
     assert dict(built.scope.sizes) == dict(read.scope.sizes)
-    built_kkt, read_kkt = (derived_record(problem).stationarity.kkt for problem in (built, read))
+    built_kkt, read_kkt = (derive_record(problem).stationarity.kkt for problem in (built, read))
     assert len(built_kkt) == 3
     assert [kkt.fact.poly for kkt in built_kkt.values()] == [kkt.fact.poly for kkt in read_kkt.values()]
 

@@ -3,7 +3,7 @@
 import pytest
 
 import symsvd
-from tests.helpers.derivations import derive, derived
+from tests.helpers.derivations import catalogue_derivation, derive
 
 HEAD = (
     "index i, k in 1..N; index j in 1..M; data A in R^(N x M); data w in R^M; data u, v in R^N; "
@@ -61,7 +61,7 @@ def test_every_spelling_gives_the_same_derivation(tmp_path, text, encoding, endi
     path = tmp_path / "typed.kkt"
     path.write_bytes(text.replace("\n", ending).encode(encoding))
     respelled = symsvd.derive(path).json()
-    expected = derived("svd").json()
+    expected = catalogue_derivation("svd").json()
     for part in ("kkt", "dual", "lagrangian", "assumptions", "definitions"):
         assert respelled[part] == expected[part]
 

@@ -20,7 +20,7 @@ from sklearn.svm import SVC
 
 from symsvd import Solution, SolverError, solvers
 from symsvd.kernels import RBF
-from tests.helpers.derivations import SCALE, derive, derived
+from tests.helpers.derivations import SCALE, catalogue_derivation, derive
 from tests.helpers.exact_solutions import box_program, centred, exact, ridge_predictions, rounded
 
 SEEDS = st.integers(0, 2**31)
@@ -243,7 +243,7 @@ def test_a_free_bias_takes_up_any_offset(problem, inputs, tmp_path):
 
 def test_tasks_share_one_offset_and_an_export_centres_too():
     module = {}
-    exec(derived("multi_task").export(), module)
+    exec(catalogue_derivation("multi_task").export(), module)
     known = {"y": [TARGETS[:12], TARGETS[12:]], "gamma": 5, "nu": 2, "kernel": "linear"}
     expected = solvers.multi_task(x=[NEAR[:12], NEAR[12:]], **known).evaluate("f", x=NEAR)
     for solve in (solvers.multi_task, module["solve"]):

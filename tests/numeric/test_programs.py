@@ -16,7 +16,7 @@ from symsvd._numeric import progress
 from symsvd._numeric.qp import hessian
 from symsvd.kernels import RBF, Linear, Polynomial
 from symsvd.sklearn import estimator
-from tests.helpers.derivations import SCALE, derive, derived
+from tests.helpers.derivations import SCALE, catalogue_derivation, derive
 from tests.helpers.random_programs import RandomProgram
 
 NUMBERS = np.random.default_rng(0)
@@ -202,7 +202,7 @@ BOX = "data P in R^(n x n) symmetric; data q in R^n; variable x in R^n >= 0; min
     ],
 )
 def test_a_problem_without_an_optimum_says_why(problem, inputs, word):
-    derivation = derive(problem) if ";" in problem else derived(problem)
+    derivation = derive(problem) if ";" in problem else catalogue_derivation(problem)
     with pytest.raises(SolverError, match=word):
         derivation.solver()(**inputs)
 
@@ -224,7 +224,7 @@ def top_level_names(source):
 
 
 def test_an_exported_box_needs_neither_symsvd_nor_piqp(tmp_path):
-    source = derived("svm").export()
+    source = catalogue_derivation("svm").export()
     (tmp_path / "machine.py").write_text(source)
     names = top_level_names(source)
     assert [name for name in names if names.count(name) > 1] == []

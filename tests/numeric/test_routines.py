@@ -21,7 +21,7 @@ from symsvd._numeric.memory import available_memory
 from symsvd._numeric.nystrom import nystrom_grid
 from symsvd._numeric.operators import diagonal, identity, kernel_matrix, matrix, ones, zeros
 from symsvd.kernels import RBF, SNE, Linear
-from tests.helpers.derivations import derived
+from tests.helpers.derivations import catalogue_derivation
 
 
 def normal(*shape, seed=0):
@@ -474,14 +474,14 @@ def test_the_files_can_be_concatenated():
 
 def test_the_setting_lowers_the_memory_here_and_in_an_export(monkeypatch):
     module = {}
-    exec(derived("regression").export(), module)
-    assert "psutil" not in derived("regression").export().replace("psutil does not", "")
+    exec(catalogue_derivation("regression").export(), module)
+    assert "psutil" not in catalogue_derivation("regression").export().replace("psutil does not", "")
     x = np.linspace(0, 1, 3000)
     monkeypatch.setenv("SYMSVD_MEMORY_GIB", "0.01")
-    for solve in (derived("regression").solver(), module["solve"]):
+    for solve in (catalogue_derivation("regression").solver(), module["solve"]):
         assert "conjugate gradients" in solve(x=x, y=x, gamma=1, kernel=RBF()).method
     with pytest.raises(ValueError, match=r"0\.01 GiB is available"):
-        derived("kpca").solver()(x=x, kernel=RBF())
+        catalogue_derivation("kpca").solver()(x=x, kernel=RBF())
     monkeypatch.setenv("SYMSVD_MEMORY_GIB", "4 GB")
     with pytest.raises(SolverError, match="must be a positive number"):
         available_memory()

@@ -3,7 +3,7 @@
 import pytest
 
 from symsvd import ProblemError
-from tests.helpers.papers import LAGRANGIAN, REGRESSION, checked, statements, verdicts
+from tests.helpers.papers import LAGRANGIAN, REGRESSION, check_paper, statements, verdicts
 
 RIDGE = "$$ \\min_w \\|y - X w\\|^2 + \\lambda \\|w\\|^2 $$\n"
 SQUARED_SLACKS = r"""$$ \min_{w,b,e} w^T w + \gamma \sum_i e_i^2 \text{ s.t. } y_i (w^T x_i + b) %s 1 - e_i $$
@@ -11,7 +11,7 @@ SQUARED_SLACKS = r"""$$ \min_{w,b,e} w^T w + \gamma \sum_i e_i^2 \text{ s.t. } y
 
 
 def last_verdict(paper):
-    found = verdicts(checked(paper))
+    found = verdicts(check_paper(paper))
     return found[max(found)]
 
 
@@ -60,7 +60,7 @@ def test_a_variable_may_have_the_letter_of_an_index(domain):
 )
 def test_a_problem_is_unread_rather_than_read_as_its_usual_neighbour(paper, cause):
     with pytest.raises(ProblemError, match=cause):
-        checked(paper)
+        check_paper(paper)
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,7 @@ def test_a_line_is_read_whole_or_not_at_all(line, verdict):
 @pytest.mark.parametrize("margin", ["", "> "])
 def test_a_line_of_markdown_may_start_with_a_greater_sign(margin):
     formula = "".join(f"{margin}{own}\n" for own in ("$$", "w^T X^T y + 1", r"> \lambda w^T w", "$$"))
-    [claim] = checked(f"# Ridge\n{RIDGE}Then\n{formula}")["claims"]
+    [claim] = check_paper(f"# Ridge\n{RIDGE}Then\n{formula}")["claims"]
     assert claim["verdict"] == "proved"
 
 

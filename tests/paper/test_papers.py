@@ -9,7 +9,7 @@ import pytest
 import symsvd
 from symsvd import ProblemError
 from symsvd._paper.finding.documents import document_of
-from tests.helpers.papers import LAGRANGIAN, MARGIN, REGRESSION, checked, statements
+from tests.helpers.papers import LAGRANGIAN, MARGIN, REGRESSION, check_paper, statements
 
 RIDGE = r"\min_w \|y - Xw\|^2 + \lambda \|w\|^2"
 RIDGE_STATEMENTS = [
@@ -107,7 +107,7 @@ def test_declarations_are_inferred(paper, expected):
 
 def test_what_is_supplied_is_marked_and_gives_way_to_a_declaration():
     paper = MARGIN.replace("{w, b}", "w") + r"Here $\epsilon > 0$."
-    [bias] = (own for own in checked(paper)["declarations"] if own["text"] == "variable b")
+    [bias] = (own for own in check_paper(paper)["declarations"] if own["text"] == "variable b")
     assert (bias["origin"], bias["line"]) == ("supplied", 2)
     assert '--declare "parameter b"' in bias["evidence"]
     assert "parameter b" in statements(paper, "parameter b")
@@ -234,7 +234,7 @@ def test_a_declaration_that_does_nothing_is_an_error(run, arguments, cause):
 )
 def test_a_model_is_supplied_whole_or_not_at_all(output, models):
     paper = rf"$$ \min_{{w, u, b, e}} w^T w + u^T u + C e^T e \text{{ s.t. }} t_i = {output} + e_i $$"
-    assert [own["text"] for own in checked(paper)["declarations"] if own["text"].startswith("model")] == models
+    assert [own["text"] for own in check_paper(paper)["declarations"] if own["text"].startswith("model")] == models
 
 
 @pytest.mark.parametrize(
@@ -252,7 +252,7 @@ def test_a_model_is_supplied_whole_or_not_at_all(output, models):
 )
 def test_a_supplied_model_has_the_bias_wherever_it_stands_and_no_margin(constraints, model):
     paper = rf"$$ \min_{{w, v, b, r, e}} w^T w + C e^T e \quad \text{{s.t.}} \quad {constraints} $$"
-    models = [own["text"] for own in checked(paper)["declarations"] if own["text"].startswith("model")]
+    models = [own["text"] for own in check_paper(paper)["declarations"] if own["text"].startswith("model")]
     assert models == ([f"model f(x) = {model}"] if model else [])
 
 
@@ -286,4 +286,4 @@ def test_the_square_of_the_larger_of_two_is_no_problem():
 
 def test_a_bound_that_may_be_on_two_names_is_pointed_out():
     paper = r"$$ \min_{w, b \ge 0} \sum_i (y_i - w^T x_i - b)^2 + w^T w $$"
-    assert "on b alone" in json.dumps(checked(paper))
+    assert "on b alone" in json.dumps(check_paper(paper))

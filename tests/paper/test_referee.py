@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from symsvd import _catalogue
-from tests.helpers.derivations import SCALE, derived
-from tests.helpers.papers import LAGRANGIAN, MARGIN, REGRESSION, checked, marks, verdicts
+from tests.helpers.derivations import SCALE, catalogue_derivation
+from tests.helpers.papers import LAGRANGIAN, MARGIN, REGRESSION, check_paper, expected_verdicts, verdicts
 
 DUAL = r"\sum_i \alpha_i - \frac12 \sum_{i,j} \alpha_i \alpha_j y_i y_j x_i^T x_j"
 BALANCED = r"\text{s.t. } \alpha_i \ge 0, \; \sum_i \alpha_i y_i = 0"
@@ -104,12 +104,12 @@ $$ \min_{u, c} \frac12 u^T u \quad \text{s.t.} \quad t_n = u^T \psi(z_n) + c . $
 
 @pytest.mark.parametrize("name", PAPERS)
 def test_verdicts(name):
-    found, expected = verdicts(checked(PAPERS[name])), marks(PAPERS[name])
+    found, expected = verdicts(check_paper(PAPERS[name])), expected_verdicts(PAPERS[name])
     assert {line: verdict for line, verdict in found.items() if line in expected or verdict == "refuted"} == expected
 
 
 def test_a_refutation_says_what_symsvd_chose():
-    [wrong] = (own for own in checked(PAPERS["no Lagrangian"])["claims"] if own["verdict"] == "refuted")
+    [wrong] = (own for own in check_paper(PAPERS["no Lagrangian"])["claims"] if own["verdict"] == "refuted")
     assert [own.split(" =")[0] for own in wrong["depends_on"]] == ["lagrangian L", "let K"]
 
 
@@ -128,8 +128,8 @@ POSED = [
     else ["matrix_svd.md", "classifier.tex"],
 )
 def test_own_documents_read_back(document):
-    summary = checked((_catalogue.folder() / document).read_text(encoding="utf-8"))
+    summary = check_paper((_catalogue.folder() / document).read_text(encoding="utf-8"))
     [problem] = summary["problems"]
-    assert problem["dual"]["kind"] == derived(Path(document).stem).dual.kind
+    assert problem["dual"]["kind"] == catalogue_derivation(Path(document).stem).dual.kind
     assert {own["verdict"] for own in summary["claims"]} == {"proved"}
-    assert len(summary["claims"]) >= 2 * len(derived(Path(document).stem).kkt)
+    assert len(summary["claims"]) >= 2 * len(catalogue_derivation(Path(document).stem).kkt)

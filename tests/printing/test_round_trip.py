@@ -5,14 +5,23 @@ import random
 import pytest
 
 import symsvd
-from symsvd._printing.checked_printer import Raising
-from symsvd._printing.to_tree import Notation, Phrasing
+from symsvd._printing.checked_printer import CheckedPrinter
+from symsvd._printing.to_tree import Notation, TreeBuilder
 from symsvd._syntax import tree
 from symsvd._syntax.printer import Printer, text
-from tests.helpers.derivations import SCALE, asked, derive, engine_of
+from tests.helpers.derivations import SCALE, derive, engine_of, question_of
 from tests.helpers.formula_text import read_formula
 from tests.helpers.random_claims import outcomes
-from tests.helpers.random_formulas import DECLARATIONS, KINDS, NUMPY, PLAIN, SPELLINGS, TRANSPOSE, formula, written
+from tests.helpers.random_formulas import (
+    DECLARATIONS,
+    KINDS,
+    NUMPY,
+    PLAIN,
+    SPELLINGS,
+    TRANSPOSE,
+    formula_tokens,
+    random_formula,
+)
 
 DECLARED = derive(DECLARATIONS)
 STRAYS = ["B", "3", "-", "(", ")", "]", ",", "/", "^3", "_k", "=", "!", "?", "|", "~=", "%", "&", ";", "§", r"\det"]
@@ -22,8 +31,8 @@ def read(tokens):
     return read_formula(engine_of(DECLARED).record.scope, " ".join(tokens))
 
 
-def random_formula(chance):
-    return formula(chance, chance.choice(KINDS), 3)
+def formula_of_any_kind(chance):
+    return random_formula(chance, chance.choice(KINDS), 3)
 
 
 def with_one_token_changed(tokens, spelling, chance, deletes):
@@ -42,15 +51,15 @@ def with_one_token_changed(tokens, spelling, chance, deletes):
 
 def printer_and_poly(expression):
     """Lower an expression, and return the checked printer of its scope with its polynomial."""
-    question = asked(DECLARED, f"{expression} = 0")
-    return Raising(question.scope), question.goal.left
+    question = question_of(DECLARED, f"{expression} = 0")
+    return CheckedPrinter(question.scope), question.goal.left
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_written_trees_read_back(spelling):
     for seed in range(150 * SCALE):
-        node = random_formula(random.Random(seed))
-        tokens = written(node, spelling)
+        node = formula_of_any_kind(random.Random(seed))
+        tokens = formula_tokens(node, spelling)
         assert read(tokens) == node, " ".join(tokens)
 
 
@@ -58,8 +67,8 @@ def test_written_trees_read_back(spelling):
 def test_one_token_more_or_less_changes_the_tree_or_is_refused(spelling):
     for seed in range(400 * SCALE):
         chance = random.Random(seed)
-        node = random_formula(chance)
-        tokens = with_one_token_changed(written(node, spelling), spelling, chance, deletes=seed % 2 == 1)
+        node = formula_of_any_kind(chance)
+        tokens = with_one_token_changed(formula_tokens(node, spelling), spelling, chance, deletes=seed % 2 == 1)
         if tokens is None:
             continue
         try:
@@ -72,12 +81,12 @@ def test_one_token_more_or_less_changes_the_tree_or_is_refused(spelling):
 def test_no_random_value_falls_back_to_the_plain_form(notation):
     shown = []
     for seed in range(120 * SCALE):
-        tokens = written(random_formula(random.Random(seed)), PLAIN)
+        tokens = formula_tokens(formula_of_any_kind(random.Random(seed)), PLAIN)
         try:
             printer, poly = printer_and_poly(" ".join(tokens))
         except symsvd.ProblemError:
             continue
-        shown += printer.alike([poly], notation)
+        shown += printer.in_one_notation([poly], notation)
     assert len(shown) > 100 * SCALE
     assert [node for node in shown if isinstance(node, tree.Verbatim)] == []
 
@@ -97,15 +106,15 @@ def test_no_random_value_falls_back_to_the_plain_form(notation):
 def test_values_with_several_normal_forms_read_back(expression):
     printer, poly = printer_and_poly(expression)
     for notation in Notation:
-        [node] = printer.alike([poly], notation)
+        [node] = printer.in_one_notation([poly], notation)
         assert not isinstance(node, tree.Verbatim)
 
 
 def test_a_wrong_tree_is_not_printed(monkeypatch):
     printer, poly = printer_and_poly("A B")
     wrong_order = tree.Product((tree.Name("B"), tree.Name("A")))
-    monkeypatch.setattr(Phrasing, "summed", lambda *_: wrong_order)
-    monkeypatch.setattr(Phrasing, "matrix", lambda *_: wrong_order)
+    monkeypatch.setattr(TreeBuilder, "summed", lambda *_: wrong_order)
+    monkeypatch.setattr(TreeBuilder, "matrix", lambda *_: wrong_order)
     assert printer.matrix(poly) == tree.Verbatim("A B")
 
 

@@ -11,8 +11,8 @@ import symsvd
 from symsvd._api.derivation import engine_of
 from symsvd._checker.algebra import number, product
 from symsvd._derive import kkt, passes
-from tests.helpers.derivations import PLAIN_MODELS, derive, derived, record
-from tests.helpers.other_problems import TEXTS, unseen
+from tests.helpers.derivations import PLAIN_MODELS, catalogue_derivation, derive, record_of
+from tests.helpers.other_problems import TEXTS, derive_other_problem
 
 
 def test_the_svd_has_two_equations_for_alpha_and_three_for_beta(run):
@@ -40,22 +40,22 @@ def test_the_svd_has_two_equations_for_alpha_and_three_for_beta(run):
 
 @pytest.mark.parametrize("form", ["text", "latex", "markdown", "html"])
 def test_every_format(form):
-    write = getattr(derived("regression").at_sizes(N=2, d=1), form)
+    write = getattr(catalogue_derivation("regression").at_sizes(N=2, d=1), form)
     assert "same dual" in " ".join(write().split())
 
 
 @pytest.mark.parametrize("name", [*PLAIN_MODELS, "tensor", *TEXTS])
 @pytest.mark.slow
 def test_the_routes_agree(name):
-    derivation = unseen(name) if name in TEXTS else derived(name)
+    derivation = derive_other_problem(name) if name in TEXTS else catalogue_derivation(name)
     comparison = derivation.json()["comparison"]
     assert (comparison["passed"], comparison["skipped"]) == (True, None)
 
 
 @pytest.mark.parametrize("name", ["kpca", "classifier", "pls", "matrix_svd", "primal_attention", "classical_svd"])
 def test_the_routes_agree_with_symbolic_entries(name):
-    derivation = derived(name)
-    sizes = {str(size): 2 for size in record(derivation).scope.sizes}
+    derivation = catalogue_derivation(name)
+    sizes = {str(size): 2 for size in record_of(derivation).scope.sizes}
     comparison = derivation.at_sizes(**sizes).json()["comparison"]
     assert (comparison["passed"], comparison["skipped"]) == (True, None)
 

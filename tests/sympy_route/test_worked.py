@@ -3,10 +3,10 @@
 import pytest
 
 import symsvd
-from tests.helpers.derivations import derived
+from tests.helpers.derivations import catalogue_derivation
 
 
 @pytest.mark.parametrize("empty", [[], [[]]])
 def test_an_empty_input_is_refused(empty):
     with pytest.raises(symsvd.SymsvdError, match="A is empty"):
-        derived("matrix_svd").worked(A=empty)
+        catalogue_derivation("matrix_svd").worked(A=empty)

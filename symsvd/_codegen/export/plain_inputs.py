@@ -20,7 +20,9 @@ class PlainInputs:
         self._plan, self._printer = plan, printer
         self._known = {name_in(key): (key, own) for key, own in plan.known.items() if not own.is_new}
         self._fallbacks = {own.letter.name: own.value for own in recipe.scope.folding.used_as(Use.KERNEL)}
-        self._fallbacks |= {own.letter.name: recipe.named(own.stack) for own in recipe.record.problem.defaults}
+        self._fallbacks |= {
+            own.letter.name: recipe.with_kernel_names(own.stack) for own in recipe.record.problem.defaults
+        }
         # By name, whether the equations cannot do without it.
         self.parameters: dict[str, bool] = {}
         self._counts: dict[str, str] = {}

@@ -80,8 +80,8 @@ class PlainPrinter(CodePrinter):
             if (meant := self._recipe.scope.folding.meaning_of(x)) is not None:
                 [value] = columns_for(x, [meant])
                 return f"({self.value(value)})"
-        elif not (STACK.gave(x) or UNIT.gave(x)):
-            arguments = map(self.value, columns_for(x, map(self._recipe.named, x.arguments)))
+        elif not (STACK.is_function_of(x) or UNIT.is_function_of(x)):
+            arguments = map(self.value, columns_for(x, map(self._recipe.with_kernel_names, x.arguments)))
             code = function_of(x).array_code(x, *arguments, *map(self.size, function_of(x).sizes(x)))
             for ours, theirs in _IN_NUMPY.items():
                 code = code.replace(ours, theirs)

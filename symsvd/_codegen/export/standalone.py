@@ -69,7 +69,7 @@ def module_source(record: Record, plan: Plan) -> str:
 def _routes(record: Record, plan: Plan) -> str:
     """Those that the dual's structure allows."""
     assert record.stationarity
-    dual = record.stationarity.solvable
+    dual = record.stationarity.solvable_dual
     if isinstance(dual, Pencil) and dual.kind is DualKind.SVD and dual.blocks and dual.blocks.is_standard:
         return "singular_route,"
     if len(plan.unknowns) == 1:

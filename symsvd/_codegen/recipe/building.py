@@ -19,7 +19,7 @@ from symsvd._derive.columns import one_column
 from symsvd._derive.workbench import Workbench
 from symsvd._errors import SolverError
 from symsvd._model import polynomials as polys
-from symsvd._model.abbreviations import Spectral
+from symsvd._model.abbreviations import NamedEigenvalue
 from symsvd._model.functions.products import DIAG
 from symsvd._model.indices import Indices, Lowered
 from symsvd._model.lowering import Lowering
@@ -44,7 +44,7 @@ def recipe_for(record: Record) -> Recipe:
     stationarity = record.stationarity
     if stationarity is None:
         raise SolverError("the file has no objective, so there is nothing to solve")
-    dual = stationarity.solvable
+    dual = stationarity.solvable_dual
     if dual is None:
         raise SolverError(f"there is no solver: {cast(NoDual, stationarity.dual).reason}")
     bench = Workbench(record.problem, record.scope.child())
@@ -88,7 +88,7 @@ def _for_equations(bench: Workbench, record: Record, stationarity: Stationarity,
         scope=scope,
         unknowns=tuple(dual.rows.polys),
         system=system,
-        shown=shown,
+        shown_system=shown,
         spectrum=spectrum,
         way_back=way_back,
         models=models,
@@ -103,16 +103,16 @@ def _for_inequalities(bench: Workbench, record: Record, stationarity: Stationari
     """Build the recipe of a quadratic program."""
     program = minimisation(bench, stationarity, dual)
     models = tuple(ModelForms(model, tuple(_stacked_forms(bench, model))) for model in stationarity.models)
-    pivots = tuple(_testable(bench, pivot) for pivot in program.pivots)
+    pivots = tuple(_testable(bench, pivot) for pivot in program.convexity_conditions)
     preconditions = _preconditions(bench, ())
     centrings = symmetries(bench.problem, bench.scope, ())
-    equations = (*stationarity.equations, *(complement.summed for complement in stationarity.complements))
+    equations = (*stationarity.equations, *(complement.slackness for complement in stationarity.complements))
     return Recipe(
         record=record,
         scope=bench.scope.frozen(),
         unknowns=tuple(program.slopes),
-        system=replace(program, pivots=pivots),
-        shown=None,
+        system=replace(program, convexity_conditions=pivots),
+        shown_system=None,
         spectrum=None,
         way_back=program.way_back,
         models=models,
@@ -146,7 +146,7 @@ def _linear_system(dual: Linear) -> LinearBlocks | Rows:
 
 
 def _with_parameter_first(
-    way_back: dict[str, Poly], spectral: Spectral, for_one_solution: Callable[[Poly], Poly]
+    way_back: dict[str, Poly], spectral: NamedEigenvalue, for_one_solution: Callable[[Poly], Poly]
 ) -> dict[str, Poly]:
     """Add the formula of a parameter such as gamma = 1/lambda, and put it in the other formulas."""
     if spectral.letter == spectral.parameter:
@@ -169,7 +169,7 @@ def _stacked_forms(bench: Workbench, model: DualModel) -> list[Poly]:
         if bench.problem.inequalities or bench.scope.families:
             # Stacked term by term, kernels stay operators.
             by_terms = indices.stacked(form, (NEW_INDEX,), exactly=False)
-            if by_terms is not None and not any(map(DIAG.gave, by_terms.letters())):
+            if by_terms is not None and not any(map(DIAG.is_function_of, by_terms.letters())):
                 return by_terms
         return indices.named_stack(form, (NEW_INDEX,))
 
@@ -200,8 +200,8 @@ def _must_be_tested(precondition: Precondition, stationarity: Stationarity, spec
 def _testable(bench: Workbench, lowered: Lowered) -> Lowered:
     """Write a relation as the solver tests it: with the names of kernels, which can be passed as they are."""
     relation = lowered.relation
-    left = bench.named(lowered.left)
-    right = bench.named(lowered.right)
+    left = bench.with_kernel_names(lowered.left)
+    right = bench.with_kernel_names(lowered.right)
     if relation.operator is Sense.GREATER and not relation.has_every_entry:
         # It is the entries on the diagonal that are positive.
         left = left * polys.ones(left.cols)
@@ -221,7 +221,7 @@ def _symmetries(
     tested_later = [
         folding.written_out(lowered.slack)
         for lowered, is_assumed in preconditions
-        if not is_assumed or polys.reached(eigenvalues, lowered.slack.letters())
+        if not is_assumed or polys.dependencies_among(eigenvalues, lowered.slack.letters())
     ]
     for symmetry in symmetries(bench.problem, bench.scope, tested_later):
         moves = {variable: for_one_solution(move) for variable, move in symmetry.moves.items()}

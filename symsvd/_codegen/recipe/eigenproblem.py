@@ -19,7 +19,7 @@ from symsvd._derive.columns import column_rows, one_column
 from symsvd._derive.workbench import Workbench, confirm
 from symsvd._errors import SolverError
 from symsvd._model import polynomials as polys
-from symsvd._model.abbreviations import Spectral
+from symsvd._model.abbreviations import NamedEigenvalue
 from symsvd._model.symbols import Role
 from symsvd._record import DualKind, Pencil, PencilBlocks, PencilRows, Reduction, Rows, Stationarity
 
@@ -95,14 +95,14 @@ def _biases(bench: Workbench, rows: Rows) -> tuple[Letter, ...]:
     )
 
 
-def _refuse_nonpolynomial(rows: Rows, spectral: Spectral) -> None:
+def _refuse_nonpolynomial(rows: Rows, spectral: NamedEigenvalue) -> None:
     """Raise an error if the eigenvalue stands inside a function, such as an inverse."""
     letters = [factor for row in rows.polys.values() for factor in row.letters()]
     if spectral.parameter in closure(factor for factor in letters if factor.definition):
         raise SolverError(f"there is no solver: the dual is not a polynomial in {spectral.parameter.name}")
 
 
-def _refuse_unclear_order(bench: Workbench, spectral: Spectral) -> None:
+def _refuse_unclear_order(bench: Workbench, spectral: NamedEigenvalue) -> None:
     """Raise an error unless the author's Lagrangian leaves the leading solutions what they are without it."""
     signs = bench.scope.signs
     for constraint in bench.problem.constraints:
@@ -120,7 +120,7 @@ def _refuse_unclear_order(bench: Workbench, spectral: Spectral) -> None:
             )
 
 
-def _assumed_sign(signs: Signs, spectral: Spectral) -> int:
+def _assumed_sign(signs: Signs, spectral: NamedEigenvalue) -> int:
     """Return 1 or -1 where the assumptions fix the eigenvalue's sign, and otherwise 0."""
     if signs.is_positive(-spectral.value):
         return -1
@@ -128,7 +128,7 @@ def _assumed_sign(signs: Signs, spectral: Spectral) -> int:
     return 1 if signs.is_positive(spectral.value) or is_positive_diagonal else 0
 
 
-def _excludes_zero(signs: Signs, spectral: Spectral, stationarity: Stationarity) -> bool:
+def _excludes_zero(signs: Signs, spectral: NamedEigenvalue, stationarity: Stationarity) -> bool:
     """Tell whether the solver must leave out the eigenvalue 0, whatever sign it looks for."""
     for condition in stationarity.reduction.conditions:
         if spectral.parameter in closure((condition.left - condition.right).letters()):

@@ -59,7 +59,7 @@ def member_rows(recipe: Recipe, unknowns: Sequence[Letter]) -> Iterator[CoupledR
     system = recipe.system
     coupled_row = partial(_coupled_row, recipe.scope, unknowns)
     if isinstance(system, Minimisation):
-        if system.is_curved or unknowns[0].cols != ONE:
+        if system.has_quadratic_constraints or unknowns[0].cols != ONE:
             raise SolverError("there is no solver: a program in families takes vectors and linear constraints")
         for unknown, slope in system.slopes.items():
             yield coupled_row(unknown.members, slope)

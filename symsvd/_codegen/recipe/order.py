@@ -44,7 +44,7 @@ def solution_order(record: Record) -> SolutionOrder:
     level = polys.with_letters(gap, variables) - gap
     if not level:
         return SolutionOrder()
-    normed = tuple(scope.in_order(polys.held(variables, gap)))
+    normed = tuple(scope.in_order(polys.factors_among(variables, gap)))
     # The eigenvalue is the multiplier, or its negative.
     sign = -problem.objective.sign * polys.first_coefficient(spectral.value)
     # The level times the scale has the sign of their quotient, which is what is meant.

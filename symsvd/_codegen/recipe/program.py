@@ -50,9 +50,9 @@ class Minimisation:
     way_back: Mapping[str, Poly]
     is_dual: bool
     # Whether some restriction is quadratic. The slopes are then the Lagrangian's, and hold the multipliers.
-    is_curved: bool = False
+    has_quadratic_constraints: bool = False
     # What must be positive for the dual to be that of a convex problem.
-    pivots: tuple[Lowered, ...] = ()
+    convexity_conditions: tuple[Lowered, ...] = ()
 
 
 def minimisation(bench: Workbench, stationarity: Stationarity, dual: QP) -> Minimisation:
@@ -67,27 +67,27 @@ def minimisation(bench: Workbench, stationarity: Stationarity, dual: QP) -> Mini
 
 def _is_quadratic_program(dual: QP, unknowns: set[Letter]) -> bool:
     """Tell whether the objective is quadratic and the equations linear, with no unknown in a function or a divisor."""
-    parts = [dual.function, *dual.slopes.values()]
+    parts = [dual.objective, *dual.gradients.values()]
     denominators = polys.denominators(*(body for part in parts for _, body in opened(part)))
     divisors = [factor.base for atom, _ in denominators for factor in atom]
-    if polys.reached(unknowns, [*polys.applied_in(*parts), *divisors]):
+    if polys.dependencies_among(unknowns, [*polys.applied_in(*parts), *divisors]):
         return False
-    if polys.highest_degree(dual.function, unknowns) > 2:
+    if polys.highest_degree(dual.objective, unknowns) > 2:
         return False
-    return all(polys.degree(monomial, unknowns) <= 1 for slope in dual.slopes.values() for monomial in slope.terms)
+    return all(polys.degree(monomial, unknowns) <= 1 for slope in dual.gradients.values() for monomial in slope.terms)
 
 
 def _has_kernel(bench: Workbench, dual: QP) -> bool:
     """Tell whether the dual objective holds a kernel matrix, or an entrywise product of matrices."""
     kernels = [abbreviation.letter for abbreviation in bench.scope.folding.used_as(Use.KERNEL)]
-    return polys.holds(dual.function, kernels) or any(map(HADAMARD.gave, polys.applied_in(dual.function)))
+    return polys.holds(dual.objective, kernels) or any(map(HADAMARD.is_function_of, polys.applied_in(dual.objective)))
 
 
 def _is_simple(bench: Workbench, reduction: Reduction, dual: QP) -> bool:
     """Tell whether the dual is only in bounded multipliers, inverts only diagonal matrices, and has no condition."""
     unknowns = set(reduction.unknowns)
     # Without bounds, the multipliers of equations only square the problem's condition number.
-    bounded = polys.held(unknowns, *(bound.left for bound in dual.bounds.values()))
+    bounded = polys.factors_among(unknowns, *(bound.left for bound in dual.bounds.values()))
     return (
         unknowns.isdisjoint(bench.scope.letters(Role.VARIABLE))
         and unknowns <= bounded
@@ -122,7 +122,7 @@ def _primal_program(bench: Workbench, stationarity: Stationarity) -> Minimisatio
         # The objective is the Lagrangian without its pairings.
         function -= polys.with_letters(function, bench.scope.letters(Role.MULTIPLIER))
     slopes = {variable: bench.gradient(function, variable) for variable in variables}
-    return Minimisation(slopes, tuple(restrictions), way_back, is_dual=False, is_curved=is_curved)
+    return Minimisation(slopes, tuple(restrictions), way_back, is_dual=False, has_quadratic_constraints=is_curved)
 
 
 def _dual_program(bench: Workbench, reduction: Reduction, dual: QP) -> Minimisation:
@@ -133,10 +133,10 @@ def _dual_program(bench: Workbench, reduction: Reduction, dual: QP) -> Minimisat
     restrictions = []
 
     def in_dual_unknowns(poly: Poly) -> Poly:
-        return bench.named(bench.substituted(poly, eliminated))
+        return bench.with_kernel_names(bench.substituted(poly, eliminated))
 
     # A variable that stayed, such as a bias, is the multiplier of its condition, plus a shift.
-    for variable, slope in dual.slopes.items():
+    for variable, slope in dual.gradients.items():
         multiplier = _variant_of(variable, "found")
         restrictions.append(Restriction(slope, is_equation=True, multiplier=multiplier, members=variable.members))
         shift = dual.shifts.get(variable, Poly(*variable.shape))
@@ -156,8 +156,10 @@ def _dual_program(bench: Workbench, reduction: Reduction, dual: QP) -> Minimisat
             if slack:
                 row -= product(slack)
             way_back[swapped.name] = in_dual_unknowns(_solve_for(bench, row, swapped))
-    slopes = {unknown: -gradient(dual.function, unknown) for unknown in reduction.unknowns}
-    return Minimisation(slopes, tuple(restrictions), way_back, is_dual=True, pivots=_pivot_conditions(bench, dual))
+    slopes = {unknown: -gradient(dual.objective, unknown) for unknown in reduction.unknowns}
+    return Minimisation(
+        slopes, tuple(restrictions), way_back, is_dual=True, convexity_conditions=_pivot_conditions(bench, dual)
+    )
 
 
 def _variant_of(original: Letter, mark: str) -> Letter:
@@ -178,7 +180,7 @@ def _pivot_conditions(bench: Workbench, dual: QP) -> tuple[Lowered, ...]:
     """State that each pivot is positive definite, unless the assumptions show it."""
     unproved = [pivot for pivot in dual.pivots if not bench.scope.signs.is_positive(pivot)]
     return tuple(
-        bench.stated(pivot, polys.zero_like(pivot), Sense.GREATER if pivot.is_diagonal else Sense.DEFINITE)
+        bench.relation_between(pivot, polys.zero_like(pivot), Sense.GREATER if pivot.is_diagonal else Sense.DEFINITE)
         for pivot in unproved
     )
 
@@ -205,7 +207,7 @@ def _measured_from_zero_weights(bench: Workbench, program: Minimisation) -> Mini
 
 def _with_values(bench: Workbench, values: Mapping[Letter, Poly], poly: Poly) -> Poly:
     """Put the values in, and then write the result with the names of kernels again."""
-    return bench.named(bench.substituted(bench.scope.folding.written_out(poly), values))
+    return bench.with_kernel_names(bench.substituted(bench.scope.folding.written_out(poly), values))
 
 
 def _where_zero(bench: Workbench, weights: Poly, unknown: Letter, unknowns: Collection[Letter]) -> Poly | None:
@@ -217,14 +219,14 @@ def _where_zero(bench: Workbench, weights: Poly, unknown: Letter, unknowns: Coll
     factor = polys.left_factor(polys.with_letters(bracket, {unknown}), unknown)
     if not constant or factor is None or not factor.is_diagonal or len(factor.terms) != 1:
         return None
-    if bench.tidy(factor * factor) == identity(factor.rows):
+    if bench.simplify(factor * factor) == identity(factor.rows):
         # Labels of 1 and -1 are such a factor.
         inverse = factor
     elif bench.scope.signs.is_invertible(factor):
         inverse = bench.inverse(factor)
     else:
         return None
-    return bench.tidy(-inverse * constant)
+    return bench.simplify(-inverse * constant)
 
 
 def _without_common_matrix(poly: Poly) -> Poly | None:

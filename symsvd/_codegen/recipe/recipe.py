@@ -12,7 +12,7 @@ from symsvd._codegen.recipe.order import SolutionOrder
 from symsvd._codegen.recipe.program import Minimisation
 from symsvd._codegen.recipe.shifts import Symmetry
 from symsvd._derive.workbench import Workbench
-from symsvd._model.abbreviations import Spectral
+from symsvd._model.abbreviations import NamedEigenvalue
 from symsvd._model.indices import Lowered
 from symsvd._model.scope import Scope
 from symsvd._record import DualModel, LinearBlocks, PencilBlocks, PencilRows, Record, Rows
@@ -36,7 +36,7 @@ class Precondition(NamedTuple):
 class Spectrum:
     """What a solver must know of an eigenproblem, besides its two matrices."""
 
-    spectral: Spectral
+    spectral: NamedEigenvalue
     # The sign of the eigenvalues that are wanted: 1 or -1, or 0 where either will do.
     sign: int
     may_be_zero: bool
@@ -61,7 +61,7 @@ class Recipe:
     # What is solved for the unknowns. `Rows` are a linear system that has no block form.
     system: LinearBlocks | PencilBlocks | PencilRows | Rows | Minimisation
     # The system as the document shows it, if that has a block form.
-    shown: LinearBlocks | PencilBlocks | None
+    shown_system: LinearBlocks | PencilBlocks | None
     # Only an eigenproblem has this.
     spectrum: Spectrum | None
     # The formula of each eliminated unknown, by its name.
@@ -75,6 +75,6 @@ class Recipe:
     # The data that may be centred, with each move in the form in which it is computed.
     symmetries: tuple[Symmetry, ...]
 
-    def named(self, poly: Poly) -> Poly:
+    def with_kernel_names(self, poly: Poly) -> Poly:
         """Write a function's argument with the names of kernels, which can be passed as they are."""
-        return Workbench(self.record.problem, self.scope).named(poly)
+        return Workbench(self.record.problem, self.scope).with_kernel_names(poly)

@@ -55,7 +55,7 @@ def symmetries(problem: Problem, scope: Scope, fixed: Iterable[Poly]) -> tuple[S
     """Find the offsets that the problem's variables can take up. No stack that stands in `fixed` is shifted."""
     parts = _invariant_parts(problem, scope)
     fixed_letters = [factor for poly in fixed for factor in poly.letters()]
-    groups = [group for group in _groups(scope) if not polys.reached(group.stacks, fixed_letters)]
+    groups = [group for group in _groups(scope) if not polys.dependencies_among(group.stacks, fixed_letters)]
     accepted: list[Symmetry] = []
     # Two sets of points that share a bias can only be shifted together.
     for group in [*groups, *_joined_by_width(groups)]:
@@ -65,7 +65,7 @@ def symmetries(problem: Problem, scope: Scope, fixed: Iterable[Poly]) -> tuple[S
             accepted.append(symmetry)
     changed = [moved for symmetry in accepted for moved in (*symmetry.stacks, *symmetry.moves)]
     # Where no move depends on what another changes, they can be made and undone in any order.
-    return tuple(symmetry for symmetry in accepted if not polys.held(changed, *symmetry.moves.values()))
+    return tuple(symmetry for symmetry in accepted if not polys.factors_among(changed, *symmetry.moves.values()))
 
 
 def _invariant_parts(problem: Problem, scope: Scope) -> list[Poly]:
@@ -81,8 +81,8 @@ def _groups(scope: Scope) -> Iterator[_Group]:
     """Yield the stacks of each feature map, and each table or column of data."""
     by_map: dict[str, list[Symbol]] = {}
     for symbol in scope.with_role(Role.FEATURE):
-        if symbol.letter and symbol.stacks:
-            by_map.setdefault(symbol.stacks.function, []).append(symbol)
+        if symbol.letter and symbol.stack_of:
+            by_map.setdefault(symbol.stack_of.function, []).append(symbol)
     for symbols in by_map.values():
         training = [symbol for symbol in symbols if not symbol.is_new]
         if training:
@@ -175,7 +175,7 @@ def _is_invariant(poly: Poly, values: Mapping[Letter, Poly]) -> bool:
 def _is_hidden(poly: Poly, letters: Iterable[Letter]) -> bool:
     """Tell whether one of the letters stands inside a function or a divisor."""
     functions = [factor for factor in closure(poly.letters()) if factor.definition and not factor.is_sum]
-    return bool(polys.reached(letters, [*functions, *polys.beyond_polynomials(poly)]))
+    return bool(polys.dependencies_among(letters, [*functions, *polys.beyond_polynomials(poly)]))
 
 
 def _change(poly: Poly, values: Mapping[Letter, Poly]) -> Poly:
@@ -189,7 +189,7 @@ def _without_entries_of_ones(poly: Poly) -> Poly:
     """Drop each factor that picks one entry of a vector of ones."""
 
     def is_one(atom: Word) -> bool:
-        return len(atom) == 2 and any(factor.is_ones for factor in atom) and any(map(UNIT.gave, atom))
+        return len(atom) == 2 and any(factor.is_ones for factor in atom) and any(map(UNIT.is_function_of, atom))
 
     terms = []
     for (atoms, word), coefficient in poly.terms.items():
@@ -209,7 +209,7 @@ def _find_moves(scope: Scope, parts: list[Poly], shifted: Mapping[Letter, Poly],
 
     left = linear_changes(shifted)
     touched = [part for part, change in zip(parts, left, strict=True) if change]
-    variables = scope.in_order(polys.held(scope.letters(Role.VARIABLE), *touched))
+    variables = scope.in_order(polys.factors_among(scope.letters(Role.VARIABLE), *touched))
     moves: dict[Letter, Poly] = {}
     for variable, pattern in itertools.product(variables, _patterns(scope, left, offset)):
         move = _fitted_to(variable, pattern)
@@ -254,7 +254,7 @@ def _tails(word: Word, offset: Letter) -> Iterator[Poly]:
 def _fitted_to(variable: Letter, pattern: Poly) -> Poly | None:
     """Give the pattern the variable's shape and members, if it can be a move of that variable."""
     move = _at_members(pattern, variable.members)
-    if move is None or polys.holds(move, {variable}) or any(map(UNIT.gave, closure(move.letters()))):
+    if move is None or polys.holds(move, {variable}) or any(map(UNIT.is_function_of, closure(move.letters()))):
         return None
     return next((turned for turned in (move, move.T) if turned.shape == variable.shape), None)
 

@@ -112,7 +112,7 @@ class ArrayPrinter(CodePrinter):
     def _is_lazy(self, factor: Expr) -> bool:
         """Tell whether it is a diagonal matrix or a basis vector, which only a product turns into an array."""
         letter = self._letter_of(factor)
-        return letter is not None and (letter.is_diagonal or UNIT.gave(letter))
+        return letter is not None and (letter.is_diagonal or UNIT.is_function_of(letter))
 
     def _lazy_factor(self, factor: Expr) -> str:
         """Print a factor of a product, without writing out a diagonal matrix or a basis vector."""

@@ -21,7 +21,7 @@ from symsvd._model.functions import function_of
 from symsvd._model.functions.base import Expr
 from symsvd._model.functions.entries import STACK, UNIT, indices_of
 from symsvd._numeric.runtime.plan import Formula
-from symsvd._printing.checked_printer import Raising
+from symsvd._printing.checked_printer import CheckedPrinter
 from symsvd._syntax.printer import text
 
 
@@ -89,14 +89,14 @@ class Formulas:
     def entrywise(self, indices: Sequence[str] = ()) -> tuple[ArrayPrinter, Steps]:
         """Start a formula in index notation, whose first axes are those of these indices."""
         printer = _ArraysFromOperators(indices)
-        return printer, Steps(printer, _has_index, self._recipe.named)
+        return printer, Steps(printer, _has_index, self._recipe.with_kernel_names)
 
     def _add_letter(self, letter: Letter, key: Key) -> None:
         """Add the formula by which a letter follows from others, if there is one."""
         if letter.is_sum:
             self._add_sum(letter, key)
         elif letter.definition:
-            self.by_key[key] = self._of_stack(letter) if STACK.gave(letter) else self._of_application(letter)
+            self.by_key[key] = self._of_stack(letter) if STACK.is_function_of(letter) else self._of_application(letter)
         else:
             meaning = self._scope.folding.meaning_of(letter)
             if meaning is not None:
@@ -114,7 +114,7 @@ class Formulas:
         """Make the formula of a function's value: by its routine for operators where that serves, or on arrays."""
         printer = OperatorPrinter(self.results)
         function = function_of(letter)
-        arguments = list(map(self._recipe.named, letter.arguments))
+        arguments = list(map(self._recipe.with_kernel_names, letter.arguments))
         has_unknowns = any(inside.name in self.results for inside in closure([letter]))
         routine = function.operator_routine(letter)
         if routine and (letter.is_scalar or not has_unknowns):
@@ -132,12 +132,12 @@ class Formulas:
         if not all(inside.definition or inside.is_ones or inside.name in scope.symbols for inside in closure([letter])):
             return typed(function_of(letter).name)
         argument = letter.arguments[0]
-        with_usual_indices = renamed(argument, scope.naming(sorted(members_of(argument))))
-        return text(Raising(scope).matrix(self._recipe.named(with_usual_indices)))
+        with_usual_indices = renamed(argument, scope.first_members_for(sorted(members_of(argument))))
+        return text(CheckedPrinter(scope).matrix(self._recipe.with_kernel_names(with_usual_indices)))
 
     def _of_stack(self, letter: Letter) -> Formula:
         """Make the formula of a stack of entries: as the diagonal of a matrix where it is one, or in index notation."""
-        square = matrix_with_diagonal(letter, self._recipe.named(letter.arguments[0]))
+        square = matrix_with_diagonal(letter, self._recipe.with_kernel_names(letter.arguments[0]))
         if square is not None:
             on_operators = OperatorPrinter()
             return self.make(letter.name, on_operators, Routine("diagonal_part", on_operators.expression(square)))
@@ -150,7 +150,7 @@ def matrix_with_diagonal(stack: Letter, entry: Poly) -> Poly | None:
     if not stack.is_diagonal:
         return None
     match polys.only_monomial(entry):
-        case (coefficient, (((first, *word, last), 1),), _) if UNIT.gave(last) and first == last.T and word:
+        case (coefficient, (((first, *word, last), 1),), _) if UNIT.is_function_of(last) and first == last.T and word:
             return None if indices_of(word) else product(*word).scaled(coefficient)
     return None
 

@@ -110,7 +110,7 @@ class Inputs:
     def _is_abstract(self, letter: Letter) -> bool:
         """Tell whether it is the stack of a feature map without a formula."""
         symbol = self._scope.symbols.get(letter.name)
-        return bool(symbol and symbol.role is Role.FEATURE and symbol.stacks)
+        return bool(symbol and symbol.role is Role.FEATURE and symbol.stack_of)
 
     def _row_of(self, stack: Letter) -> Call:
         """Give one row of a stack of features, such as phi_v(x_i)."""
@@ -126,7 +126,7 @@ class Inputs:
             return ()
         readers = set()
         for symbol in self._scope.symbols.values():
-            if symbol.stacks and symbol.stacks.points == points.name:
+            if symbol.stack_of and symbol.stack_of.points == points.name:
                 readers.add(
                     self._members_of_map(symbol.letter) if symbol.letter and symbol.role is Role.FEATURE else ()
                 )

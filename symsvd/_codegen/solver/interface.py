@@ -9,7 +9,7 @@ from dataclasses import replace
 from symsvd._checker.algebra import Poly, product
 from symsvd._checker.spaces import ONE, members_of_key, name_in
 from symsvd._numeric.runtime.plan import Form, Known, Plan
-from symsvd._printing.checked_printer import Raising
+from symsvd._printing.checked_printer import CheckedPrinter
 from symsvd._printing.to_tree import Notation
 from symsvd._record import QP, Derived, Record
 from symsvd._syntax.printer import text
@@ -63,7 +63,7 @@ def equations_solved(record: Record) -> list[str]:
     stationarity = record.stationarity
     assert stationarity
     reduction = stationarity.reduction
-    raising = Raising(record.scope)
+    raising = CheckedPrinter(record.scope)
 
     def formula(poly: Poly) -> str:
         return text(raising.matrix(poly))

@@ -18,7 +18,7 @@ from symsvd._codegen.solver.dialects import ArrayPrinter
 from symsvd._codegen.solver.printer import RUNTIME, CodePrinter, Routine, as_expression
 from symsvd._errors import SolverError
 from symsvd._model import polynomials as polys
-from symsvd._model.functions.base import Expr, labels_of
+from symsvd._model.functions.base import Expr, index_labels_of
 from symsvd._model.functions.entries import STACK, UNIT
 from symsvd._numeric.runtime.entrywise import OPERATIONS
 from symsvd._numeric.runtime.plan import Formula
@@ -81,7 +81,7 @@ class Steps:
     def array(self, poly: Poly) -> Expr:
         """Make the expression for a polynomial, and add the lines for the letters in it."""
         for letter in sorted(poly.letters()):
-            if letter in self.lines or UNIT.gave(letter) or not self._is_computed(letter):
+            if letter in self.lines or UNIT.is_function_of(letter) or not self._is_computed(letter):
                 continue
             if letter in self._values:
                 self.lines[letter] = self.array(self._values[letter])
@@ -95,9 +95,9 @@ class Steps:
             raise SolverError("there is no solver: a sum over members stands in a formula that has no matrix form")
         printer = self._printer
         arguments = list(map(self.array, columns_for(letter, map(self._rewrite_argument, letter.arguments))))
-        if not STACK.gave(letter):
+        if not STACK.is_function_of(letter):
             return printer.applied(letter, arguments)
-        indices = zip(labels_of(letter), letter.shape, strict=False)
+        indices = zip(index_labels_of(letter), letter.shape, strict=False)
         axes = [(printer.axis(index), printer.dimension(size)) for index, size in indices]
         return Routine("ops.stacked", *arguments, *axes)
 

@@ -36,7 +36,7 @@ def output_of(model_forms: ModelForms, scope: Scope, inputs: Inputs, formulas: F
     for parameter in model.parameters:
         add_argument(parameter, inputs.points_key(scope.symbols[new_point(parameter).name]))
     points = tuple(arguments)
-    for stack in scope.in_order(polys.reached(scope.letters(Role.FEATURE), model.poly.letters())):
+    for stack in scope.in_order(polys.dependencies_among(scope.letters(Role.FEATURE), model.poly.letters())):
         if stack.rows == NEW_SPACE:
             add_argument(typed(stack.name), stack.key)
     new_kernels = {}

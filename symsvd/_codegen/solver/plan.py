@@ -92,7 +92,9 @@ class Planner:
         defaults = self._recipe.record.problem.defaults
         for default in defaults:
             printer = OperatorPrinter()
-            value = as_known(default.letter, printer.array(self._recipe.named(default.stack)), default.letter.name)
+            value = as_known(
+                default.letter, printer.array(self._recipe.with_kernel_names(default.stack)), default.letter.name
+            )
             self.formulas.by_key[default.letter.key] = self.formulas.make("default", printer, value)
         return tuple(default.letter.key for default in defaults)
 
@@ -133,10 +135,10 @@ class Planner:
         )
         pivots = tuple(
             self._requirement(Precondition(pivot, is_assumed=False))._replace(text=text(pivot.relation))
-            for pivot in program.pivots
+            for pivot in program.convexity_conditions
         )
         is_homogeneous = polys.is_homogeneous(program.slopes.values(), program.slopes)
-        return ProgramLayout(rows, program.is_dual, program.is_curved, pivots, is_homogeneous)
+        return ProgramLayout(rows, program.is_dual, program.has_quadratic_constraints, pivots, is_homogeneous)
 
     def _eigenvalue(self, spectrum: Spectrum) -> Eigenvalue:
         stationarity = self._recipe.record.stationarity

@@ -63,7 +63,7 @@ def _program_formula(program: Minimisation, formulas: Formulas, solved_for: Coll
     slacks = [restriction.poly for restriction in program.restrictions]
     rows = [*program.slopes.values(), *slacks]
     linear_parts = [polys.with_letters(row, unknowns) for row in rows]
-    may_have_blocks = not program.is_curved and all(row.cols == ONE for row in rows)
+    may_have_blocks = not program.has_quadratic_constraints and all(row.cols == ONE for row in rows)
     blocks = blocks_of(linear_parts, unknowns) if may_have_blocks else None
     if blocks:
         printer = OperatorPrinter()
@@ -71,7 +71,7 @@ def _program_formula(program: Minimisation, formulas: Formulas, solved_for: Coll
         _refuse_hidden_unknowns(rows, solved_for)
         printer = OperatorPrinter({*formulas.results, *(unknown.name for unknown in unknowns)})
     shapes = _shapes(printer, unknowns)
-    if program.is_curved:
+    if program.has_quadratic_constraints:
         multipliers = [restriction.multiplier for restriction in program.restrictions if restriction.multiplier]
         slopes = _function(printer, [*unknowns, *multipliers], program.slopes.values())
         return formulas.make("program", printer, [slopes, _function(printer, unknowns, slacks), shapes])
@@ -83,7 +83,7 @@ def _program_formula(program: Minimisation, formulas: Formulas, solved_for: Coll
 def _refuse_hidden_unknowns(rows: Iterable[Poly], unknowns: Collection[Letter]) -> None:
     """Refuse an unknown inside a function's value. A probe changes the unknowns, and nothing computed from them."""
     letters = (letter for row in rows for letter in row.letters())
-    hidden = sorted(polys.reached(unknowns, (letter for letter in letters if letter.definition)))
+    hidden = sorted(polys.dependencies_among(unknowns, (letter for letter in letters if letter.definition)))
     if hidden:
         raise SolverError(f"there is no solver: the equations have no block form in {hidden[0].name}")
 

@@ -54,8 +54,8 @@ def _steps(writing: Writing, stationarity: Stationarity, optimality: Optimality)
         if not needs_features(writing, stationarity, equation.right)
     }
     solved = list(reduction.unknowns)
-    if isinstance(stationarity.solvable, Pencil):
-        solved.insert(0, stationarity.solvable.spectral.letter)
+    if isinstance(stationarity.solvable_dual, Pencil):
+        solved.insert(0, stationarity.solvable_dual.spectral.letter)
 
     yield [_GIVEN, " ", *listed(_inputs(writing, stationarity, list(way_back.values())), ", ")]
     targets = listed(map(writing.matrix, solved), ", ")
@@ -75,10 +75,10 @@ def _steps(writing: Writing, stationarity: Stationarity, optimality: Optimality)
 
 def _solution_of_the_dual(writing: Writing, stationarity: Stationarity, optimality: Optimality) -> Phrase:
     """Say what the dual's unknowns are set to."""
-    if isinstance(stationarity.solvable, QP):
+    if isinstance(stationarity.solvable_dual, QP):
         return _solution_of_the_program(writing, optimality.dual_aim)
     equations = writing.numbering.cite(equation.fact for equation in stationarity.reduction.equations)
-    if isinstance(stationarity.solvable, Pencil):
+    if isinstance(stationarity.solvable_dual, Pencil):
         return ["the solutions of ", *equations, " with ", _leading(solution_order(writing.record))]
     return ["the solution of ", *equations]
 
@@ -110,7 +110,7 @@ def _finding_the_biases(writing: Writing, margin: Margin) -> Phrase:
 
 def _inputs(writing: Writing, stationarity: Stationarity, way_back: list[Derived]) -> list[Node]:
     """List the kernels, and then the other known values that the dual and these equations of the way back hold."""
-    dual = stationarity.solvable
+    dual = stationarity.solvable_dual
     formulas = [equation.row for equation in (*stationarity.reduction.equations, *way_back)]
     if isinstance(dual, QP):
         formulas += [stationarity.dual_value.right, *(bound.row for bound in dual.bounds.values())]

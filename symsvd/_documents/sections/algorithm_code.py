@@ -103,7 +103,7 @@ class _BoxPrinter(CodePrinter):
 
     def __init__(self, writing: Writing, stationarity: Stationarity, recipe: Recipe) -> None:
         super().__init__()
-        if recipe.shown is None or recipe.scope.families or stationarity.basis:
+        if recipe.shown_system is None or recipe.scope.families or stationarity.basis:
             raise NoFunction
         self._writing = writing
         self._scope = writing.scope
@@ -124,11 +124,11 @@ class _BoxPrinter(CodePrinter):
         self.counter = Name(self._free_name(_SPARE_COUNTER_NAMES) if "k" in self._scope.symbols else "k")
         self.routine = _Routine.SOLVE
 
-        outputs = [unknown.name for unknown in recipe.shown.unknowns]
-        if isinstance(recipe.shown, LinearBlocks):
-            self._solve_linear_system(recipe.shown)
+        outputs = [unknown.name for unknown in recipe.shown_system.unknowns]
+        if isinstance(recipe.shown_system, LinearBlocks):
+            self._solve_linear_system(recipe.shown_system)
         elif spectral := writing.folding.spectral:
-            self._solve_eigenproblem(recipe.shown, spectral.letter.name, stationarity.dual.kind)
+            self._solve_eigenproblem(recipe.shown_system, spectral.letter.name, stationarity.dual.kind)
             outputs.insert(0, spectral.letter.name)
         outputs += self._go_back(stationarity, recipe)
         self._lines.append("return " + ", ".join(map(self._declare, dict.fromkeys(outputs))))
@@ -292,10 +292,10 @@ class _BoxPrinter(CodePrinter):
 
     def _function_value(self, key: str, letter: Letter) -> str:
         """Write the line for an inverse, a pseudoinverse or a square root. The dialect has no other functions."""
-        if not any(function.gave(letter) for function in (INV, PINV, SQRT)):
+        if not any(function.is_function_of(letter) for function in (INV, PINV, SQRT)):
             raise NoFunction
         argument = self._poly_code(letter.arguments[0])
-        is_a_reciprocal = letter.is_scalar and INV.gave(letter)
+        is_a_reciprocal = letter.is_scalar and INV.is_function_of(letter)
         code = f"1 / ({argument})" if is_a_reciprocal else f"{function_of(letter).name}({argument})"
         if alias := self._scope.aliases.get(letter):
             return self._assign(alias, code)

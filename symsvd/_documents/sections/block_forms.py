@@ -63,7 +63,7 @@ def coupled_form(writing: Writing, dual: Linear | Pencil | None) -> Relation | N
         matrix = [[blocks[row].get(column, Poly(row.rows, column.rows)) for column in columns] for row in unknowns]
         return tree.times(_grid(writing, matrix), _grid(writing, _column(columns)))
 
-    to_other_member = writing.scope.naming(members, members)
+    to_other_member = writing.scope.first_members_for(members, members)
     at_other_member = [renamed_letter(unknown, to_other_member) for unknown in unknowns]
     across_members = tree.Sum(to_other_member[members[0]].name, blocks_times(at_other_member))
     left = tree.plus([(1, blocks_times(unknowns)), (1, across_members)])

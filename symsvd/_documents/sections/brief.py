@@ -24,7 +24,7 @@ from symsvd._syntax.tree import Relation
 
 def dual_in_brief(writing: Writing, stationarity: Stationarity, optimality: Optimality) -> Iterator[Block]:
     """State the dual without its derivation."""
-    dual = stationarity.solvable
+    dual = stationarity.solvable_dual
     if dual is None or not (stationarity.reduction.unknowns or isinstance(dual, QP)):
         yield no_dual_derived(writing)
         return
@@ -59,7 +59,7 @@ def names_in_the_dual(writing: Writing, stationarity: Stationarity) -> Iterator[
 def _introduction(writing: Writing, stationarity: Stationarity, optimality: Optimality) -> Paragraph:
     """Lead up to the dual's display, as in "Eliminating w and e leaves the linear system"."""
     reduction = stationarity.reduction
-    is_a_program = isinstance(stationarity.solvable, QP)
+    is_a_program = isinstance(stationarity.solvable_dual, QP)
     if is_a_program:
         outcome = "the dual problem" if optimality.dual_aim else "the stationary value"
     elif isinstance(stationarity.dual, NoDual):

@@ -112,7 +112,7 @@ def _suppositions(writing: Writing, judgement: Judgement) -> list[Relation]:
     """List what must be said to be supposed, without repeats or trivial equations."""
     # The reader of a claim that is printed without the problem cannot look its assumptions up.
     omits_assumptions = _is_about_solutions(writing, judgement) or writing.options.wants(Section.PROBLEM)
-    supposed = [] if omits_assumptions else list(judgement.grounds)
+    supposed = [] if omits_assumptions else list(judgement.relevant_assumptions)
     supposed += [*judgement.claim.premises, *judgement.question.presumed]
     supposed += [condition.relation for condition in judgement.conditions]
     return [relation for relation in dict.fromkeys(supposed) if relation.left != relation.right]

@@ -26,7 +26,7 @@ def _failure(example: Counterexample) -> Paragraph:
     """Say how the claim fails: its two sides differ, or a matrix that was claimed to be definite is not."""
     opening = "Every hypothesis holds, but the" if example.values else "The"
     left = entries_tree(example.left)
-    if not example.is_of_a_form:
+    if not example.is_about_definiteness:
         place = f" They differ in {block_in_words(example.block)}." if example.block else ""
         return say(opening, " left side is ", left, " and the right side is ", entries_tree(example.right), ".", place)
     if example.direction and example.form_value:

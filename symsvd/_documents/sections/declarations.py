@@ -45,7 +45,7 @@ def _stacks(scope: Scope) -> Phrase:
     """Explain the stacks of feature maps, and the names that are written without their index."""
     symbols = scope.symbols.values()
     sentences: Phrase = []
-    stacks = [symbol for symbol in symbols if symbol.stacks and not symbol.is_new and not symbol.is_introduced]
+    stacks = [symbol for symbol in symbols if symbol.stack_of and not symbol.is_new and not symbol.is_introduced]
     if stacks:
         names = listed(stack.at() for stack in stacks)
         rows = listed(Transpose(_entry(stack)) for stack in stacks)
@@ -58,7 +58,7 @@ def _stacks(scope: Scope) -> Phrase:
 
 def _entry(symbol: Symbol) -> Node:
     """Write a symbol at its indices: `e_i` for the stack `e`, and `phi(x_i)` for `Phi`."""
-    return symbol.row_at(symbol.indices) if symbol.stacks else symbol.entry
+    return symbol.row_at(symbol.indices) if symbol.stack_of else symbol.entry
 
 
 def _entry_shape(symbol: Symbol) -> Shape:
@@ -108,9 +108,9 @@ def _definition(writing: Writing, symbol: Symbol) -> Relation | None:
         assert symbol.definition
         return Relation(_entry(symbol), symbol.definition)
     # The diagonal of a kernel matrix is written as its entries, and needs no name.
-    if symbol.letter and writing.raising.phrasing.is_diagonal_of_a_kernel(symbol.letter):
+    if symbol.letter and writing.raising.builder.is_diagonal_of_a_kernel(symbol.letter):
         return None
-    if symbol.stacks and not writing.record.stationarity:
+    if symbol.stack_of and not writing.record.stationarity:
         return None
     return Relation(symbol.entry, writing.raising.definition(symbol))
 

@@ -31,7 +31,7 @@ KIND_NAMES = {
 
 def dual_section(writing: Writing, stationarity: Stationarity, optimality: Optimality) -> list[Block]:
     """Write the section. Its first block is always its heading."""
-    dual = stationarity.solvable
+    dual = stationarity.solvable_dual
     if isinstance(dual, QP):
         return joined_paragraphs(dual_program(writing, stationarity, dual, optimality))
     return joined_paragraphs(_dual_system(writing, stationarity, dual))

@@ -18,10 +18,10 @@ from symsvd._documents.prose import Phrase, joined_paragraphs, listed, say
 from symsvd._documents.sections.summands import summands_tree
 from symsvd._documents.writing import Writing
 from symsvd._judge.chains import fits_a_line, is_readable
-from symsvd._judge.proof_step import Chains, Link, rearranges
+from symsvd._judge.proof_step import Chains, ProofStep, rearranges
 from symsvd._model import polynomials as polys
 from symsvd._model.functions.inverses import INV
-from symsvd._printing.checked_printer import Raising
+from symsvd._printing.checked_printer import CheckedPrinter
 from symsvd._printing.to_tree import Notation
 from symsvd._syntax import tree
 from symsvd._syntax.tree import Name, Node, Relation, Sense, free_indices
@@ -111,7 +111,7 @@ class _ProofWriter:
         if names:
             definitions = [Relation(Name(names[inverse]), self._raising.matrix(product(inverse))) for inverse in names]
             yield say("Write ", listed(definitions), ". ")
-            self._raising = Raising(scope, names)
+            self._raising = CheckedPrinter(scope, names)
 
     def _lemma(self, lemma: Fact, key: str, opening: str, may_show_chain: bool) -> Iterator[Block]:
         """Prove a lemma, and number it under the key."""
@@ -247,9 +247,9 @@ class _ProofWriter:
         names_the_objective = objective is not None and Name(objective.name) in stated_names
         may_have_indices = names_the_objective or any(name.indices for name in stated_names)
         notation = writing.notation if may_have_indices else Notation.MATRIX
-        return self._raising.alike(values, notation, indices=free_indices(self._statement))
+        return self._raising.in_one_notation(values, notation, indices=free_indices(self._statement))
 
-    def _written_in_the_dual(self, link: Link) -> Node:
+    def _written_in_the_dual(self, link: ProofStep) -> Node:
         """Write a link's value as the dual is written, with its parts not yet collected."""
         folding = self._writing.folding
         terms: list[tuple[int, Node]] = []
@@ -268,7 +268,7 @@ class _ProofWriter:
         lines = self._merged_lines(values[1:], links[1:])
         return Chain(values[0], [ChainLink(line.value, self._by(line.reasons)) for line in lines])
 
-    def _merged_lines(self, values: Sequence[Node], links: Sequence[Link]) -> list[_Line]:
+    def _merged_lines(self, values: Sequence[Node], links: Sequence[ProofStep]) -> list[_Line]:
         """Make one line of values that differ only inside the engine. That line has the reasons of them all."""
         lines: list[_Line] = []
         for value, link in zip(values, links, strict=True):
@@ -286,7 +286,9 @@ class _ProofWriter:
         chain = self._chain(fact)
         stated = self._statement
         end = chain.links[-1].value if chain.links else chain.start
-        if not (self._raising.means(stated.left, chain.start) and self._raising.means(stated.right, end)):
+        if not (
+            self._raising.reads_back_as(stated.left, chain.start) and self._raising.reads_back_as(stated.right, end)
+        ):
             return chain
         first_value = self._chains[fact][0].value
         last_value = self._chains[fact][-1].value

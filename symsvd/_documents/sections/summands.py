@@ -13,26 +13,26 @@ from symsvd._checker.spaces import ONE
 from symsvd._model import polynomials as polys
 from symsvd._model.functions.entries import UNIT
 from symsvd._model.functions.matrices import TRACE
-from symsvd._model.functions.roots import LENGTH
-from symsvd._printing.checked_printer import Raising
+from symsvd._model.functions.roots import NORM_FUNCTION
+from symsvd._printing.checked_printer import CheckedPrinter
 from symsvd._syntax import tree
 from symsvd._syntax.tree import Call, Node
 
 
-def summands_tree(raising: Raising, abbreviate: Callable[[Poly], Poly], parts: Sequence[Summand]) -> Node | None:
+def summands_tree(raising: CheckedPrinter, abbreviate: Callable[[Poly], Poly], parts: Sequence[Summand]) -> Node | None:
     """Write the sum of the parts. Return None if there are none, or if the tree would not read back as their sum."""
     if not parts:
         return None
     writer = _PartWriter(raising, abbreviate)
     written = tree.plus([(1, writer.part(part)) for part in parts])
     values = [value_of(part) for part in parts]
-    return written if raising.means(written, total(values[0].shape, values)) else None
+    return written if raising.reads_back_as(written, total(values[0].shape, values)) else None
 
 
 class _PartWriter:
     """Writes parts as trees. `abbreviate` puts names, such as those of kernels, into each polynomial."""
 
-    def __init__(self, raising: Raising, abbreviate: Callable[[Poly], Poly]) -> None:
+    def __init__(self, raising: CheckedPrinter, abbreviate: Callable[[Poly], Poly]) -> None:
         self._raising = raising
         self._abbreviate = abbreviate
 
@@ -96,7 +96,7 @@ class _PartWriter:
 
     def _squared_norm(self, root: Poly) -> Node:
         written = self._formula(root)
-        return tree.raised(written if root.is_scalar else Call(LENGTH.name, (written,)), 2)
+        return tree.raised(written if root.is_scalar else Call(NORM_FUNCTION.name, (written,)), 2)
 
     def _formula(self, poly: Poly) -> Node:
         return self._raising.matrix(polys.plus_first(self._abbreviate(poly)))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from symsvd._checker.letters import Kind
 from symsvd._checker.spaces import ONE, Shape, Space
-from symsvd._errors import ProblemError, Source, Span, together
+from symsvd._errors import ProblemError, Source, Span, combine_errors
 from symsvd._model import polynomials as polys
 from symsvd._model.builder import constraints, declarations, definitions, features, solver_options
 from symsvd._model.builder.draft import Draft, Outline
@@ -18,7 +18,7 @@ from symsvd._model.builder.faults import Faults
 from symsvd._model.builder.lagrangian import LagrangianCheck, TreeMaker, TreeWriter
 from symsvd._model.builder.losses import Slacks, refuse_constrained_slacks
 from symsvd._model.builder.residuals import with_residuals
-from symsvd._model.claims import ClaimStatement, claims_of, posed
+from symsvd._model.claims import ClaimStatement, claims_of, lower_claim
 from symsvd._model.comparisons import as_hypotheses
 from symsvd._model.families import NeedsFamily, better_as_families
 from symsvd._model.lowering import Lowering
@@ -27,7 +27,7 @@ from symsvd._model.resolve_sizes import check_can_be_a_size, note_size
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import Role
 from symsvd._model.usual_lagrangian import usual_lagrangian
-from symsvd._syntax.printer import described
+from symsvd._syntax.printer import describe_shape
 from symsvd._syntax.tree import Name, Node, Relation, Sense
 
 _ROLES_WITH_AXES = (Role.DEFINED, Role.KERNEL, Role.MULTIPLIER)
@@ -135,7 +135,7 @@ class ProblemBuilder:
         poly = right_side.value
         definitions.check_no_free_index(smooth, "the objective")
         if not poly.is_scalar:
-            raise ProblemError(f"the objective must be a scalar, but it is {described(poly.shape)}", smooth.span)
+            raise ProblemError(f"the objective must be a scalar, but it is {describe_shape(poly.shape)}", smooth.span)
         constraints.check_in_variables(self.scope, poly, smooth)
         objective = Objective(aim, name.name, smooth, poly, stated)
         symbol = right_side.define(Role.OBJECTIVE, name, written_as=stated)
@@ -208,7 +208,7 @@ class ProblemBuilder:
         # Claims are lowered last, since they rest on every assumption, wherever it stands.
         for claim in draft.claims:
             with faults.noted():
-                posed(claim, self.scope.child(work=self.scope.work))
+                lower_claim(claim, self.scope.child(work=self.scope.work))
         title, notes, sources, remarks = description or Description()
         problem = Problem(
             self._source,
@@ -229,7 +229,7 @@ class ProblemBuilder:
             clustering=draft.clustering,
         )
         if errors := faults.errors or self._faults_of_the_whole(problem):
-            raise together(errors)
+            raise combine_errors(errors)
         return problem
 
     def _note_sizes(self, spaces: Sequence[Space], span: Span) -> None:
@@ -258,7 +258,7 @@ class ProblemBuilder:
             return [ProblemError(f"there is no eigenvalue: {reason}", problem.eigenvalue.span)]
 
         variables = problem.scope.letters(Role.VARIABLE)
-        used = polys.reached(variables, {factor for part in problem.parts for factor in part.letters()})
+        used = polys.dependencies_among(variables, {factor for part in problem.parts for factor in part.letters()})
         unused = [variable.name for variable in variables if variable not in used]
         declared_at = self._draft.declared_at
         return [

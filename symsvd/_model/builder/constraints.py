@@ -14,7 +14,7 @@ from symsvd._model import polynomials as polys
 from symsvd._model.builder.declarations import add_symbol
 from symsvd._model.builder.draft import Draft
 from symsvd._model.builder.losses import Slacks
-from symsvd._model.comparisons import compared
+from symsvd._model.comparisons import with_matching_sides
 from symsvd._model.families import has_dependent_index, too_many_axes
 from symsvd._model.functions.piecewise import ABS
 from symsvd._model.indices import Indices, Lowered
@@ -40,7 +40,7 @@ def smooth_constraints(draft: Draft, chain: Sequence[Relation]) -> list[Relation
     slacks = Slacks(draft)
     constraints = []
     for link in chain:
-        for relation in _without_absolute_value(compared(draft.scope, link)):
+        for relation in _without_absolute_value(with_matching_sides(draft.scope, link)):
             left_sign = 1 if relation.operator is Sense.AT_MOST else -1
             left = slacks.minimised(relation.left, left_sign)
             right = slacks.minimised(relation.right, -left_sign)
@@ -80,7 +80,7 @@ def add_constraint(draft: Draft, relation: Relation, label: Name | None = None) 
 def _at_first_members(scope: Scope, relation: Relation, label: Name | None) -> tuple[Relation, Name | None]:
     """Restate a constraint in the first index of each family, so that all conditions speak of the same member."""
     members = scope.members(tree.free_indices(relation))
-    for old, new in scope.naming(members).items():
+    for old, new in scope.first_members_for(members).items():
         if new not in members and not has_dependent_index(scope, old):
             relation = cast(Relation, tree.swapped(relation, old.name, new.name))
             if label:
@@ -141,7 +141,7 @@ def _stacked_sides(scope: Scope, multiplier: Name, constraint: Lowered) -> tuple
 
 def check_in_variables(scope: Scope, poly: Poly, node: Node) -> None:
     """Refuse an objective or a constraint that holds a multiplier, or no variable."""
-    if multipliers := scope.in_order(polys.reached(scope.letters(Role.MULTIPLIER), poly.letters())):
+    if multipliers := scope.in_order(polys.dependencies_among(scope.letters(Role.MULTIPLIER), poly.letters())):
         raise ProblemError(f"the multiplier {multipliers[0].name} cannot stand in the problem itself", node.span)
-    if not polys.reached(scope.letters(Role.VARIABLE), poly.letters()):
+    if not polys.dependencies_among(scope.letters(Role.VARIABLE), poly.letters()):
         raise ProblemError("this does not depend on any variable", node.span)

@@ -9,13 +9,13 @@ from symsvd._checker.spaces import ONE, Shape, Space
 from symsvd._errors import PastLimit, ProblemError, Span
 from symsvd._model import polynomials as polys
 from symsvd._model.builder.draft import Draft
-from symsvd._model.comparisons import compared
+from symsvd._model.comparisons import with_matching_sides
 from symsvd._model.families import at_first_members, check_ranges_are_given, too_many_axes
 from symsvd._model.lowering import Lowering
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import UNKNOWN_ROLES, Role, Symbol
 from symsvd._syntax import tree
-from symsvd._syntax.printer import described
+from symsvd._syntax.printer import describe_shape
 from symsvd._syntax.tree import Name, Node, Relation, Sense, free_indices
 
 # All the values of a name must fit into one matrix.
@@ -49,7 +49,7 @@ def check_unused(draft: Draft, name: str, span: Span) -> None:
 
 def check_known(scope: Scope, value: Poly, node: Node, what: str) -> None:
     """Refuse a value that depends on a variable or a multiplier."""
-    unknowns = scope.in_order(polys.reached(scope.letters(*UNKNOWN_ROLES), value.letters()))
+    unknowns = scope.in_order(polys.dependencies_among(scope.letters(*UNKNOWN_ROLES), value.letters()))
     if unknowns:
         raise ProblemError(f"{what} is made of known values, and {unknowns[0].name} is not one", node.span)
 
@@ -93,7 +93,7 @@ def declare_value(draft: Draft, role: Role, name: Name, entry: Shape, kind: Kind
     if role is Role.VARIABLE and kind is Kind.DIAGONAL:
         raise ProblemError("a variable cannot be diagonal: take diag of a vector", name.span)
     if kind is not Kind.GENERAL and rows != cols:
-        raise ProblemError(f"{name.name} is {described((rows, cols))}: it cannot be {kind}", name.span)
+        raise ProblemError(f"{name.name} is {describe_shape((rows, cols))}: it cannot be {kind}", name.span)
 
     members = scope.members(name.indices)
     is_positive = sign is not None and sign.operator is Sense.GREATER
@@ -129,7 +129,7 @@ def bound_variable(draft: Draft, variable: Name, operator: Sense, limit: Node, s
     # A limit that is about a member must keep the same index as the variable.
     if not draft.scope.members(free_indices(limit)):
         variable, _ = at_first_members(draft.scope, variable, (ONE, ONE))
-    draft.implied.append(compared(draft.scope, Relation(variable, limit, operator, span=span)))
+    draft.implied.append(with_matching_sides(draft.scope, Relation(variable, limit, operator, span=span)))
 
 
 def axes_of(shape: Shape) -> list[Space]:

@@ -22,7 +22,7 @@ from symsvd._model.resolve import refuse_partial_sums
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import Role, Symbol, UserFunction, new_point
 from symsvd._syntax import tree
-from symsvd._syntax.printer import described, text
+from symsvd._syntax.printer import describe_shape, text
 from symsvd._syntax.tree import Call, Name, Node, free_indices
 
 _NEW_POINTS_HINT = "a model takes new points, named without an index: f(x)"
@@ -171,7 +171,7 @@ def define_model(draft: Draft, name: Name, parameters: Sequence[Name], body: Nod
     model_scope = scope.trial(work=scope.work)
     value = Lowering(model_scope).lower(tree.substituted(body, at_new_points, {}))
     if ONE not in value.shape:
-        raise ProblemError(f"a model is a scalar or a vector, but this is {described(value.shape)}", body.span)
+        raise ProblemError(f"a model is a scalar or a vector, but this is {describe_shape(value.shape)}", body.span)
     function = UserFunction(name.name, Role.MODEL, tuple(map(Name, names)), body, indices=name.indices)
     scope.functions[name.name] = function
     draft.models.append(Model(name.name, names, body, value, model_scope.assumed, name.indices))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from symsvd._errors import PastLimit, ProblemError, Span, Undeclared, together
+from symsvd._errors import PastLimit, ProblemError, Span, Undeclared, combine_errors
 from symsvd._model.bounded_expansion import Refusal
 from symsvd._model.families import NeedsFamily
 
@@ -35,7 +35,7 @@ class Faults:
                 self.errors.append(error)
             self._failed_names |= names_being_declared()
             if len(self.errors) >= _MOST_ERRORS or isinstance(error, PastLimit):
-                raise together(self.errors) from None
+                raise combine_errors(self.errors) from None
 
 
 @contextmanager

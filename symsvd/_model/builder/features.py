@@ -14,7 +14,7 @@ from symsvd._model.builder.draft import Draft
 from symsvd._model.families import at_first_members, check_ranges_are_given, members_for, too_many_axes
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import MapAt, Role, Symbol, UserFunction
-from symsvd._syntax.printer import described, text
+from symsvd._syntax.printer import describe_shape, text
 from symsvd._syntax.tree import Call, Name, Node
 
 ONE_POINT_HINT = "a feature map takes one point with one declared index, as in phi(x_i)"
@@ -88,8 +88,8 @@ def define_feature(
     right_side = RightSide(scope, formula)
     value = right_side.value
     if value.cols != ONE or shape not in (None, value.shape):
-        wanted = "a vector" if shape is None else described(shape)
-        raise ProblemError(f"this is {described(value.shape)}, not {wanted}", formula.span)
+        wanted = "a vector" if shape is None else describe_shape(shape)
+        raise ProblemError(f"this is {describe_shape(value.shape)}, not {wanted}", formula.span)
     check_known(scope, value, formula, "a feature map")
     stack = Name(_stack_name(draft, name, stack_name), _stack_indices(name, point))
     function = UserFunction(name.name, Role.FEATURE, (point,), formula, value.rows, name.indices)
@@ -124,4 +124,4 @@ def _add_feature(scope: Scope, function: UserFunction, point: Name, stack: Symbo
     map_at = MapAt(function.name, point.name)
     scope.stacks[map_at] = stack.name
     scope.functions[function.name] = function
-    scope.add(replace(stack, stacks=map_at, row=Call(function.name, (point,), function.indices)))
+    scope.add(replace(stack, stack_of=map_at, row=Call(function.name, (point,), function.indices)))

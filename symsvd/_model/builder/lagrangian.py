@@ -153,7 +153,7 @@ def _best_ratio(scope: Scope, stated: Poly, expected: Poly) -> Poly:
     divisors = [polys.reciprocal(term) for term in polys.monomials(expected)]
     ratios = Counter(term * divisor for term in polys.monomials(stated) for divisor in divisors)
     for ratio, _ in ratios.most_common():
-        if not polys.reached(unknowns, ratio.letters()) and scope.signs.is_invertible(ratio):
+        if not polys.dependencies_among(unknowns, ratio.letters()) and scope.signs.is_invertible(ratio):
             return ratio
     return number(1)
 

@@ -16,7 +16,7 @@ from symsvd._model import polynomials as polys
 from symsvd._model.builder.declarations import MOST_AXES, add_symbol, axes_of, stack_shape
 from symsvd._model.builder.draft import Draft
 from symsvd._model.builder.monotonicity import check_grows_with_slacks, is_not_negative
-from symsvd._model.comparisons import compared
+from symsvd._model.comparisons import with_matching_sides
 from symsvd._model.families import too_many_axes
 from symsvd._model.functions.elementwise import RELU
 from symsvd._model.functions.matrices import ONES
@@ -75,7 +75,9 @@ class Slacks:
         return replace(self._slack_forms[loss], span=node.span)
 
     def _has_variables(self, node: Node) -> bool:
-        return bool(polys.reached(self._scope.letters(Role.VARIABLE), self._draft.lowered_aside(node).letters()))
+        return bool(
+            polys.dependencies_among(self._scope.letters(Role.VARIABLE), self._draft.lowered_aside(node).letters())
+        )
 
     def _definition_with_losses(self, name: Name) -> Node | None:
         """Return the definition of a name at its indices, if a loss in the variables can be hidden there."""
@@ -152,7 +154,7 @@ class Slacks:
             self._constrain(Relation(slack, tree.ZERO, Sense.AT_LEAST, span=slack.span))
 
     def _constrain(self, relation: Relation) -> None:
-        self._draft.implied.append(compared(self._scope, relation))
+        self._draft.implied.append(with_matching_sides(self._scope, relation))
 
 
 def new_variable(draft: Draft, usual_names: Sequence[str], term: Node, entry: Shape) -> Name:
@@ -182,7 +184,7 @@ def refuse_constrained_slacks(draft: Draft, relation: Relation) -> None:
 
 
 def variables_inside_functions(scope: Scope, poly: Poly) -> set[Letter]:
-    return polys.reached(scope.letters(Role.VARIABLE), polys.applied_in(poly))
+    return polys.dependencies_among(scope.letters(Role.VARIABLE), polys.applied_in(poly))
 
 
 def _negated(node: Node) -> Node:

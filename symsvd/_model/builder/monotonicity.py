@@ -28,7 +28,7 @@ def check_grows_with_slacks(
 
     `losses` gives the loss that each slack stands for. Slacks that are multiplied must be among the `not_negative`.
     """
-    if polys.reached(losses, polys.beyond_polynomials(poly)):
+    if polys.dependencies_among(losses, polys.beyond_polynomials(poly)):
         raise ProblemError(f"{_HINT}, and cannot stand in a divisor or inside another function", span)
     weights = _weights_of_slacks(poly, losses)
     for monomial, weight in weights.items():
@@ -57,7 +57,7 @@ def _weights_of_slacks(poly: Poly, slacks: Collection[Letter]) -> dict[Monomial,
 
 def _values_in(monomial: Monomial) -> set[Letter]:
     """Collect the letters of a monomial, other than those that only add up or pick entries."""
-    return {factor.base for factor in letters_in(monomial) if not (factor.is_ones or UNIT.gave(factor))}
+    return {factor.base for factor in letters_in(monomial) if not (factor.is_ones or UNIT.is_function_of(factor))}
 
 
 def _check_each_loss_stands_alone(monomials: Collection[Monomial], losses: Mapping[Letter, Node], span: Span) -> None:

@@ -13,7 +13,7 @@ from symsvd._checker.spaces import ONE
 from symsvd._model import polynomials as polys
 from symsvd._model.builder.draft import Draft
 from symsvd._model.builder.losses import new_variable, variables_inside_functions
-from symsvd._model.functions.roots import LENGTH
+from symsvd._model.functions.roots import NORM_FUNCTION
 from symsvd._model.problem import Replacement
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import Role
@@ -26,7 +26,7 @@ _RESIDUAL_NAMES = ("e", "r")
 def with_residuals(draft: Draft, node: Node) -> Node:
     """Put a new variable in place of each residual r that stands as `norm(r)^2`, `r^2` or `r' r`."""
     match node:
-        case tree.Power(Call(LENGTH.name, (inside, *others)) as norm, 2):
+        case tree.Power(Call(NORM_FUNCTION.name, (inside, *others)) as norm, 2):
             if residual := _new_residual(draft, inside):
                 return replace(node, base=replace(norm, arguments=(residual, *others)))
         case tree.Power(inside, 2):

@@ -35,7 +35,7 @@ def add_default(draft: Draft, name: Name, formula: Node, span: Span) -> None:
     stack = Indices(scope).stacked(value, name.indices, exactly=False)
     if stack is None or stack.shape != symbol.stack.shape or not set(free_indices(formula)) <= set(name.indices):
         raise ProblemError(f"this does not have the indices and the shape of {text(name)}", formula.span)
-    if circular := polys.reached([symbol.letter, *with_defaults], value.letters()):
+    if circular := polys.dependencies_among([symbol.letter, *with_defaults], value.letters()):
         raise ProblemError(f"a default is made of values that have none, and {min(circular).name} has", formula.span)
     draft.defaults.append(Default(symbol.letter, stack, Relation(name, formula)))
 

@@ -37,7 +37,7 @@ FUNCTIONS: dict[str, Function] = {
     function.name: function
     for function in (
         *(matrices.TRACE, inverses.INV, inverses.PINV, products.DIAG, matrices.ONES, matrices.EYE, matrices.ZEROS),
-        *(roots.SQRT, roots.LENGTH, roots.NORMALIZE, matrices.ROW, matrices.COL, entries.UNIT, entries.STACK),
+        *(roots.SQRT, roots.NORM_FUNCTION, roots.NORMALIZE, matrices.ROW, matrices.COL, entries.UNIT, entries.STACK),
         entries.SUM_OVER_MEMBERS,
         *(assembly.COMPONENT, assembly.BLOCK, assembly.CONCAT, kronecker.KRON, kronecker.VEC),
         *(products.HADAMARD, products.DIAGONAL_OF, inverses.LOGDET, calculus.GRAD),
@@ -55,7 +55,7 @@ def function_of(letter: Letter) -> Function:
     return FUNCTIONS[letter.definition.function]
 
 
-def rebuilt(scope: Scope, poly: Poly, change: Callable[[Poly], Poly]) -> Poly:
+def change_inside_functions(scope: Scope, poly: Poly, change: Callable[[Poly], Poly]) -> Poly:
     """Apply a change to the arguments of all the functions in a polynomial, from the inside out, and then to itself."""
     new_values: dict[Letter, Poly | None] = {}
 
@@ -64,7 +64,7 @@ def rebuilt(scope: Scope, poly: Poly, change: Callable[[Poly], Poly]) -> Poly:
         if letter.is_sum:
             [(over, body)] = opened(product(letter))
             return summed_over(changed(body), over)
-        if entries.STACK.gave(letter):
+        if entries.STACK.is_function_of(letter):
             return None
         arguments = tuple(map(changed, letter.arguments))
         return None if arguments == letter.arguments else function_of(letter).of(scope, *arguments)

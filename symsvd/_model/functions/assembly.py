@@ -49,7 +49,7 @@ class BasisVector(Part):
             raise Refusal(f"a component needs a size that is {wanted}, not {space.written}")
         if space == ONE:
             return number(1)
-        return self.make(scope, (), ((space, ONE), Kind.GENERAL), (position,))
+        return self.make_letter(scope, (), ((space, ONE), Kind.GENERAL), (position,))
 
     def basis(self, scope: Scope, space: Space) -> list[Poly]:
         return [self.at(scope, space, position) for position in range(1, int(space) + 1)]
@@ -112,7 +112,7 @@ class Injection(Part):
             return COMPONENT.at(scope, space, position + 1)
         if len(sizes) == 1:
             return identity(space)
-        return self.make(scope, (), ((space, sizes[position]), Kind.GENERAL), (position, *sizes))
+        return self.make_letter(scope, (), ((space, sizes[position]), Kind.GENERAL), (position, *sizes))
 
     @staticmethod
     def place(letter: Letter) -> Place:
@@ -161,14 +161,19 @@ class Injection(Part):
                     term = term * polys.atom_power(atom, exponent)
                     continue
                 # An injection at the start of a trace meets the one at its end.
-                rotated = atom[1:] + atom[:1] if self.gave(atom[0]) else atom
+                rotated = atom[1:] + atom[:1] if self.is_function_of(atom[0]) else atom
                 term = term * polys.power(self._multiplied_word(rotated, rotated[0].rows).trace(), exponent)
             terms.append(term)
         return total(poly.shape, terms)
 
     def _multiplied_word(self, word: Word, rows: Space) -> Poly:
         for position, (first, second) in enumerate(pairwise(word)):
-            is_inner_product = self.gave(first) and self.gave(second) and first.transposed and not second.transposed
+            is_inner_product = (
+                self.is_function_of(first)
+                and self.is_function_of(second)
+                and first.transposed
+                and not second.transposed
+            )
             if is_inner_product and self.layout(first) == self.layout(second):
                 if first.base != second:
                     return Poly(rows, word[-1].cols)

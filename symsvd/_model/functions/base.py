@@ -120,7 +120,7 @@ class Function:
 
     def of(self, scope: Scope, *arguments: Poly) -> Poly:
         """Apply the function to arguments of the right shapes, and simplify the value where that is possible."""
-        return self.make(scope, arguments)
+        return self.make_letter(scope, arguments)
 
     def laws(self, scope: Scope, letters: list[Letter]) -> Iterable[Law]:
         """Yield the equations that hold among these letters, beyond those that the checker knows."""
@@ -174,15 +174,15 @@ class Function:
 
     # Its letters
 
-    def gave(self, letter: Letter | None) -> bool:
+    def is_function_of(self, letter: Letter | None) -> bool:
         """Tell whether the letter stands for a value of this function."""
         return letter is not None and letter.definition is not None and letter.definition.function == self.name
 
     def among(self, letters: Iterable[Letter]) -> list[Letter]:
         """Select the letters that stand for values of this function."""
-        return [letter for letter in letters if self.gave(letter)]
+        return [letter for letter in letters if self.is_function_of(letter)]
 
-    def make(
+    def make_letter(
         self,
         scope: Scope,
         arguments: tuple[Poly, ...],
@@ -216,7 +216,7 @@ class Function:
             return variant(self.name, "member")
         return variant(self.name, f"{len(scope.applications) + 1:03}")
 
-    def made(
+    def existing_letter(
         self, scope: Scope, arguments: tuple[Poly, ...], shape: Shape | None = None, labels: tuple[Label, ...] = ()
     ) -> Letter | None:
         """Return the letter for the value, if it has been made. `shape` is that of the form it was made with."""
@@ -281,7 +281,7 @@ def outer_factors(word: Word) -> tuple[Poly, Poly] | None:
     return None
 
 
-def labels_of(letter: Letter) -> tuple[str, ...]:
+def index_labels_of(letter: Letter) -> tuple[str, ...]:
     """Return the indices that the letter's definition is labelled with."""
     labels = letter.definition.labels if letter.definition else ()
     return tuple(label for label in labels if isinstance(label, str))

@@ -13,8 +13,8 @@ from symsvd._model import polynomials as polys
 from symsvd._model.families import is_column, members_for
 from symsvd._model.functions.base import Arity, Function
 from symsvd._model.symbols import Symbol
-from symsvd._syntax.printer import PRODUCT, Piece, Printer, described
-from symsvd._syntax.tree import Call, Name, Node, giving_way
+from symsvd._syntax.printer import PRODUCT, Piece, Printer, describe_shape
+from symsvd._syntax.tree import Call, Name, Node, shadowable_name
 
 if TYPE_CHECKING:
     from symsvd._model.lowering import Lowering
@@ -27,7 +27,7 @@ class Grad(Function):
     It has no `value`: that takes a whole point, and so the evaluator of trees finds it.
     """
 
-    name = giving_way("grad")
+    name = shadowable_name("grad")
     arity = Arity.exactly(2)
 
     def lower(self, call: Call, lowering: Lowering) -> Poly:
@@ -38,7 +38,7 @@ class Grad(Function):
             raise ProblemError(cause, name.span)
         scalar = lowering.lower(function)
         if not scalar.is_scalar:
-            raise ProblemError(f"grad takes a scalar, but this is {described(scalar.shape)}", function.span)
+            raise ProblemError(f"grad takes a scalar, but this is {describe_shape(scalar.shape)}", function.span)
         # Lowering the name checks its indices.
         lowering.lower(name)
         symbol = scope.symbols[name.name]
@@ -81,7 +81,7 @@ def _abstract_maps_that_follow(scope: Scope, scalar: Poly, variable: Letter) -> 
         if map_at is None or map_at.points not in scope.symbols:
             continue
         points = scope.symbols[map_at.points].value
-        if points and polys.reached([variable], points.letters()):
+        if points and polys.dependencies_among([variable], points.letters()):
             names.append(map_at.function)
     return sorted(names)
 

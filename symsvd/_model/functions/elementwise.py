@@ -55,10 +55,10 @@ class Elementwise(Function):
                 value = self.from_opposite(argument, self.of(scope, -argument))
                 if value is not None:
                     return value
-        return self.make(scope, arguments, (argument.shape, Kind.GENERAL))
+        return self.make_letter(scope, arguments, (argument.shape, Kind.GENERAL))
 
     def _was_made(self, scope: Scope, argument: Poly) -> bool:
-        return self.made(scope, (argument,), argument.shape) is not None
+        return self.existing_letter(scope, (argument,), argument.shape) is not None
 
     def from_opposite(self, argument: Poly, opposite: Poly) -> Poly | None:
         """Return the value at the argument, if it follows from `opposite`, the value at minus the argument."""
@@ -118,8 +118,14 @@ class Elementwise(Function):
 def is_not_negative(scope: Scope, poly: Poly) -> bool:
     """Tell whether the signs of the factors show that no entry is negative."""
     for (atoms, word), coefficient in poly.terms.items():
-        signed_atoms = tuple((atom, power) for atom, power in atoms if not (len(atom) == 1 and RELU.gave(atom[0])))
-        signed_letters = [letter for letter in word if not (letter.is_ones or RELU.gave(letter) or EXP.gave(letter))]
+        signed_atoms = tuple(
+            (atom, power) for atom, power in atoms if not (len(atom) == 1 and RELU.is_function_of(atom[0]))
+        )
+        signed_letters = [
+            letter
+            for letter in word
+            if not (letter.is_ones or RELU.is_function_of(letter) or EXP.is_function_of(letter))
+        ]
         factors = [scalars(signed_atoms, coefficient), *polys.of_letters(signed_letters)]
         if min(map(scope.signs.sign, factors)) < Sign.NOT_NEGATIVE:
             return False
@@ -229,7 +235,7 @@ class Sin(Elementwise):
                 yield Law("the Pythagorean identity", squares, identity(step_cos.rows), is_substitution=False)
                 for _ in range(abs(times)):
                     cos, sin = cos * step_cos - sin * step_sin, sin * step_cos + cos * step_sin
-            yield from _replacements(scope, "angle addition", column, sin if self.gave(column) else cos)
+            yield from _replacements(scope, "angle addition", column, sin if self.is_function_of(column) else cos)
 
 
 class Cos(Elementwise):

@@ -9,7 +9,7 @@ from symsvd._checker.definitions import defined_letter
 from symsvd._checker.letters import MEMBER_SUM, Definition, Kind, Letter
 from symsvd._checker.names import variant
 from symsvd._checker.spaces import ONE, Space
-from symsvd._model.functions.base import Function, labels_of
+from symsvd._model.functions.base import Function, index_labels_of
 from symsvd._syntax.tree import Call, Index, Node, Size
 
 
@@ -27,10 +27,10 @@ class Unit(Function):
 
     def index_of(self, letter: Letter) -> str | None:
         """Return the index, if the letter is the basis vector of one."""
-        return labels_of(letter)[0] if self.gave(letter) else None
+        return index_labels_of(letter)[0] if self.is_function_of(letter) else None
 
     def written(self, letter: Letter, arguments: tuple[Node, ...]) -> Node:
-        return Call("col", (Call("eye", (Size(letter.rows),)), Index(labels_of(letter)[0])))
+        return Call("col", (Call("eye", (Size(letter.rows),)), Index(index_labels_of(letter)[0])))
 
 
 class Stack(Function):
@@ -60,9 +60,9 @@ def indices_of(letters: Iterable[Letter]) -> frozenset[str]:
 
 @lru_cache(maxsize=1 << 12)
 def _indices_of_letter(letter: Letter) -> frozenset[str]:
-    if UNIT.gave(letter):
-        return frozenset(labels_of(letter))
-    if STACK.gave(letter):
+    if UNIT.is_function_of(letter):
+        return frozenset(index_labels_of(letter))
+    if STACK.is_function_of(letter):
         # A stack binds the indices of its formula.
         return frozenset()
     return indices_of(inner for argument in letter.arguments for inner in argument.letters())

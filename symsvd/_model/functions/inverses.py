@@ -14,7 +14,7 @@ from symsvd._model import polynomials as polys
 from symsvd._model.bounded_expansion import Refusal
 from symsvd._model.functions.base import SAME_SHAPE, SCALAR_SHAPE, Arithmetic, Axis, Entries, Expr, Function
 from symsvd._syntax.printer import ATOM, POWER, Piece, Printer
-from symsvd._syntax.tree import ZERO, Call, Node, Relation, Sense, giving_way
+from symsvd._syntax.tree import ZERO, Call, Node, Relation, Sense, shadowable_name
 
 if TYPE_CHECKING:
     from symsvd._model.lowering import Lowering
@@ -71,9 +71,9 @@ class Inverse(Function):
         inverted = INVERSE.argument(polys.as_letter(poly))
         if inverted is not None:
             return inverted
-        if poly != poly.T and self.made(scope, (poly.T,)):
-            return self.make(scope, (poly.T,)).T
-        return self.make(scope, (poly,))
+        if poly != poly.T and self.existing_letter(scope, (poly.T,)):
+            return self.make_letter(scope, (poly.T,)).T
+        return self.make_letter(scope, (poly,))
 
     def adjoints(self, scope: Scope, letter: Letter, outer: Poly) -> list[Poly]:
         return [-product(letter.T) * outer * product(letter.T)]
@@ -108,9 +108,9 @@ class Pseudoinverse(Function):
             return matrix.T
         if matrix == identity(matrix.rows):
             return matrix
-        if not self.made(scope, arguments):
+        if not self.existing_letter(scope, arguments):
             scope.work.spend(_WORK_OF_PSEUDOINVERSE * len(matrix.terms) ** 2)
-        return self.make(scope, arguments)
+        return self.make_letter(scope, arguments)
 
     def value(self, arithmetic: Arithmetic, *arguments: Entries) -> Entries:
         return arithmetic.pseudoinverse(*arguments)
@@ -122,7 +122,7 @@ class Pseudoinverse(Function):
 class LogDeterminant(Function):
     """The logarithm of the determinant. It exists where the determinant is positive."""
 
-    name = giving_way("logdet")
+    name = shadowable_name("logdet")
     shape_rule = SCALAR_SHAPE
     takes_square = True
     is_irrational = True
@@ -138,9 +138,9 @@ class LogDeterminant(Function):
         [square] = arguments
         if square == identity(square.rows):
             return number(0)
-        if self.made(scope, (square.T,), (ONE, ONE)):
+        if self.existing_letter(scope, (square.T,), (ONE, ONE)):
             square = square.T
-        return self.make(scope, (square,), ((ONE, ONE), Kind.GENERAL))
+        return self.make_letter(scope, (square,), ((ONE, ONE), Kind.GENERAL))
 
     def adjoints(self, scope: Scope, letter: Letter, outer: Poly) -> list[Poly]:
         return [outer * INV.of(scope, letter.arguments[0]).T]

@@ -25,7 +25,7 @@ from symsvd._model.functions.base import (
 )
 from symsvd._syntax.grammar.sizes import is_too_large
 from symsvd._syntax.printer import ATOM, POWER, Piece, Printer
-from symsvd._syntax.tree import Node, giving_way
+from symsvd._syntax.tree import Node, shadowable_name
 
 if TYPE_CHECKING:
     from symsvd._model.scope import Scope
@@ -74,7 +74,7 @@ class Kron(Part):
         if rows == ONE or (cols != ONE and (str(first.T), str(second.T)) < (str(first), str(second))):
             return self._of_words(scope, first.T, second.T, (cols, rows)).T
         is_symmetric = first == first.T and second == second.T
-        return self.make(scope, (first, second), (shape, Kind.SYMMETRIC if is_symmetric else Kind.GENERAL))
+        return self.make_letter(scope, (first, second), (shape, Kind.SYMMETRIC if is_symmetric else Kind.GENERAL))
 
     def factors(self, letter: Letter) -> list[Poly]:
         """Return the two factors of a letter, which may be transposed."""
@@ -116,7 +116,7 @@ class Kron(Part):
 class Vec(Function):
     """The columns of a matrix, each below the one before."""
 
-    name = giving_way("vec")
+    name = shadowable_name("vec")
 
     def of(self, scope: Scope, *arguments: Poly) -> Poly:
         [matrix] = arguments
@@ -132,7 +132,7 @@ class Vec(Function):
                 u, v = outer
                 vector = KRON.of(scope, v, u)
             else:
-                vector = self.make(scope, (word_poly(word, matrix.rows),), (shape, Kind.GENERAL))
+                vector = self.make_letter(scope, (word_poly(word, matrix.rows),), (shape, Kind.GENERAL))
             terms.append(scalars(atoms, coefficient) * vector)
         return total(shape, terms)
 
@@ -173,7 +173,7 @@ def _multiplied_atom(scope: Scope, atom: Word) -> Poly:
     """Work out an atom. The trace of kron(A, B) is tr(A) tr(B), if both are square."""
     value = _multiplied_word(scope, atom, atom[0].rows)
     letter = polys.as_letter(value)
-    if letter and KRON.gave(letter) and all(factor.rows == factor.cols for factor in letter.arguments):
+    if letter and KRON.is_function_of(letter) and all(factor.rows == factor.cols for factor in letter.arguments):
         first, second = letter.arguments
         return first.trace() * second.trace()
     return value.trace()
@@ -197,19 +197,19 @@ def _mixed_product(scope: Scope, first: Letter, second: Letter) -> Poly | None:
     """
     if first.cols == ONE:
         return None
-    if KRON.gave(first) and KRON.gave(second):
+    if KRON.is_function_of(first) and KRON.is_function_of(second):
         a, b = KRON.factors(first)
         c, d = KRON.factors(second)
         return KRON.of(scope, a * c, b * d) if (a.cols, b.cols) == (c.rows, d.rows) else None
-    if KRON.gave(first) and VEC.gave(second):
+    if KRON.is_function_of(first) and VEC.is_function_of(second):
         a, b = KRON.factors(first)
         [matrix] = second.arguments
         return VEC.of(scope, b * matrix * a.T) if (b.cols, a.cols) == matrix.shape else None
-    if VEC.gave(first) and VEC.gave(second):
+    if VEC.is_function_of(first) and VEC.is_function_of(second):
         [left] = first.arguments
         [right] = second.arguments
         return (left.T * right).trace() if left.shape == right.shape else None
-    if VEC.gave(first) and KRON.gave(second):
+    if VEC.is_function_of(first) and KRON.is_function_of(second):
         transpose = _mixed_product(scope, second.T, first.T)
         return None if transpose is None else transpose.T
     return None

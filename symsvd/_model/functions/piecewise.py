@@ -12,8 +12,8 @@ from symsvd._model import polynomials as polys
 from symsvd._model.bounded_expansion import Refusal
 from symsvd._model.functions.base import SAME_SHAPE, SCALAR_SHAPE, Arithmetic, Arity, Entries, Function
 from symsvd._model.functions.elementwise import RELU
-from symsvd._syntax.printer import ATOM, Piece, Printer, described
-from symsvd._syntax.tree import Call, Node, giving_way
+from symsvd._syntax.printer import ATOM, Piece, Printer, describe_shape
+from symsvd._syntax.tree import Call, Node, shadowable_name
 
 if TYPE_CHECKING:
     from symsvd._model.lowering import Lowering
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 class Absolute(Function):
     """The absolute value of each entry, as relu(a) + relu(-a)."""
 
-    name = giving_way("abs")
+    name = shadowable_name("abs")
     shape_rule = SAME_SHAPE
 
     def of(self, scope: Scope, *arguments: Poly) -> Poly:
@@ -68,7 +68,7 @@ class Extreme(Function):
     arity = Arity.exactly(2)
 
     def __init__(self, name: str, sign: int) -> None:
-        self.name = giving_way(name)
+        self.name = shadowable_name(name)
         self._sign = sign
 
     def of(self, scope: Scope, *arguments: Poly) -> Poly:
@@ -78,7 +78,7 @@ class Extreme(Function):
         elif second.is_scalar:
             second = second * polys.all_ones(first.shape)
         if first.shape != second.shape:
-            raise Refusal(f"cannot compare {described(first.shape)} and {described(second.shape)}")
+            raise Refusal(f"cannot compare {describe_shape(first.shape)} and {describe_shape(second.shape)}")
         if not second:
             # With the 0 first, max(a, 0) is simply relu(a).
             first, second = second, first

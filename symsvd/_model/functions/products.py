@@ -30,7 +30,7 @@ from symsvd._model.functions.base import (
 )
 from symsvd._model.functions.entries import UNIT
 from symsvd._syntax import tree
-from symsvd._syntax.printer import ATOM, POWER, Piece, Printer, described
+from symsvd._syntax.printer import ATOM, POWER, Piece, Printer, describe_shape
 from symsvd._syntax.tree import Call, Node
 
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ class Diag(Function):
             return self.of(lowering.scope, argument)
         if argument.rows == argument.cols:
             return DIAGONAL_OF.of(lowering.scope, argument)
-        raise Refusal(f"diag needs a vector or a square matrix, but this is {described(argument.shape)}")
+        raise Refusal(f"diag needs a vector or a square matrix, but this is {describe_shape(argument.shape)}")
 
     def of(self, scope: Scope, *arguments: Poly) -> Poly:
         """Apply it term by term, with diag(D v) = D diag(v) for a diagonal D, and diag(1) = I."""
@@ -105,7 +105,7 @@ class Diag(Function):
             start = next(position for position, letter in enumerate(word) if not letter.is_diagonal)
             term = scalars(atoms, coefficient) * word_poly(word[:start], vector.rows)
             if not word[start].is_ones:
-                term = term * self.make(scope, (product(*word[start:]),))
+                term = term * self.make_letter(scope, (product(*word[start:]),))
             terms.append(term)
         return total((vector.rows, vector.rows), terms)
 
@@ -144,16 +144,16 @@ class DiagonalOf(Function):
             return left * polys.ones(rows)
         scale = left * right
         for position, letter in enumerate(core):
-            if DIAG.gave(letter):
+            if DIAG.is_function_of(letter):
                 # diag(A diag(v) B') is (A .* B) v.
                 entrywise = HADAMARD.of(scope, product(*core[:position]), product(*core[position + 1 :]).T)
                 return scale * entrywise * letter.arguments[0]
-        if len(core) == 1 and HADAMARD.gave(core[0]):
+        if len(core) == 1 and HADAMARD.is_function_of(core[0]):
             diagonals = [self.of(scope, factor) for factor in core[0].arguments]
             return scale * HADAMARD.of(scope, *diagonals)
         # A matrix and its transpose have one diagonal, and so one letter.
         matrix = product(*min(core, transposed(core)))
-        return scale * self.make(scope, (matrix,), ((rows, ONE), Kind.GENERAL))
+        return scale * self.make_letter(scope, (matrix,), ((rows, ONE), Kind.GENERAL))
 
     def laws(self, scope: Scope, letters: list[Letter]) -> Iterator[Law]:
         """Yield v' diag(A) = tr(diag(v) A), the entries of each diagonal, and (A .* B) v = diag(A diag(v) B')."""
@@ -201,7 +201,9 @@ class Hadamard(Function):
         if first.is_scalar or second.is_scalar:
             return scope.work.multiply(first, second)
         if first.shape != second.shape:
-            raise Refusal(f"cannot multiply {described(first.shape)} and {described(second.shape)} entry by entry")
+            raise Refusal(
+                f"cannot multiply {describe_shape(first.shape)} and {describe_shape(second.shape)} entry by entry"
+            )
         scope.work.spend(WORK_PER_PAIR_OF_TERMS * len(first.terms) * len(second.terms))
         terms = []
         for (first_atoms, first_word), first_coefficient in first.terms.items():
@@ -233,12 +235,12 @@ class Hadamard(Function):
         transposes = sorted(map(transposed, factors))
         arguments = tuple(product(*word) for word in min(ordered, transposes))
         kind = Kind.SYMMETRIC if ordered == transposes else Kind.GENERAL
-        value = self.make(scope, arguments, (arguments[0].shape, kind))
+        value = self.make_letter(scope, arguments, (arguments[0].shape, kind))
         return value if ordered <= transposes else value.T
 
     def _factors(self, word: Word) -> list[Word]:
         """List the factors of a word that is one entrywise product. Any other word is its only factor."""
-        if len(word) > 1 or not self.gave(word[0]):
+        if len(word) > 1 or not self.is_function_of(word[0]):
             return [word]
         [letter] = word
         return [polys.first_word(factor.T if letter.transposed else factor) for factor in letter.arguments]

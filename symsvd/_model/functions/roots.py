@@ -50,11 +50,11 @@ class Root(Function):
             raise Refusal("sqrt takes a positive value, and this is not one")
         term = polys.only_monomial(poly)
         if term is None:
-            return self.make(scope, arguments)
+            return self.make_letter(scope, arguments)
         factors = [(polys.atom_power(atom), exponent) for atom, exponent in term.atoms]
         factors += [(product(letter), 1) for letter in term.word]
         if not all(scope.signs.is_positive(base) for base, _ in factors):
-            return self.make(scope, arguments)
+            return self.make_letter(scope, arguments)
         # Roots of positive factors are taken one by one, so that sqrt(8 g) meets sqrt(2) and sqrt(g).
         numbers = [(number(base), exponent) for base, exponent in _small_factors(term.coefficient)]
         root = identity(poly.rows)
@@ -68,7 +68,7 @@ class Root(Function):
     def _of_factor(self, scope: Scope, base: Poly) -> Poly:
         """Take the root of one positive factor. That of an inverse is the inverse of a root."""
         inverted = INVERSE.argument(polys.as_letter(base))
-        return self.make(scope, (base,)) if inverted is None else INV.of(scope, self.of(scope, inverted))
+        return self.make_letter(scope, (base,)) if inverted is None else INV.of(scope, self.of(scope, inverted))
 
     def adjoints(self, scope: Scope, letter: Letter, outer: Poly) -> list[Poly]:
         return [(INV.of(scope, product(letter)) * outer).scaled(Fraction(1, 2))]
@@ -130,8 +130,8 @@ class Norm(Function):
         scope.work.spend(len(argument.terms) ** 2)
         if not argument:
             return number(0)
-        if self.made(scope, arguments):
-            return self.make(scope, arguments)
+        if self.existing_letter(scope, arguments):
+            return self.make_letter(scope, arguments)
         # A norm that was met before is met again, whatever its sign, scale or orientation. A scalar is a multiple of 1.
         known = [(argument, number(1))] if argument.is_scalar else []
         for oriented in (argument, argument.T):
@@ -140,7 +140,7 @@ class Norm(Function):
             magnitude = _absolute_value(scope.signs, ratio)
             if magnitude is not None:
                 return magnitude * norm
-        return self.make(scope, arguments)
+        return self.make_letter(scope, arguments)
 
     def adjoints(self, scope: Scope, letter: Letter, outer: Poly) -> list[Poly]:
         """Divide by the norm, without assuming that it is not 0. If it stays a divisor, a proof is conditional."""
@@ -171,19 +171,19 @@ class Normalize(Function):
     def lower(self, call: Call, lowering: Lowering) -> Poly:
         [node] = call.arguments
         vector = lowering.column(node, self.name)
-        norm = LENGTH.of(lowering.scope, vector)
-        reciprocal = INV.at(lowering, norm, Call(LENGTH.name, (node,), span=node.span))
+        norm = NORM_FUNCTION.of(lowering.scope, vector)
+        reciprocal = INV.at(lowering, norm, Call(NORM_FUNCTION.name, (node,), span=node.span))
         return lowering.scope.work.multiply(vector, reciprocal)
 
     def value(self, arithmetic: Arithmetic, *arguments: Entries) -> Entries:
-        return arithmetic.times(arguments[0], arithmetic.inverse(LENGTH.value(arithmetic, *arguments)))
+        return arithmetic.times(arguments[0], arithmetic.inverse(NORM_FUNCTION.value(arithmetic, *arguments)))
 
     def latex(self, printer: Printer, arguments: tuple[Node, ...]) -> Piece:
         vector = printer.print(arguments[0])
-        norm, _ = LENGTH.latex(printer, arguments)
+        norm, _ = NORM_FUNCTION.latex(printer, arguments)
         return f"\\frac{{{vector}}}{{{norm}}}", PRODUCT
 
 
 SQRT = Root()
-LENGTH = Norm()
+NORM_FUNCTION = Norm()
 NORMALIZE = Normalize()

@@ -33,16 +33,16 @@ _HARMLESS_CONSTANT_RATIO = 64
 _LEAST_PROBED_COLUMN = 1e-8
 
 
-class Curved(NamedTuple):
+class CurvedProgram(NamedTuple):
     """The task to minimise a convex quadratic, where each of the quadratic `gaps` is 0, or else at least 0."""
 
     # The Lagrangian's gradient, as a function of the point and the multipliers.
     slopes: Callable[[Array, Array], Array]
     # The constraints' slacks, as a function of the point.
-    gaps: Callable[[Array], Array]
+    slacks: Callable[[Array], Array]
     is_equation: Array
     # The number of unknowns.
-    size: int
+    unknown_count: int
 
 
 class CurvedOptimum(NamedTuple):
@@ -68,9 +68,9 @@ class _TangentStep(NamedTuple):
     multipliers: Array
 
 
-def solve_curved(program: Curved, tolerance: float | None) -> CurvedOptimum:
+def solve_curved(program: CurvedProgram, tolerance: float | None) -> CurvedOptimum:
     """Solve the program from the point 0. Without a tolerance, go nearly as far as rounding allows."""
-    point = np.zeros(program.size)
+    point = np.zeros(program.unknown_count)
     multipliers = np.where(program.is_equation, 0.0, 1.0)
     hessian, linear = _lagrangian_coefficients(program, 0 * multipliers)
     progress = Progress()
@@ -79,7 +79,7 @@ def solve_curved(program: Curved, tolerance: float | None) -> CurvedOptimum:
     best = CurvedOptimum(point, multipliers, np.inf)
     least_error = np.inf
     for steps in range(_MOST_TANGENT_STEPS):
-        local = _Linearisation(hessian @ point + linear, program.gaps(point), _slack_jacobian(program, point))
+        local = _Linearisation(hessian @ point + linear, program.slacks(point), _slack_jacobian(program, point))
         gradient_terms = np.abs(hessian) @ np.abs(point) + np.abs(linear)
         error = _relative_curved_error(program, local, gradient_terms, point, multipliers)
         violation = _curved_violation(program, local, multipliers)
@@ -117,11 +117,11 @@ def solve_curved(program: Curved, tolerance: float | None) -> CurvedOptimum:
     return best
 
 
-def _lagrangian_coefficients(program: Curved, multipliers: Array) -> tuple[Array, Array]:
+def _lagrangian_coefficients(program: CurvedProgram, multipliers: Array) -> tuple[Array, Array]:
     """Find the Hessian and the linear term of the Lagrangian at these multipliers, by probing its gradient."""
-    linear = program.slopes(np.zeros(program.size), multipliers)
+    linear = program.slopes(np.zeros(program.unknown_count), multipliers)
     columns = []
-    for unit_vector in np.eye(program.size):
+    for unit_vector in np.eye(program.unknown_count):
         column = program.slopes(unit_vector, multipliers) - linear
         # A second probe is so long that the linear term takes no digits from it. A power of 2 scales exactly.
         ratio = np.abs(linear).max() / max(np.abs(column).max(), _LEAST_PROBED_COLUMN)
@@ -132,19 +132,21 @@ def _lagrangian_coefficients(program: Curved, multipliers: Array) -> tuple[Array
     return np.column_stack(columns), linear
 
 
-def _slack_jacobian(program: Curved, point: Array) -> Array:
+def _slack_jacobian(program: CurvedProgram, point: Array) -> Array:
     """Differentiate the constraints by central differences, which are exact for quadratics at any length."""
     length = float(np.abs(point).max()) or 1.0
-    moves = length * np.eye(program.size)
-    return np.column_stack([(program.gaps(point + move) - program.gaps(point - move)) / (2 * length) for move in moves])
+    moves = length * np.eye(program.unknown_count)
+    return np.column_stack(
+        [(program.slacks(point + move) - program.slacks(point - move)) / (2 * length) for move in moves]
+    )
 
 
-def _breaches(program: Curved, slacks: Array) -> Array:
+def _breaches(program: CurvedProgram, slacks: Array) -> Array:
     """Compute by how much each constraint is broken."""
     return np.where(program.is_equation, np.abs(slacks), np.maximum(-slacks, 0.0))
 
 
-def _curved_violation(program: Curved, local: _Linearisation, multipliers: Array) -> float:
+def _curved_violation(program: CurvedProgram, local: _Linearisation, multipliers: Array) -> float:
     """Measure the largest violation of stationarity, feasibility or complementary slackness."""
     stationarity = np.abs(local.gradient - multipliers @ local.jacobian).max()
     feasibility = _breaches(program, local.slacks).max()
@@ -153,12 +155,12 @@ def _curved_violation(program: Curved, local: _Linearisation, multipliers: Array
 
 
 def _relative_curved_error(
-    program: Curved, local: _Linearisation, gradient_terms: Array, point: Array, multipliers: Array
+    program: CurvedProgram, local: _Linearisation, gradient_terms: Array, point: Array, multipliers: Array
 ) -> float:
     """Measure the largest violation of a KKT condition, relative to the terms that the condition is made of."""
     jacobian_sizes = np.abs(local.jacobian)
     slope_size = (gradient_terms + np.abs(multipliers) @ jacobian_sizes).max() + _AGAINST_DIVISION_BY_ZERO
-    slack_terms = jacobian_sizes @ np.abs(point) + np.abs(program.gaps(0 * point))
+    slack_terms = jacobian_sizes @ np.abs(point) + np.abs(program.slacks(0 * point))
     slack_sizes = slack_terms + _SHARE_OF_LARGEST_CONSTRAINT * slack_terms.max() + _AGAINST_DIVISION_BY_ZERO
 
     stationarity = np.abs(local.gradient - multipliers @ local.jacobian).max() / slope_size
@@ -168,7 +170,9 @@ def _relative_curved_error(
     return float(max(stationarity, feasibility, complementarity))
 
 
-def _tangent_step(program: Curved, local: _Linearisation, multipliers: Array, least_multiplier: float) -> _TangentStep:
+def _tangent_step(
+    program: CurvedProgram, local: _Linearisation, multipliers: Array, least_multiplier: float
+) -> _TangentStep:
     """Solve the tangent program. If that fails, try again with the curvature of every inequality."""
     try:
         return _solve_tangent_program(program, local, multipliers)
@@ -183,7 +187,7 @@ def _tangent_step(program: Curved, local: _Linearisation, multipliers: Array, le
     return _solve_tangent_program(program, local, raised_multipliers)
 
 
-def _solve_tangent_program(program: Curved, local: _Linearisation, multipliers: Array) -> _TangentStep:
+def _solve_tangent_program(program: CurvedProgram, local: _Linearisation, multipliers: Array) -> _TangentStep:
     constraints = Constraints(local.jacobian, local.slacks, program.is_equation)
     hessian, _ = _lagrangian_coefficients(program, multipliers)
     tangent = constraints.program([[matrix((hessian + hessian.T) / 2)]], local.gradient)
@@ -191,14 +195,16 @@ def _solve_tangent_program(program: Curved, local: _Linearisation, multipliers: 
     return _TangentStep(optimum.point, constraints.multipliers(tangent, optimum))
 
 
-def _backtrack(program: Curved, penalties: Array, point: Array, move: Array, slope: float, curvature: float) -> float:
+def _backtrack(
+    program: CurvedProgram, penalties: Array, point: Array, move: Array, slope: float, curvature: float
+) -> float:
     """Halve the length of a step until the objective plus the penalties for broken constraints falls.
 
     `slope` and `curvature` are the objective's, along the move. If no length helps, take the whole step.
     """
 
     def merit(length: float) -> float:
-        breaches = _breaches(program, program.gaps(point + length * move))
+        breaches = _breaches(program, program.slacks(point + length * move))
         return float(length * slope + length**2 * curvature / 2 + penalties @ breaches)
 
     present_merit = merit(0.0)

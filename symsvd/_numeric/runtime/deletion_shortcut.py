@@ -13,7 +13,7 @@ import numpy as np
 
 from symsvd._checker.spaces import Key
 from symsvd._numeric.arrays import Array, block_spans, probes
-from symsvd._numeric.combined import in_one_buffer
+from symsvd._numeric.combined import grid_with_kernels_added
 from symsvd._numeric.leave_one_out import Deletions
 from symsvd._numeric.products import Operator
 from symsvd._numeric.runtime.points import Points
@@ -69,7 +69,7 @@ class DeletionShortcut:
 
     def _left_out_rows(self, points: Points, group: list[System]) -> list[Array]:
         """Compute the points' rows, each at the solution without its point: system by system, and block by block."""
-        blocks = in_one_buffer(group[0].blocks)
+        blocks = grid_with_kernels_added(group[0].blocks)
         by_block = self._deletions.rows(blocks, joined_right_sides(group), _blocks_of_points(points, group[0]))
         column_spans = block_spans([system.column_count for system in group])
         return [rows[:, columns] for columns in column_spans for rows in by_block]

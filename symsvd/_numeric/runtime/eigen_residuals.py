@@ -7,7 +7,7 @@ import sys
 import numpy as np
 
 from symsvd._numeric.arrays import Array
-from symsvd._numeric.nystrom import least_error, sampled_product, telling_rows
+from symsvd._numeric.nystrom import error_lower_bound, error_sample_rows, sampled_product
 from symsvd._numeric.routes import identity_multiples
 from symsvd._numeric.runtime.eigenpairs import BlockEigenpairs, BlockEigenproblem
 from symsvd._numeric.structure import block_balance
@@ -44,14 +44,16 @@ def error_of_approximation(exact: BlockEigenproblem, approximate: BlockEigenprob
     sizes = []
     left_out = 0.0
     for a_row, b_row, border, approximate_row in zip(*exact, approximate.a, strict=True):
-        sample = telling_rows(approximate_row)
+        sample = error_sample_rows(approximate_row)
         left_side = sampled_product(a_row, vectors, sample)
         right_side = sampled_product(b_row, vectors, sample) * values
         sampled_border = None if border is None else border[sample.rows] * sample.weights
         residuals.append(_lengths_of_columns(_off_the_border(left_side - right_side, sampled_border)))
         sizes.append(_lengths_of_columns(right_side))
         if multiples:
-            error = max(least_error(block, near, sample) for block, near in zip(a_row, approximate_row, strict=True))
+            error = max(
+                error_lower_bound(block, near, sample) for block, near in zip(a_row, approximate_row, strict=True)
+            )
             left_out = max(left_out, error / max(map(abs, multiples)) / (np.abs(values).max() or 1.0))
     relative_residuals = np.sum(residuals, axis=0) / np.maximum(np.sum(sizes, axis=0), _SMALLEST_DIVISOR)
     return max(left_out, float(np.max(relative_residuals)))

@@ -13,7 +13,7 @@ import numpy as np
 from symsvd._checker.spaces import ONE
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array
-from symsvd._numeric.known_products import picked
+from symsvd._numeric.known_products import pick_columns
 from symsvd._numeric.runtime.eigenpairs import BlockEigenpairs, BlockEigenproblem, with_one_solution
 from symsvd._numeric.runtime.plan import Eigenvalue, Plan, Relation
 from symsvd._numeric.runtime.workspace import Workspace
@@ -58,7 +58,7 @@ def without_the_excluded(
     is_valid = _meets_conditions(workspace, eigenvalue, pairs.values)
     if not is_valid.all():
         _refuse_to_drop_the_leader(workspace.plan, problem, pairs, ~is_valid)
-        return BlockEigenpairs(pairs.values[is_valid], [picked(z, is_valid) for z in pairs.vectors])
+        return BlockEigenpairs(pairs.values[is_valid], [pick_columns(z, is_valid) for z in pairs.vectors])
     if any(border is not None for border in problem.borders):
         _refuse_to_drop_the_leader(workspace.plan, problem, pairs, _fails_a_proviso(workspace, eigenvalue, pairs))
     return pairs

@@ -8,7 +8,7 @@ import numpy as np
 
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import EVERYTHING, Array
-from symsvd._numeric.known_products import picked, recombined
+from symsvd._numeric.known_products import pick_columns, recombined
 from symsvd._numeric.runtime.algebra import as_array
 from symsvd._numeric.runtime.plan import Eigenvalue
 from symsvd._numeric.runtime.workspace import Workspace
@@ -52,7 +52,7 @@ def with_solutions(workspace: Workspace, pairs: BlockEigenpairs, which: slice = 
     solved = workspace.copy()
     solved.values[plan.eigenvalue.name] = pairs.values[None, which]
     # Blocks beyond the unknowns only served to make the problem linear in its eigenvalue.
-    solved.values |= {key: picked(z, which) for key, z in zip(plan.unknowns, pairs.vectors, strict=False)}
+    solved.values |= {key: pick_columns(z, which) for key, z in zip(plan.unknowns, pairs.vectors, strict=False)}
     return solved
 
 

@@ -13,7 +13,7 @@ from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array, require_finite
 from symsvd._numeric.kernel_matrices import new_columns, new_rows
 from symsvd._numeric.operators import kernel_matrix
-from symsvd._numeric.panels import stream
+from symsvd._numeric.panels import stream_kernel_matrices
 from symsvd._numeric.products import Operator
 from symsvd._numeric.runtime.algebra import as_array, diagonal_part
 from symsvd._numeric.runtime.centring import centre_new_points, made_from, moves_by_variable, subtract_offsets
@@ -161,7 +161,7 @@ def stream_kernels(workspace: Workspace) -> None:
     values += [workspace[key] for key in at_training_points]
     for value in values:
         if isinstance(value, Operator):
-            stream(value, skips_zeros=workspace.plan.program is not None)
+            stream_kernel_matrices(value, skips_zeros=workspace.plan.program is not None)
 
 
 def _values_of_form(workspace: Workspace, output: Output, form: Formula, unknowns: dict[Key, Array]) -> Array:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from symsvd._checker.spaces import ONE, Space
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array, require_count
-from symsvd._numeric.combined import in_one_buffer
+from symsvd._numeric.combined import grid_with_kernels_added
 from symsvd._numeric.eigen import solve_eigen
-from symsvd._numeric.known_products import picked
+from symsvd._numeric.known_products import pick_columns
 from symsvd._numeric.null_vectors import solve_with_zeros
-from symsvd._numeric.nystrom import approximated, is_cheap, nystrom_grid, nystrom_refusal
+from symsvd._numeric.nystrom import is_cheap, nystrom_approximation, nystrom_grid, nystrom_refusal
 from symsvd._numeric.runtime.algebra import as_array
 from symsvd._numeric.runtime.centring import centre
 from symsvd._numeric.runtime.eigen_residuals import backward_error_of_pairs, error_of_approximation
@@ -50,7 +50,7 @@ def run_eigen(plan: Plan, inputs: Arguments) -> Fit:
         a, b, borders = workspace.compute(plan.equations)
     else:
         a, b, borders = _approximate_problem(workspace, samples, rank or 1)
-    problem = BlockEigenproblem(in_one_buffer(a), in_one_buffer(b), borders)
+    problem = BlockEigenproblem(grid_with_kernels_added(a), grid_with_kernels_added(b), borders)
     pairs, method = _leading_solutions(workspace, eigenvalue, problem, rank, is_approximate=samples is not None)
     if eigenvalue.orthonormal:
         pairs = with_orthonormal_columns(workspace, eigenvalue, pairs)
@@ -94,7 +94,7 @@ def _approximate_problem(workspace: Workspace, samples: int, rank: int) -> Block
         raise SolverError(f"nystrom={samples} samples cannot give rank={rank} values")
     for kernel in workspace.plan.kernels:
         if workspace.has(kernel):
-            workspace.values[kernel] = approximated(workspace[kernel], samples, rank)
+            workspace.values[kernel] = nystrom_approximation(workspace[kernel], samples, rank)
     a, b, borders = workspace.compute(workspace.plan.equations)
     if not all(is_cheap(block) for row in b for block in row):
         raise nystrom_refusal()
@@ -125,7 +125,7 @@ def _leading_solutions(
         factors = scaling_factors(workspace, eigenvalue, pairs)
         kept = admissible_positions(workspace, eigenvalue, problem, pairs, factors, rank)
         if len(kept) >= (rank or 1):
-            vectors = pairs.vectors if len(kept) == len(factors) else [picked(z, kept) for z in pairs.vectors]
+            vectors = pairs.vectors if len(kept) == len(factors) else [pick_columns(z, kept) for z in pairs.vectors]
             return BlockEigenpairs(pairs.values[kept], vectors).times(factors[kept]), method
     asked = f", and rank={rank} was asked for" if rank else ""
     if eigenvalue.orthonormal and not eigenvalue.may_be_zero:

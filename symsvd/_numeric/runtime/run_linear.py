@@ -10,13 +10,13 @@ import numpy as np
 
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array, as_tolerance, block_spans, magnitude, require_count
-from symsvd._numeric.combined import in_one_buffer
+from symsvd._numeric.combined import grid_with_kernels_added
 from symsvd._numeric.factors import DiagonalFactor
 from symsvd._numeric.kernels import as_kernel
-from symsvd._numeric.known_products import picked, with_rows_scaled
+from symsvd._numeric.known_products import pick_columns, with_rows_scaled
 from symsvd._numeric.landmarks import NystromKernel
 from symsvd._numeric.linear import solve_linear
-from symsvd._numeric.nystrom import is_cheap, sampled_product, telling_rows
+from symsvd._numeric.nystrom import error_sample_rows, is_cheap, sampled_product
 from symsvd._numeric.products import Operator
 from symsvd._numeric.runtime.algebra import unflattened
 from symsvd._numeric.runtime.centring import centre_alike, subtract_offsets
@@ -149,7 +149,7 @@ def _residual_of_the_exact_system(workspace: Workspace) -> float:
         ]
         for row, approximate_row, right in zip(exact.blocks, approximate.blocks, exact.right, strict=True):
             if right.any() and not exact.shapes:
-                sample = telling_rows(approximate_row)
+                sample = error_sample_rows(approximate_row)
                 residual = sampled_product(row, solution, sample) - right[sample.rows] * sample.weights
                 worst = max(worst, magnitude(residual) / magnitude(right))
     return worst
@@ -205,12 +205,12 @@ def joined_right_sides(group: list[System]) -> list[Array]:
 
 def _solve_group(group: list[System], tolerance: float | None) -> tuple[float, str]:
     """Put the unknowns in their workspaces, and return the largest relative residual and the method."""
-    blocks = in_one_buffer(group[0].blocks)
+    blocks = grid_with_kernels_added(group[0].blocks)
     right = joined_right_sides(group)
     solution, method = solve_linear(blocks, right, tolerance)
     column_spans = block_spans([system.column_count for system in group])
     for system, columns in zip(group, column_spans, strict=True):
-        _store_solution(system, [picked(z, columns) for z in solution])
+        _store_solution(system, [pick_columns(z, columns) for z in solution])
     if group[0].workspace.kernels_by_function:
         # The models will have only the multipliers, so those must do without what the primal side knows.
         solution = [np.asarray(z) for z in solution]

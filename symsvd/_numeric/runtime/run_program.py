@@ -10,10 +10,10 @@ import numpy as np
 from symsvd._checker.spaces import Key, Space
 from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array, as_tolerance, require_finite
-from symsvd._numeric.combined import in_one_buffer
-from symsvd._numeric.known_products import carrying
+from symsvd._numeric.combined import grid_with_kernels_added
+from symsvd._numeric.known_products import with_images
 from symsvd._numeric.operators import matrix
-from symsvd._numeric.qp.curved import Curved, solve_curved
+from symsvd._numeric.qp.curved import CurvedProgram, solve_curved
 from symsvd._numeric.qp.hessian import require_semidefinite
 from symsvd._numeric.qp.program import (
     Constraints,
@@ -125,7 +125,7 @@ def _solve_with_linear_constraints(workspace: Workspace, part: Plan, tolerance: 
         hessian = [[matrix(whole[:unknown_count], "the Hessian")]]
         constraint_rows = whole[unknown_count:]
     else:
-        hessian = in_one_buffer(linear_part[:slope_count])
+        hessian = grid_with_kernels_added(linear_part[:slope_count])
         constraint_rows = sparse_grid(linear_part[slope_count:])
     constraint_shapes = [constant.shape for constant in constants[slope_count:]]
     all_constants = require_finite(flattened(constants), "the problem")
@@ -141,7 +141,7 @@ def _solve_with_linear_constraints(workspace: Workspace, part: Plan, tolerance: 
     multipliers = unflattened(constraints.multipliers(program, optimum), constraint_shapes)
     unknowns = unflattened(optimum.point, shapes)
     if optimum.images:
-        unknowns = [carrying(block, images) for block, images in zip(unknowns, optimum.images, strict=True)]
+        unknowns = [with_images(block, images) for block, images in zip(unknowns, optimum.images, strict=True)]
     _store_optimum(workspace, part, unknowns, multipliers)
     return optimum.violation, optimum.method
 
@@ -181,7 +181,7 @@ def _solve_with_curved_constraints(workspace: Workspace, part: Plan, tolerance: 
     def slacks_at(point: Array) -> Array:
         return flattened(slacks(*unflattened(point, shapes)))
 
-    program = Curved(slopes_at, slacks_at, _is_equation(_layout_of(part), constraint_shapes), count)
+    program = CurvedProgram(slopes_at, slacks_at, _is_equation(_layout_of(part), constraint_shapes), count)
     point, multipliers, violation = solve_curved(program, tolerance)
     _store_optimum(with_features, part, unflattened(point, shapes), unflattened(multipliers, constraint_shapes))
     for key, shape in workspace.plan.results.items():

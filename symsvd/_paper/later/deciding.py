@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from symsvd._derive.passes import derived_record
+from symsvd._derive.passes import derive_record
 from symsvd._errors import SymsvdError
 from symsvd._judge.findings import Judgement, Outcome
 from symsvd._judge.optimality import convexity_of, dual_aim_of
@@ -34,7 +34,7 @@ class Ruling:
 
 class Decider:
     def __init__(self, sheet: Sheet) -> None:
-        self._sheet, self.record = sheet, derived_record(sheet.problem)
+        self._sheet, self.record = sheet, derive_record(sheet.problem)
         self._judge = Judge(self.record)
         self.screen = Screen(self.record, self._judge.points)
         self._judgements: dict[str, Judgement] = {}

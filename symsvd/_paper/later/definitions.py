@@ -9,7 +9,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from symsvd._checker.members import opened
-from symsvd._derive.passes import derived_record
+from symsvd._derive.passes import derive_record
 from symsvd._errors import SymsvdError
 from symsvd._model import polynomials as polys
 from symsvd._model.problem import Problem
@@ -142,7 +142,7 @@ def add_eigenvalue(sheet: Sheet, entry: Entry) -> None:
     trial = sheet.copy()
     trial.add(entry)
     try:
-        derived_record(trial.problem)
+        derive_record(trial.problem)
     except SymsvdError as error:
         raise Unreadable(cause_of(error)) from None
     sheet.add(entry)

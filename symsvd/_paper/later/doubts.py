@@ -59,7 +59,7 @@ def in_its_form(record: Record, question: Question) -> str:
         return "it is a case, or gives a value"
     if relation.operator in STRICT_SENSES or not (is_equation or has(relation, Role.MULTIPLIER)):
         return "it is a case, or a constraint of another problem"
-    if record.stationarity and isinstance(record.stationarity.solvable, Pencil) and set(constants) - {tree.ZERO}:
+    if record.stationarity and isinstance(record.stationarity.solvable_dual, Pencil) and set(constants) - {tree.ZERO}:
         return "it is a choice of scale"
     return _only_where_tight(record, relation) if record.problem.inequalities else ""
 

@@ -112,7 +112,7 @@ class StatedDuals:
             return "it is not the Lagrange dual, but has the problem's value at the solution"
         unknowns = set(self._record.scope.letters(*UNKNOWN_ROLES))
         both = (self._decider.question(draft).goal.right, self._known.dual_value.fact.right)
-        if any(not polys.reached(unknowns, term.letters()) for own in both for term in polys.monomials(own)):
+        if any(not polys.dependencies_among(unknowns, term.letters()) for own in both for term in polys.monomials(own)):
             return "it differs from the derived dual, but perhaps only by a constant"
         return ""
 
@@ -130,7 +130,11 @@ class StatedDuals:
             rows = [*known.dual.bounds.values(), *known.reduction.rows]
         else:
             rows = [known.kkt[x] for x in variables]
-        return [self._writing.relation(own) for own in rows if not polys.reached(variables, own.fact.poly.letters())]
+        return [
+            self._writing.relation(own)
+            for own in rows
+            if not polys.dependencies_among(variables, own.fact.poly.letters())
+        ]
 
     def _stated(self, posed: Posed) -> list[Draft]:
         """Those of its constraints that were read."""

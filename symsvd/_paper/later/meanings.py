@@ -14,7 +14,7 @@ from itertools import islice
 from typing import NamedTuple, cast
 
 from symsvd._checker.names import variant
-from symsvd._derive.passes import derived_record
+from symsvd._derive.passes import derive_record
 from symsvd._errors import SymsvdError
 from symsvd._model.problem import Question
 from symsvd._model.symbols import Role
@@ -36,7 +36,7 @@ from symsvd._paper.notation.stems import (
 from symsvd._paper.sheet import Entry, Origin, free_name
 from symsvd._paper.trees import changed, functions_in, summands, uses_in, values_in
 from symsvd._paper.unreadable import Unreadable
-from symsvd._printing.checked_printer import Raising
+from symsvd._printing.checked_printer import CheckedPrinter
 from symsvd._search.counterexamples.points import Points
 from symsvd._syntax import tree
 from symsvd._syntax.printer import text
@@ -152,7 +152,7 @@ class _Search:
             with suppress(Unreadable):
                 letters = [self._trial.sheet.letter_on(limit, "i")]
                 self._trial.sheet.letter_on(limit, "j", letters)
-        record = derived_record(self._trial.sheet.problem)
+        record = derive_record(self._trial.sheet.problem)
         self._trial.trial_scope, self._screen = record.scope, Screen(record, Points(record))
         self._constraints = {own.multiplier.name: own for own in record.problem.constraints}
         self._coefficients = {own.name: own for own in record.scope.with_role(Role.COEFFICIENT)}
@@ -280,7 +280,7 @@ class _Search:
             written = glossary.unused(name)
             if target in self._coefficients:
                 symbol, scope = self._coefficients[target], self._screen.record.scope
-                formula = scale.times(Raising(scope).definition(symbol))
+                formula = scale.times(CheckedPrinter(scope).definition(symbol))
                 statement = f"let {text(replace(symbol.entry, name=written))} = {text(formula)}"
             elif self._formulas[target] == Name(name):
                 glossary.names[name] = name

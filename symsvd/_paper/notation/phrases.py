@@ -43,7 +43,7 @@ from symsvd._paper.notation.stems import stem_of
 from symsvd._paper.notation.symbols import FUNCTIONS, REALS
 from symsvd._paper.unreadable import Unreadable
 from symsvd._syntax import tree
-from symsvd._syntax.tree import Doubt, Sense, Unsettled, free_indices
+from symsvd._syntax.tree import Ambiguity, Sense, Unsettled, free_indices
 
 # Functions that only this package knows. None reaches a problem file.
 ACROSS, DOWN, TWO_NORM = "list across", "list down", "2-norm"
@@ -170,7 +170,7 @@ class Phraser:
             if isinstance(node, Sign) and node.text in ("/", "∘", "⊗") and factors and rest:
                 factors, at = [self._binary(node.text, factors, rest)], at + 1
             elif is_sign(node, "·", "*", "×") and factors and rest:
-                factors.append(Unsettled(Doubt.DOTTED))
+                factors.append(Unsettled(Ambiguity.DOTTED))
             else:
                 factors.append(self._operand(node))
             at += 1
@@ -228,15 +228,15 @@ class Phraser:
     def _operand(self, node: Node) -> tree.Node:
         match node:
             case Name("I") if len(node.below) < 2 and not node.above:
-                return Sized(Doubt.IDENTITY, size=node.below[0][0] if node.below else "")
+                return Sized(Ambiguity.IDENTITY, size=node.below[0][0] if node.below else "")
             case Name(key) if key not in _NAMED and key != REALS:
                 return self._lexicon.named(node, self._bound)
             case Number(text) if len(text) < _limits.DIGITS:
                 return tree.Number(Ratio(text))
             case Ones(size):
-                return Sized(Doubt.ONES, size=size)
+                return Sized(Ambiguity.ONES, size=size)
             case Transposed(Number("1")):
-                return tree.Transpose(Sized(Doubt.ONES))
+                return tree.Transpose(Sized(Ambiguity.ONES))
             case Transposed(Name() as name, True) if not self._lexicon.primes_transpose:
                 return self._operand(replace(name, key=name.key + "_prime"))
             case Transposed(base):
@@ -262,7 +262,7 @@ class Phraser:
         if name.key == "zeros":
             return tree.ZERO
         if name.key in ("ones", "eye"):
-            return Sized(Doubt.ONES if name.key == "ones" else Doubt.IDENTITY, size=limit_of(arguments[0]))
+            return Sized(Ambiguity.ONES if name.key == "ones" else Ambiguity.IDENTITY, size=limit_of(arguments[0]))
         if name.key in ("row", "col") and (index := only_name(arguments[-1])):
             return tree.Call(name.key, (self.expression(arguments[0]), tree.Index(index.key)))
         function = self._lexicon.named(name, self._bound)
@@ -279,7 +279,7 @@ class Phraser:
     def _bracket(self, bracket: Bracket) -> tree.Node:
         inside, below = bracket.inside, bracket.below
         if bracket.pair is Pair.ANGLES and len(parts := split(inside, ",", "·", "|")) == 2:
-            return Unsettled(Doubt.INNER_PRODUCT, tuple(map(self.expression, parts)))
+            return Unsettled(Ambiguity.INNER_PRODUCT, tuple(map(self.expression, parts)))
         if bracket.pair in (Pair.NORM, Pair.BARS):
             label = only_name(below)
             is_frobenius = label == Name("F") and any(own.key[0].isupper() for own in names_in(inside))
@@ -354,7 +354,7 @@ def _differentiates_in(node: Node) -> Row:
 def _norm(bracket: Bracket, inside: tree.Node) -> tree.Node:
     match bracket.below:
         case () if bracket.pair is Pair.BARS:
-            return Unsettled(Doubt.BARS, (inside,))
+            return Unsettled(Ambiguity.BARS, (inside,))
         case () | (Name("F" | "H"), *_):
             return tree.Call("norm", (inside,))
         case (Number("2"),) | (Name("ell" | "L" | "l", (("2",),)),):

@@ -18,7 +18,7 @@ from symsvd._paper.trees import applications_in, changed, summands, uses_in, val
 from symsvd._paper.unreadable import Unreadable
 from symsvd._syntax import tree
 from symsvd._syntax.printer import text
-from symsvd._syntax.raw import Defining
+from symsvd._syntax.raw import DefinitionKeyword
 from symsvd._syntax.tree import Call, Name, Node
 
 _SPACES = ("R", "R^n", "R^(n x m)")
@@ -39,7 +39,9 @@ class Analysis:
         self.reading = self._cheapest_reading()
         self.sizes = Sizes(paper, statement, self.facts, self.reading)
         others = {*self._mere_points, *(own.defined for own in statement.definitions), *self.sizes.limits}
-        declared_by_formula = {name for name, own in paper.declared.values.items() if own.keyword == Defining.LET}
+        declared_by_formula = {
+            name for name, own in paper.declared.values.items() if own.keyword == DefinitionKeyword.LET
+        }
         self.inputs = sorted((name for name in self.uses if name not in others), key=declared_by_formula.__contains__)
         self.variables = Roles(paper, statement, {name: self.reading.kinds[name] for name in self.inputs}).variables
         self._refuse_misreadings()

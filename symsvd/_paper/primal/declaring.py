@@ -18,7 +18,7 @@ from symsvd._paper.sheet import EVERY_LINE, Entry, Origin, Sheet, free_name
 from symsvd._paper.trees import factors_of, is_numeric, summands, uses_in, values_in
 from symsvd._syntax import alphabet, tree
 from symsvd._syntax.printer import text
-from symsvd._syntax.raw import Defining
+from symsvd._syntax.raw import DefinitionKeyword
 from symsvd._syntax.tree import Call, Name, Node
 
 _SURELY_CONSTANT = ("gamma", "lambda", "C", "nu", "eta", "epsilon", "N", "n", "m")
@@ -95,7 +95,9 @@ class Declaring:
             self._paper.declared.settle(declared.span)
             statement = f"{declared.keyword} {written} {declared.rest}"
             yield Entry(
-                (declared.span.text.partition("#")[0] if declared.keyword == Defining.LET else statement).strip(),
+                (
+                    declared.span.text.partition("#")[0] if declared.keyword == DefinitionKeyword.LET else statement
+                ).strip(),
                 Origin.DECLARED,
                 "",
             )

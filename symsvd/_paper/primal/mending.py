@@ -29,7 +29,7 @@ from symsvd._paper.trees import (
 )
 from symsvd._syntax import tree
 from symsvd._syntax.printer import text
-from symsvd._syntax.tree import Call, Doubt, Name, Node, Transpose
+from symsvd._syntax.tree import Ambiguity, Call, Name, Node, Transpose
 
 
 class Mender:
@@ -50,10 +50,10 @@ class Mender:
         for radius in ("R", "r"):
             self._square_as_a_variable(radius)
         if self._has_ones_called_e():
-            self._statement.replaced[Name("e")] = Sized(Doubt.ONES)
+            self._statement.replaced[Name("e")] = Sized(Ambiguity.ONES)
             self._statement.note('e is a vector of ones; or --declare "data e"', self._statement.posed.objective)
         for name, clause in self._called_ones():
-            self._statement.replaced[name] = Sized(Doubt.ONES)
+            self._statement.replaced[name] = Sized(Ambiguity.ONES)
             self._statement.notes.append(Entry("", Origin.STATED, f"{name.name} is a vector of ones", clause.at))
         self._change(self._statement.replaced.get)
         self._statement.constraints += self._bounds_on_slacks()

@@ -36,7 +36,7 @@ class Counterexample:
     # Of an equation between block matrices, the first block that differs, counted from 1.
     block: tuple[int, ...] = ()
     # Whether the claim is that the left side M is definite. If M is symmetric, a vector z shows it false by z'Mz.
-    is_of_a_form: bool = False
+    is_about_definiteness: bool = False
     direction: Table | None = None
     form_value: Node | None = None
 
@@ -65,7 +65,7 @@ def describe(question: Question, point: Evaluation, breach: Breach, assumes_kkt:
         left=as_table(left),
         right=as_table(right),
         block=block,
-        is_of_a_form=is_of_a_form,
+        is_about_definiteness=is_of_a_form,
         direction=direction,
         form_value=form_value,
     )

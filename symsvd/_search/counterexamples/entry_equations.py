@@ -123,7 +123,7 @@ class EntryEquations:
     def _instances(self, poly: Poly, members: Iterable[Member]) -> Iterator[Poly]:
         """Yield the polynomial for each numbering of the members, with its sums over members written out."""
         for numbering in polys.every_member(members, self.sizes):
-            instance = polys.spelled_out(renamed(poly, numbering), self.sizes)
+            instance = polys.with_sums_written_out(renamed(poly, numbering), self.sizes)
             if self.scope.families:
                 self.budget.spend(_STEPS_PER_TERM_OF_A_FAMILY * len(instance.terms))
             yield instance

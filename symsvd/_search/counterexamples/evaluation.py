@@ -26,7 +26,7 @@ from symsvd._model.functions.roots import SQRT
 from symsvd._model.problem import Problem
 from symsvd._model.scope import Scope
 from symsvd._model.symbols import Symbol
-from symsvd._printing.checked_printer import Raising
+from symsvd._printing.checked_printer import CheckedPrinter
 from symsvd._search.counterexamples import matrices, numbers
 from symsvd._search.counterexamples.matrices import Matrix, eye, filled, tidied
 from symsvd._search.counterexamples.numbers import Real, Undefined
@@ -235,7 +235,7 @@ class Evaluation:
         return self._defined[key]
 
     def _defined_stack(self, symbol: Symbol, members: Place) -> Matrix:
-        definition = Raising(self.scope).definition(symbol)
+        definition = CheckedPrinter(self.scope).definition(symbol)
         if not symbol.indices:
             return self.value(definition, members)
         entries: list[Real] = []

@@ -63,7 +63,7 @@ class Points:
         """Tell whether the hypotheses of the claim, or of the file, hold somewhere together with the conditions."""
         return next(self._witnesses(question, conditions), None) is not None
 
-    def some(self, question: Question) -> list[Evaluation]:
+    def first_witnesses(self, question: Question) -> list[Evaluation]:
         """List the first few points at which the claim's hypotheses hold."""
         return list(islice(self._witnesses(question), _MOST_SAMPLED))
 

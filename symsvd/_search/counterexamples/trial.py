@@ -19,7 +19,7 @@ from symsvd._checker.members import renamed_letter
 from symsvd._checker.spaces import Key
 from symsvd._model import polynomials as polys
 from symsvd._model.symbols import KNOWN_ROLES
-from symsvd._printing.checked_printer import Raising
+from symsvd._printing.checked_printer import CheckedPrinter
 from symsvd._search.counterexamples import numbers
 from symsvd._search.counterexamples.entry_equations import EntryEquations
 from symsvd._search.counterexamples.equations import NumberSystem
@@ -120,8 +120,8 @@ class Trial:
         entries = self._entries
         inputs = {source.key: self._stack(system, source) for source in self._inputs_of(letter)}
         # A tree has indices where the letter has numbered members.
-        naming = entries.scope.naming(sorted(letter.free))
-        node = Raising(entries.scope).matrix(product(renamed_letter(letter, naming)))
+        naming = entries.scope.first_members_for(sorted(letter.free))
+        node = CheckedPrinter(entries.scope).matrix(product(renamed_letter(letter, naming)))
         at = {index.name: member.number - 1 for member, index in naming.items()}
         value = Evaluation(entries.problem, entries.scope, entries.sizes, inputs, entries.budget).value(node, at)
         if not all(map(numbers.is_algebraic, value.flat)):

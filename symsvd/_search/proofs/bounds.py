@@ -14,7 +14,7 @@ from symsvd._model import polynomials as polys
 from symsvd._model.entry_laws import stack_bounds
 from symsvd._model.functions import FUNCTIONS
 from symsvd._model.functions.base import Law, bound
-from symsvd._model.functions.roots import LENGTH, SQRT
+from symsvd._model.functions.roots import NORM_FUNCTION, SQRT
 from symsvd._model.indices import Lowered
 from symsvd._model.polynomials import atoms_of
 from symsvd._model.scope import Scope
@@ -85,7 +85,11 @@ class _BoundGathering(Gathering):
                 self._add_bound(fact)
         premises = super().finish()
         # Squares are read off inner products, so a squared norm or root is always written out.
-        squared_roots = [fact for fact in premises.facts if LENGTH.gave(fact.defines) or SQRT.gave(fact.defines)]
+        squared_roots = [
+            fact
+            for fact in premises.facts
+            if NORM_FUNCTION.is_function_of(fact.defines) or SQRT.is_function_of(fact.defines)
+        ]
         return replace(
             premises,
             substitutions=[*premises.substitutions, *squared_roots],

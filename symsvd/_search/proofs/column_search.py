@@ -129,7 +129,9 @@ class ColumnSearch:
         if unknowns:
             return unknowns
         units = self._rewriter.units
-        return {letter for letter in letters if not (letter.is_ones or UNIT.gave(letter) or (letter,) in units)}
+        return {
+            letter for letter in letters if not (letter.is_ones or UNIT.is_function_of(letter) or (letter,) in units)
+        }
 
     def _reduced(self, poly: Poly) -> Terms:
         self._budget.spend(1 + len(poly.terms))

@@ -20,7 +20,7 @@ from symsvd._checker.letters import Monomial, Word, is_diagonal, transposed
 from symsvd._checker.normal_form import merged
 from symsvd._checker.spaces import ONE, Space
 from symsvd._model import polynomials as polys
-from symsvd._model.matching import Context, core
+from symsvd._model.matching import Context, without_coefficients
 from symsvd._search.proofs.rewriting import Rewriter, Rule, scaled, terms_of
 
 _STEPS_PER_OVERLAP = 20
@@ -149,7 +149,7 @@ def _overlaps(
     first_lacks = merged((), [(atom, power) for atom, power in excess if power > 0])
     common_atoms = merged(first_atoms, first_lacks)
     second_lacks = merged(common_atoms, polys.inverted(second_atoms))
-    atom_length = sum(power * len(atom) for atom, power in core((common_atoms, ()), rewriter.units)[0])
+    atom_length = sum(power * len(atom) for atom, power in without_coefficients((common_atoms, ()), rewriter.units)[0])
 
     def overlap(word_length: int, after_first: Word, before_second: Word, after_second: Word) -> _Overlap:
         first_context = Context(first_lacks, (), after_first)

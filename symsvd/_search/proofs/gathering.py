@@ -21,7 +21,7 @@ from symsvd._model import polynomials as polys
 from symsvd._model.entry_laws import stack_laws
 from symsvd._model.functions import FUNCTIONS
 from symsvd._model.functions.assembly import BLOCK, COMPONENT
-from symsvd._model.functions.base import labels_of
+from symsvd._model.functions.base import index_labels_of
 from symsvd._model.functions.entries import STACK, indices_of
 from symsvd._model.functions.inverses import INV, PINV
 from symsvd._model.functions.products import DIAGONAL_OF
@@ -185,7 +185,11 @@ class Gathering:
 
     def _add_definitions_and_laws(self) -> set[Letter]:
         """Add what is known of each letter in play, in rounds while that brings new letters. Return those letters."""
-        written = [letter for letter in self._scope.assumed.written if INV.gave(letter) or PINV.gave(letter)]
+        written = [
+            letter
+            for letter in self._scope.assumed.written
+            if INV.is_function_of(letter) or PINV.is_function_of(letter)
+        ]
         defined: set[Letter] = set()
         for _ in range(_MOST_ROUNDS):
             letters = list(dict.fromkeys(map(self._at_declared_members, closure(self._letters))))
@@ -203,7 +207,7 @@ class Gathering:
     def _at_declared_members(self, letter: Letter) -> Letter:
         """Put declared members in place of those that a sum around the letter binds."""
         bound = sorted(member for member in letter.free if member.is_bound)
-        return renamed_letter(letter, self._scope.naming(bound, letter.free))
+        return renamed_letter(letter, self._scope.first_members_for(bound, letter.free))
 
     def _is_about(self, inverse: Letter, letters: list[Letter]) -> bool:
         """Tell whether the inverted matrix is made of these letters, at the free indices of the goals."""
@@ -214,14 +218,14 @@ class Gathering:
         # A positive diagonal matrix has an inverse, which a proof may need though nobody wrote it.
         if letter.is_diagonal and not letter.definition and polys.is_one_of(letter, scope.assumed.positive):
             self._letters |= INV.of(scope, product(letter)).letters()
-        if INV.gave(letter) and scope.signs.is_invertible(letter.arguments[0]):
+        if INV.is_function_of(letter) and scope.signs.is_invertible(letter.arguments[0]):
             # Making the inverse again lets the scope note what is then nonzero or invertible.
             INV.of(scope, letter.arguments[0])
         for fact in definition_facts(letter):
             self._add(fact)
-        if STACK.gave(letter):
+        if STACK.is_function_of(letter):
             self._add_entries_of_stack(letter)
-        if DIAGONAL_OF.gave(letter):
+        if DIAGONAL_OF.is_function_of(letter):
             lemma = substitute_inside_diagonal(scope, letter, self._substitutions)
             if lemma:
                 self._add(lemma, is_substitution=True)
@@ -229,8 +233,8 @@ class Gathering:
     def _add_entries_of_stack(self, stack: Letter) -> None:
         """Add the formula of a stack that is defined entry by entry, at the free indices of the goals."""
         symbol = self._scope.symbols[stack.name]
-        name = f"the definition of {symbol.stacks.function if symbol.stacks else stack.name}"
-        indices = labels_of(stack)
+        name = f"the definition of {symbol.stack_of.function if symbol.stack_of else stack.name}"
+        indices = index_labels_of(stack)
         if stack.rows != self._scope.space_of(indices[0]):
             return
         for renaming in self._renamings_to_free_indices(indices):

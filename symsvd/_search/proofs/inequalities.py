@@ -25,7 +25,7 @@ from symsvd._checker.spaces import ONE, Member
 from symsvd._model import polynomials as polys
 from symsvd._model.functions.inverses import INV
 from symsvd._model.functions.products import DIAG
-from symsvd._model.functions.roots import LENGTH
+from symsvd._model.functions.roots import NORM_FUNCTION
 from symsvd._search.proofs.column_search import ColumnSearch, Reach
 from symsvd._search.proofs.premises import Premises
 from symsvd._search.proofs.products import Products
@@ -176,11 +176,15 @@ class OrderProver:
             return
         self._has_lemmas = True
         for letter in sorted(self._letters, key=lambda letter: letter.depth):
-            if DIAG.gave(letter):
+            if DIAG.is_function_of(letter):
                 self._add_lemma(self._sign_of_diagonal(letter))
-            elif INV.gave(letter) and not self._signs.is_positive(product(letter)) and self._signs.grants(letter):
+            elif (
+                INV.is_function_of(letter)
+                and not self._signs.is_positive(product(letter))
+                and self._signs.grants(letter)
+            ):
                 self._add_lemma(self._sign_of_inverse(letter))
-        for first_norm, second_norm in combinations(LENGTH.among(self._letters)[:_MOST_NORMS], 2):
+        for first_norm, second_norm in combinations(NORM_FUNCTION.among(self._letters)[:_MOST_NORMS], 2):
             self._add_cauchy_schwarz(first_norm, second_norm)
 
     def _add_lemma(self, lemma: Fact | None) -> None:

@@ -39,7 +39,7 @@ def by_penrose(name: str, left: Poly, right: Poly, prove: LemmaProver) -> Fact |
     """Prove an equation with a pseudoinverse alone on one side: the other side meets Penrose's equations too."""
     for side, other_side, sign in ((left, right, 1), (right, left, -1)):
         letter = polys.as_letter(side)
-        if letter is None or not PINV.gave(letter):
+        if letter is None or not PINV.is_function_of(letter):
             continue
         candidate = other_side.T if letter.transposed else other_side
         of_candidate = _prove_equations(candidate, letter.arguments[0], prove)

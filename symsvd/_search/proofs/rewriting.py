@@ -11,7 +11,16 @@ from symsvd._checker.algebra import Poly, Terms, number
 from symsvd._checker.facts import Fact, Term
 from symsvd._checker.letters import Atoms, Monomial, Word, letters_in
 from symsvd._checker.spaces import Shape, Space
-from symsvd._model.matching import Context, add_into, contexts, core, joints, search_key, search_keys, summand
+from symsvd._model.matching import (
+    Context,
+    add_into,
+    contexts,
+    identity_contexts,
+    search_key,
+    search_keys,
+    summand,
+    without_coefficients,
+)
 from symsvd._model.polynomials import atoms_of
 
 # How much of each kind of work costs one further step of a budget.
@@ -115,7 +124,7 @@ class Rewriter:
     def complexity(self, monomial: Monomial) -> Complexity:
         """Compute the key by which rules simplify. Shorter is simpler, and a scalar is simpler than a matrix."""
         _, summed = summand(monomial)
-        atoms, word = core(summed, self.units)
+        atoms, word = without_coefficients(summed, self.units)
         matrices_in_atoms = sum(power * len(atom) for atom, power in atoms if power > 0 and not atom[0].is_scalar)
         atom_count = sum(abs(power) for _, power in atoms)
         return len(word) + matrices_in_atoms, atom_count, word, atoms
@@ -170,9 +179,9 @@ class Rewriter:
 
     def _can_solve_for(self, lead: Monomial, poly: Poly) -> bool:
         """Tell whether `poly = 0` gives the lead's value with no division but by units."""
-        lead_core = core(lead, self.units)
+        lead_core = without_coefficients(lead, self.units)
         atoms, word = lead_core
-        like_terms = [monomial for monomial in poly.terms if core(monomial, self.units) == lead_core]
+        like_terms = [monomial for monomial in poly.terms if without_coefficients(monomial, self.units) == lead_core]
         can_be_matched = bool(word or (atoms and poly.is_scalar))
         return len(like_terms) == 1 and can_be_matched and all(power > 0 for _, power in atoms)
 
@@ -184,7 +193,7 @@ class Rewriter:
 
     def _filing_key(self, lead: Monomial) -> Hashable:
         """Pick a letter that any monomial must hold for the lead to occur in it. Ones are too common to be useful."""
-        _, summed = summand(core(lead, self.units))
+        _, summed = summand(without_coefficients(lead, self.units))
         letters = letters_in(summed) or letters_in(lead)
         if not letters:
             return None
@@ -228,7 +237,7 @@ class Rewriter:
         # An identity matrix occurs between any two letters. Beside the rule's letters, replacing it would not end.
         for rule in self._rules_by_letter.get(None, ()):
             rule_letters = rule.poly.letters()
-            for context in joints(rule.poly.rows, monomial, shape, self.units):
+            for context in identity_contexts(rule.poly.rows, monomial, shape, self.units):
                 if not any(letter.base in rule_letters for letter in _neighbours(context)):
                     yield rule, context
 

@@ -17,7 +17,15 @@ from symsvd._checker.letters import Atoms, Kind, Monomial, letters_in
 from symsvd._checker.signs import Signs
 from symsvd._checker.spaces import Shape, Space
 from symsvd._model import polynomials as polys
-from symsvd._model.matching import Context, contexts, core, joints, search_key, search_keys, summand
+from symsvd._model.matching import (
+    Context,
+    contexts,
+    identity_contexts,
+    search_key,
+    search_keys,
+    summand,
+    without_coefficients,
+)
 from symsvd._model.polynomials import atoms_of
 from symsvd._search.proofs.combination import Combination, cofactor
 from symsvd._search.proofs.elimination import Echelon, SparseRow
@@ -85,14 +93,14 @@ class SpanSearch:
         # Inside a sum, a member's parameter is no coefficient.
         shared_parameters = {atom for atom in parameters if not atom[0].free}
         for flipped, poly in orientations(fact.poly):
-            monomials = [core(monomial, parameters) for monomial in poly.terms]
-            monomials += [core(monomial, shared_parameters) for monomial in poly.terms]
+            monomials = [without_coefficients(monomial, parameters) for monomial in poly.terms]
+            monomials += [without_coefficients(monomial, shared_parameters) for monomial in poly.terms]
             for monomial in dict.fromkeys(monomials):
                 yield _Pattern(fact, flipped, poly, monomial)
 
     def _filing_key(self, pattern: _Pattern) -> Hashable:
         """Pick a letter that any monomial must hold for the pattern to occur in it; a general one if there is any."""
-        _, summed = summand(core(pattern.monomial, self._parameters.atoms))
+        _, summed = summand(without_coefficients(pattern.monomial, self._parameters.atoms))
         letters = letters_in(summed)
         if not letters:
             return None
@@ -138,7 +146,7 @@ class SpanSearch:
 
     def _distinct_cores(self, monomials: Iterable[Monomial]) -> list[Monomial]:
         """List the monomials without their parameters, each once."""
-        return list(dict.fromkeys(core(monomial, self._parameters.atoms) for monomial in monomials))
+        return list(dict.fromkeys(without_coefficients(monomial, self._parameters.atoms) for monomial in monomials))
 
     def _matches(self, monomial: Monomial, shape: Shape, budget: Budget) -> Iterator[tuple[_Pattern, Context]]:
         """Yield each pattern that occurs in the monomial, with the place."""
@@ -159,7 +167,7 @@ class SpanSearch:
         _, word = monomial
         for around_scalar in contexts(pattern.monomial, monomial):
             if not around_scalar.over:
-                yield from joints(pattern.poly.rows, (around_scalar.atoms, word), shape, ())
+                yield from identity_contexts(pattern.poly.rows, (around_scalar.atoms, word), shape, ())
 
     def _row(self, terms: Mapping[Monomial, Fraction], evaluate: Callable[[Atoms, Fraction], Any]) -> SparseRow:
         """Collect like terms. `evaluate` turns a term's parameters and number into an entry, which may sum to 0."""
@@ -167,7 +175,7 @@ class SpanSearch:
         row: SparseRow = {}
         for monomial, coefficient in terms.items():
             atoms, _ = monomial
-            position = self._positions.setdefault(core(monomial, parameters), len(self._positions))
+            position = self._positions.setdefault(without_coefficients(monomial, parameters), len(self._positions))
             parameter_powers = tuple((atom, power) for atom, power in atoms if atom in parameters)
             row[position] = row.get(position, 0) + evaluate(parameter_powers, coefficient)
         return row

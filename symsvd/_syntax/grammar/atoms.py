@@ -21,9 +21,9 @@ from symsvd._syntax.raw import (
     Enclosed,
     Enclosure,
     Expression,
-    Extent,
     Filled,
     Letters,
+    RawSize,
     Restriction,
     SumSign,
 )
@@ -206,7 +206,7 @@ class AtomGrammar(SizeGrammar):
         sizes = self._sizes_below(takes_whole_word=digit.lexeme is Lexeme.NUMBER)
         return Filled(is_ones=digit.text == "1", sizes=sizes, span=self.span_since(start))
 
-    def _sizes_below(self, takes_whole_word: bool) -> tuple[Extent, ...]:
+    def _sizes_below(self, takes_whole_word: bool) -> tuple[RawSize, ...]:
         """Parse the sizes in a subscript, if one follows. Without brackets they are one word, or one character."""
         if not self.accept("_"):
             return ()
@@ -267,7 +267,7 @@ class AtomGrammar(SizeGrammar):
             raise ProblemError(cause, self.span_through_current(start_of_sum))
         return indices, restriction
 
-    def _upper_limit(self) -> Extent | None:
+    def _upper_limit(self) -> RawSize | None:
         if not self.accept("^"):
             return None
         if self.token.is_sign("{", "("):

@@ -7,16 +7,16 @@ from symsvd._syntax.grammar.names import atom_of_token
 from symsvd._syntax.grammar.quantifiers import QuantifierGrammar
 from symsvd._syntax.raw import (
     ClusterLine,
-    Compared,
-    Declared,
-    Defining,
+    Declaration,
+    DefinitionKeyword,
     DefinitionLine,
     Expression,
-    Extent,
     FeatureLine,
     Head,
     IndexLine,
     Letters,
+    RawRelation,
+    RawSize,
     ValuesLine,
 )
 from symsvd._syntax.tokens import Lexeme
@@ -55,7 +55,7 @@ class DeclarationGrammar(QuantifierGrammar):
         """Tell whether the next comma starts a quantifier. In `data x_i, y_i, i = 1..N` only the last one does."""
         return self._quantifier_follows() and not self.ahead(2).is_sign("_", ",")
 
-    def _declared(self) -> Declared:
+    def _declared(self) -> Declaration:
         """Parse one name with what is declared of it.
 
         Rule: name ["in" shape] ("symmetric" | "diagonal" | bound)*
@@ -71,18 +71,18 @@ class DeclarationGrammar(QuantifierGrammar):
             elif self.token.is_sign(*alphabet.BOUND_SIGNS):
                 bounds.append(self._bound_on(name))
             else:
-                return Declared(name, shape, tuple(structure), tuple(bounds), span=self.span_since(start))
+                return Declaration(name, shape, tuple(structure), tuple(bounds), span=self.span_since(start))
 
-    def _bound_on(self, name: Letters) -> Compared:
+    def _bound_on(self, name: Letters) -> RawRelation:
         """Parse a bound such as `> 0`, and return the relation that it states of the name."""
         start = self.position
         operator = Sense(self.take().text)
         if self.token.lexeme is not Lexeme.NUMBER:
             self.fail("a number")
         number = atom_of_token(self.take())
-        return Compared((Expression.of(name), Expression.of(number)), (operator,), span=self.span_since(start))
+        return RawRelation((Expression.of(name), Expression.of(number)), (operator,), span=self.span_since(start))
 
-    def _shape(self) -> tuple[Extent, ...]:
+    def _shape(self) -> tuple[RawSize, ...]:
         """Parse a space such as R^d, and return its sizes.
 
         Rule: "R" ["^" sizes]
@@ -115,7 +115,7 @@ class DeclarationGrammar(QuantifierGrammar):
         Rule: ("let" | "kernel" | "eigenvalue" | "model" | "lagrangian" | "default") head "=" expression
         """
         start = self.position
-        keyword = Defining(self.take().text.lower())
+        keyword = DefinitionKeyword(self.take().text.lower())
         head = self.followed_by(self._head, "=")
         body = self.expression()
         return DefinitionLine(keyword, head, body, span=self.span_since(start))

@@ -14,7 +14,6 @@ from symsvd._syntax.grammar.atoms import AtomGrammar
 from symsvd._syntax.grammar.names import atom_of_token
 from symsvd._syntax.raw import (
     Atom,
-    Compared,
     Enclosed,
     Enclosure,
     Expression,
@@ -24,6 +23,7 @@ from symsvd._syntax.raw import (
     Mark,
     Operand,
     Postfix,
+    RawRelation,
     SumSign,
     Term,
 )
@@ -43,7 +43,7 @@ class ExpressionGrammar(AtomGrammar):
 
     # Relations
 
-    def relation(self) -> Compared:
+    def relation(self) -> RawRelation:
         """Parse a chain of comparisons, or a property of one expression.
 
         Rule: expression (relation-sign expression)+ | expression property
@@ -51,14 +51,14 @@ class ExpressionGrammar(AtomGrammar):
         start = self.position
         sides = [self.expression()]
         if self._starts_property():
-            return Compared(tuple(sides), (self._property(),), span=self.span_since(start))
+            return RawRelation(tuple(sides), (self._property(),), span=self.span_since(start))
         operators = []
         while operator := self.accept(*alphabet.RELATIONS):
             operators.append(Sense(operator.text))
             sides.append(self.expression())
         if not operators:
             self.fail("=")
-        return Compared(tuple(sides), tuple(operators), span=self.span_since(start))
+        return RawRelation(tuple(sides), tuple(operators), span=self.span_since(start))
 
     def _starts_property(self) -> bool:
         if not self.token.is_word("is"):

@@ -7,7 +7,15 @@ from dataclasses import replace
 from symsvd._errors import ProblemError
 from symsvd._syntax import alphabet
 from symsvd._syntax.grammar.declarations import DeclarationGrammar
-from symsvd._syntax.raw import Compared, ConstraintLine, Declared, Expression, Letters, ObjectiveLine, StatementLine
+from symsvd._syntax.raw import (
+    ConstraintLine,
+    Declaration,
+    Expression,
+    Letters,
+    ObjectiveLine,
+    RawRelation,
+    StatementLine,
+)
 from symsvd._syntax.tokens import Gap, Lexeme
 from symsvd._syntax.tree import ENTRYWISE
 
@@ -39,8 +47,8 @@ class OptimisationGrammar(DeclarationGrammar):
             self.accept(",", ";", ".")
 
         name = head.name if head else None
-        variables = tuple(entry for entry in under_aim if isinstance(entry, Declared))
-        constraints = [_unlabelled(entry) for entry in under_aim if isinstance(entry, Compared)]
+        variables = tuple(entry for entry in under_aim if isinstance(entry, Declaration))
+        constraints = [_unlabelled(entry) for entry in under_aim if isinstance(entry, RawRelation)]
         return [ObjectiveLine(aim, variables, name, body, span=self.span_since(start)), *constraints]
 
     def _skip_doubled_aim(self) -> None:
@@ -61,7 +69,7 @@ class OptimisationGrammar(DeclarationGrammar):
             return word
         return "minimize" if word.startswith("min") else "maximize"
 
-    def _under_aim(self) -> list[Declared | Compared]:
+    def _under_aim(self) -> list[Declaration | RawRelation]:
         r"""Parse the variables and constraints that stand under `min` or `max`.
 
         Rule: name | "{" "\substack" under-aim "}" | "{" entry (separator entry)* "}",
@@ -71,20 +79,20 @@ class OptimisationGrammar(DeclarationGrammar):
             return [self._variable_without_braces()]
         if self.accept(r"\substack"):
             return self.followed_by(self._under_aim, "}")
-        entries: list[Declared | Compared] = []
+        entries: list[Declaration | RawRelation] = []
         while not entries or self._separator_under_aim():
             if not self._quantifier():
                 entries.append(self.attempt(self.relation) or self._declared())
         self.expect("}")
         return entries
 
-    def _variable_without_braces(self) -> Declared:
+    def _variable_without_braces(self) -> Declaration:
         r"""Parse one variable. It is a whole word after `min_`, but one character after `\min_`, as in TeX."""
         follows_command = self.behind(2).span.text.startswith("\\")
         token = self.take_first_character() if follows_command else self.take()
         if token.lexeme is not Lexeme.WORD:
             raise ProblemError("a variable is expected here", token.span)
-        return Declared(Letters(token.text, span=token.span), span=token.span)
+        return Declaration(Letters(token.text, span=token.span), span=token.span)
 
     def _separator_under_aim(self) -> bool:
         is_separator = self.token.is_sign(",", ";", ":", Gap.LINE) or self.is_at_subject_to
@@ -132,7 +140,7 @@ class OptimisationGrammar(DeclarationGrammar):
         """
         return self.followed_by(self.name, ":")
 
-    def _shared_bound(self) -> list[Compared]:
+    def _shared_bound(self) -> list[RawRelation]:
         """Parse a relation, and repeat it for each name in front of it: `a, b >= 0` gives `a >= 0` and `b >= 0`.
 
         Rule: (name ",")* relation
@@ -150,5 +158,5 @@ class OptimisationGrammar(DeclarationGrammar):
         return [*repeated, relation]
 
 
-def _unlabelled(relation: Compared) -> ConstraintLine:
+def _unlabelled(relation: RawRelation) -> ConstraintLine:
     return ConstraintLine(None, relation, span=relation.span)

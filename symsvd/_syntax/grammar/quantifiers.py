@@ -12,7 +12,7 @@ from symsvd._errors import ProblemError, Span
 from symsvd._syntax import alphabet
 from symsvd._syntax.cursor import Parsed, Vocabulary
 from symsvd._syntax.grammar.expressions import ExpressionGrammar
-from symsvd._syntax.raw import Extent, Letters, Quantifier
+from symsvd._syntax.raw import Letters, Quantifier, RawSize
 
 
 class QuantifierGrammar(ExpressionGrammar):
@@ -154,7 +154,7 @@ class QuantifierGrammar(ExpressionGrammar):
     def _accept_in(self) -> bool:
         return bool(self.accept("∈") or self.accept_word("in"))
 
-    def _range(self) -> Extent:
+    def _range(self) -> RawSize:
         """Parse a range, and return the size at which it ends.
 
         Rule: [opening] "1" ["," "2"] [","] ".." [","] size [closing]

@@ -10,7 +10,7 @@ from symsvd._checker.spaces import Space, direct_sum
 from symsvd._errors import PastLimit, ProblemError, Span
 from symsvd._syntax import alphabet
 from symsvd._syntax.grammar.names import NameGrammar
-from symsvd._syntax.raw import Extent, Letters
+from symsvd._syntax.raw import Letters, RawSize
 from symsvd._syntax.tokens import Lexeme, Token
 
 # Two sizes around an x, with no spaces, such as NxM or 3xN.
@@ -22,7 +22,7 @@ _SUBTRACTED_DIGITS = 2
 class SizeGrammar(NameGrammar):
     """The rules for sizes."""
 
-    def sizes(self) -> tuple[Extent, ...]:
+    def sizes(self) -> tuple[RawSize, ...]:
         """Parse the one size of a vector, or the two sizes of a matrix.
 
         Rule: size-atom | opening size [("x" | "×") size] closing
@@ -39,7 +39,7 @@ class SizeGrammar(NameGrammar):
         self.expect(closing)
         return tuple(sizes)
 
-    def _shape_without_spaces(self, start: int, closing: str) -> tuple[Extent, ...] | None:
+    def _shape_without_spaces(self, start: int, closing: str) -> tuple[RawSize, ...] | None:
         """Parse a shape such as NxM and its closing bracket, if they follow. NxM is one token, and 3xN is two."""
         token_count = next((count for count in (1, 2) if self.ahead(count).is_sign(closing)), 0)
         written = "".join(self.ahead(distance).text for distance in range(token_count))
@@ -50,7 +50,7 @@ class SizeGrammar(NameGrammar):
         span = self.span_since(start)
         return tuple(self._size_of(Token(Lexeme.WORD, size, span)) for size in shape.groups())
 
-    def size(self) -> Extent:
+    def size(self) -> RawSize:
         """Parse a sum of products of sizes, or a name less a number.
 
         Rule: size-atom (["+" | "*" | "·"] size-atom)* | name "-" number
@@ -60,7 +60,7 @@ class SizeGrammar(NameGrammar):
         if self.token.is_sign("-") and self.ahead().text.isdigit():
             self.skip()
             amount = self.take().text
-            return replace(first, space=less(first.space, amount, self.span_since(start)))
+            return replace(first, space=size_less_number(first.space, amount, self.span_since(start)))
         summands = [first.space]
         symbols = list(first.symbols)
         while (operator := self.accept("+", "*", "·")) or self._starts_size_factor():
@@ -71,7 +71,7 @@ class SizeGrammar(NameGrammar):
             else:
                 summands[-1] = bounded_size(summands[-1].times(operand.space), self.span_since(start))
         span = self.span_since(start)
-        return Extent(bounded_size(direct_sum(*summands), span), tuple(symbols), span=span)
+        return RawSize(bounded_size(direct_sum(*summands), span), tuple(symbols), span=span)
 
     def _starts_size_factor(self) -> bool:
         """Tell whether a name follows that multiplies the size. An x starts the next size of a shape."""
@@ -79,7 +79,7 @@ class SizeGrammar(NameGrammar):
             return False
         return self.token.text != "x" and not self.is_keyword(*alphabet.STOP_WORDS)
 
-    def size_atom(self) -> Extent:
+    def size_atom(self) -> RawSize:
         """Parse one factor of a size.
 
         Rule: name | number | opening size closing
@@ -91,17 +91,17 @@ class SizeGrammar(NameGrammar):
         if self.token.lexeme is not Lexeme.WORD:
             self.fail("a size")
         name = self.letters()
-        return Extent(Space.named(name.written), (name,), span=name.span)
+        return RawSize(Space.named(name.written), (name,), span=name.span)
 
-    def _size_of(self, token: Token) -> Extent:
+    def _size_of(self, token: Token) -> RawSize:
         """Make the size for a word or a number that was just consumed."""
         if token.lexeme is Lexeme.WORD and token.text[0].isalpha():
             symbol = Letters(token.text, span=token.span)
-            return Extent(Space.named(token.text), (symbol,), span=token.span)
+            return RawSize(Space.named(token.text), (symbol,), span=token.span)
         if not token.text.isdigit() or int(token.text) == 0:
             raise ProblemError("a size is a symbol or a whole number from 1 up", token.span)
         span = self.span_since(self.position - 1)
-        return Extent(bounded_size(Space.of_number(int(token.text)), span), span=span)
+        return RawSize(bounded_size(Space.of_number(int(token.text)), span), span=span)
 
 
 def is_too_large(space: Space) -> bool:
@@ -116,7 +116,7 @@ def bounded_size(space: Space, span: Span) -> Space:
     return space
 
 
-def less(whole: Space, amount: str, span: Span) -> Space:
+def size_less_number(whole: Space, amount: str, span: Span) -> Space:
     """Subtract a small number, given in digits, from a size that is one name or one larger number."""
     is_one_word = whole.is_plain and whole.written.isalnum()
     if not is_one_word or len(amount) > _SUBTRACTED_DIGITS or (whole.is_number and int(whole) <= int(amount)):

@@ -10,11 +10,19 @@ from symsvd._syntax import alphabet
 from symsvd._syntax.cursor import Vocabulary
 from symsvd._syntax.grammar.optimisation import OptimisationGrammar
 from symsvd._syntax.lines import KEYWORDS
-from symsvd._syntax.raw import AssumeLine, ClaimLine, Compared, Defining, Expression, Statement, StatementLine
+from symsvd._syntax.raw import (
+    AssumeLine,
+    ClaimLine,
+    DefinitionKeyword,
+    Expression,
+    RawRelation,
+    Statement,
+    StatementLine,
+)
 from symsvd._syntax.suggestions import did_you_mean
 
 _VALUE_KEYWORDS = ("parameter", "parameters", "data", "variable", "variables")
-_DEFINING_KEYWORDS = tuple(Defining)
+_DEFINING_KEYWORDS = tuple(DefinitionKeyword)
 _STANCES = ("prove", "refute", "when")
 # A file may declare these as names. They then start no statement.
 _SOFT_KEYWORDS = ("default", "cluster")
@@ -36,7 +44,7 @@ def parse_claim(span: Span, declared: Vocabulary, stance: str) -> Statement:
     return _StatementGrammar(span, span.text, declared).lone_claim(stance)
 
 
-def parse_formula(span: Span, declared: Vocabulary) -> tuple[Statement, Expression | Compared]:
+def parse_formula(span: Span, declared: Vocabulary) -> tuple[Statement, Expression | RawRelation]:
     """Parse an expression or a relation. It comes with a statement of no lines, which has its style and quantifiers."""
     return _StatementGrammar(span, span.text, declared).formula()
 
@@ -64,9 +72,9 @@ class _StatementGrammar(OptimisationGrammar):
         has_keyword = self.token.is_word(*_STANCES) and self.ahead().is_spaced
         return self._finish([self._claim(None if has_keyword else default_stance)])
 
-    def formula(self) -> tuple[Statement, Expression | Compared]:
+    def formula(self) -> tuple[Statement, Expression | RawRelation]:
         """Parse an expression. If more follows, start again and parse a relation."""
-        formula: Expression | Compared = self.expression()
+        formula: Expression | RawRelation = self.expression()
         if not self.is_at_end:
             self.position = 0
             formula = self.relation()
@@ -164,7 +172,7 @@ class _StatementGrammar(OptimisationGrammar):
         """
         start = self.position
         self.skip()
-        relations: list[Compared] = []
+        relations: list[RawRelation] = []
         for shared_bound in self._list_of(self._shared_bound):
             relations += shared_bound
         return AssumeLine(tuple(relations), span=self.span_since(start))
@@ -178,8 +186,8 @@ class _StatementGrammar(OptimisationGrammar):
         keyword = stance or self.take().text.lower()
         label = self.attempt(self._label)
         relations = self._list_of(self.relation)
-        given: list[Compared] = []
-        assuming: list[Compared] = []
+        given: list[RawRelation] = []
+        assuming: list[RawRelation] = []
         while keyword != "when" and (word := self.accept_word("given", "assuming")):
             hypotheses = given if word.is_word("given") else assuming
             hypotheses += self._list_of(self.relation)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from symsvd import SolverError, solvers
-from tests.helpers.derivations import derive, derived
+from tests.helpers.derivations import catalogue_derivation, derive
 
 torch = pytest.importorskip("torch")
 from symsvd.torch import model, objective  # noqa: E402
@@ -130,7 +130,7 @@ def test_gradients_of_the_torch_objective_are_the_derived_ones():
     value = loss(Phi_q=q, Phi_k=k, F=f, Lambda=scales, W_e=weights[0], W_r=weights[1])
     (value**2).backward()
     # With e and h_e from their own conditions, what is left of the condition for W_e is the gradient.
-    conditions = {row["wrt"]: row["text"] for row in derived("primal_attention").json()["kkt"]}
+    conditions = {row["wrt"]: row["text"] for row in catalogue_derivation("primal_attention").json()["kkt"]}
     assert (conditions["W_e"], conditions["e"]) == ("W_r = F Phi_q' h_e", "h_e = e Lambda")
     assert np.allclose(weights[0].grad, 2 * value.item() * (f @ q.T @ (q @ f.T @ w_e * scales) - w_r))
     s = solvers.primal_attention(Phi_q=q, Phi_k=k, F=f, rank=2)
