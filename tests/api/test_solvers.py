@@ -407,3 +407,12 @@ def test_a_kernel_function_is_tried_for_symmetry_all_over_sorted_points():
 def test_a_broken_bound_shows_the_value(bound, said):
     with pytest.raises(symsvd.SolverError, match=said):
         derive(f"parameter c; assume c {bound} 5; variable w; min J = (w - c)^2").solver()(c=10)
+
+
+@pytest.mark.parametrize("is_size_last", [True, False])
+def test_a_size_that_contradicts_the_data_is_refused_wherever_it_is_passed(is_size_last):
+    solve = symsvd.parse("index i = 1..N; data y_i; variable m; minimize J = m^2 - 2 m sum_i y_i / N").derive().solver()
+    inputs = [("N", 4), ("y", [1.0, 2.0, 6.0])]
+    assert solve(y=[1.0, 2.0, 6.0], N=3)["m"] == pytest.approx(3)
+    with pytest.raises(symsvd.SolverError, match="N = "):
+        solve(**dict(reversed(inputs) if is_size_last else inputs))

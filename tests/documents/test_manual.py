@@ -89,7 +89,7 @@ def test_relative_links_and_their_anchors_resolve(page):
 def test_the_stated_limits_are_the_real_ones():
     page = (ROOT / "docs" / "limits.md").read_text(encoding="utf-8")
     for name in (
-        "FILE_BYTES",
+        "FILE_CHARACTERS",
         "STATEMENT",
         "NESTING",
         "EXPONENT",

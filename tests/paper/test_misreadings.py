@@ -84,7 +84,7 @@ def test_a_line_is_read_whole_or_not_at_all(line, verdict):
 
 @pytest.mark.parametrize("margin", ["", "> "])
 def test_a_line_of_markdown_may_start_with_a_greater_sign(margin):
-    formula = "".join(f"{margin}{own}\n" for own in ("$$", "w^T X^T y + 1", r"> \lambda w^T w", "$$"))
+    formula = "".join(f"{margin}{entry}\n" for entry in ("$$", "w^T X^T y + 1", r"> \lambda w^T w", "$$"))
     [claim] = check_paper(f"# Ridge\n{RIDGE}Then\n{formula}")["claims"]
     assert claim["verdict"] == "proved"
 

@@ -107,7 +107,7 @@ def test_declarations_are_inferred(paper, expected):
 
 def test_what_is_supplied_is_marked_and_gives_way_to_a_declaration():
     paper = MARGIN.replace("{w, b}", "w") + r"Here $\epsilon > 0$."
-    [bias] = (own for own in check_paper(paper)["declarations"] if own["text"] == "variable b")
+    [bias] = (entry for entry in check_paper(paper)["declarations"] if entry["text"] == "variable b")
     assert (bias["origin"], bias["line"]) == ("supplied", 2)
     assert '--declare "parameter b"' in bias["evidence"]
     assert "parameter b" in statements(paper, "parameter b")
@@ -152,7 +152,7 @@ def test_a_paper_that_cannot_be_read_gets_a_located_message(run, paper, line, ca
     status, out, errors = run("check", "paper.tex")
     assert (status, out) == (2, "")
     # On a busy machine, a line of progress comes first.
-    assert any(own.startswith(f"paper.tex:{line}:") and cause in own for own in errors.splitlines())
+    assert any(entry.startswith(f"paper.tex:{line}:") and cause in entry for entry in errors.splitlines())
 
 
 def test_equations_are_numbered_as_latex_numbers_them():
@@ -181,9 +181,9 @@ def test_the_file_that_read_writes_gives_the_same_results(run):
     assert run("read", "paper.tex", "-o", "paper.kkt")[0] == 0
     (_, of_paper, _), (status, of_file, _) = (run("check", name, "--json") for name in ("paper.tex", "paper.kkt"))
     keys = ("name", "verdict", "text", "counterexample")
-    paper, file = ([[own[key] for key in keys] for own in json.loads(out)["claims"]] for out in (of_paper, of_file))
+    paper, file = ([[entry[key] for key in keys] for entry in json.loads(out)["claims"]] for out in (of_paper, of_file))
     assert (status, paper) == (1, file)
-    assert [own[1] for own in paper] == ["proved", "refuted"]
+    assert [entry[1] for entry in paper] == ["proved", "refuted"]
     assert len({run("export", name)[1].replace(".kkt", ".tex") for name in ("paper.tex", "paper.kkt")}) == 1
 
 
@@ -234,7 +234,9 @@ def test_a_declaration_that_does_nothing_is_an_error(run, arguments, cause):
 )
 def test_a_model_is_supplied_whole_or_not_at_all(output, models):
     paper = rf"$$ \min_{{w, u, b, e}} w^T w + u^T u + C e^T e \text{{ s.t. }} t_i = {output} + e_i $$"
-    assert [own["text"] for own in check_paper(paper)["declarations"] if own["text"].startswith("model")] == models
+    assert [
+        entry["text"] for entry in check_paper(paper)["declarations"] if entry["text"].startswith("model")
+    ] == models
 
 
 @pytest.mark.parametrize(
@@ -252,7 +254,7 @@ def test_a_model_is_supplied_whole_or_not_at_all(output, models):
 )
 def test_a_supplied_model_has_the_bias_wherever_it_stands_and_no_margin(constraints, model):
     paper = rf"$$ \min_{{w, v, b, r, e}} w^T w + C e^T e \quad \text{{s.t.}} \quad {constraints} $$"
-    models = [own["text"] for own in check_paper(paper)["declarations"] if own["text"].startswith("model")]
+    models = [entry["text"] for entry in check_paper(paper)["declarations"] if entry["text"].startswith("model")]
     assert models == ([f"model f(x) = {model}"] if model else [])
 
 

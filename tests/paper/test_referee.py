@@ -109,8 +109,8 @@ def test_verdicts(name):
 
 
 def test_a_refutation_says_what_symsvd_chose():
-    [wrong] = (own for own in check_paper(PAPERS["no Lagrangian"])["claims"] if own["verdict"] == "refuted")
-    assert [own.split(" =")[0] for own in wrong["depends_on"]] == ["lagrangian L", "let K"]
+    [wrong] = (entry for entry in check_paper(PAPERS["no Lagrangian"])["claims"] if entry["verdict"] == "refuted")
+    assert [entry.split(" =")[0] for entry in wrong["depends_on"]] == ["lagrangian L", "let K"]
 
 
 # Between them: an eigenproblem with given maps, and a linear system. At a larger scale, all that have an objective.
@@ -131,5 +131,5 @@ def test_own_documents_read_back(document):
     summary = check_paper((_catalogue.folder() / document).read_text(encoding="utf-8"))
     [problem] = summary["problems"]
     assert problem["dual"]["kind"] == catalogue_derivation(Path(document).stem).dual.kind
-    assert {own["verdict"] for own in summary["claims"]} == {"proved"}
+    assert {entry["verdict"] for entry in summary["claims"]} == {"proved"}
     assert len(summary["claims"]) >= 2 * len(catalogue_derivation(Path(document).stem).kkt)

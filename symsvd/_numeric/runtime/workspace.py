@@ -15,7 +15,7 @@ from symsvd._errors import SolverError
 from symsvd._numeric.arrays import Array
 from symsvd._numeric.kernels import Linear, UserKernel, any_sparse, as_kernel, finite_points, require_same_dimension
 from symsvd._numeric.operators import kernel_matrix, matrix
-from symsvd._numeric.panels import stream
+from symsvd._numeric.panels import stream_kernel_matrices
 from symsvd._numeric.products import Operator
 from symsvd._numeric.runtime.entrywise import OPERATIONS, Entrywise, Magnitudes
 from symsvd._numeric.runtime.input_checks import checked_operator, checked_size, checked_table, operators_agree
@@ -74,7 +74,7 @@ class Workspace:
         if is_sampled and self.plan.defaults:
             for key in self.kernels:
                 if self.has(key):
-                    stream(self[key])
+                    stream_kernel_matrices(self[key])
         self.check_requirements()
         self._check_redundant_inputs()
 
@@ -105,7 +105,6 @@ class Workspace:
         if known.form is Form.SCALAR:
             self.values[key] = float(table[0, 0])
         elif known.form is Form.SIZE:
-            self.values.pop(key, None)
             self.bind_size(size_with_key(key), checked_size(float(table[0, 0]), label), label)
         elif known.form is Form.POINTS:
             self.bind_size(known.rows, table.shape[0], label)
