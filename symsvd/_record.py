@@ -42,6 +42,7 @@ class Derived:
 
     @property
     def row(self) -> Poly:
+        """The equation as one polynomial that is zero."""
         return self.left - self.right
 
 
@@ -189,6 +190,7 @@ class Pencil:
     """A dual that is an eigenproblem."""
 
     kind: DualKind
+    # The eigenvalue, and how it is related to the parameter or the multiplier that it stands for.
     spectral: NamedEigenvalue
     # The rows before any centring or weighting, which keep more structure for a solver than those that are shown.
     rows: Rows
@@ -207,7 +209,8 @@ class QP:
     gradients: Mapping[Letter, Poly]
     # For the multiplier of each inequality, the statement that it is not negative.
     bounds: Mapping[Letter, Derived]
-    # Each multiplier that was solved for, with the variable whose condition gave its value.
+    # Each multiplier that was solved for, with the variable whose condition gave its value. In the SVM this is
+    # {mu: xi}, since the condition for the slack xi gives mu = C - alpha.
     swaps: Mapping[Letter, Letter]
     # The amount by which a variable exceeds its equation's multiplier.
     shifts: Mapping[Letter, Poly]
@@ -288,6 +291,7 @@ class Stationarity:
     # The values of eliminated unknowns, and the equations left. Together they are equivalent to `equations`.
     substitutions: tuple[Fact, ...]
     facts: tuple[Fact, ...]
+    # For each inequality constraint, its multiplier and its slack.
     complements: tuple[Complement, ...] = ()
     # If there is a basis, then the steps, the reduction and the dual are of the stationary points in that basis.
     basis: Basis | None = None

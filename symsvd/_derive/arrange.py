@@ -23,18 +23,18 @@ from symsvd._record import Derived, Reduction
 def arrange(system: System) -> PassResult:
     """Give each row its two sides, prove it in that form, and put the rows into the system's reduction."""
     workbench = system.new_workbench()
-    spectral = workbench.scope.folding.spectral
+    named_eigenvalue = workbench.scope.folding.spectral
     rows = system.rows_with_kernels()
     owners = row_owners(rows)
     unknowns = tuple(owners)
-    if spectral:
+    if named_eigenvalue:
         # The first unknown sets a solution's scale, so it is not one that merely keeps a side condition.
         unknowns = tuple(sorted(unknowns, key=lambda unknown: unknown not in rows[owners[unknown]].letters()))
     sides = {}
     for unknown in unknowns:
         row = rows[owners[unknown]]
-        if spectral:
-            sides[unknown] = _eigen_sides(workbench, spectral, row, unknown)
+        if named_eigenvalue:
+            sides[unknown] = _eigen_sides(workbench, named_eigenvalue, row, unknown)
         else:
             if system.coefficients:
                 row = _without_leading_parameters(workbench.scope, row, unknowns)
@@ -97,6 +97,7 @@ def _norm_sides(workbench: Workbench, row: Poly, unknowns: tuple[Letter, ...]) -
 
 
 def _without_common_factor(row: Poly) -> Poly:
+    """Divide the row by the greatest common divisor of its coefficients' numerators."""
     common = gcd(*(coefficient.numerator for coefficient in row.terms.values()))
     return row.scaled(Fraction(1, common or 1))
 
@@ -105,7 +106,7 @@ def _longest_first(poly: Poly) -> Poly:
     """Order the terms by how many full matrices and vectors they multiply, most first."""
 
     def length(monomial: Monomial) -> int:
-        _, (_, word) = summand(monomial)
+        _members, (_atoms, word) = summand(monomial)
         return len([letter for letter in word if not (letter.is_diagonal or letter.is_ones)])
 
     monomials = sorted(poly.terms, key=lambda monomial: -length(monomial))
@@ -115,13 +116,13 @@ def _longest_first(poly: Poly) -> Poly:
 # Eigenproblems
 
 
-def _eigen_sides(workbench: Workbench, spectral: NamedEigenvalue, row: Poly, owner: Letter) -> Sides:
+def _eigen_sides(workbench: Workbench, named_eigenvalue: NamedEigenvalue, row: Poly, owner: Letter) -> Sides:
     """Write the row as A z = lambda B z, with the owner's plain term in B equal to 1 where that takes no condition."""
-    eigenvalue = spectral.letter
+    eigenvalue = named_eigenvalue.letter
     if eigenvalue.is_scalar:
-        row = _in_scalar_eigenvalue(workbench.scope, spectral, row)
+        row = _in_scalar_eigenvalue(workbench.scope, named_eigenvalue, row)
     else:
-        row = _in_diagonal_eigenvalue(workbench, spectral, row)
+        row = _in_diagonal_eigenvalue(workbench, named_eigenvalue, row)
     row = _without_common_factor(row)
     right = -polys.with_letters(row, {eigenvalue})
     if not right:
@@ -136,20 +137,22 @@ def _eigen_sides(workbench: Workbench, spectral: NamedEigenvalue, row: Poly, own
     return Sides(_longest_first(scale * (row + right)), _longest_first(scale * right))
 
 
-def _in_scalar_eigenvalue(scope: Scope, spectral: NamedEigenvalue, row: Poly) -> Poly:
+def _in_scalar_eigenvalue(scope: Scope, named_eigenvalue: NamedEigenvalue, row: Poly) -> Poly:
     """Write the row as a polynomial in the eigenvalue whose lowest power is 0."""
-    row = scope.folding.with_eigenvalue(_without_divisions(row, spectral.parameter))
-    lowest = min((polys.degree(monomial, {spectral.letter}) for monomial in row.terms), default=0)
-    return polys.atom_power((spectral.letter,), -lowest) * row
+    row = scope.folding.with_eigenvalue(_without_divisions(row, named_eigenvalue.parameter))
+    lowest = min((polys.degree(monomial, {named_eigenvalue.letter}) for monomial in row.terms), default=0)
+    return polys.atom_power((named_eigenvalue.letter,), -lowest) * row
 
 
-def _in_diagonal_eigenvalue(workbench: Workbench, spectral: NamedEigenvalue, row: Poly) -> Poly:
+def _in_diagonal_eigenvalue(workbench: Workbench, named_eigenvalue: NamedEigenvalue, row: Poly) -> Poly:
     """Write the row with the diagonal matrix of eigenvalues, after multiplying its inverse away."""
-    inverse_letters = workbench.inverse(spectral.value).letters()
+    inverse_letters = workbench.inverse(named_eigenvalue.value).letters()
     for _ in range(polys.highest_degree(row, inverse_letters)):
         # With an index on the variables, each solution is a row, and the eigenvalue stands on the left.
-        has_solutions_in_columns = row.cols == spectral.letter.rows
-        row = workbench.simplify(row * spectral.value if has_solutions_in_columns else spectral.value * row)
+        has_solutions_in_columns = row.cols == named_eigenvalue.letter.rows
+        row = workbench.simplify(
+            row * named_eigenvalue.value if has_solutions_in_columns else named_eigenvalue.value * row
+        )
     return workbench.scope.folding.with_eigenvalue(row)
 
 

@@ -58,6 +58,7 @@ def _without_weight(workbench: Workbench, sides: Sides, owner: Letter) -> Sides:
 
 
 def _prove_rows(workbench: Workbench, equations: Mapping[Letter, Sides], facts: list[Fact]) -> tuple[Derived, ...]:
+    """Prove each unknown's new dual equation from the facts, or raise `Unproved`."""
     written_out = workbench.scope.folding.written_out
     goals = [
         Goal(f"the dual equation for {unknown.name}", written_out(left), written_out(right))
@@ -71,6 +72,7 @@ def _prove_rows(workbench: Workbench, equations: Mapping[Letter, Sides], facts: 
 
 
 def _prove_biases(workbench: Workbench, values: Mapping[Letter, Poly], facts: list[Fact]) -> dict[Letter, Derived]:
+    """Prove from the facts that each bias has its value, or raise `Unproved`."""
     goals = [value_goal(bias, workbench.scope.folding.written_out(value)) for bias, value in values.items()]
     proofs = workbench.prove(goals, facts=facts)
     return {

@@ -24,7 +24,7 @@ def classify_dual(system: System) -> Dual:
     if system.obstacle:
         return NoDual(system.obstacle)
     reduction = system.reduction
-    spectral = system.scope.folding.spectral
+    named_eigenvalue = system.scope.folding.spectral
     equations = {
         unknown: Sides(row.left, row.right) for unknown, row in zip(reduction.unknowns, reduction.rows, strict=True)
     }
@@ -32,15 +32,15 @@ def classify_dual(system: System) -> Dual:
     # Biases are removed only from rows that are a kernel dual.
     reason = "" if reduction.biases else why_no_kernel_dual(system)
     dual: Linear | Pencil
-    if spectral is None:
+    if named_eigenvalue is None:
         dual = Linear(rows, linear_blocks(rows.polys))
     else:
         blocks = None
-        if spectral.letter.is_scalar:
+        if named_eigenvalue.letter.is_scalar:
             with suppress(SolverError):
-                blocks = pencil_blocks(rows.polys, spectral.letter)
+                blocks = pencil_blocks(rows.polys, named_eigenvalue.letter)
         kind = system.kind or eigen_kind(system.scope, equations)
-        dual = Pencil(DualKind.NONE if reason else kind, spectral, system.solver_rows or rows, blocks)
+        dual = Pencil(DualKind.NONE if reason else kind, named_eigenvalue, system.solver_rows or rows, blocks)
     return NoDual(reason, explicit=dual) if reason else dual
 
 

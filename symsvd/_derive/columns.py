@@ -31,14 +31,14 @@ def one_column(workbench: Workbench, poly: Poly) -> Poly:
 
     Raise `SolverError` if the polynomial couples the solutions.
     """
-    spectral = workbench.scope.folding.spectral
-    if spectral is None or not spectral.is_one_of_several:
+    named_eigenvalue = workbench.scope.folding.spectral
+    if named_eigenvalue is None or not named_eigenvalue.is_one_of_several:
         return poly
-    eigenvalue = spectral.letter
-    unknowns = {*workbench.scope.letters(*UNKNOWN_ROLES), eigenvalue, spectral.parameter}
+    eigenvalue = named_eigenvalue.letter
+    unknowns = {*workbench.scope.letters(*UNKNOWN_ROLES), eigenvalue, named_eigenvalue.parameter}
     if eigenvalue.members:
         return _one_member(poly, eigenvalue, unknowns)
-    shrinking = _Shrinking(spectral.solutions, unknowns, has_one_column=eigenvalue.is_scalar)
+    shrinking = _Shrinking(named_eigenvalue.solutions, unknowns, has_one_column=eigenvalue.is_scalar)
 
     def shrink_and_confirm(part: Poly) -> Poly:
         shrunk = shrinking.shrink(part)
@@ -86,6 +86,10 @@ class _Shrinking:
         self._has_one_column = has_one_column
 
     def shrink(self, poly: Poly) -> Poly:
+        """Write the polynomial for one solution, so that K A - A Sigma becomes K a - sigma a.
+
+        Raise `SolverError` if it couples the solutions.
+        """
         rows, cols = (ONE if space == self._solutions else space for space in poly.shape)
         terms = []
         for (atoms, word), coefficient in poly.terms.items():
@@ -105,6 +109,10 @@ class _Shrinking:
         return total((rows, cols), terms)
 
     def _shrink_letter(self, factor: Letter) -> Poly:
+        """Take one solution's part of a letter: a column, a row, or an entry of a diagonal matrix.
+
+        A letter that has no side of the solutions' size stays as it is.
+        """
         if self._solutions not in factor.shape:
             return product(factor)
         inverted = INVERSE.argument(factor)
@@ -125,32 +133,32 @@ class _Shrinking:
         With `is_gram`, the polynomial may hold the inner products of all the solutions, and `shrunk` is then its entry
         on the diagonal. The solver sees to the other entries.
         """
-        unit = product(letter("(solution)", self._solutions))
+        basis_vector = product(letter("(solution)", self._solutions))
         facts = [
-            Fact("", *self._picked(unit, product(factor), self._shrink_letter(factor)))
+            Fact("", *self._picked(basis_vector, product(factor), self._shrink_letter(factor)))
             for factor in sorted(poly.letters())
             if self._solutions in factor.shape
         ]
         if is_gram and poly.rows == self._solutions:
-            facts.append(Fact("", unit.T * unit, number(1)))
-            sides = Sides(unit.T * poly * unit, shrunk)
+            facts.append(Fact("", basis_vector.T * basis_vector, number(1)))
+            sides = Sides(basis_vector.T * poly * basis_vector, shrunk)
         else:
-            sides = self._picked(unit, poly, shrunk)
+            sides = self._picked(basis_vector, poly, shrunk)
         premises = Premises(Signs(), frozenset(), facts)
         proof = Prover(premises, *sides).prove("", sides.left, sides.right)
         if not certified(proof, sides, premises):
             raise SolverError("the columns of the solution are coupled, so they are no separate eigenvectors")
 
-    def _picked(self, unit: Poly, whole: Poly, shrunk: Poly) -> Sides:
-        """State that the basis vector `unit` picks `shrunk` from `whole`."""
+    def _picked(self, basis_vector: Poly, whole: Poly, shrunk: Poly) -> Sides:
+        """State that the basis vector picks `shrunk` from `whole`."""
         has_solutions_in_rows = whole.rows == self._solutions
         has_solutions_in_columns = whole.cols == self._solutions
         if has_solutions_in_rows and has_solutions_in_columns:
-            return Sides(whole * unit, shrunk * unit)
+            return Sides(whole * basis_vector, shrunk * basis_vector)
         if has_solutions_in_columns:
-            return Sides(whole * unit, shrunk)
+            return Sides(whole * basis_vector, shrunk)
         if has_solutions_in_rows:
-            return Sides(unit.T * whole, shrunk)
+            return Sides(basis_vector.T * whole, shrunk)
         return Sides(whole, shrunk)
 
 

@@ -124,11 +124,15 @@ def solve_across_members(workbench: Workbench, row: Poly, x: Letter) -> Solution
 
 
 def _scalar_ratio(poly: Poly, term: Poly) -> Poly | None:
-    """Return the scalar c, if the polynomial is c times the one term."""
-    [(term_atoms, _)] = term.terms
+    """Find the scalar c for which `poly` is c times `term`, a single monomial. Return None if there is none.
+
+    For example, 2 x + gamma x and x give c = 2 + gamma. The coefficient of `term` must be 1.
+    """
+    [(term_atoms, _term_word)] = term.terms
+    # Guess c from the scalar parts alone. Multiplying back then shows whether the words agree too.
     quotients = []
-    for (atoms, _), coefficient in poly.terms.items():
-        monomial = (merged(atoms, polys.inverted(term_atoms)), ())
-        quotients.append((monomial, coefficient))
+    for (atoms, _word), coefficient in poly.terms.items():
+        scalar_monomial = (merged(atoms, polys.inverted(term_atoms)), ())
+        quotients.append((scalar_monomial, coefficient))
     ratio = Poly(ONE, ONE, quotients)
     return ratio if ratio * term == poly else None

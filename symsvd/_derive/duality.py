@@ -80,12 +80,14 @@ class _Dualising:
         # These three become the fields of `QP` that have the same names.
         self._shifts: dict[Letter, Poly] = {}
         self._pivots: list[Poly] = []
+        # A swap is a multiplier that is solved for, with the variable whose condition gives it: {mu: xi} in the SVM.
         self._swaps: dict[Letter, Letter] = {}
 
     def _is_quadratic(self, poly: Poly) -> bool:
         return polys.highest_degree(poly, self._variables) > 1
 
     def _apply(self, substitution: Substitution) -> None:
+        """Put the values into the system's rows, and note the steps for a reader."""
         self._system, steps = apply_substitution(self._workbench, self._system, substitution, Action.SOLVE)
         self._steps += steps
 

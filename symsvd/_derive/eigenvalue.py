@@ -55,9 +55,9 @@ def choose_eigenvalue(system: System) -> PassResult:
         is_homogeneous = polys.is_homogeneous(rows.values(), rows)
         if is_homogeneous and not _has_multiplier_without_row(system, rows):
             _adopt_only_parameter(workbench, rows, parameter)
-    spectral = scope.folding.spectral
-    if spectral and not spectral.is_one_of_several and (columns := free_columns(scope, rows, list(rows.values()))):
-        scope.folding = replace(scope.folding, spectral=replace(spectral, columns=columns))
+    adopted = scope.folding.spectral
+    if adopted and not adopted.is_one_of_several and (columns := free_columns(scope, rows, list(rows.values()))):
+        scope.folding = replace(scope.folding, spectral=replace(adopted, columns=columns))
     return PassResult(system.after(workbench), [])
 
 
@@ -132,6 +132,7 @@ def _adopt_only_parameter(workbench: Workbench, rows: Mapping[Letter, Poly], par
 
 
 def _adopt_as_it_is(workbench: Workbench, eigenvalue: Letter) -> None:
+    """Make the letter itself the scope's eigenvalue, with no new name, sign or inverse."""
     _adopt(workbench, eigenvalue.name, eigenvalue, 1, product(eigenvalue))
 
 

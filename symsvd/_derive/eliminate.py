@@ -120,10 +120,12 @@ class _Elimination:
         self._to_eliminate = self._variables - self._dual_unknowns
 
     def _is_in_feature_space(self, unknown: Letter) -> bool:
+        """Tell whether the unknown has a side in a feature space, and no side that counts points."""
         has_feature_side = not self._feature_spaces.isdisjoint(unknown.shape)
         return has_feature_side and not any(map(self._scope.has_points, unknown.shape))
 
     def _is_per_point(self, unknown: Letter) -> bool:
+        """Tell whether the unknown has a value for each training point, as an error does and a weight does not."""
         scope = self._scope
         if scope.letters(Role.COEFFICIENT) and unknown.cols in self._feature_spaces:
             return False
@@ -146,6 +148,7 @@ class _Elimination:
         return None
 
     def _best_substitution(self, system: System) -> Substitution | None:
+        """Solve by the most preferred pivots, unless solving for all members or coupled weights at once is better."""
         pivots = list(self._pivots(system.rows))
         best = min((pivot.preference for pivot in pivots), default=_Preference.AMONG_VARIABLES)
         if best > _Preference.ALONE and (substitution := self._solve_across_members(system)):

@@ -52,8 +52,8 @@ def complement_of(scope: Scope, constraint: Constraint) -> Complement:
 
     larger, smaller = constraint.ordered
     slack = larger - smaller
-    summed = _slackness(multiplier, relation, (product(multiplier.T) * slack).trace())
-    return Complement(multiplier, slack, shown_sign, relation, summed)
+    slackness = _slackness(multiplier, relation, (product(multiplier.T) * slack).trace())
+    return Complement(multiplier, slack, shown_sign, relation, slackness)
 
 
 def _slackness(multiplier: Letter, relation: Relation, value: Poly) -> Fact:
@@ -68,16 +68,16 @@ def slackness_facts(scope: Scope, complements: Iterable[Complement], goals: Sequ
     The forms are: summed; at the free indices of the goals; and as a vector, where the goals hold diag(multiplier).
     """
     letters = closure(letter for goal in goals for letter in goal.letters())
-    units = [Indices(scope).unit(index) for index in sorted(indices_of(letters))]
+    basis_vectors = [Indices(scope).unit(index) for index in sorted(indices_of(letters))]
 
-    def units_on(space: Space) -> list[Poly]:
-        return [number(1)] if space == ONE else [unit for unit in units if unit.rows == space]
+    def basis_vectors_on(space: Space) -> list[Poly]:
+        return [number(1)] if space == ONE else [vector for vector in basis_vectors if vector.rows == space]
 
     for complement in complements:
         multiplier = complement.multiplier
         yield complement.slackness
         if not multiplier.is_scalar:
-            for row, column in itertools.product(units_on(multiplier.rows), units_on(multiplier.cols)):
+            for row, column in itertools.product(basis_vectors_on(multiplier.rows), basis_vectors_on(multiplier.cols)):
                 multiplier_entry = row.T * product(multiplier) * column
                 slack_entry = row.T * complement.slack * column
                 yield _slackness(multiplier, complement.relation, multiplier_entry * slack_entry)

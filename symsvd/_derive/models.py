@@ -88,7 +88,10 @@ def _kernels_at_new_points(scope: Scope, letters: list[Letter]) -> dict[Letter, 
 
 
 def _with_new_stack(scope: Scope, kernel: Abbreviation, new_stack: Letter) -> Iterator[tuple[Letter, NewKernel]]:
-    """Yield the kernel with the new stack on each side that has the same feature map, after a letter for it."""
+    """Yield a new letter and its kernel for each side of the kernel on which the new stack can stand.
+
+    That is each side with the same feature map. Phi Psi' and new features Phi_new give Phi_new Psi'.
+    """
     for side, oriented in enumerate(dict.fromkeys([kernel.value, kernel.value.T])):
         coefficient, atoms, word = polys.only_monomial(oriented) or (1, (), ())
         if not word or word[0].transposed or _map_name(scope, word[0]) != _map_name(scope, new_stack):

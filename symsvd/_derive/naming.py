@@ -124,7 +124,7 @@ def _words_in(scope: Scope, polynomials: list[Poly]) -> Iterator[Word]:
     ]
     for poly in (*polynomials, *entrywise_factors):
         for monomial in poly.terms:
-            _, (atoms, word) = summand(monomial)
+            _members, (atoms, word) = summand(monomial)
             yield word
             yield from (atom for atom, _ in atoms)
 

@@ -83,6 +83,7 @@ def _has_double_sum_over_members(problem: Problem) -> bool:
 
 
 def _derive_from_objective(problem: Problem, scope: Scope, prefers_symmetry: bool) -> Record:
+    """Form the Lagrangian and the KKT conditions, and derive the kind of dual that the problem allows."""
     lagrangian = kkt.lagrangian_of(problem)
     scope = scope.child()
     conditions = kkt.conditions(problem, scope, lagrangian)
@@ -171,6 +172,7 @@ def _record_with_inequalities(start: System, lagrangian: Poly) -> Record:
 
 
 def _run_passes(system: System) -> PassResult:
+    """Run the passes in order, centre the rows if that can be proved, and prove the converse."""
     steps = []
     for run_pass in _PASSES:
         system, new_steps = run_pass(system)
@@ -196,6 +198,7 @@ def _all_conditions(start: System) -> dict[Letter, Derived]:
 
 
 def _complements(start: System) -> tuple[Complement, ...]:
+    """State the multiplier's sign and complementary slackness for each inequality constraint."""
     return tuple(complement_of(start.scope, constraint) for constraint in start.problem.inequalities)
 
 

@@ -28,7 +28,10 @@ def plain_terms(row: Poly, unknown: Letter) -> Poly:
 
 
 def row_owners(rows: Mapping[Letter, Poly]) -> dict[Letter, Letter]:
-    """Say for each unknown whose row it takes. Two unknowns swap if their plain terms are only in each other's rows."""
+    """Map each unknown to the owner of the row that it is shown with, which is usually itself.
+
+    In a homogeneous system, two unknowns exchange rows if the plain terms of each are only in the other's row.
+    """
     owners = {unknown: unknown for unknown in rows}
     if not polys.is_homogeneous(rows.values(), rows):
         return owners

@@ -167,8 +167,8 @@ class _Projection:
 
     def _direction_of(self, bias: Letter) -> _BlockVector | None:
         """Find F: how this bias moves the rows that its condition is on, or else how another bias does."""
-        spectral = self._workbench.scope.folding.spectral
-        assert spectral
+        named_eigenvalue = self._workbench.scope.folding.spectral
+        assert named_eigenvalue
         normal = self._normals[bias]
         first = next(iter(normal))
         for mover in (bias, *self._biases):
@@ -179,7 +179,7 @@ class _Projection:
                 return normal
             scale = _reciprocal_of_first_scalar(moves[first])
             direction = {unknown: scale * move for unknown, move in moves.items()}
-            if not any(spectral.letter in block.letters() for block in direction.values()):
+            if not any(named_eigenvalue.letter in block.letters() for block in direction.values()):
                 return direction
         return None
 
@@ -255,11 +255,15 @@ class _Projection:
         return any(unknown in vectors.normal and len(vectors.normal) > 1 for vectors in self._vectors)
 
     def _lone_normals(self) -> list[tuple[Letter, Poly]]:
-        """List the normals that reach only one unknown, each after that unknown."""
+        """List a pair (unknown, normal) for each normal that reaches only one unknown."""
         return [next(iter(vectors.normal.items())) for vectors in self._vectors if len(vectors.normal) == 1]
 
     def _solver_rows(self, projected: Mapping[Letter, Sides]) -> Rows:
-        """Give a solver the rows without the projector and with borders, if it can centre. Else give the projected."""
+        """Choose the rows and the borders that a solver gets.
+
+        A solver that can centre by itself gets the rows without the biases and without the projector. Any other gets
+        the projected rows.
+        """
         # The solver centres by itself where each bias keeps to one unknown, and moves it along its normal.
         solver_centres = all(
             len(vectors.normal) == 1 and vectors.normal == vectors.direction for vectors in self._vectors
@@ -293,8 +297,10 @@ class _Projection:
     def _solve_for_biases(self) -> JointSolution | None:
         """Find the biases' values. Each mean of the rows is an equation for them, once the terms in E'z are dropped."""
         zeros = [normal.T * product(unknown) for unknown, normal in self._lone_normals()]
-        gaps = {unknown: self._equations[unknown].difference + plain for unknown, plain in self._plain_terms.items()}
-        rows = [without_multiples(self._dot(vectors.mean, gaps), zeros) for vectors in self._vectors]
+        without_plain_terms = {
+            unknown: self._equations[unknown].difference + plain for unknown, plain in self._plain_terms.items()
+        }
+        rows = [without_multiples(self._dot(vectors.mean, without_plain_terms), zeros) for vectors in self._vectors]
         # A vector of biases stands transposed in its rows, so a letter for its transpose is solved for in its place.
         transposes = {
             bias: letter(f"({bias.name})", bias.cols, bias.rows, members=bias.members)
@@ -330,6 +336,7 @@ def _factor_before(bias: Letter, sides: Sides) -> Poly | None:
 
 
 def _stands_transposed(bias: Letter, row: Poly) -> bool:
+    """Tell whether some term of the row holds the transpose of the bias."""
     return any(part.unknown != bias for part in polys.linear_parts(row, bias) or ())
 
 

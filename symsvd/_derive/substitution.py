@@ -59,7 +59,10 @@ def _substituted_row(workbench: Workbench, owner: Letter, row: Fact, solved: Map
 
 
 def _remaining_rows(rows: Mapping[Letter, Fact], owners: dict[Letter, Letter]) -> dict[Letter, Fact]:
-    """Give a row to each unknown that stays. One whose row was used up takes that of the unknown which it gave."""
+    """Give a row to each unknown that stays.
+
+    If the row of a staying unknown was used up to solve for x, then that unknown takes over the row of x.
+    """
     remaining = {unknown: row for unknown, row in rows.items() if unknown not in owners}
     solved_from = {owner: unknown for unknown, owner in owners.items()}
     for owner in remaining.keys() & solved_from.keys():

@@ -67,6 +67,7 @@ class Workbench:
     def __init__(self, problem: Problem, scope: Scope, as_parameters: frozenset[Letter] = frozenset()) -> None:
         self.problem = problem
         self.scope = scope
+        # Turns polynomials into trees that can be printed.
         self.raising = CheckedPrinter(scope)
         self._as_parameters = as_parameters
 

@@ -98,6 +98,7 @@ class ProofAttempts:
         return fact_sets
 
     def _slackness(self, sides: Sides) -> Iterator[Fact]:
+        """Yield complementary slackness for each inequality constraint, in the forms that these sides may need."""
         complements = self._stationarity.complements if self._stationarity else ()
         return slackness_facts(self._workbench.scope, complements, sides)
 
@@ -164,11 +165,12 @@ class ProofAttempts:
         return [relation for relation in inequalities if relation not in declared_positive]
 
     def _given_inequalities(self) -> list[Relation]:
-        """List the inequalities that the claim is given, and those that its roots presume."""
+        """List the inequalities that the claim is given, and those that its square roots presume."""
         relations = (*self._question.claim.premises, *self._question.presumed)
         return [relation for relation in relations if relation.operator in INEQUALITIES]
 
     def _premises_with_bounds(self, sides: Sides, fact_set: _FactSet) -> Premises:
+        """Collect the premises for a proof from inequalities: the set's equations, and all known inequalities."""
         assumed = [*self._workbench.problem.hypotheses, *self._lowered(self._assumed_inequalities())]
         given = [*self._question.hypotheses, *self._lowered(self._given_inequalities())]
         facts = [*fact_set.facts, *self._slackness(sides)]

@@ -79,21 +79,21 @@ def _chains_of_proof(record: Record, proof: _Proof, in_derivation: set[Fact]) ->
     return {fact: _chain(fact, CheckedPrinter(proof.scope)) for fact in (claim, *lemmas)}
 
 
-def fits_a_line(raising: CheckedPrinter, poly: Poly) -> bool:
+def fits_a_line(printer: CheckedPrinter, poly: Poly) -> bool:
     """Tell whether the polynomial is short and readable enough to be a line of a proof."""
-    return len(poly.terms) <= _MOST_TERMS_ON_A_LINE and is_readable(raising, poly)
+    return len(poly.terms) <= _MOST_TERMS_ON_A_LINE and is_readable(printer, poly)
 
 
-def is_readable(raising: CheckedPrinter, poly: Poly) -> bool:
+def is_readable(printer: CheckedPrinter, poly: Poly) -> bool:
     """Tell whether it prints without the basis vectors and blocks that only serve to place components."""
-    for node in tree.walk(raising.matrix(poly)):
+    for node in tree.walk(printer.matrix(poly)):
         match node:
             case tree.Verbatim() | Call(ZEROS.name) | Call(COL.name, (Call(EYE.name), _)):
                 return False
     return True
 
 
-def _chain(fact: Fact, raising: CheckedPrinter) -> list[ProofStep]:
+def _chain(fact: Fact, printer: CheckedPrinter) -> list[ProofStep]:
     """Go from the fact's left side to its right side, both times the factors that its proof cancels."""
     current, target = fact.expanded_sides()
     for factor in fact.factors:
@@ -109,7 +109,7 @@ def _chain(fact: Fact, raising: CheckedPrinter) -> list[ProofStep]:
         current = subtract_keeping_order(current, [pending[position].value for position in positions])
         used += [pending[position].term for position in positions]
         pending = [candidate for position, candidate in enumerate(pending) if position not in positions]
-        if not pending or (fits_a_line(raising, current) and current != chain[-1].value):
+        if not pending or (fits_a_line(printer, current) and current != chain[-1].value):
             check(Fact("a line of a proof", chain[-1].value, current, tuple(used)), Signs())
             chain.append(ProofStep(current, tuple(dict.fromkeys(term.fact for term in used))))
             used = []
@@ -117,7 +117,11 @@ def _chain(fact: Fact, raising: CheckedPrinter) -> list[ProofStep]:
 
 
 def _useful_terms(current: Poly, target: Poly, pending: list[_PendingTerm]) -> list[int]:
-    """List the positions of the terms that use up something now on the page; else of those that bring in the target."""
+    """List the positions of the pending terms that bring the current line closer to the target.
+
+    Prefer those that cancel part of a monomial of the current line. Failing that, take those that bring in a monomial
+    of the target, and failing that, all.
+    """
     surplus = (current - target).terms
 
     def reduces_surplus(value: Poly, monomials: set[Monomial]) -> bool:

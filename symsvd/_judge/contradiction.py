@@ -41,12 +41,12 @@ def refuse_contradiction(workbench: Workbench, given: Sequence[Lowered], kkt: Se
         raise ProblemError(f"{cause} imply {implied}, which cannot hold", span)
 
 
-def _consequences(premises: Premises, sizes: list[Space], roots: list[Letter]) -> Iterator[Fact]:
+def _consequences(premises: Premises, sizes: list[Space], square_roots: list[Letter]) -> Iterator[Fact]:
     """Yield the equations among which a contradiction is sought.
 
     They are what completion finds, what each nonzero value reduces to, and that a vector of ones is zero if it is.
     """
-    positive = sorted(premises.signs.positive.union(roots))
+    positive = sorted(premises.signs.positive.union(square_roots))
     nonzero_values = [*premises.signs.nonzero, *polys.of_letters(positive)]
     # Without signs no scalar is a mere coefficient, so equations between parameters are combined too.
     prover = Prover(replace(premises, signs=Signs()), *nonzero_values)

@@ -49,6 +49,7 @@ def induced_kernels(problem: Problem, scope: Scope) -> Iterator[MapKernel]:
 
 
 def _inner_products(problem: Problem, scope: Scope) -> Iterator[_InnerProduct]:
+    """Yield the entry of each declared kernel that calls a given map, and then phi'phi for each other given map."""
     given_maps = {
         name: function
         for name, function in scope.functions.items()
@@ -135,6 +136,7 @@ def _with_roots_squared(poly: Poly) -> Poly:
 
 
 def _terms_divided_by_square(poly: Poly, atom: Word) -> Poly:
+    """Pick the terms in which the atom has the power -2 or a lower one."""
     return polys.part(poly, lambda monomial: dict(monomial[0]).get(atom, 0) <= -2)
 
 
@@ -160,6 +162,7 @@ def _with_functions_joined(scope: Scope, poly: Poly) -> Poly:
 
 
 def _is_joinable_scalar(atom: Word) -> bool:
+    """Tell whether the atom is a single value of exp, cos or sin."""
     return len(atom) == 1 and any(function.is_function_of(atom[0]) for function in (EXP, COS, SIN))
 
 

@@ -2,6 +2,9 @@
 
 In the SVM, b = y_i - sum_k K_ik y_k alpha_k at each point with 0 < alpha_i < C, and the other points bound b.
 Each such statement is proved from the KKT conditions before it is reported.
+
+A constraint's *surplus* is its larger side minus its smaller side, with its slack variables set to 0. In the SVM it is
+y_i (w'phi(x_i) + b) - 1 in the primal variables. Putting in the formula for w gives it in the dual's unknowns.
 """
 
 from __future__ import annotations
@@ -37,6 +40,7 @@ def margins_of(record: Record) -> Iterator[Margin]:
     for constraint in record.problem.constraints:
         biases = _biases_in(record, stationarity, constraint)
         multiplier = constraint.multiplier
+        # `swaps` has the multipliers that were eliminated from the dual, as the SVM's mu is by mu = C - alpha.
         if not biases or multiplier in stationarity.dual.swaps:
             continue
         if polys.dependencies_among(biases, (letter for letter in constraint.gap.letters() if letter.is_sum)):
@@ -69,7 +73,7 @@ class _MarginSearch:
         self._constraint = constraint
         self._biases = biases
         [self._index] = record.scope.by_letter[constraint.multiplier].indices
-        # The constraint's slack variables, each under the multiplier of its bound.
+        # The constraint's slack variables, each under the eliminated multiplier of its bound: {mu: xi} in the SVM.
         self._slack_variables = {
             multiplier: variable
             for multiplier, variable in dual.swaps.items()
@@ -90,56 +94,65 @@ class _MarginSearch:
         constraint = self._constraint
         larger, smaller = constraint.ordered or (constraint.left, constraint.right)
         no_slack = {variable: Poly(*variable.shape) for variable in self._slack_variables.values()}
-        primal_gap = polys.substitute(larger - smaller, no_slack)
+        primal_surplus = polys.substitute(larger - smaller, no_slack)
         recovery = self._stationarity.reduction.way_back
         values = {unknown: formula.fact.right for unknown, formula in recovery.items()}
-        dual_gap = workbench.substituted(primal_gap, values)
-        left = polys.with_letters(dual_gap, workbench.scope.letters(*UNKNOWN_ROLES))
-        dual_sides = Sides(left, left - dual_gap)
+        dual_surplus = workbench.substituted(primal_surplus, values)
+        # `dual_sides` has the terms in the unknowns on the left, and the rest on the right.
+        left = polys.with_letters(dual_surplus, workbench.scope.letters(*UNKNOWN_ROLES))
+        dual_sides = Sides(left, left - dual_surplus)
 
-        factor, tight_sides = self._solve_for_bias(dual_gap) or (number(1), dual_sides)
+        factor, tight_sides = self._solve_for_bias(dual_surplus) or (number(1), dual_sides)
         tight = self._relation(tight_sides, Sense.EQUAL)
         is_proved = (
-            self._is_proved(Sides(primal_gap, polys.zero_like(primal_gap)), Sense.EQUAL, times=self._multipliers)
-            and self._is_proved(Sides(primal_gap, dual_gap), Sense.EQUAL, times=[])
-            and self._is_proved(Sides(factor * primal_gap, tight_sides.difference), Sense.EQUAL, times=[])
+            # The surplus times the multipliers is 0, so the surplus is 0 wherever they are all positive.
+            self._is_proved(
+                Sides(primal_surplus, polys.zero_like(primal_surplus)), Sense.EQUAL, times=self._multipliers
+            )
+            # Putting in the recovery formulas has not changed the surplus.
+            and self._is_proved(Sides(primal_surplus, dual_surplus), Sense.EQUAL, times=[])
+            # The equation that is reported is a multiple of `surplus = 0`.
+            and self._is_proved(Sides(factor * primal_surplus, tight_sides.difference), Sense.EQUAL, times=[])
         )
         if not is_proved:
             return None
-        limits = tuple(self._limits(primal_gap, dual_sides))
+        limits = tuple(self._limits(primal_surplus, dual_sides))
         return Margin(tuple(self._biases), self._where_positive(self._multipliers, tight), limits)
 
-    def _limits(self, primal_gap: Poly, dual_sides: Sides) -> Iterator[Pointwise]:
-        """Yield the inequality between the sides that holds where each single multiplier is positive."""
+    def _limits(self, primal_surplus: Poly, dual_sides: Sides) -> Iterator[Pointwise]:
+        """Yield, for each multiplier, the inequality between `dual_sides` that is proved where it is positive.
+
+        In the SVM, the surplus is at most 0 where alpha_i > 0, and at least 0 where alpha_i < C.
+        """
         if not self._slack_variables:
             # The constraint itself is then all there is to say.
             yield self._where_positive([], self._relation(dual_sides, Sense.AT_LEAST))
             return
         # A sign is far quicker to prove before the weights are put in.
-        gap_and_zero = Sides(primal_gap, polys.zero_like(primal_gap))
+        surplus_and_zero = Sides(primal_surplus, polys.zero_like(primal_surplus))
         for multiplier in self._multipliers:
             if multiplier == self._constraint.multiplier:
                 likelier_first = (Sense.AT_MOST, Sense.AT_LEAST)
             else:
                 likelier_first = (Sense.AT_LEAST, Sense.AT_MOST)
             for operator in likelier_first:
-                if self._is_proved(gap_and_zero, operator, times=[multiplier]):
+                if self._is_proved(surplus_and_zero, operator, times=[multiplier]):
                     yield self._where_positive([multiplier], self._relation(dual_sides, operator))
                     break
 
-    def _solve_for_bias(self, gap: Poly) -> tuple[Poly, Sides] | None:
-        """Solve `gap = 0` for a single scalar bias whose coefficients are 1 or -1, as labels are.
+    def _solve_for_bias(self, surplus: Poly) -> tuple[Poly, Sides] | None:
+        """Solve `surplus = 0` for a single scalar bias whose coefficients are 1 or -1, as labels are.
 
         Return the diagonal matrix of those coefficients, and the equation times that, with the bias on the left.
         """
         if len(self._biases) > 1 or not self._biases[0].is_scalar:
             return None
         [bias] = self._biases
-        bias_terms = polys.with_letters(gap, {bias})
+        bias_terms = polys.with_letters(surplus, {bias})
         signs = polys.as_diagonal(polys.substitute(bias_terms, {bias: number(1)}))
         if signs is None or self._workbench.simplify(signs * signs) != identity(signs.rows):
             return None
-        value = polys.plus_first(self._workbench.simplify(signs * (bias_terms - gap)))
+        value = polys.plus_first(self._workbench.simplify(signs * (bias_terms - surplus)))
         return signs, Sides(product(bias) * polys.ones(signs.rows), value)
 
     def _relation(self, sides: Sides, operator: Sense) -> Relation:

@@ -66,13 +66,17 @@ def _known_scalars(rows: list[Poly], unknowns: Collection[Letter]) -> set[Word]:
 
 
 def _skeleton(row: Poly, known: set[Word], with_diagonals: bool) -> Counter[tuple[Letter, ...]]:
-    """Count the row's terms by the letters in them, whatever their order, their transposes and the known scalars."""
+    """Reduce each term to the sorted tuple of its letters, and count how often each tuple occurs.
+
+    That ignores numbers, the atoms in `known`, transposes, the order of factors and sums over members. Diagonal letters
+    are left out too, unless `with_diagonals` is set. For example, 2 gamma A'B x - B A x gives {(A, B, x): 2}.
+    """
     counts: Counter[tuple[Letter, ...]] = Counter()
     for monomial in row.terms:
-        _, summed = summand(monomial)
+        _members, inside_sums = summand(monomial)
         letters = [
             letter.base
-            for letter in letters_in(without_coefficients(summed, known))
+            for letter in letters_in(without_coefficients(inside_sums, known))
             if with_diagonals or not letter.is_diagonal
         ]
         counts[tuple(sorted(letters))] += 1
@@ -80,10 +84,13 @@ def _skeleton(row: Poly, known: set[Word], with_diagonals: bool) -> Counter[tupl
 
 
 def _scalars_by_core(row: Poly, known: set[Word]) -> dict[Monomial, Poly]:
-    """Give the scalar part of each term, under what is left of the term without its known scalars."""
+    """Map each term's core, which is the term without its number and known scalars, to its whole scalar part.
+
+    For example, 2 gamma A x gives {A x: 2 gamma}.
+    """
     by_core = {}
     for monomial, coefficient in row.terms.items():
-        _, summed = summand(monomial)
-        atoms, _ = summed
-        by_core[without_coefficients(summed, known)] = scalars(atoms, coefficient)
+        _members, inside_sums = summand(monomial)
+        atoms, _word = inside_sums
+        by_core[without_coefficients(inside_sums, known)] = scalars(atoms, coefficient)
     return by_core

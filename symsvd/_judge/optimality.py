@@ -53,7 +53,7 @@ class _QuadraticProblem:
         self._scope = record.scope
         self._judge = judge
         self._objective = objective
-        self._raising = CheckedPrinter(record.scope)
+        self._printer = CheckedPrinter(record.scope)
         self._variables = record.scope.letters(Role.VARIABLE)
         self._equations = [constraint for constraint in record.problem.constraints if not constraint.is_inequality]
 
@@ -87,10 +87,10 @@ class _QuadraticProblem:
 
     def _judge_sign(self, name: str, squares: Poly, operator: Sense) -> Judgement:
         """Judge whether the squares have this sign, in all directions or at least in those that the equations allow."""
-        relation = Relation(self._raising.matrix(squares), tree.ZERO, operator, span=self._objective.expression.span)
+        relation = Relation(self._printer.matrix(squares), tree.ZERO, operator, span=self._objective.expression.span)
         # Two feasible points differ by a solution of the equations without their constants.
         linear_terms = (self._terms_of_degree(1, equation.gap) for equation in self._equations)
-        directions = tuple(Relation(self._raising.matrix(terms), tree.ZERO) for terms in linear_terms)
+        directions = tuple(Relation(self._printer.matrix(terms), tree.ZERO) for terms in linear_terms)
         in_all_directions = lower_claim(Claim(Stance.PROVE, name, relation, given=()), self._scope.child())
         if proved := self._judge.prove_at_a_glance(in_all_directions):
             return proved

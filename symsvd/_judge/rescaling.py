@@ -86,6 +86,7 @@ def _may_hold_at(point: Evaluation, question: Question, multipliers: Sequence[Le
 
 
 def _rescale(question: Question, multipliers: Sequence[Letter], scale: Poly) -> tuple[Rescaling, Question]:
+    """Put `scale` times each multiplier in its place in the claim. Return that change, and the new claim."""
     scope = question.scope
     goal = question.goal
     images = {multiplier: scale * product(multiplier) for multiplier in multipliers}

@@ -165,7 +165,7 @@ class _TermwiseProver:
         return None
 
     def _identities(self, values: list[Poly], rest: Poly) -> Iterator[tuple[Poly, _Rewriting]]:
-        """Yield each identity of which `rest` is a multiple, after that factor.
+        """Yield each pair of a factor and an identity, such that `rest` is that factor times the identity.
 
         Two rows of the dual may rewrite one term of the values in two ways, and the two results are equal. In an SVD,
         alpha' K beta gives lambda alpha'alpha = lambda beta'beta.

@@ -85,7 +85,7 @@ class Judge:
         return replace(kernel, symmetric=symmetric.outcome, semidefinite=semidefinite.outcome)
 
     def answer_when(self, question: Question) -> Residue:
-        """Answer a `when`."""
+        """Find what is left of a `when` equation once definitions and assumptions are used."""
         return answer_when(self._new_workbench(question.scope), question)
 
     def decide(self, question: Question) -> Judgement:
@@ -102,11 +102,11 @@ class Judge:
         return self._case(question).prove(thoroughly=False) or Judgement(question, Outcome.UNDECIDED)
 
     def prove_at_a_glance(self, question: Question) -> Judgement | None:
-        """Prove an inequality from what it is given, if there is a proof that takes no search."""
+        """Prove an inequality from what it is given, if one round of search without a linear program is enough."""
         return self._case_without_kkt(question).prove_at_a_glance()
 
     def _case(self, question: Question) -> _Case:
-        # A claim with a `given` rests on that in place of the KKT conditions.
+        """Set up the claim. One with a `given` rests on that, and any other on the KKT conditions."""
         if question.claim.given is not None:
             return self._case_without_kkt(question)
         return _Case(self._new_workbench(question.scope), question, self._record.stationarity, self.points)
@@ -186,6 +186,7 @@ class _Case:
         return self._prove_as_posed(thoroughly)
 
     def prove_at_a_glance(self) -> Judgement | None:
+        """Seek a proof from inequalities with the least effort: one round of search, and no linear program."""
         theorem = self._attempts.prove_by_inequalities(Effort.GLANCE)
         return self._judgement_from(theorem) if theorem else None
 
@@ -200,6 +201,7 @@ class _Case:
         return _Case(Workbench(problem, question.scope.child()), question, self._stationarity, self._points)
 
     def _prove_as_posed(self, thoroughly: bool) -> Judgement | None:
+        """Seek a proof of the claim as it stands, without restating it in slack form."""
         theorem = self._attempts.prove(thoroughly, is_false=lambda: self._points.fails_at_a_glance(self._question))
         return self._judgement_from(theorem) if theorem else None
 
@@ -226,6 +228,7 @@ class _Case:
         return None
 
     def _find_near_miss(self, stationarity: Stationarity) -> NearMiss | None:
+        """Find a derived equation that differs from the claim's matrix form by a slip, such as a sign."""
         scope = self._workbench.scope
         sides = Indices(scope).stacked_sides(self._question.goal)
         if sides is None:

@@ -37,6 +37,7 @@ class Counterexample:
     block: tuple[int, ...] = ()
     # Whether the claim is that the left side M is definite. If M is symmetric, a vector z shows it false by z'Mz.
     is_about_definiteness: bool = False
+    # That vector z, and the value of z'Mz.
     direction: Table | None = None
     form_value: Node | None = None
 
@@ -51,9 +52,9 @@ def describe(question: Question, point: Evaluation, breach: Breach, assumes_kkt:
     place, left, right = breach
     operator = question.claim.relation.operator
     block = _block_that_differs(question.goal, point, left - right) if operator is Sense.EQUAL else ()
-    is_of_a_form = operator in tree.DEFINITENESS
+    is_about_definiteness = operator in tree.DEFINITENESS
     direction = form_value = None
-    if is_of_a_form and is_symmetric(left):
+    if is_about_definiteness and is_symmetric(left):
         z = negative_direction(left, allow_zero=operator is Sense.DEFINITE)
         if z is not None:
             direction = as_table(z)
@@ -65,7 +66,7 @@ def describe(question: Question, point: Evaluation, breach: Breach, assumes_kkt:
         left=as_table(left),
         right=as_table(right),
         block=block,
-        is_about_definiteness=is_of_a_form,
+        is_about_definiteness=is_about_definiteness,
         direction=direction,
         form_value=form_value,
     )

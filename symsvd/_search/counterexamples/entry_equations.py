@@ -101,6 +101,7 @@ class EntryEquations:
         self.variables[letter] = variables
 
     def _add_equation(self, equation: Poly) -> None:
+        """Add an equation for each entry, at each numbering of the members, with its denominators cleared."""
         for instance in self._instances(equation, members_of(equation)):
             cleared = scalars(polys.denominators(instance)) * instance
             self.equations += [entry for entry in self._written_out(cleared) if entry]
@@ -189,6 +190,7 @@ class EntryEquations:
         return matrix
 
     def _nonzero_entries(self, letter: Letter, basis_rows: _BasisRows) -> dict[Position, ScalarPoly]:
+        """Give the letter's entries by position: its variables, the 1 of a basis vector, or the ones of a vector."""
         if letter in self.variables:
             return {position: variable_poly(variable) for position, variable in self.variables[letter].items()}
         if letter in basis_rows:

@@ -113,9 +113,11 @@ class NumberSystem:
                 yield from branch.active_sets(pairs[1:], not_negative)
 
     def _in_free_variables(self, variable: int) -> ScalarPoly:
+        """Return the variable's value in terms of those that are still free. A free variable stands for itself."""
         return self._solved[variable] if variable in self._solved else variable_poly(variable)
 
     def _deduce(self) -> None:
+        """Solve an equation and substitute the result, again and again, until none can be solved."""
         while solution := self._next_solution():
             self._substitute(solution.variable, solution.value)
 
@@ -157,6 +159,7 @@ class NumberSystem:
         self._solved = solved
 
     def _with_value(self, poly: ScalarPoly, variable: int, value: ScalarPoly) -> ScalarPoly:
+        """Return the polynomial with the value in place of the variable. The polynomial is not changed."""
         self._budget.spend(1 + len(poly) // _TERMS_SCANNED_PER_STEP)
         affected = [monomial for monomial in poly if variable in monomial]
         if not affected:

@@ -100,6 +100,7 @@ class Evaluation:
         return all(self._holds_at(relation, at) for at in self.places(free_indices(relation)))
 
     def _holds_at(self, relation: Relation, at: Place) -> bool:
+        """Tell whether the relation holds at these values of its free indices."""
         larger, smaller = (self.value(side, at) for side in relation.ordered)
         if relation.operator is Sense.GREATER and self._is_bound_off_diagonal(relation.left, at):
             return True
@@ -235,6 +236,7 @@ class Evaluation:
         return self._defined[key]
 
     def _defined_stack(self, symbol: Symbol, members: Place) -> Matrix:
+        """Compute a defined name's stack from its definition, for the members that `members` picks."""
         definition = CheckedPrinter(self.scope).definition(symbol)
         if not symbol.indices:
             return self.value(definition, members)
@@ -259,11 +261,13 @@ class Evaluation:
         return row if symbol.has_row_entries else row.T
 
     def _times(self, left: Matrix, right: Matrix) -> Matrix:
+        """Multiply two matrices, and charge the work to the budget."""
         operations = left.size * right.shape[1] * _entry_cost(left, right)
         self._budget.spend(operations // _OPERATIONS_PER_STEP)
         return _within_limit(self._arithmetic.times(left, right))
 
     def _apply(self, function: Function, *arguments: Matrix) -> Matrix:
+        """Compute a built-in function, and charge the work to the budget."""
         first = arguments[0]
         per_entry = _IRRATIONAL_FUNCTION_COST if function.is_irrational else len(first)
         operations = first.size * per_entry * _entry_cost(first)

@@ -90,6 +90,7 @@ class Examples:
             yield self._kept[n]
 
     def _run_trials(self) -> Iterator[Example]:
+        """Yield the example from each trial that succeeds, until the trials or the steps run out."""
         chance = random.Random(0)
         least_sizes = dict(self._scope.sizes)
         for trial in range(_MOST_TRIALS):

@@ -62,8 +62,9 @@ def _is_complementary(point: Evaluation, inequality: Constraint) -> bool:
 def _multiplier_times_gap(point: Evaluation, constraint: Constraint) -> Iterator[Matrix]:
     """Multiply the difference of the sides by the multiplier, entry by entry, for each value of the free indices."""
     multiplier = point.scope.by_letter[constraint.multiplier]
+    left, right = constraint.sides
     for at in point.places(multiplier.subscripts):
-        gap = point.value(constraint.sides[0], at) - point.value(constraint.sides[1], at)
+        gap = point.value(left, at) - point.value(right, at)
         yield point.value(multiplier.entry, at) * gap
 
 

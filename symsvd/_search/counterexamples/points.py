@@ -172,6 +172,7 @@ class Points:
                 return
 
     def _setting(self, question: Question | None) -> _Setting:
+        """Describe what the search must satisfy for this claim, or for the file alone if there is none."""
         assumes_kkt = self._assumes_kkt(question)
         if question is None:
             return _Setting((), assumes_kkt, tuple(self._scope.sizes.items()), ())

@@ -58,6 +58,7 @@ def symbolic_tree(value: Real) -> Node:
 
 
 def _signed_term(term: Real) -> tuple[int, Node]:
+    """Split a term into its sign and a tree for the term without that sign."""
     sign = -1 if term.could_extract_minus_sign() else 1
     return sign, symbolic_tree(sign * term)
 

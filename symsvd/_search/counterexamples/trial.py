@@ -88,6 +88,7 @@ class Trial:
         return {variable: rank for rank, variable in enumerate(dict.fromkeys(variables))}
 
     def _guess(self, variable: int) -> Real:
+        """Draw a value for the variable, of the sign that a slack, its multiplier or a positive letter must have."""
         if variable in self._not_negative:
             return abs(Fraction(self._chance.choice(self._guesses.values)))
         letter = self._entries.letter_of[variable]
@@ -95,6 +96,7 @@ class Trial:
         return Fraction(self._chance.choice(self._guesses.positive if is_positive else self._guesses.values))
 
     def _choose_root(self, roots: list[Real]) -> Real:
+        """Draw one of an equation's solutions. It must be rational, unless the trial allows irrational ones."""
         usable = [root for root in roots if isinstance(root, Fraction) or self._guesses.allows_irrational_roots]
         if not usable:
             raise Undefined

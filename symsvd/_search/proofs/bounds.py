@@ -84,7 +84,7 @@ class _BoundGathering(Gathering):
             else:
                 self._add_bound(fact)
         premises = super().finish()
-        # Squares are read off inner products, so a squared norm or root is always written out.
+        # Squares are read off inner products, so a squared norm or square root is always written out.
         squared_roots = [
             fact
             for fact in premises.facts
@@ -121,12 +121,14 @@ class _BoundGathering(Gathering):
     def _counting_laws(self) -> Iterator[Law]:
         """Yield that the entries of each basis vector lie between 0 and 1, and that each size is at least 1."""
         for index in self._free_indices:
-            unit = self._indices.unit(index)
-            yield bound(TAKING_AN_ENTRY, unit)
-            yield bound(TAKING_AN_ENTRY, polys.ones(unit.rows), unit)
+            basis_vector = self._indices.unit(index)
+            yield bound(TAKING_AN_ENTRY, basis_vector)
+            yield bound(TAKING_AN_ENTRY, polys.ones(basis_vector.rows), basis_vector)
         for atom in sorted(atoms_of(*self._goals)):
             if polys.is_size(atom):
-                yield bound(f"{atom[1].rows} >= 1", polys.atom_power(atom), number(1))
+                # A size is the atom 1'1.
+                _ones_transposed, ones = atom
+                yield bound(f"{ones.rows} >= 1", polys.atom_power(atom), number(1))
 
 
 def _stated_bound(hypothesis: Lowered, is_assumed: bool, larger: Poly, smaller: Poly) -> Supposition:

@@ -66,8 +66,8 @@ class ColumnSearch:
         self._reach = reach
         self._budget = budget
         self._is_strict = wanted.order in (Order.GREATER, Order.DEFINITE)
-        is_about_a_form = wanted.order in (Order.SEMIDEFINITE, Order.DEFINITE)
-        self._weak_order = Order.SEMIDEFINITE if is_about_a_form else Order.AT_LEAST
+        is_about_definiteness = wanted.order in (Order.SEMIDEFINITE, Order.DEFINITE)
+        self._weak_order = Order.SEMIDEFINITE if is_about_definiteness else Order.AT_LEAST
 
         self._goal, _ = wanted.expanded_sides()
         self._reduced_goal = self._reduced(self._goal)
@@ -128,12 +128,14 @@ class ColumnSearch:
         unknowns = letters & premises.unknowns
         if unknowns:
             return unknowns
+        # The rewriter's units are scalars that may be divided by. `UNIT` makes the basis vectors of free indices.
         units = self._rewriter.units
         return {
             letter for letter in letters if not (letter.is_ones or UNIT.is_function_of(letter) or (letter,) in units)
         }
 
     def _reduced(self, poly: Poly) -> Terms:
+        """Rewrite the polynomial by the premises' rules, and return the terms that are left."""
         self._budget.spend(1 + len(poly.terms))
         return self._rewriter.reduce_terms(dict(poly.terms), poly.shape, self._budget)
 
@@ -143,9 +145,9 @@ class ColumnSearch:
     def _add_columns(self, frontier: list[Monomial], is_first_round: bool) -> None:
         """Add the columns that these monomials ask for. Elimination prefers those that are added first."""
         is_wide = self._reach.is_wide
-        is_square = self._goal.rows == self._goal.cols
-        if is_square:
-            self._note_roots(frontier, is_first_round)
+        has_square_shape = self._goal.rows == self._goal.cols
+        if has_square_shape:
+            self._collect_values_to_square(frontier, is_first_round)
         if is_wide or is_first_round:
             self._add_parts(self._squares.completed(self._reduced_goal))
         self._add_parts(self._squares.of_single_roots())
@@ -155,13 +157,19 @@ class ColumnSearch:
         if is_wide:
             self._add_parts(self._squares.of_pairs(self._has_a_known_monomial))
             self._add_parts(self._products.without_factors())
-        if is_square and not self._goal.is_scalar:
+        if has_square_shape and not self._goal.is_scalar:
             # A projector is the square of itself.
             self._add_parts([(Square(self._goal, Known(identity(self._goal.rows))),)])
         for monomial in frontier:
             self._add_multiples(monomial)
 
-    def _note_roots(self, frontier: list[Monomial], is_first_round: bool) -> None:
+    def _collect_values_to_square(self, frontier: list[Monomial], is_first_round: bool) -> None:
+        """Find values whose squares may help to make up the goal, and store them in `self._squares`.
+
+        `squares.py` calls such a value a *root*. Each new monomial in `frontier` is read as a square, so x'A'A x gives
+        the root A x. The first round of a wide search also reads the goal's monomials as cross terms, so x'y gives the
+        roots x and y. No column is added here: the caller makes columns from the stored roots.
+        """
         for monomial in frontier:
             self._budget.spend(_STEPS_TO_READ_A_MONOMIAL)
             self._squares.read_as_square(monomial)
@@ -170,6 +178,7 @@ class ColumnSearch:
                 self._squares.read_as_cross_term(monomial)
 
     def _has_a_known_monomial(self, poly: Poly) -> bool:
+        """Tell whether the polynomial, once rewritten, holds a monomial that the search has met already."""
         return not self._monomials.keys().isdisjoint(self._reduced(poly))
 
     def _add_parts(self, parts: Iterable[Summand]) -> None:
@@ -205,6 +214,7 @@ class ColumnSearch:
         return patterns
 
     def _add_multiple(self, multiple: Use, equation: Poly) -> None:
+        """Add a column for this multiple of the equation, unless it was tried before."""
         if multiple not in self._tried_multiples:
             self._tried_multiples.add(multiple)
             value = self._reduced(self._as_poly(multiple.context.around(equation)))

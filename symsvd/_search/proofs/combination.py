@@ -48,7 +48,7 @@ def cofactor(factor: Poly, signs: Signs) -> Poly | None:
 
 
 def clear_and_rewrite(goal: Poly, rewriter: Rewriter, budget: Budget) -> tuple[Poly, Combination]:
-    """Multiply the goal by those of its denominators that are no units, and rewrite it.
+    """Rewrite the goal, after multiplying away each denominator that the rewriter may not divide by.
 
     Return what is left, and the combination that accounts for all the rest.
     """

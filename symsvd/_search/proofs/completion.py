@@ -2,6 +2,8 @@
 
 Where the leads of two rules overlap, one monomial can be rewritten in two ways. The difference of the two results is a
 lemma, and becomes a new rule. From A B = I and C A = I, the monomial C A B gives C = B.
+
+A rule's *lead* is the monomial that it replaces.
 """
 
 from __future__ import annotations
@@ -45,6 +47,7 @@ class _Overlap(NamedTuple):
         return terms
 
     def _rows(self) -> Space:
+        """Return the number of rows of the common monomial."""
         prefix = self.first_context.left or self.second_context.left
         return prefix[0].rows if prefix else self.first.poly.rows
 
@@ -78,6 +81,7 @@ class _OverlapQueue:
         return overlap
 
     def _add_pair(self, first: Rule, second: Rule) -> None:
+        """Queue each overlap of the first rule's leading monomial with the second's."""
         for first_lead in _readings_of_lead(self._rewriter, first):
             for second_lead in _readings_of_lead(self._rewriter, second):
                 for overlap in _overlaps(self._rewriter, first, first_lead, second, second_lead):

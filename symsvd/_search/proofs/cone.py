@@ -83,6 +83,7 @@ def weights_by_programming(
 
 
 def _counted_if_strict(column: Column) -> Column:
+    """Give a strict column a 1 in the extra equation that fixes the total weight of the strict columns."""
     if not column.is_strict:
         return column
     return column._replace(value=column.value | {_STRICT_WEIGHT: Fraction(1)})

@@ -39,6 +39,7 @@ class Echelon:
         self._added_count = 0
 
     def add_rows(self, rows: Iterable[SparseRow]) -> None:
+        """Reduce each row by the earlier ones, and keep what is left of it, if anything, as a pivot row."""
         for row in rows:
             remainder, subtracted = self._eliminate(row)
             if remainder:
@@ -81,4 +82,5 @@ class Echelon:
         return remainder, subtracted
 
     def _in_range(self, value: Any) -> Any:
+        """Reduce the value modulo the prime, if there is one."""
         return value % self._prime if self._prime else value

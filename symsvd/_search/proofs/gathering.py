@@ -107,6 +107,7 @@ class Gathering:
         )
 
     def _polys_in_play(self) -> list[Poly]:
+        """List the goals, and the polynomial of each equation that has been collected so far."""
         return [*self._goals, *(fact.poly for fact in (*self._substitutions, *self._facts))]
 
     def _add(self, fact: Fact, is_substitution: bool = False) -> None:
@@ -131,6 +132,7 @@ class Gathering:
     # The author's hypotheses
 
     def _add_hypothesis(self, hypothesis: Lowered, is_assumed: bool) -> None:
+        """Add one of the author's equations: in matrix form if it has one, and otherwise entry by entry."""
         sides = self._indices.stacked_sides(hypothesis)
         if sides:
             self._add_in_matrix_form(hypothesis, is_assumed, *sides)
@@ -253,27 +255,32 @@ class Gathering:
 
     def _add_entry_laws(self, index: str, letters: set[Letter]) -> None:
         """Add what the basis vector of a free index does to itself, to ones and to diagonal matrices."""
-        unit = self._indices.unit(index)
-        ones = polys.ones(unit.rows)
+        basis_vector = self._indices.unit(index)
+        ones = polys.ones(basis_vector.rows)
         for fact in list(self._facts):
-            if fact.poly.rows == unit.rows != ONE and fact.poly.is_diagonal:
-                self._add(_multiplied(unit.T, fact, ones))
-        self._add(Fact(TAKING_AN_ENTRY, unit.T * unit, number(1)), is_substitution=True)
-        self._add(Fact(TAKING_AN_ENTRY, unit.T * ones, number(1)), is_substitution=True)
+            if fact.poly.rows == basis_vector.rows != ONE and fact.poly.is_diagonal:
+                self._add(_multiplied(basis_vector.T, fact, ones))
+        self._add(Fact(TAKING_AN_ENTRY, basis_vector.T * basis_vector, number(1)), is_substitution=True)
+        self._add(Fact(TAKING_AN_ENTRY, basis_vector.T * ones, number(1)), is_substitution=True)
         for letter in sorted(letters):
-            if letter.is_diagonal and letter.rows == unit.rows:
-                entry = unit.T * product(letter) * ones
-                self._add(Fact(TAKING_AN_ENTRY, product(letter) * unit, entry * unit), is_substitution=True)
+            if letter.is_diagonal and letter.rows == basis_vector.rows:
+                entry = basis_vector.T * product(letter) * ones
+                self._add(
+                    Fact(TAKING_AN_ENTRY, product(letter) * basis_vector, entry * basis_vector), is_substitution=True
+                )
 
     def _add_size_laws(self) -> None:
         """Add, for each size such as k - 1, that it is 1 less than the size k."""
-        spaces = {atom[1].rows for atom in polys.atoms_of(*self._polys_in_play()) if polys.is_size(atom)}
+        # A size is the atom 1'1.
+        sizes = filter(polys.is_size, polys.atoms_of(*self._polys_in_play()))
+        spaces = {ones.rows for _ones_transposed, ones in sizes}
         for space in sorted(spaces):
             if (symbol := space.symbol) and symbol.less:
                 self._add(Fact("the sizes", polys.size(space), polys.size(symbol.whole) - number(symbol.less)))
 
 
 def _inverse_pair(inverse: Letter) -> InversePair:
+    """Pair an inverse with its matrix, and with the facts that the two cancel in either order."""
     # Where the two factors commute, both orders are one fact.
     facts = definition_facts(inverse)
     return InversePair(product(inverse), inverse.arguments[0], inverse_first=facts[-1], matrix_first=facts[0])

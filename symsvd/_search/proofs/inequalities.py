@@ -88,6 +88,7 @@ class OrderProver:
         return self._by_squaring(wanted, effort) or self._by_members(wanted, effort)
 
     def _prove_sign(self, poly: Poly, order: Order, effort: Effort) -> Fact | None:
+        """Find a certificate that the polynomial is in this order to 0, as in `poly >= 0`."""
         return self.prove("", poly, polys.zero_like(poly), order, effort)
 
     def _prove_equal(self, name: str, left: Poly, right: Poly, effort: Effort) -> Fact | None:
@@ -144,7 +145,7 @@ class OrderProver:
         return None
 
     def _by_squaring(self, wanted: Fact, effort: Effort) -> Fact | None:
-        """Compare the squares of two scalars, where a root or a norm occurs and the larger is not negative."""
+        """Compare the squares of two scalars, where a square root or a norm occurs and the larger is not negative."""
         has_root = any(NORM.argument(letter) or ROOT.argument(letter) for letter in wanted.poly.letters())
         if not (has_root and wanted.left.is_scalar and self._signs.sign(wanted.left) >= Sign.NOT_NEGATIVE):
             return None
@@ -242,7 +243,10 @@ def _with_parts(wanted: Fact, *parts: Summand) -> Fact:
 
 
 def _spread_around_mean(goal: Poly, member: Member, signs: Signs) -> Total | None:
-    """Find the members' squared distances from their mean, weighted to take up a negative square of their sum."""
+    """Find a sum of squares that accounts for a term -c |sum_v r_v|^2 of the goal, where c is not negative.
+
+    With V members, that is c V sum_v |r_v - mean|^2, which equals c V sum_v |r_v|^2 - c |sum_v r_v|^2.
+    """
     if not goal.is_scalar:
         return None
     for (atoms, _), coefficient in goal.terms.items():

@@ -51,6 +51,7 @@ def by_penrose(name: str, left: Poly, right: Poly, prove: LemmaProver) -> Fact |
 
 
 def _prove_equations(candidate: Poly, a: Poly, prove: LemmaProver) -> _PenroseEquations | None:
+    """Prove that the candidate meets Penrose's four equations for A. Return None if one is not proved."""
     lemmas = []
     for left, right in PSEUDOINVERSE.equations(candidate, a):
         lemma = prove(left, right)

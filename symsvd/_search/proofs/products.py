@@ -59,7 +59,7 @@ class Products:
                     self._scalars_by_atom.setdefault(key, []).append(_Entry(part, atoms))
 
     def without_factors(self) -> list[Summand]:
-        """List the products of the goal's shape, as they are."""
+        """List the products of the goal's shape, with no further scalar factors in front."""
         index = self._scalars_by_atom if self._shape == (ONE, ONE) else self._matrices_by_word
         return list(dict.fromkeys(entry.part for entries in index.values() for entry in entries))
 
@@ -106,7 +106,8 @@ class Products:
     def _filing_atom(self, atoms: Atoms, value: Poly) -> Word | None:
         """Pick the atom under which one term of a scalar is filed.
 
-        A term in units alone would match everything, so it is filed only where all the scalar's terms are such.
+        The rewriter's units are the atoms that may be divided by. A term in units alone would match everything, so it
+        is filed only where all the scalar's terms are such.
         """
         for atom, _ in atoms:
             if atom not in self._units:

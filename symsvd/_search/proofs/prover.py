@@ -122,7 +122,7 @@ class Prover:
         return known
 
     def _units_among(self, known_atoms: set[Word]) -> set[Word]:
-        """Find the atoms that rules may divide by: those known to be nonzero, and the divisors in substitutions."""
+        """Find the *units*, the atoms that rules may divide by: nonzero known ones, and divisors in substitutions."""
         units = {atom for atom in known_atoms if self._signs.is_nonzero(polys.atom_power(atom))}
         divisors = {atom for fact in self.premises.substitutions for atom, _ in polys.denominators(fact.right)}
         return units | {atom for atom in divisors if atom[0].is_scalar and not atom[0].definition}
@@ -144,6 +144,10 @@ class Prover:
         return not (defines_a_diagonal or may_cancel_zero or polys.holds(fact.poly, self.premises.unknowns))
 
     def _add_as_rule_or_linear_fact(self, fact: Fact) -> None:
+        """Rewrite the fact, and drop it if nothing is left. Make it a rule if it is short and can be one.
+
+        Any other fact joins `linear_facts`.
+        """
         reduced = self._reduced_fact(fact)
         if reduced is None:
             return
@@ -170,7 +174,7 @@ class Prover:
     # The general searches
 
     def _is_worth_squaring(self, left: Poly, right: Poly) -> bool:
-        """Tell whether the sides are scalars that are not negative, with a root or a norm that squaring may remove."""
+        """Tell whether the sides are scalars that are not negative, and the goal holds a square root or a norm."""
         goal = left - right
         if not goal.is_scalar or min(self._signs.sign(left), self._signs.sign(right)) < Sign.NOT_NEGATIVE:
             return False
@@ -216,6 +220,19 @@ class Prover:
         return None
 
     def _searches(self, left: Poly, right: Poly, thoroughly: bool) -> Iterator[Callable[[Budget], Combination | None]]:
+        """Yield the searches for `left = right`. Each takes a budget, and returns a combination or None.
+
+        1. Rewriting: apply all the premises as rules, and see whether the goal becomes 0.
+        2. Removing inverses: show inv(M) a = b by rewriting a = M b.
+        3. Completion, only if `thoroughly`: make lemmas from rules that overlap, and rewrite again after each.
+        4. The span: seek the goal among the linear combinations of multiples of the facts.
+        5. The span again, for the goal times an invertible diagonal matrix.
+        6. The span again, only if `thoroughly`, for the goal times a scalar that is assumed nonzero.
+
+        The first two only rewrite, so they are the cheapest. The last two repeat the span for each multiple, so they
+        come after it. Completion may never end, so a quick try leaves it out. A thorough try usually follows a quick
+        one in which the span has failed, and gives completion its turn first.
+        """
         goal = left - right
         inverses = self.premises.inverses
         yield lambda budget: by_rewriting(goal, self._full_rewriter, budget)

@@ -95,7 +95,7 @@ def itself(fact: Fact) -> Term:
 
 
 def orientations(poly: Poly) -> list[tuple[bool, Poly]]:
-    """List the polynomial and, if that differs, its transpose, each after whether it is the transpose."""
+    """List `(False, poly)`, and also `(True, poly.T)` if the transpose differs."""
     transpose = poly.T
     if transpose == poly:
         return [(False, poly)]
@@ -123,8 +123,8 @@ class Rewriter:
 
     def complexity(self, monomial: Monomial) -> Complexity:
         """Compute the key by which rules simplify. Shorter is simpler, and a scalar is simpler than a matrix."""
-        _, summed = summand(monomial)
-        atoms, word = without_coefficients(summed, self.units)
+        _members, inside_sums = summand(monomial)
+        atoms, word = without_coefficients(inside_sums, self.units)
         matrices_in_atoms = sum(power * len(atom) for atom, power in atoms if power > 0 and not atom[0].is_scalar)
         atom_count = sum(abs(power) for _, power in atoms)
         return len(word) + matrices_in_atoms, atom_count, word, atoms
@@ -193,13 +193,14 @@ class Rewriter:
 
     def _filing_key(self, lead: Monomial) -> Hashable:
         """Pick a letter that any monomial must hold for the lead to occur in it. Ones are too common to be useful."""
-        _, summed = summand(without_coefficients(lead, self.units))
-        letters = letters_in(summed) or letters_in(lead)
+        _members, inside_sums = summand(without_coefficients(lead, self.units))
+        letters = letters_in(inside_sums) or letters_in(lead)
         if not letters:
             return None
         return search_key(next((letter for letter in letters if not letter.is_ones), letters[0]))
 
     def _rewrite_of(self, monomial: Monomial, shape: Shape, budget: Budget) -> _Rewrite | None:
+        """Return the step that rewrites the monomial, or None if no rule applies. The answer is cached."""
         place = monomial, shape
         if place not in self._known_rewrites:
             self._known_rewrites[place] = self._find_rewrite(monomial, shape, budget)
@@ -217,6 +218,7 @@ class Rewriter:
         return None
 
     def _are_simpler(self, replacements: Terms, monomial: Monomial) -> bool:
+        """Tell whether every replacement has a lower complexity than the monomial."""
         limit = self.complexity(monomial)
         return all(self.complexity(replacement) < limit for replacement in replacements)
 

@@ -89,6 +89,7 @@ class SpanSearch:
         return self._with_fewer_conditions(combination, goal, multiples, budget)
 
     def _patterns_of(self, fact: Fact) -> Iterator[_Pattern]:
+        """Yield the monomials of the fact and of its transpose, without the parameters that serve as coefficients."""
         parameters = self._parameters.atoms
         # Inside a sum, a member's parameter is no coefficient.
         shared_parameters = {atom for atom in parameters if not atom[0].free}
@@ -100,8 +101,8 @@ class SpanSearch:
 
     def _filing_key(self, pattern: _Pattern) -> Hashable:
         """Pick a letter that any monomial must hold for the pattern to occur in it; a general one if there is any."""
-        _, summed = summand(without_coefficients(pattern.monomial, self._parameters.atoms))
-        letters = letters_in(summed)
+        _members, inside_sums = summand(without_coefficients(pattern.monomial, self._parameters.atoms))
+        letters = letters_in(inside_sums)
         if not letters:
             return None
         return search_key(next((letter for letter in letters if letter.kind is Kind.GENERAL), letters[0]))
@@ -158,6 +159,7 @@ class SpanSearch:
                     yield pattern, context
 
     def _places_of(self, pattern: _Pattern, monomial: Monomial, shape: Shape) -> Iterator[Context]:
+        """Yield each context in which the pattern becomes the monomial, which has this shape."""
         _, pattern_word = pattern.monomial
         if pattern_word or pattern.poly.is_scalar:
             units_of_members = [atom for atom in self._rewriter.units if atom[0].free]
@@ -181,10 +183,12 @@ class SpanSearch:
         return row
 
     def _modular_row(self, terms: Mapping[Monomial, Fraction], point: ModularPoint) -> SparseRow:
+        """Write the terms as a row of integers modulo the prime, with the parameters at this point."""
         row = self._row(terms, point.monomial)
         return {position: entry % PRIME for position, entry in row.items() if entry % PRIME}
 
     def _exact_row(self, terms: Mapping[Monomial, Fraction], field: ScalarField) -> SparseRow:
+        """Write the terms as a row of rational functions of the parameters."""
         row = self._row(terms, field.monomial)
         return {position: entry for position, entry in row.items() if entry}
 
@@ -209,6 +213,7 @@ class SpanSearch:
         return best
 
     def _doubtful_factors(self, combination: Combination) -> list[Poly]:
+        """List the factors that the proof cancels and that are not known to be nonzero."""
         return [factor for factor in combination.factors if cofactor(factor, self._signs) is None]
 
     def _needed_at(
@@ -246,7 +251,11 @@ class SpanSearch:
     def _without_denominators(
         self, weighted_uses: list[tuple[Use, Element]], field: ScalarField, rows: Space
     ) -> Combination:
-        """Bring the weights over one denominator. Divide by its units, and make its other factors those of the goal."""
+        """Bring the weights over one denominator, and turn them into the terms of a certificate.
+
+        The terms are divided by each factor of that denominator that is one nonzero monomial. Its other factors
+        multiply the goal instead.
+        """
         denominator = field.field.ring.one
         for _, weight in reversed(weighted_uses):
             denominator = denominator.lcm(weight.denom)

@@ -2,6 +2,9 @@
 
 Each monomial is read in every way as a scalar times `root' W root`, with a semidefinite weight W. Roots with the same
 scalar and weight are then combined, as completing the square would combine them.
+
+Here a *root* is a value to be squared, such as A x in x'A'A x, and not a square root. A *form* is one way to square
+roots: it fixes the scalar in front, the weight, and whether a trace is taken.
 """
 
 from __future__ import annotations
@@ -39,10 +42,12 @@ class _SquareForm(NamedTuple):
     # A product of scalars that is not negative.
     front: Summand
     weight: Known
+    # The last factor inside the trace. None if no trace is taken.
     closing: Known | None
     root_shape: Shape
 
     def square(self, root: Poly) -> Summand:
+        """Make the part of a proof that is this root's square, with the scalars in front."""
         square = Square(root, self.weight)
         if self.closing:
             return *self.front, Pairing(square, self.closing)
@@ -151,10 +156,12 @@ class Squares:
                     yield from (form.square(first + second.scaled(ratio)) for ratio in _RATIOS)
 
     def _read_squared_sum(self, atom: Word, other_atoms: Atoms) -> None:
+        """Note the root sum_v r_v, if the atom is the squared norm of such a sum over members."""
         for member, summed in summed_roots(atom):
             self._note_root(other_atoms, Known(identity(summed.rows)), None, summed_over(summed, [member]))
 
     def _read_inner_product_or_trace(self, atom: Word, other_atoms: Atoms) -> None:
+        """Note the roots of the atom, for each way to read it as `root' weight root` or as a trace that holds that."""
         for closing, word in self._openings(atom):
             for factoring in self._factorings(word, word[0].rows):
                 remaining_atoms = _divided(other_atoms, factoring.atoms)
@@ -216,6 +223,7 @@ class Squares:
                 self._add_root(_SquareForm(front, weight, closing, root.shape), scalars(halved) * root)
 
     def _add_root(self, form: _SquareForm, root: Poly) -> None:
+        """Store the root under its form, unless that form has too many already."""
         roots = self._roots.setdefault(form, {})
         if len(roots) < _MOST_ROOTS:
             roots[root] = None
@@ -231,8 +239,9 @@ def _without_atom(atoms: Atoms, atom: Word) -> Atoms:
 
 
 def summed_roots(atom: Word) -> Iterator[tuple[Member, Poly]]:
-    """Yield a member and a value at it, if the atom is the squared norm of the sum of those values."""
-    over, (summed_atoms, _) = summand((((atom, 1),), ()))
+    """Yield a member v and a value r_v, if the atom is the squared norm of sum_v r_v."""
+    as_monomial: Monomial = (((atom, 1),), ())
+    over, (summed_atoms, _word) = summand(as_monomial)
     if len(over) != 2:
         return
     both_members = set(over)
