@@ -1,4 +1,7 @@
-"""The named indices of a problem, such as `i` in `e_i`, and the indices of formulas that they stand for."""
+"""The named indices of a problem, such as `i` in `e_i`, and the indices of formulas that they stand for.
+
+A *binder* is a named index with its size. *Bindings* map each binder to the `Index` that a formula uses for it.
+"""
 
 from __future__ import annotations
 
@@ -24,7 +27,7 @@ class Binder(NamedTuple):
 
     @property
     def text(self) -> str:
-        """Write the name with its type."""
+        """Write the name with its type, as in `(i : 'I_N)`."""
         return f"({self.coq_name} : {index_type(self.space)})"
 
 
@@ -41,7 +44,7 @@ def index_binder(scope: Scope, index_name: str) -> Binder:
 
 
 def free_binders(scope: Scope, node: tree.Node) -> tuple[Binder, ...]:
-    """List the indices in a tree that no sum binds."""
+    """List the indices in a tree that no sum binds, each with its size. For `sum_j K_ij alpha_j`, that is `i`."""
     return tuple(index_binder(scope, name) for name in tree.free_indices(node))
 
 

@@ -43,7 +43,7 @@ ProofAt = Callable[[str], str]
 
 
 class Comparison(NamedTuple):
-    """The statement that `left - right` has the sign in each entry, at all values of the binders."""
+    """The statement that `left - right` has the sign in each entry, at all values of the named indices, `binders`."""
 
     sign: Sign
     left: Term
@@ -54,6 +54,7 @@ class Comparison(NamedTuple):
 
     @property
     def text(self) -> str:
+        """Write the statement in Coq, as in `forall (i : 'I_N), 0 <= alpha i 0`."""
         if self.left.is_scalar or self.sign is Sign.ZERO:
             text = _INFIX_COMPARISONS[self.sign].format(left=self.left.text, right=self.right.text)
         else:
@@ -64,7 +65,7 @@ class Comparison(NamedTuple):
 
 
 def symmetry_of(matrix: Term, binders: tuple[Binder, ...] = ()) -> Comparison:
-    """State that a matrix equals its transpose."""
+    """State that a matrix equals its transpose, at all values of the binders."""
     return Comparison(Sign.ZERO, transposed(matrix), matrix, binders)
 
 
@@ -155,7 +156,10 @@ class Bridge:
     def tabulate(
         self, term: Term, binders: Sequence[Binder], prove_facts: Callable[[Tabulated], None] | None = None
     ) -> Tabulated:
-        """Make a table of a term's entries. If the table is new, `prove_facts` is tried until it succeeds."""
+        """Make a table of a term's entries, with an index for each axis and for each named index in `binders`.
+
+        If the table is new, `prove_facts` joins the proofs that `Tables.prove_pending` tries until they succeed.
+        """
 
         def with_table(table: int) -> Tabulated:
             def entry(bindings: Bindings, row: Axis, col: Axis) -> Formula:

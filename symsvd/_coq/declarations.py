@@ -97,7 +97,10 @@ class Declarations:
         return f"Hypothesis {hypothesis} : {symmetry.text}."
 
     def declare_pseudoinverse(self, letter: Letter, matrix: Term) -> None:
-        """Declare a matrix's pseudoinverse, which MathComp lacks, as a variable that meets Penrose's equations."""
+        """Declare a matrix's pseudoinverse, which MathComp lacks, as a variable that meets Penrose's equations.
+
+        For `P = pinv(A)`, those are `A P A = A`, `P A P = P`, and that `A P` and `P A` are symmetric.
+        """
         name = f"pinv'{len(self.pseudoinverses) + 1}"
         pseudoinverse = self._bridge.tabulate_variable(name, letter.shape).term
         self.pseudoinverses[letter] = pseudoinverse

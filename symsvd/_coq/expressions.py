@@ -1,4 +1,7 @@
-"""Translates the author's trees into terms of MathComp, so that a theorem reads as its claim was written."""
+"""Translates the author's trees into terms of MathComp, so that a theorem reads as its claim was written.
+
+A *binder* is a named index with its size, such as `i` with `N`. See `binders.py`.
+"""
 
 from __future__ import annotations
 
@@ -119,12 +122,13 @@ class TreeTranslator:
         return terms.divided(self._tables, numerator, self.translate(denominator), self._inverse(denominator))
 
     def _inverse(self, node: Node) -> Term:
+        """Translate the inverse of a tree, which is a scalar or a matrix."""
         if isinstance(node, Number) and node.value.denominator == 1:
             return terms.one_over(node.value.numerator)
         return self._roots_and_inverses.inverse(node, self.translate(node))
 
     def _power(self, base: Node, exponent: Fraction) -> Term:
-        """Translate a power as a whole power of the base, of its root, or of the inverse of either."""
+        """Translate a power as a whole power of the base, of its square root, or of the inverse of either."""
         if isinstance(base, Call) and base.function == NORM_FUNCTION.name and exponent > 0 and exponent % 2 == 0:
             # An even power of a norm needs no root.
             squared_norm = terms.squared_norm(self._tables, self.translate(base.arguments[0]))
@@ -179,17 +183,21 @@ class TreeTranslator:
         raise not_in_library(call.function)
 
     def _pseudoinverse(self, letter: Letter, written_argument: Node | None = None) -> Term:
-        """Return the variable for a pseudoinverse. It is declared with the author's argument, if that is given."""
+        """Return the Coq variable for the letter `pinv(A)`, and declare it on its first use.
+
+        The declaration needs `A` as a tree: `written_argument` if the author wrote it, or else a tree that is made from
+        the letter's polynomial. Raise NotExported if `A` is a scalar or a vector, or has a free index.
+        """
         if letter not in self.declarations.pseudoinverses:
-            argument = written_argument or CheckedPrinter(self.scope).matrix(letter.arguments[0])
-            matrix = self.translate(argument)
-            if matrix.is_scalar or ONE in letter.shape or free_binders(self.scope, argument):
+            argument_tree = written_argument or CheckedPrinter(self.scope).matrix(letter.arguments[0])
+            matrix = self.translate(argument_tree)
+            if matrix.is_scalar or ONE in letter.shape or free_binders(self.scope, argument_tree):
                 raise not_in_library("the pseudoinverse of a vector or of a family")
             self.declarations.declare_pseudoinverse(letter, matrix)
         return self.declarations.pseudoinverses[letter]
 
     def _name(self, node: Name) -> Term:
-        """Translate a name with its subscripts, which pick members of its family and then a part of its stack."""
+        """Translate a name with its subscripts. In `e_vi`, `v` picks a member of the family, and `i` a stack's row."""
         symbol = self.scope.symbols[node.name]
         members = members_for(self.scope, symbol, node.indices)
         assert members is not None
@@ -223,11 +231,11 @@ class TreeTranslator:
 
     def _definition(self, symbol: Symbol) -> Term:
         """Translate what a defined name stands for. A definition with indices gives the stack of its values."""
-        raising = CheckedPrinter(self.scope)
+        checked_printer = CheckedPrinter(self.scope)
         has_definition = symbol.definition or (symbol.letter and symbol.letter.definition)
         if not has_definition:
-            return self.translate(raising.matrix(symbol.stack))
-        body = self.translate(raising.definition(symbol))
+            return self.translate(checked_printer.matrix(symbol.stack))
+        body = self.translate(checked_printer.definition(symbol))
         binders = [self._binder(name) for name in symbol.indices]
         if not binders:
             return body

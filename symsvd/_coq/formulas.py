@@ -39,6 +39,7 @@ class Sign(StrEnum):
     UNKNOWN = "Unknown"
 
     def implies(self, wanted: Sign) -> bool:
+        """Tell whether a value with this sign also has the wanted one, as a positive value is also not zero."""
         return wanted in (self, Sign.UNKNOWN) or wanted in _WEAKER_SIGNS.get(self, ())
 
 
@@ -147,13 +148,13 @@ def delta(row: Axis, col: Axis) -> Formula:
 
 def added(summands: Iterable[Formula]) -> Formula:
     """Add formulas as a balanced tree, since a long chain would nest too deeply."""
-    listed = list(summands)
-    if not listed:
+    formulas = list(summands)
+    if not formulas:
         return NOUGHT
-    if len(listed) == 1:
-        return listed[0]
-    middle = len(listed) // 2
-    return Add(added(listed[:middle]), added(listed[middle:]))
+    if len(formulas) == 1:
+        return formulas[0]
+    middle = len(formulas) // 2
+    return Add(added(formulas[:middle]), added(formulas[middle:]))
 
 
 def multiplied(factors: Iterable[Formula]) -> Formula:

@@ -71,11 +71,15 @@ class Monomial(NamedTuple):
         return self.renamed({index: Index(index.number - sum_count, index.sort) for index in self.bound})
 
     def formula(self) -> Formula:
+        """Write the monomial as a formula, with new indices for its sums."""
         bound, entries = self.with_new_sums()
         return summed(bound, multiplied(entries))
 
     def factors(self) -> list[Monomial]:
-        """Split the monomial into as many factors as possible. Entries that share a summed index stay together."""
+        """Split the monomial into as many factors as possible. Entries that share a summed index stay together.
+
+        For example, `sum_j c A[i, j] b[j]` has the factors `c` and `sum_j A[i, j] b[j]`.
+        """
         factors = [Monomial((), (entry,)) for entry in self.entries]
         for index in self.bound:
             joined = [factor for factor in factors if any(index in entry.indices for entry in factor.entries)]
@@ -96,7 +100,7 @@ def _indices_in(entries: Iterable[Entry]) -> Iterable[Index]:
 
 
 def _orientations(entry: Entry) -> list[Entry]:
-    """List the different ways to write an entry."""
+    """List the different ways to write an entry: `A[i, j]`, and also `A[j, i]` if it is symmetric."""
     if entry.is_symmetric and entry.indices[0] != entry.indices[1]:
         return [entry, entry.swapped()]
     return [entry]
@@ -183,6 +187,7 @@ def _moves_from(state: _Numbering, bound: Sequence[Index]) -> Iterator[tuple[_Ra
 
 
 def _canonical_renaming(numbered: Sequence[Index]) -> Renaming:
+    """Map the summed indices, in this order, to indices with the numbers -1, -2 and so on."""
     return {index: _canonical_index(position, index.sort) for position, index in enumerate(numbered)}
 
 

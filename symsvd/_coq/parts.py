@@ -2,7 +2,7 @@
 
 A step that proves an inequality has *parts*: summands whose signs are known. Each part is a product of *pieces*, which
 `_checker/order.py` defines. A piece is not negative in its entries, or as a quadratic form. The Coq library knows only
-signs of scalars, so a quadratic form is always taken at some vector.
+signs of scalars, so a quadratic form is always taken at some vector. The *form* of `M` at `x` is `x' M x`.
 """
 
 from __future__ import annotations
@@ -122,6 +122,7 @@ class PartReasons:
         return self._reason_by_assumptions(self._polynomials.matrix(piece.poly, bindings).entry(row, col))
 
     def _reason_by_assumptions(self, formula: Formula) -> Formula:
+        """Find from the facts that the script keeps why a formula is positive, or else why it is not negative."""
         self._tables.prove_pending()
         return strongest_reason(self._script, formula)
 
@@ -183,7 +184,7 @@ class PartReasons:
         return summed([index], Mul(weight, Square(vector(index))))
 
     def _form_of_square(self, square: order.Square, bindings: Bindings, vector: Vector) -> Formula:
-        """Write the form of `root' weight root` at a vector as the form of the weight at `root vector`."""
+        """Write the form of `R' W R` at `x` as the form of `W` at `R x`. R is the square's `root`, W its `weight`."""
         length = square.weight.poly.rows if square.root.is_scalar else square.root.cols
         column = Matrix((length, ONE), lambda row, _: vector(row))
         image = self._polynomials.times(self._polynomials.matrix(square.root, bindings), column)

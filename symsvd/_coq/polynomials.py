@@ -89,17 +89,22 @@ class PolynomialTranslator:
         return Matrix(poly.shape, entry)
 
     def scalar(self, poly: Poly, bindings: Bindings) -> Formula:
+        """Translate a 1 x 1 polynomial into the formula of its only entry."""
         return self.matrix(poly, bindings).only_entry()
 
     def _power_of_atom(self, atom: Word, exponent: int, bindings: Bindings) -> Formula:
         """Translate a power of an atom. An atom is the trace of its word, also where that is 1 x 1."""
-        size = atom[0].rows
+        first_letter = atom[0]
+        size = first_letter.rows
         base = self.trace(Matrix((size, size), partial(self._entry_of_word, atom, bindings)))
         factor = base if exponent > 0 else self._tables.reciprocal(base)
         return multiplied([factor] * abs(exponent))
 
     def _entry_of_word(self, word: Word, bindings: Bindings, row: Axis, col: Axis) -> Formula:
-        """Write a product of letters with a sum between each two of them. A diagonal letter needs no sum."""
+        """Translate one entry of a product of letters, as `sum_k A[row, k] B[k, col]` for `A B`.
+
+        A diagonal letter needs no sum.
+        """
         full_letters = [letter for letter in word if not letter.is_diagonal]
         inner_axes = self._tables.new_axes(letter.cols for letter in full_letters[:-1])
         factors = [] if full_letters else [delta(row, col)]
@@ -129,7 +134,9 @@ class PolynomialTranslator:
         """Translate one entry of a letter that stands for a function's value."""
         assert letter.definition
         if UNIT.is_function_of(letter):
-            return delta(row, bindings[Binder(index_labels_of(letter)[0], letter.rows)])
+            # The basis vector of a free index is 1 in the row of that index, and otherwise 0.
+            index_name = index_labels_of(letter)[0]
+            return delta(row, bindings[Binder(index_name, letter.rows)])
         if letter.is_sum:
             bound = self._tables.new_bindings(map(member_binder, bound_by(letter)))
             summand = self.matrix(letter.arguments[0], {**bindings, **bound})
@@ -167,10 +174,15 @@ class PolynomialTranslator:
         return self.matrix(stack.arguments[0], {**bindings, **position}).entry(vector_axis, None)
 
     def _norm(self, matrix: Matrix) -> Formula:
+        """Write the square root of the sum of the squares of all entries."""
         row, col = self._tables.new_axes(matrix.shape)
         return self._tables.root(summed([row, col], Square(matrix.entry(row, col))))
 
     def _entry_of_inverse(self, inverse: Letter, argument: Matrix, row: Axis, col: Axis) -> Formula:
+        """Translate one entry of `inv(argument)`.
+
+        A scalar or a diagonal matrix is inverted entry by entry. Any other needs a hypothesis that it is invertible.
+        """
         if inverse.is_diagonal or inverse.shape == SCALAR:
             return self._tables.reciprocal(argument.entry(row, col))
         if inverse not in self.granted_inverses:

@@ -41,7 +41,7 @@ from symsvd._coq.tables import Tables
 from symsvd._model.functions.entries import indices_of
 from symsvd._model.scope import Scope
 
-# A hypothesis that a matrix is semidefinite. It takes a vector, and gives the fact that the form is not negative there.
+# A hypothesis that a matrix M is semidefinite. It takes a vector x, and gives the fact that the *form* x' M x is >= 0.
 FormHypothesis = Callable[[Vector], CoqFact]
 
 
@@ -98,6 +98,7 @@ class Replay:
         return self._replay(claim).coq_fact
 
     def _replay(self, fact: Fact) -> _Replayed:
+        """Prove a general entry of a fact, or return the proof that was made before."""
         if fact not in self._replayed:
             bindings = self._bind_free_indices(fact.poly)
             row, col = self._tables.new_axes(fact.poly.shape)
@@ -109,6 +110,7 @@ class Replay:
         return self._replayed[fact]
 
     def _bind_free_indices(self, poly: Poly) -> Bindings:
+        """Make a new formula index for each free member and each free index of a polynomial."""
         binders = [member_binder(member) for member in members_of(poly)]
         binders += [index_binder(self._scope, name) for name in indices_of(poly.letters())]
         return self._tables.new_bindings(sorted(binders))
@@ -141,10 +143,12 @@ class Replay:
         return self._by_cancelling(fact, goal.bindings, goal.indices, goal.formula, reason)
 
     def _by_reason(self, sign: Sign, indices: list[Index], formula: Formula, reason: Formula) -> CoqFact:
+        """Prove the sign of a formula from a reason that equals it, after any pending facts on tables."""
         self._tables.prove_pending()
         return self._script.by_reason(sign, indices, formula, reason)
 
     def _by_hypotheses(self, goal: _Goal) -> CoqFact:
+        """Prove a goal that the checker took as a hypothesis, from the facts that the script keeps."""
         self._tables.prove_pending()
         try:
             return prove_sign(self._script, goal.sign, goal.indices, goal.formula)
@@ -223,6 +227,7 @@ class Replay:
             return self._script.by_lemma("by_factor", Sign.NOT_ZERO, indices, value, product)
 
     def _prove_positive(self, piece: order.Known, bindings: Bindings, indices: list[Index]) -> CoqFact:
+        """Prove that a scalar by which an inequality was scaled is positive."""
         value = self._polynomials.scalar(piece.poly, bindings)
         reason = self._parts.entries_of_piece(piece, bindings).only_entry()
         return self._by_reason(Sign.POSITIVE, indices, value, reason)
@@ -268,6 +273,7 @@ class Replay:
         return self._by_cancelling(fact, bindings, free_indices(Add(form, reason)), form, reason)
 
     def _quadratic_form(self, matrix: Matrix, vector: Vector) -> Formula:
+        """Write `vector' matrix vector` as a sum over the row and the column."""
         row, col = self._tables.new_axes(matrix.shape)
         return summed([row, col], multiplied([vector(row), matrix.entry(row, col), vector(col)]))
 

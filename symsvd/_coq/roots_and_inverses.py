@@ -1,4 +1,4 @@
-"""Connects the roots and inverses in a statement with the checker's letters for them.
+"""Connects the square roots and inverses in a statement with the checker's letters for them.
 
 A statement has Coq's `Num.sqrt`, `^-1` or `invmx` of what the author wrote. The checker may have made something else of
 the same expression, such as `2 sqrt(c)` of `sqrt(4 c)`. So each such term becomes a table, with a proof that it equals
@@ -44,7 +44,7 @@ class RootsAndInverses:
         self._granted_texts: set[str] = set()
 
     def root(self, call: Call, radicand: Term) -> Term:
-        """Make the term for a call of `sqrt` or `norm`, which is the root of `radicand`."""
+        """Make the term for a call of `sqrt` or `norm`, which is the square root of `radicand`."""
         self._tables.has_roots = True
 
         def premises(value: Term) -> list[Comparison]:

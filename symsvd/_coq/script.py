@@ -58,7 +58,10 @@ class Rule(NamedTuple):
     polynomial: Polynomial
 
     def multiples(self, monomial: Monomial, target: Polynomial) -> Iterator[Formula]:
-        """Yield the multiples of the fact in which the lead becomes the target's term with this monomial."""
+        """Yield each multiple of the fact in which the lead becomes the term of `target` that has this monomial.
+
+        For the fact `a b - 1` with the lead `a b`, and the term `3 a b c`, that is `3 c (a b - 1)`.
+        """
         ratio = target[monomial] / self.polynomial[self.lead]
         for renaming, cofactor in occurrences(self.lead, monomial):
             citation = self.fact.cite([renaming[index] for index in self.fact.indices])
@@ -66,7 +69,7 @@ class Rule(NamedTuple):
 
 
 def _rules_of(fact: CoqFact) -> list[Rule]:
-    """Make a rule for each monomial that fixes all of the fact's indices, with the highest monomial first."""
+    """Make a rule for each monomial in which all of the fact's indices occur, with the highest monomial first."""
     polynomial = expanded(fact.formula)
     leads = [monomial for monomial in polynomial if set(monomial.free) == set(fact.indices)]
     return [Rule(fact, lead, polynomial) for lead in sorted(leads, key=monomial_order, reverse=True)]
@@ -157,6 +160,7 @@ class Script:
         return self._rewritten(formula).remainder
 
     def _rewritten(self, formula: Formula) -> _Rewritten:
+        """Multiply a formula out, and subtract multiples of the rewrite rules until none applies."""
         polynomial = expanded(formula)
         multiples: list[Formula] = []
         irreducible: set[Monomial] = set()
@@ -174,6 +178,7 @@ class Script:
             polynomial = polynomial_sum(polynomial, negated(expanded(multiple)))
 
     def _multiple_that_removes(self, monomial: Monomial, polynomial: Polynomial) -> Formula | None:
+        """Find a multiple of a rewrite rule that has the polynomial's term in this monomial, if there is one."""
         for rule in self._rewrite_rules:
             for multiple in rule.multiples(monomial, polynomial):
                 return multiple

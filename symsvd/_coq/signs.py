@@ -69,7 +69,7 @@ def keep_with_factors(script: Script, fact: CoqFact) -> None:
 
 
 def _find_reason(script: Script, sign: Sign, polynomial: Polynomial) -> Formula | None:
-    """Try in turn: one kept fact, the signs of the terms, the opposite being positive, and a common factor."""
+    """Try in turn: one kept fact, the signs of the terms, the negation being positive, and a common factor."""
     multiple = script.find_multiple(polynomial, sign)
     if multiple is not None or sign is Sign.ZERO:
         return multiple

@@ -48,7 +48,7 @@ class Statements:
 
     def comparison(self, relation: Relation) -> Comparison:
         """Translate the sides of a relation, with the larger on the left."""
-        _, smaller = relation.ordered
+        _larger, smaller = relation.ordered
         left, right = self._trees.translate_alike(relation.ordered)
         is_strict = relation.operator in (Sense.GREATER, Sense.LESS)
         if is_strict and ONE not in left.shape and not relation.has_every_entry:
@@ -108,7 +108,10 @@ class Statements:
         self._script.keep(self._bridge.fact_from(is_positive, proof_at, [hypothesis]))
 
     def _assume_semidefinite(self, matrix: Term, proof: str, hypothesis: Line) -> None:
-        """Keep that a matrix is symmetric, and offer its quadratic form. `proof` shows that it is semidefinite."""
+        """Keep that a matrix M is symmetric, and add `x' M x >= 0` to `form_hypotheses`.
+
+        `proof` is the Coq term which shows that M is semidefinite.
+        """
         self._script.keep(self._bridge.fact_from(symmetry_of(matrix), lambda _: f"proj1 {proof}", [hypothesis]))
         self.form_hypotheses.append(partial(self._form_at, matrix, proof, hypothesis))
 

@@ -1,8 +1,8 @@
 """The sizes and the tables of one proof, which give its formulas their values.
 
 A *table* is a Coq function from a list of indices to a number, and a formula knows it by its position in a list.
-Most tables are the entries of a matrix. Formulas have no division or root, so the reciprocal or the root of a formula
-is a table too, with facts that say how it behaves.
+Most tables are the entries of a matrix. Formulas have no division or root, so the reciprocal or the square root of a
+formula is a table too, with facts that say how it behaves.
 """
 
 from __future__ import annotations
@@ -67,7 +67,7 @@ class Tables:
         self.sizes: list[Space] = []
         # The Coq function of each table.
         self.definitions: list[str] = []
-        # Roots need a real closed field.
+        # Square roots need a real closed field.
         self.has_roots = False
         self._table_by_key: dict[Hashable, int] = {}
         # What each table of reciprocals is the reciprocal of.
@@ -85,12 +85,14 @@ class Tables:
         return new_index(self.sizes.index(space))
 
     def new_axis(self, space: Space) -> Axis:
+        """Make the index of a row or a column. An axis of size 1 has none."""
         return None if space == ONE else self.new_index(space)
 
     def new_axes(self, spaces: Iterable[Space]) -> list[Axis]:
         return [self.new_axis(space) for space in spaces]
 
     def new_bindings(self, binders: Iterable[Binder]) -> dict[Binder, Index]:
+        """Make a new formula index for each named index."""
         return {binder: self.new_index(binder.space) for binder in binders}
 
     def add_sizes(self, spaces: Iterable[Space]) -> None:
@@ -149,7 +151,11 @@ class Tables:
         script.rewrite_by(script.by_reason(Sign.ZERO, indices, minus(entry, mean), reason), table)
 
     def reciprocal(self, formula: Formula) -> Formula:
-        """Write `1/formula`. A product is inverted factor by factor, and a sum once its highest coefficient is 1."""
+        """Write `1/formula` in entries of tables of reciprocals.
+
+        A product is inverted factor by factor. A sum is first scaled so that its highest monomial has the coefficient
+        1, so `1/(2 a + 2 b)` uses the table of `1/(a + b)`.
+        """
         self.prove_pending()
         polynomial = self._script.simplified(formula)
         if not polynomial:
@@ -163,6 +169,7 @@ class Tables:
         return multiplied([1 / scale, *map(self._reciprocal_of_factor, factors)])
 
     def _reciprocal_of_factor(self, factor: Polynomial) -> Formula:
+        """Write `1/factor` as an entry of a table, which is made if it is new."""
         match list(factor):
             # The reciprocal of a reciprocal needs no table.
             case [Monomial((), (Entry(table, indices),))] if table in self._denominators:
@@ -187,6 +194,7 @@ class Tables:
         self._pending_proofs.append(partial(self._prove_reciprocal_positive, denominator, reciprocal))
 
     def _prove_reciprocal_positive(self, denominator: Formula, reciprocal: Entry) -> None:
+        """Keep that the reciprocal is positive. Raise NoReason unless the denominator is known to be."""
         script = self._script
         slots = reciprocal.indices
         positive = prove_sign(script, Sign.POSITIVE, slots, denominator)
@@ -218,6 +226,7 @@ class Tables:
         self._pending_proofs.append(partial(self._prove_root_nonzero, root))
 
     def _prove_root_nonzero(self, root: Entry) -> None:
+        """Keep that a square root is not zero. Raise NoReason unless that is known of its square."""
         script = self._script
         square = prove_sign(script, Sign.NOT_ZERO, root.indices, Mul(root, root))
         script.keep(script.by_lemma("by_factor", Sign.NOT_ZERO, root.indices, root, square))
@@ -230,10 +239,11 @@ class Tables:
         return indices, _Argument(slots, renamed_polynomial(polynomial, dict(zip(indices, slots, strict=True))))
 
     def _slot(self, position: int, sort: int) -> Index:
+        """Return the index that all tables of reciprocals and roots use at this position, for this sort."""
         return self._slot_by_position_and_sort.setdefault((position, sort), new_index(sort))
 
     def _table_of_function(self, template: str, argument: _Argument, prove_facts: TableFacts) -> int:
-        """Return the table of a function of a polynomial. `template` is the function in Coq, with `{}` for that."""
+        """Return the table of a function of a polynomial. `template` is the function in Coq, such as `({})^-1`."""
         formula = formula_text(formula_of(argument.polynomial), argument.slots)
         value = f"value ({self.world_text()}) (nth 0%N js') {formula}%N"
         key = (template, frozenset(argument.polynomial.items()))

@@ -286,7 +286,7 @@ def big_sum(tables: Tables, binder: Binder, body: Term) -> Term:
 
 
 def indexed(stack: Term, binders: Sequence[Binder]) -> Term:
-    """Take an entry of a vector or a matrix. At one index, a matrix gives that row as a column."""
+    """Take an entry of a vector or a matrix at named indices. At one index, a matrix gives that row as a column."""
     row_binder = binders[0]
     col_binder = binders[1] if len(binders) > 1 else None
 
@@ -305,7 +305,10 @@ def indexed(stack: Term, binders: Sequence[Binder]) -> Term:
 
 
 def stacked(body: Term, binders: Sequence[Binder]) -> Term:
-    """Make the matrix of a term's values: a column for one index or a scalar for two. Each column becomes a row."""
+    """Make the stack of a term's values over one named index or two.
+
+    With one index, each value is a scalar or a column, and becomes a row. With two, each value is one entry.
+    """
     row_name = binders[0].coq_name
     value = body.text_at(Precedence.APPLICATION)
     if len(binders) > 1:

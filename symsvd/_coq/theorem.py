@@ -100,6 +100,7 @@ def _available_hypotheses(record: Record, judgement: Judgement) -> Iterator[_Hyp
         writing = Writing(record, Notation.INDEX)
         for unknown in record.stationarity.kkt:
             yield _Hypothesis(f"kkt'{unknown.name}", writing.condition(unknown))
+        # Each inequality adds that its multiplier is not negative, and complementary slackness.
         for complement in record.stationarity.complements:
             yield _Hypothesis(f"sign'{complement.multiplier.name}", writing.relation(complement.sign))
             yield _Hypothesis(f"slackness'{complement.multiplier.name}", complement.relation)
@@ -176,7 +177,10 @@ class _SectionWriter:
         return hypothesis_of_line
 
     def _keep_facts_on_sizes(self) -> None:
-        """Prove for each size so far that it is its number or at least 1, and that its delta is at most 1."""
+        """Prove that each size so far is at least 1, or equals its number if it is one.
+
+        Also prove that Kronecker's delta on each size is at most 1.
+        """
         script = self._script
         for sort, space in enumerate(list(self._tables.sizes)):
             size = self._trees.translate(tree.Size(space))
@@ -194,6 +198,7 @@ class _SectionWriter:
             script.keep(script.by_reason(Sign.NOT_NEGATIVE, [row, col], off_diagonal, Square(off_diagonal)))
 
     def _prove_claim(self) -> _Conclusion:
+        """Replay the certificate, and turn its last fact into the claim as the author stated it."""
         comparison = self._statements.comparison(self._claim)
         if self._certificate.order in ENTRYWISE_SIGNS:
             self._script.keep(self._replay.prove_entries(self._certificate))

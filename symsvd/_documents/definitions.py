@@ -33,6 +33,7 @@ def symbols_to_define(record: Record, findings: Findings) -> list[tuple[Symbol, 
 
 
 def _names_in(values: Iterable[Poly]) -> set[str]:
+    """Collect the names of the letters in the values, also those inside functions."""
     letters = [present for value in values for present in value.letters()]
     return {reached.name for reached in closure(letters)}
 
@@ -46,7 +47,7 @@ class Definitions:
     def __init__(self, scope: Scope) -> None:
         # The letter of each name, with its value in terms of the names before it.
         self.values: dict[Letter, Poly] = {}
-        # Each form in which a value may occur, with the letter that replaces it.
+        # Each name's letter, with each way of writing its value: with or without the eigenvalue or earlier names.
         self._forms: list[tuple[Letter, Poly]] = []
         self._diagonals: dict[Letter, Poly] = {}
         abbreviated = {abbreviation.letter.name for abbreviation in scope.folding.abbreviations}
@@ -73,6 +74,7 @@ class Definitions:
             self.values[named] = value
 
     def _add(self, folding: Folding, symbol: Symbol, value: Poly) -> None:
+        """Remember a defined name, and each way in which its value may be written in a derived formula."""
         kind = Kind.SYMMETRIC if value == value.T else Kind.GENERAL
         named = letter(symbol.name, *value.shape, kind, symbol.members)
         # By the time that this name is folded in, earlier names may have replaced parts of its value.

@@ -90,7 +90,7 @@ def _feature_coefficients(weight: Poly, kernel: Abbreviation) -> Poly | None:
 
 
 def _ratio(multiple: Poly, base: Poly) -> Poly | None:
-    """Find the monomial that takes the base to the multiple, if there is one."""
+    """Find the monomial `m` with `m * base == multiple`, if there is one."""
     for term in polys.monomials(multiple):
         ratio = term * polys.reciprocal(next(polys.monomials(base)))
         if ratio * base == multiple:

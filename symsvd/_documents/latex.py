@@ -146,6 +146,7 @@ class _LatexWriter:
         return "\n".join(written)
 
     def _block(self, block: doc.Block, full_stop: str, ends_proof: bool) -> Iterator[str]:
+        """Yield the lines of one block. `full_stop` ends a display, and `ends_proof` marks a proof's last block."""
         match block:
             case doc.Heading(heading):
                 yield f"\\{self._heading_command}{{{escaped(heading)}}}"
@@ -169,6 +170,7 @@ class _LatexWriter:
                 yield r"}}\end{center}"
 
     def _number(self, key: str | None) -> str:
+        """Write what ends a displayed row: a label if it has a key, and otherwise the command for no number."""
         return rf" \label{{{self._label(key)}}}" if key else _NO_NUMBER
 
     def _equations(self, rows: Sequence[doc.Row], full_stop: str) -> Iterator[str]:
@@ -191,6 +193,7 @@ class _LatexWriter:
         return _align(self._aligner.chain(chain, last_remark), endings)
 
     def _reason(self, reason: doc.Inlines) -> str:
+        """Write the reason for a link of a chain. A long one is set as a small paragraph."""
         written = self.inlines(reason)
         if width(written) < _LONG_REASON * self._aligner.room:
             return written

@@ -46,7 +46,7 @@ class Numbering:
             self._keys[fact] = earlier_key
 
     def has_number(self, fact: Fact) -> bool:
-        """Tell whether the fact was numbered as a fact. An assumption is numbered as a relation, so it was not."""
+        """Tell whether the fact has a number. That of an assumption does not count, and only `key_of` finds it."""
         return fact in self._keys
 
     def key_of(self, fact: Fact) -> str | None:
@@ -100,6 +100,7 @@ class Numbering:
         return runs
 
     def _cite_run(self, keys: list[str]) -> list[Inline | Phrase]:
+        """Cite consecutive equations: as one range if there are enough and all are printed, or else one by one."""
         references = [self.reference(key) for key in keys]
         if len(references) >= _SHORTEST_RANGE and all(isinstance(reference, Ref) for reference in references):
             return [[references[0], EN_DASH, references[-1]]]

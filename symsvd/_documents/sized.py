@@ -148,10 +148,10 @@ def _formulas_of_a_system(entries: ByEntries) -> _Formulas:
     }
     return _Formulas(
         lagrangian=as_tree(entries.lagrangian),
-        conditions={unknown.name: _is_zero(gradient) for unknown, gradient in entries.gradients.items()},
+        conditions={unknown.name: _equation_with_zero(gradient) for unknown, gradient in entries.gradients.items()},
         dual=dual,
         way_back=[Relation(Name(unknown.name), _linear_combination(row)) for unknown, row in entries.values.items()],
-        side_conditions=list(map(_is_zero, entries.normalisations)),
+        side_conditions=list(map(_equation_with_zero, entries.normalisations)),
         coefficients=[_equals(symbol, value) for symbol, value in entries.definitions.items()],
         eigenvalues=[_equals(symbol, value) for symbol, value in entries.eigenvalues.items() if symbol != value],
         divisors=[Relation(as_tree(factor), ZERO, Sense.UNEQUAL) for factor in entries.divisor_factors()],
@@ -160,7 +160,7 @@ def _formulas_of_a_system(entries: ByEntries) -> _Formulas:
 
 def _formulas_of_a_program(entries: ProgramEntries) -> _Formulas:
     conditions = {
-        unknown.name: _is_zero(gradient)
+        unknown.name: _equation_with_zero(gradient)
         for unknown, gradient in entries.gradients.items()
         if unknown not in entries.slacks
     }
@@ -168,15 +168,15 @@ def _formulas_of_a_program(entries: ProgramEntries) -> _Formulas:
     signs = []
     for multiplier, slack in entries.slacks.items():
         name = Name(multiplier.name)
-        slackness.append(_is_not_negative(as_tree(slack)))
-        slackness.append(_is_not_negative(name))
+        slackness.append(_at_least_zero(as_tree(slack)))
+        slackness.append(_at_least_zero(name))
         slackness.append(Relation(tree.Product((name, as_tree(slack))), ZERO))
         # A multiplier that was eliminated is replaced by its value.
-        signs.append(_is_not_negative(as_tree(entries.values.get(multiplier, multiplier))))
+        signs.append(_at_least_zero(as_tree(entries.values.get(multiplier, multiplier))))
     return _Formulas(
         lagrangian=as_tree(entries.lagrangian),
         conditions=conditions,
-        dual={unknown.name: _is_zero(value) for unknown, value in entries.equations.items()},
+        dual={unknown.name: _equation_with_zero(value) for unknown, value in entries.equations.items()},
         way_back=[_equals(unknown, value) for unknown, value in entries.values.items()],
         side_conditions=signs,
         dual_objective=as_tree(entries.objective),
@@ -188,12 +188,12 @@ def _equals(symbol: Expr, value: Expr) -> Relation:
     return Relation(Name(symbol.name), as_tree(value))
 
 
-def _is_not_negative(formula: Node) -> Relation:
+def _at_least_zero(formula: Node) -> Relation:
     return Relation(formula, ZERO, Sense.AT_LEAST)
 
 
-def _is_zero(value: Expr) -> Relation:
-    """Write the equation `value = 0` with no minus signs, by moving the negative terms to the other side."""
+def _equation_with_zero(value: Expr) -> Relation:
+    """Write `value = 0` with the negative terms moved to the other side, so `a - b` gives `a = b`."""
     terms = value.expand().as_ordered_terms()
     negated = [-term for term in terms if term.could_extract_minus_sign()]
     positive = [term for term in terms if not term.could_extract_minus_sign()]

@@ -155,6 +155,7 @@ class Summary:
         return conditions
 
     def _margins(self, optimality: Optimality) -> list[Json]:
+        """Give what each constraint says of the biases: where it is tight, and then at the other points."""
         statements = [statement for margin in optimality.margins for statement in (margin.tight, *margin.limits)]
         return [
             {"where": list(map(text, statement.where)), **self._formula(statement.relation)} for statement in statements
@@ -174,6 +175,7 @@ class Summary:
         }
 
     def _near_miss(self, near_miss: NearMiss) -> Json:
+        """Give the derived equation that a claim was probably meant to be, and how the two differ."""
         return {"differs_by": near_miss.difference, **self._relation(near_miss.equation)}
 
 
@@ -205,6 +207,7 @@ def comparison_summary(comparison: Comparison) -> Json:
 
 
 def _images_by_multiplier(rescaling: Rescaling) -> dict[str, str]:
+    """Map each multiplier to what must stand in its place for the claim to be true."""
     pairs = zip(rescaling.multipliers, rescaling.images, strict=True)
     return {text(multiplier): text(image) for multiplier, image in pairs}
 

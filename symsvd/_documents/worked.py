@@ -80,11 +80,12 @@ def _dual(writing: Writing, worked: Worked) -> Iterator[Block]:
 
 
 def _spectrum(worked: Worked) -> Paragraph:
-    roots: list[Phrase] = [
-        [as_tree(root), f" ({multiplicity} times)" if multiplicity > 1 else ""]
-        for root, multiplicity in worked.spectrum
+    """List the eigenvalues that square roots can write, and say how many others there are."""
+    eigenvalues: list[Phrase] = [
+        [as_tree(eigenvalue), f" ({multiplicity} times)" if multiplicity > 1 else ""]
+        for eigenvalue, multiplicity in worked.spectrum
     ]
-    sentences = clause("The spectrum of the block matrix has ", roots, ".")
+    sentences = clause("The spectrum of the block matrix has ", eigenvalues, ".")
     if worked.other_roots:
         sentences.append(f" Another {worked.other_roots} roots are complex, or cannot be written with square roots.")
     return say(sentences)

@@ -59,6 +59,7 @@ class Writing:
         self.folding = record.scope.folding
         self.notation = notation
         self.options = options or Options(notation)
+        # Turns polynomials into trees, and checks that each tree reads back as its polynomial.
         self.raising = CheckedPrinter(record.scope)
         self.definitions = Definitions(record.scope)
         self.numbering = Numbering()
@@ -81,6 +82,7 @@ class Writing:
         return symbol.entry if self.notation is Notation.INDEX else symbol.at()
 
     def names(self, letters: Iterable[Letter]) -> Phrase:
+        """List the letters' names in prose, as in "w, b and e"."""
         return listed(self.name(letter) for letter in letters)
 
     def matrix(self, value: Poly | Letter) -> Node:
@@ -122,7 +124,10 @@ class Writing:
         return self._with_index_of(unknown, self.relation(self.record.stationarity.kkt[unknown]))
 
     def _with_index_of(self, unknown: Letter, relation: Relation) -> Relation:
-        """Rename the free index, so that the condition for r_j has j even if i runs over the same range."""
+        """Rename a relation's one free index to the index with which the unknown was declared.
+
+        So the condition for `r_j` has `j`, even if `i` runs over the same range.
+        """
         free = self.scope.axes(free_indices(relation))
         declared = self.scope.symbols[unknown.name].indices
         if len(free) != 1 or len(declared) != 1 or free == declared or self.scope.space_of(free[0]) != unknown.rows:

@@ -59,6 +59,7 @@ class ByEntries:
         return {owner: self._as_equation(owner, row) for owner, row in self.dual.items()}
 
     def _as_equation(self, owner: Expr, row: LinearRow) -> Sides:
+        """Split the row of the entry `owner` into two sides, with the eigenvalue or the constant on the right."""
         left: LinearRow = {}
         right: LinearRow = {}
         for unknown, coefficient in row.items():
@@ -177,10 +178,10 @@ def _eigenvalues_and_parameters(
     point: Evaluation, arithmetic: SymbolicArithmetic
 ) -> tuple[dict[Expr, Expr], dict[Expr, Expr]]:
     """Express each entry of the eigenvalue by its parameter, as in lambda = 1/gamma, and the other way round."""
-    spectral = point.scope.folding.spectral
-    if spectral is None:
+    eigenvalue = point.scope.folding.spectral
+    if eigenvalue is None:
         return {}, {}
-    extended = point.with_values({spectral.letter.name: entry_symbols(point.scope, spectral.letter, point.sizes)})
+    extended = point.with_values({eigenvalue.letter.name: entry_symbols(point.scope, eigenvalue.letter, point.sizes)})
 
     def along_diagonal(letter: Letter, value: Poly) -> dict[Expr, Expr]:
         stack = extended.values[letter.name]
@@ -188,6 +189,6 @@ def _eigenvalues_and_parameters(
         symbols = stack[:, 0] if stack.shape[1] == 1 else stack.diagonal()
         return dict(zip(symbols, poly_value(value, extended, arithmetic).diagonal(), strict=True))
 
-    eigenvalues = along_diagonal(spectral.letter, spectral.value)
-    parameters = along_diagonal(spectral.parameter, spectral.parameter_value)
+    eigenvalues = along_diagonal(eigenvalue.letter, eigenvalue.value)
+    parameters = along_diagonal(eigenvalue.parameter, eigenvalue.parameter_value)
     return eigenvalues, parameters

@@ -47,8 +47,8 @@ def program_disagreement(
         expected = [evaluate(program.slacks.get(symbol, program.gradients[symbol])) for symbol in symbols]
         fact = condition.fact
         # An equation may have either sign, but an inequality may not.
-        forms = [fact.poly, -fact.poly] if fact.order is Order.EQUAL else [fact.poly]
-        if not any(poly_entries(form, point, arithmetic) == expected for form in forms):
+        candidates = [fact.poly, -fact.poly] if fact.order is Order.EQUAL else [fact.poly]
+        if not any(poly_entries(poly, point, arithmetic) == expected for poly in candidates):
             return f"the condition for {unknown.name} is not the derivative of the Lagrangian"
     for equation in (*stationarity.reduction.rows, *stationarity.reduction.way_back.values()):
         if any(poly_entries(equation.row, point, arithmetic)):

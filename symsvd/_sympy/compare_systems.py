@@ -43,8 +43,8 @@ _Rows = list[list[Element]]
 def eigenvalue_letters(record: Record) -> list[Letter]:
     """List the letters that act as eigenvalues: the multipliers of norm constraints, and a parameter solved for."""
     letters = list(record.problem.norm_multipliers)
-    if spectral := record.scope.folding.spectral:
-        letters.append(spectral.parameter)
+    if eigenvalue := record.scope.folding.spectral:
+        letters.append(eigenvalue.parameter)
     return list(dict.fromkeys(letters))
 
 
@@ -208,15 +208,20 @@ class SystemComparison:
         return self._dense([*self._by_entries.dual.values(), *way_back])
 
     def _dense(self, rows: Iterable[LinearRow]) -> _Rows:
+        """Write each row as a list of field elements: one for each unknown, and then the constant."""
         columns = (*self._unknowns, CONSTANT)
         return [[self._functions.convert(row.get(column, 0)) for column in columns] for row in rows]
 
     def _matrix(self, rows: _Rows) -> Any:
+        """Make SymPy's sparse matrix of the rows, over the rational functions of the eigenvalues."""
         shape = len(rows), len(rows[0])
         return DomainMatrix(rows, shape, self._functions.field.to_domain()).to_sparse()
 
     def _cannot_vanish(self, polynomials: list[Element], nonzero: list[Element]) -> bool:
-        """Tell whether each factor of the polynomials has one sign, or divides something that is not zero."""
+        """Tell whether no polynomial in the eigenvalues can be zero, given that the values in `nonzero` are not.
+
+        Each irreducible factor must have one sign, or divide the numerator or the denominator of such a value.
+        """
         factors = set()
         for polynomial in set(polynomials):
             if not polynomial.is_ground:

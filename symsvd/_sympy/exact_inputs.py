@@ -27,8 +27,8 @@ class ExactInputs(NamedTuple):
 
 def read_inputs(scope: Scope, given: Mapping[str, Any]) -> ExactInputs:
     """Convert and check a value for each known name, except a parameter that is solved for as the eigenvalue."""
-    spectral = scope.folding.spectral
-    solved_for = spectral.parameter if spectral else None
+    eigenvalue = scope.folding.spectral
+    solved_for = eigenvalue.parameter if eigenvalue else None
     wanted = {letter.name: letter for letter in training_letters(scope, *KNOWN_ROLES) if letter != solved_for}
     if set(given) != set(wanted):
         raise SymsvdError(f"exact working takes a value for each of {', '.join(wanted)}, and no other")

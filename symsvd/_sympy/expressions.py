@@ -72,16 +72,20 @@ class Expressions:
         return sympy.Mul(*(factor for factor in factors if factor != 1), evaluate=not self.keeps_order)
 
     def _matrix_term(self, scalar: Expr, word: Word, rows: Space) -> Expr:
+        """Multiply a scalar by the letters of a word. The empty word is the identity with `rows` rows."""
         factors = self._word_factors(word) or [sympy.Identity(self.dimension(rows))]
         if scalar != 1:
             factors = [scalar, *factors]
         return sympy.MatMul(*factors) if len(factors) > 1 else factors[0]
 
     def _atom_power(self, atom: Word, power: int) -> Expr:
+        """Translate a power of an atom, which is a size `1'1`, a scalar letter, or else the trace of a product."""
+        first_letter = atom[0]
         if polys.is_size(atom):
-            base = self.dimension(atom[1].rows)
-        elif atom[0].is_scalar:
-            base = self.symbol(atom[0])
+            _transposed_ones, ones = atom
+            base = self.dimension(ones.rows)
+        elif first_letter.is_scalar:
+            base = self.symbol(first_letter)
         else:
             base = sympy.Trace(sympy.MatMul(*self._word_factors(atom)))
         return base if power == 1 else sympy.Pow(base, power, evaluate=not self.keeps_order)
@@ -111,6 +115,7 @@ class UserExpressions(Expressions):
         return _RELATIONS[operator](self.expression(left), self.expression(right), evaluate=False)
 
     def symbol(self, letter: Letter) -> Expr:
+        """Translate a letter that is not transposed. Per-point scalars become `DiagMatrix` of their vector."""
         declared = self._scope.symbols.get(letter.name)
         name = str(letter.key)
         if declared and declared.is_per_point:

@@ -1,4 +1,4 @@
-"""The exact linear algebra that tells a minimum from a maximum or a saddle: null spaces, and the inertia of a form."""
+"""The exact linear algebra that tells a minimum from a maximum or a saddle: null spaces, and inertia."""
 
 from __future__ import annotations
 
@@ -37,7 +37,10 @@ def null_space(matrix: Matrix) -> list[list[Real]]:
 
 
 def inertia_of(form: Matrix) -> Inertia:
-    """Count the signs of the pivots in a symmetric elimination. By Sylvester's law, they are the eigenvalues' signs."""
+    """Count the positive, zero and negative eigenvalues of the symmetric matrix `form`.
+
+    By Sylvester's law, those are the signs of the pivots in a symmetric elimination.
+    """
     signs = []
     while nonzero := [position for position in np.ndindex(form.shape) if numbers.sign(form[position]) != 0]:
         # Pick a vector z with z'Mz != 0: a basis vector if the diagonal allows it, and otherwise the sum of two.

@@ -58,6 +58,7 @@ def _letter_value(
     if letter.is_ones:
         return filled(rows, 1, 1)
     if index := UNIT.index_of(letter):
+        # The letter is the basis vector of a free index.
         return eye(rows)[:, [place[index]]]
     if STACK.is_function_of(letter):
         body = letter.arguments[0]

@@ -58,7 +58,7 @@ def program_entries(
             factor = poly_value(inequality.to_usual, point, arithmetic).item()
             slacks[multiplier] = sympy.expand(-problem.objective.sign * gradients[multiplier] / scale / factor)
 
-    # A multiplier that is eliminated is solved for from the condition of the variable that it was swapped with.
+    # A multiplier that is eliminated is solved for from a variable's condition. `swaps` names that variable.
     eliminated = stationarity.reduction.way_back
     owners = [stationarity.dual.swaps.get(letter, letter) for letter in eliminated]
     conditions = [gradients[owner] for owner in entries_of(point, owners)]
@@ -66,10 +66,10 @@ def program_entries(
 
     # A variable that stays is the multiplier of an equation of the dual, so its term leaves the objective.
     staying = entries_of(point, (letter for letter in scope.letters(Role.VARIABLE) if letter not in eliminated))
-    slopes = {variable: _simplified(gradients[variable].xreplace(values), budget) for variable in staying}
-    pairings = sum(variable * slope for variable, slope in slopes.items())
+    derivatives = {variable: _simplified(gradients[variable].xreplace(values), budget) for variable in staying}
+    pairings = sum(variable * derivative for variable, derivative in derivatives.items())
     objective = _simplified((lagrangian.xreplace(values) - pairings) / scale, budget)
-    equations = {variable: slope for variable, slope in slopes.items() if slope != 0}
+    equations = {variable: derivative for variable, derivative in derivatives.items() if derivative != 0}
     return ProgramEntries(sizes, point.values, lagrangian, gradients, slacks, values, equations, objective)
 
 

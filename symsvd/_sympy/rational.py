@@ -33,7 +33,10 @@ class Inexact(Exception):
 
 
 class SymbolicArithmetic:
-    """The `Arithmetic` of matrices of SymPy expressions. Once it has rounded a number, `is_exact` is false."""
+    """The operations that an `Evaluation` needs, on matrices of SymPy expressions.
+
+    It implements the protocol `Arithmetic`. Once it has rounded a number, `is_exact` is false.
+    """
 
     filled = staticmethod(matrices.filled)
     eye = staticmethod(matrices.eye)
@@ -45,10 +48,12 @@ class SymbolicArithmetic:
         self.is_exact = True
 
     def times(self, left: Matrix, right: Matrix) -> Matrix:
+        """Multiply two matrices, either of which may be a scalar."""
         has_scalar = left.size == 1 or right.size == 1
         return left * right if has_scalar else left @ right
 
     def inverse(self, matrix: Matrix) -> Matrix:
+        """Invert a square matrix, or raise Undefined if it is singular."""
         size = len(matrix)
         rows, pivots = self._echelon(np.hstack([matrix, self.eye(size)]))
         if pivots != list(range(size)):
@@ -56,6 +61,7 @@ class SymbolicArithmetic:
         return rows[:, size:]
 
     def log_determinant(self, matrix: Matrix) -> Expr:
+        """Raise Inexact, since a logarithm is in general not rational."""
         raise Inexact
 
     def pseudoinverse(self, matrix: Matrix) -> Matrix:
@@ -80,13 +86,16 @@ class SymbolicArithmetic:
         return Echelon(np.array(entries, dtype=object).reshape(len(row_of), len(columns)), list(row_of))
 
     def root(self, value: Expr) -> Expr:
+        """Take the square root. An irrational number is rounded."""
         return self.rounded(sympy.sqrt(sympy.S(value)))
 
     def positive_part(self, value: Expr) -> Expr:
+        """Return `max(value, 0)` for a rational number, and an unevaluated call for anything else."""
         value = sympy.S(value)
         return max(value, sympy.S.Zero) if value.is_Rational else _POSITIVE_PART(value)
 
     def elementary(self, name: str, value: Expr) -> Expr:
+        """Apply SymPy's function of this name, such as `exp`. An irrational number is rounded."""
         return self.rounded(getattr(sympy, name)(sympy.S(value)))
 
     def rounded(self, value: Expr) -> Expr:
@@ -143,6 +152,7 @@ class RationalFunctions:
         return self._converted[value]
 
     def _build(self, value: Expr) -> Element:
+        """Convert an expression that is not yet cached, from the conversions of its operands."""
         if value.is_Rational:
             return self.field(sympy.QQ(value.p, value.q))
         if not _is_arithmetic(value):

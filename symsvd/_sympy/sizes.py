@@ -66,6 +66,7 @@ def _used_sizes(record: Record) -> list[Space]:
 
 
 def _is_within_limits(record: Record, sizes: Sizes, most_unknowns: int) -> bool:
+    """Tell whether no size and no count of unknown entries passes `most_unknowns`, and the known entries fit too."""
     scope = record.scope
 
     def entry_count(*roles: Role) -> int:

@@ -85,8 +85,8 @@ def _refuse_unsupported(record: Record) -> None:
         raise SymsvdError("exact working takes a problem without families: write out its members")
     if record.problem.inequalities:
         raise SymsvdError("exact working takes a problem without inequalities: for small ones, use --sizes")
-    spectral = record.scope.folding.spectral
-    if spectral and not spectral.letter.is_scalar:
+    eigenvalue = record.scope.folding.spectral
+    if eigenvalue and not eigenvalue.letter.is_scalar:
         raise SymsvdError("exact working takes a scalar eigenvalue")
 
 
@@ -102,18 +102,20 @@ class _ExactSolver:
         scale = record.problem.lagrangian.scale if record.problem.lagrangian else number(1)
         self._lagrangian = record.stationarity.lagrangian * reciprocal(scale)
         self._is_svd = record.stationarity.dual.kind is DualKind.SVD
-        self._spectral = record.scope.folding.spectral
-        self._raising = CheckedPrinter(record.scope)
+        # The eigenvalue's letter and the parameter that it stands for. It is None unless the dual is an eigenproblem.
+        self._eigenvalue = record.scope.folding.spectral
+        self._checked_printer = CheckedPrinter(record.scope)
         self._budget = Budget(_STEPS)
         self._inputs, self._sizes = read_inputs(record.scope, known)
 
     def solve(self) -> Worked:
+        """Write the dual out in the inputs' numbers, solve it, and recover the stationary points."""
         unknowns = self._symbols(self._reduction.unknowns)
         entries = _all_entries(unknowns)
         _check_unknowns(entries)
         if broken := self._broken_assumption({}):
             raise SymsvdError(f"the input breaks the assumption {text(broken)}")
-        symbols = unknowns | self._symbols([self._spectral.letter] if self._spectral else [])
+        symbols = unknowns | self._symbols([self._eigenvalue.letter] if self._eigenvalue else [])
         sides: list[tuple[Real, Real]] = []
         for row in self._reduction.rows:
             sides += zip(self._value(row.left, symbols).flat, self._value(row.right, symbols).flat, strict=True)
@@ -122,8 +124,8 @@ class _ExactSolver:
 
         differences = [sympy.sympify(left - right, strict=True) for left, right in sides]
         matrix, right_side = sympy.linear_eq_to_matrix(differences, entries)
-        if self._spectral:
-            eigenvalue = symbols[self._spectral.letter.name][0, 0]
+        if self._eigenvalue:
+            eigenvalue = symbols[self._eigenvalue.letter.name][0, 0]
             self._solve_eigenproblem(worked, matrix, eigenvalue, unknowns)
         else:
             solution = _solve_linear_system(matrix, right_side)
@@ -140,7 +142,7 @@ class _ExactSolver:
         point = self._point_with(values)
         # The tree of a zero matrix is the scalar 0, so zeros are added to restore the shape.
         zeros = np.zeros((point.dimension(poly.rows), point.dimension(poly.cols)), dtype=int)
-        return tidied(point.value(self._raising.matrix(poly), {}) + zeros)
+        return tidied(point.value(self._checked_printer.matrix(poly), {}) + zeros)
 
     def _symbols(self, letters: Iterable[Letter], make_symbol: Callable[[str], Expr] = sympy.Symbol) -> _Values:
         """Make a matrix of symbols for each letter. An axis of length 1 gets no subscript."""
@@ -194,11 +196,11 @@ class _ExactSolver:
                 worked.null_vectors = eigenvectors
 
     def _points_at(self, root: Real, eigenvectors: list[_Values]) -> list[StationaryPoint]:
-        """Turn the eigenvectors of one eigenvalue into stationary points, if the assumptions allow that eigenvalue."""
-        assert self._spectral
-        values = {self._spectral.letter.name: np.array([[root]], dtype=object)}
+        """Turn the eigenvectors of the eigenvalue `root` into stationary points, if the assumptions allow it."""
+        assert self._eigenvalue
+        values = {self._eigenvalue.letter.name: np.array([[root]], dtype=object)}
         try:
-            values[self._spectral.parameter.name] = self._value(self._spectral.parameter_value, values)
+            values[self._eigenvalue.parameter.name] = self._value(self._eigenvalue.parameter_value, values)
             if self._broken_assumption(values):
                 return []
             normalised = [self._normalised(eigenvector, values) for eigenvector in eigenvectors]
@@ -246,6 +248,7 @@ class _ExactSolver:
         at_point = dict(zip(entries, _all_entries({name: values[name] for name in variables}), strict=True))
         symbolic = values | variables
         lagrangian = sympy.expand(self._value(self._lagrangian, symbolic)[0, 0])
+        # A constraint's gap is its left side minus its right side.
         gaps = [gap for constraint in self._problem.constraints for gap in self._value(constraint.gap, symbolic).flat]
         # Without constraints, one row of zeros leaves every direction free.
         jacobian = [[sympy.diff(gap, entry).subs(at_point) for entry in entries] for gap in gaps or [sympy.S.Zero]]
@@ -265,6 +268,7 @@ def _check_unknowns(entries: list[Expr]) -> None:
 
 
 def _solve_linear_system(matrix: Any, right_side: Any) -> Matrix:
+    """Solve `matrix x = right_side` exactly. Raise an error unless there is exactly one solution."""
     rows, pivots = echelon(_exact_matrix(matrix.row_join(right_side)))
     if pivots != list(range(matrix.cols)):
         raise SymsvdError("the system is singular for this input")
@@ -272,7 +276,7 @@ def _solve_linear_system(matrix: Any, right_side: Any) -> Matrix:
 
 
 def _writable_roots(polynomial: Any) -> list[tuple[Real, int]]:
-    """List the real roots that square roots can write, each with its multiplicity, from the largest down."""
+    """List the polynomial's real zeros that square roots can write, each with its multiplicity, largest first."""
     multiplicities = sympy.roots(polynomial, cubics=False, quartics=False, quintics=False)
     writable = [
         root

@@ -20,10 +20,12 @@ def definition_of(writing: Writing, abbreviation: Abbreviation, notation: Notati
 
 
 def kernel_matrices(writing: Writing, kernels: list[Abbreviation]) -> Equations:
+    """Display and number the definitions of the kernel matrices, in the document's notation."""
     return _numbered_definitions(writing, "kernel", kernels, writing.notation)
 
 
 def centring_matrices(writing: Writing, centrings: list[Abbreviation]) -> Equations:
+    """Display and number the definitions of the centring matrices, in matrix notation."""
     return _numbered_definitions(writing, "centring", centrings, Notation.MATRIX)
 
 

@@ -84,7 +84,7 @@ def _solution_of_the_dual(writing: Writing, stationarity: Stationarity, optimali
 
 
 def _leading(order: SolutionOrder) -> str:
-    """Say what marks the solutions that come first."""
+    """Say which solutions of an eigenproblem the solver returns first, as in "the largest eigenvalues"."""
     if order.gain is not None:
         return "the best values of the objective"
     return "the largest eigenvalues" if order.direction > 0 else "the smallest eigenvalues"

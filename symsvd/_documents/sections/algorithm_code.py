@@ -73,6 +73,7 @@ def as_a_function(writing: Writing, stationarity: Stationarity, recipe: Recipe) 
 
 
 def _explanation(routine: _Routine, counter: Name) -> Phrase:
+    """Say what the routine returns. `counter` is the k in "the k-th largest eigenvalue"."""
     name = Name(routine.value)
     if routine is _Routine.SOLVE:
         return [name, " takes the matrix and the right side of a linear system, and gives its solution in blocks"]
@@ -127,9 +128,9 @@ class _BoxPrinter(CodePrinter):
         outputs = [unknown.name for unknown in recipe.shown_system.unknowns]
         if isinstance(recipe.shown_system, LinearBlocks):
             self._solve_linear_system(recipe.shown_system)
-        elif spectral := writing.folding.spectral:
-            self._solve_eigenproblem(recipe.shown_system, spectral.letter.name, stationarity.dual.kind)
-            outputs.insert(0, spectral.letter.name)
+        elif eigenvalue := writing.folding.spectral:
+            self._solve_eigenproblem(recipe.shown_system, eigenvalue.letter.name, stationarity.dual.kind)
+            outputs.insert(0, eigenvalue.letter.name)
         outputs += self._go_back(stationarity, recipe)
         self._lines.append("return " + ", ".join(map(self._declare, dict.fromkeys(outputs))))
 
@@ -147,6 +148,7 @@ class _BoxPrinter(CodePrinter):
         return f"def solver({', '.join(parameters)}):\n" + "".join(f"    {line}\n" for line in lines)
 
     def _solve_linear_system(self, system: LinearBlocks) -> None:
+        """Write the lines that build the block matrix and the right side, and call `solve`."""
         if any(unknown.transposed for unknown in system.unknowns):
             raise NoFunction
         matrix = self._block_matrix(_MATRIX_NAMES, system.blocks)
@@ -154,6 +156,10 @@ class _BoxPrinter(CodePrinter):
         self._call_routine([unknown.name for unknown in system.unknowns], [matrix, right_side])
 
     def _solve_eigenproblem(self, pencil: PencilBlocks, eigenvalue: str, kind: DualKind) -> None:
+        """Write the lines that build the matrices, and call the routine for a singular triplet or an eigenpair.
+
+        Raise NoFunction if only the inputs tell whether the largest or the smallest eigenvalue comes first.
+        """
         order = solution_order(self._writing.record)
         if order.gain is not None:
             raise NoFunction
@@ -219,6 +225,7 @@ class _BoxPrinter(CodePrinter):
         return self.name(key)
 
     def _free_name(self, candidates: Sequence[str]) -> str:
+        """Choose the first candidate that neither the problem nor the box uses, or else make a name from the first."""
         for candidate in candidates:
             if not self._scope.what_is(candidate) and self.name(candidate) not in self.typeset_as:
                 return candidate
@@ -228,17 +235,22 @@ class _BoxPrinter(CodePrinter):
         return self.code(self.expression(poly))
 
     def _folded_code(self, poly: Poly) -> str:
+        """Print a polynomial with the author's defined names in place of their values."""
         return self._poly_code(self._writing.folded(poly))
 
     # The rest is the dialect: it overrides how CodePrinter writes the parts of an expression.
 
     def term(self, front: list[str], closed: list[str], matrix: list[str]) -> str:
-        """Print a product. An inner product times a matrix would look like one product of matrices, and is refused."""
+        """Multiply the printed parts of a term: its scalars, its inner products and traces, and its matrix.
+
+        An inner product or a trace times a matrix is refused, since it could look like one product of matrices.
+        """
         if closed and matrix:
             raise NoFunction
         return super().term(front, closed, matrix)
 
     def transposed(self, code: str) -> str:
+        """Print `transpose(A)`, which is typeset with a superscript."""
         return f"transpose({code})"
 
     def chain(self, factors: list[Expr]) -> str:

@@ -28,6 +28,7 @@ def block_equation(writing: Writing, dual: Linear | Pencil | None) -> Relation |
         return None
     unknowns = _grid(writing, _column(dual.blocks.unknowns))
     if isinstance(dual, Pencil):
+        # `spectral.letter` is lambda. A standard eigenproblem has the identity for B, which is left out.
         left = tree.times(_grid(writing, dual.blocks.a), unknowns)
         weights = [] if dual.blocks.is_standard else [_grid(writing, dual.blocks.b)]
         right = tree.times(writing.matrix(dual.spectral.letter), *weights, unknowns)

@@ -109,7 +109,7 @@ def _is_about_solutions(writing: Writing, judgement: Judgement) -> bool:
 
 
 def _suppositions(writing: Writing, judgement: Judgement) -> list[Relation]:
-    """List what must be said to be supposed, without repeats or trivial equations."""
+    """List the relations after "where" or "whenever" in a claim's statement, without repeats or any `a = a`."""
     # The reader of a claim that is printed without the problem cannot look its assumptions up.
     omits_assumptions = _is_about_solutions(writing, judgement) or writing.options.wants(Section.PROBLEM)
     supposed = [] if omits_assumptions else list(judgement.relevant_assumptions)
@@ -148,5 +148,6 @@ def _likely_meanings(writing: Writing, judgement: Judgement) -> Iterator[Block]:
 
 
 def _missing_witness(judgement: Judgement) -> Iterator[Block]:
+    """Warn if no example is known in which the claim's hypotheses all hold."""
     if not judgement.has_witness:
         yield say("No small example was found in which all hypotheses hold.")

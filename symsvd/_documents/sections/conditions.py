@@ -76,8 +76,8 @@ def _pairing(writing: Writing, constraint: Constraint) -> Node:
         left, right = constraint.sides
     else:
         left, right = writing.raising.in_one_notation([constraint.left, constraint.right], Notation.MATRIX)
-    gap = tree.plus([*tree.signed_terms(left), *tree.signed_terms(right, -1)])
-    summand = paired(multiplier, multiplier.indices if has_indices else (), gap)
+    difference = tree.plus([*tree.signed_terms(left), *tree.signed_terms(right, -1)])
+    summand = paired(multiplier, multiplier.indices if has_indices else (), difference)
     return tree.summed(outermost_first(multiplier, has_indices), summand)
 
 
@@ -104,6 +104,7 @@ def _derivative_indices(writing: Writing, unknown: Letter, condition: Node) -> t
 
 def _inequality_conditions(writing: Writing, stationarity: Stationarity) -> Iterator[Block]:
     """Cite the inequalities, and display the signs of their multipliers and complementary slackness."""
+    # Each holds an inequality's multiplier, the statement of its sign, and complementary slackness as `relation`.
     complements = stationarity.complements
     inequalities = writing.numbering.cite(stationarity.kkt[complement.multiplier].fact for complement in complements)
     signs = by_count(complements, "the sign of the multiplier", "the signs of the multipliers")

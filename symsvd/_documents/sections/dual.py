@@ -44,6 +44,7 @@ def no_dual_derived(writing: Writing) -> Paragraph:
 
 
 def _dual_system(writing: Writing, stationarity: Stationarity, dual: Linear | Pencil | None) -> Iterator[Block]:
+    """Write the section for a problem without inequalities: the dual, its other forms, and the way back."""
     if isinstance(stationarity.dual, NoDual):
         yield Heading("No kernel dual derived")
         yield no_dual_derived(writing)
@@ -130,9 +131,10 @@ def _converse(writing: Writing, stationarity: Stationarity) -> Paragraph:
 
 
 def _choices_of_the_solver(writing: Writing, stationarity: Stationarity) -> Iterator[Block]:
+    """Say what the solver chooses where the dual leaves it open: which eigenvalues, and what each column holds."""
     if stationarity.basis:
         end = "largest" if stationarity.basis.direction > 0 else "smallest"
         yield say(f"The solver takes the {end} eigenvalues.")
-    spectral = writing.folding.spectral
-    if spectral and spectral.columns != ONE:
+    eigenvalue = writing.folding.spectral
+    if eigenvalue and eigenvalue.columns != ONE:
         yield say("Each column solves this by itself. As a choice, the solver gives each eigenvector as one column.")

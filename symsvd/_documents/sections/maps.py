@@ -41,6 +41,7 @@ def _induced_kernel(writing: Writing, kernel: MapKernel) -> Iterator[Block]:
 
 
 def _answer_to_when(writing: Writing, residue: Residue) -> Iterator[Block]:
+    """Say when the equation of a `when` statement holds: always, or exactly when its remainder does."""
     claim = residue.question.claim
     opening = clause("Where ", residue.question.presumed, ", the equation ") or ["The equation "]
     if residue.remainder is None:

@@ -70,6 +70,7 @@ def _optimisation_problem(writing: Writing, objective: Objective) -> Iterator[Bl
 
 
 def _lead(objective: Objective, variables: Sequence[Symbol]) -> Lead | None:
+    """Make the "min" or "max" before the objective. A problem that asks for stationary points has none."""
     if objective.aim is Aim.STATIONARY:
         return None
     return Lead(objective.aim, tuple(variable.at() for variable in variables))

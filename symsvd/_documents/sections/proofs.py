@@ -29,7 +29,7 @@ from symsvd._syntax.tree import Name, Node, Relation, Sense, free_indices
 # In a longer proof, each lemma only cites what it follows from.
 _MOST_LEMMAS_WITH_CHAINS = 8
 _NAMES_FOR_INVERSES = ("P", "Q", "R", "S")
-_ORDERS_OF_FORMS = (Order.SEMIDEFINITE, Order.DEFINITE)
+_DEFINITENESS_ORDERS = (Order.SEMIDEFINITE, Order.DEFINITE)
 _SENSES = {
     Order.AT_LEAST: Sense.AT_LEAST,
     Order.GREATER: Sense.GREATER,
@@ -65,12 +65,13 @@ class _ProofWriter:
         self._chains = chains
         self._statement = statement
         self._name = name
-        # It is replaced if the proof gives names to inverses.
-        self._raising = writing.raising
+        # Turns polynomials into checked trees. It is replaced if the proof gives names to inverses.
+        self._printer = writing.raising
 
     def blocks(self, fact: Fact) -> Iterator[Block]:
+        """Yield the proof of the fact: any names for inverses, the lemmas, and then the step to the claim."""
         if not (fact.terms or fact.parts or fact.between):
-            both_sides = self._written([fact.left])[0] if fits_a_line(self._raising, fact.left) else "the same"
+            both_sides = self._written([fact.left])[0] if fits_a_line(self._printer, fact.left) else "the same"
             yield say("Written out, both sides are ", both_sides, ".")
             return
         lemmas = self._lemmas(fact)
@@ -85,18 +86,18 @@ class _ProofWriter:
         """List the steps that the proof rests on and the document has not shown, each after those that it uses."""
         has_number = self._numbering.has_number
         if self._goes_through_the_dual(fact):
-            reasons = [reason for link in self._chains[fact] for reason in link.reasons]
+            reasons = [reason for step in self._chains[fact] for reason in step.reasons]
             return [reason for reason in reasons if not has_number(reason)]
         needed = {fact}
         for step in reversed(fact.support()):
             if step in needed and (step is fact or not has_number(step)):
                 needed.update(step.cited())
         earlier_steps = [step for step in fact.support()[:-1] if step in needed and step.terms is not None]
-        return [step for step in earlier_steps if not has_number(step) and is_readable(self._raising, step.poly)]
+        return [step for step in earlier_steps if not has_number(step) and is_readable(self._printer, step.poly)]
 
     def _goes_through_the_dual(self, fact: Fact) -> bool:
         """Tell whether the fact is proved term by term, with each term written in the dual's unknowns."""
-        return any(link.is_in_the_dual for link in self._chains.get(fact, ()))
+        return any(step.is_in_the_dual for step in self._chains.get(fact, ()))
 
     def _name_inverses(self, lemmas: list[Fact]) -> Iterator[Block]:
         """Give short names to the inverses of sums of matrices, and use them for the rest of the proof."""
@@ -109,9 +110,9 @@ class _ProofWriter:
         ]
         names = {inverse: scope.unused_name(name) for inverse, name in zip(inverses, _NAMES_FOR_INVERSES, strict=False)}
         if names:
-            definitions = [Relation(Name(names[inverse]), self._raising.matrix(product(inverse))) for inverse in names]
+            definitions = [Relation(Name(names[inverse]), self._printer.matrix(product(inverse))) for inverse in names]
             yield say("Write ", listed(definitions), ". ")
-            self._raising = CheckedPrinter(scope, names)
+            self._printer = CheckedPrinter(scope, names)
 
     def _lemma(self, lemma: Fact, key: str, opening: str, may_show_chain: bool) -> Iterator[Block]:
         """Prove a lemma, and number it under the key."""
@@ -170,7 +171,7 @@ class _ProofWriter:
             ending = "." if is_verbatim else ", written out and rearranged."
             yield say("This is the claim.") if has_lemmas else say("This is ", self._numbering.cite([restated]), ending)
         elif fact.factors:
-            factor = self._raising.matrix(_cancelled_factor(fact))
+            factor = self._printer.matrix(_cancelled_factor(fact))
             yield say("Multiplied by ", factor, ", which is not zero, the two sides agree:")
             yield self._chain(fact)
         else:
@@ -191,29 +192,29 @@ class _ProofWriter:
         ):
             if polys.as_letter(inverse) and polys.scalar_multiple(on_other_side) and conclusion == fact.poly:
                 equation = self._numbering.cite([multiplied.fact])
-                return ["Multiplying ", *equation, f" on the {side} by ", self._raising.matrix(inverse)]
+                return ["Multiplying ", *equation, f" on the {side} by ", self._printer.matrix(inverse)]
         return []
 
     def _inequality(self, fact: Fact, article: str) -> Iterator[Block]:
-        """Take the larger side less the smaller to a sum of parts whose signs are known."""
+        """Prove an inequality by writing its larger side minus its smaller as a sum of parts of known sign."""
         with_kernels = self._writing.folding.with_kernels
-        links = self._chains[fact]
-        values = [self._raising.matrix(polys.plus_first(with_kernels(link.value))) for link in links]
-        as_parts = summands_tree(self._raising, with_kernels, fact.parts) or values[-1]
-        steps = [ChainLink(value, self._by(link.reasons)) for value, link in zip(values[1:], links[1:], strict=True)]
-        if steps:
-            steps[-1] = steps[-1]._replace(value=as_parts)
+        steps = self._chains[fact]
+        values = [self._printer.matrix(polys.plus_first(with_kernels(step.value))) for step in steps]
+        as_parts = summands_tree(self._printer, with_kernels, fact.parts) or values[-1]
+        links = [ChainLink(value, self._by(step.reasons)) for value, step in zip(values[1:], steps[1:], strict=True)]
+        if links:
+            links[-1] = links[-1]._replace(value=as_parts)
         elif as_parts != values[0]:
-            steps = [ChainLink(as_parts, [])]
+            links = [ChainLink(as_parts, [])]
 
         subject = [article, *self._what_has_a_sign(fact)]
         sign = _SIGNS_IN_WORDS[fact.order]
         facts_on_signs = _facts_on_signs(fact)
         reason = self._by(facts_on_signs)
         conclusion = [f"which is {sign} ", *reason, "."] if reason else [f"which is {sign}."]
-        if steps:
+        if links:
             yield say(subject, " is")
-            yield Chain(values[0], steps)
+            yield Chain(values[0], links)
             yield say(conclusion)
         elif fact.right or fact.scale or fact.of_squares or facts_on_signs:
             yield say(subject, " is ", as_parts, ", ", conclusion)
@@ -222,12 +223,12 @@ class _ProofWriter:
 
     def _what_has_a_sign(self, fact: Fact) -> Phrase:
         """Name the value whose sign proves an inequality, without its article."""
-        is_one_matrix = fact.order in _ORDERS_OF_FORMS and not fact.right
+        is_one_matrix = fact.order in _DEFINITENESS_ORDERS and not fact.right
         words: Phrase = [" matrix" if is_one_matrix else " difference"]
         if fact.of_squares:
             words.append(" of the squares")
         if fact.scale:
-            words += [", times the positive ", self._raising.matrix(value_of(fact.scale)), ","]
+            words += [", times the positive ", self._printer.matrix(value_of(fact.scale)), ","]
         return words
 
     def _by(self, facts: Iterable[Fact]) -> Phrase:
@@ -247,38 +248,43 @@ class _ProofWriter:
         names_the_objective = objective is not None and Name(objective.name) in stated_names
         may_have_indices = names_the_objective or any(name.indices for name in stated_names)
         notation = writing.notation if may_have_indices else Notation.MATRIX
-        return self._raising.in_one_notation(values, notation, indices=free_indices(self._statement))
+        return self._printer.in_one_notation(values, notation, indices=free_indices(self._statement))
 
-    def _written_in_the_dual(self, link: ProofStep) -> Node:
-        """Write a link's value as the dual is written, with its parts not yet collected."""
+    def _written_in_the_dual(self, step: ProofStep) -> Node:
+        """Write a step's value as the dual is written, with its parts not yet collected."""
         folding = self._writing.folding
         terms: list[tuple[int, Node]] = []
-        for part in link.parts or [link.value]:
+        for part in step.parts or [step.value]:
             abbreviated = folding.with_eigenvalue(folding.with_kernels(part))
             terms += tree.signed_terms(self._writing.matrix(abbreviated))
         return tree.plus(terms)
 
     def _chain(self, fact: Fact) -> Chain:
-        """Display the chain of a step."""
-        links = self._chains[fact]
-        values = self._written([link.value for link in links])
-        for position, link in enumerate(links):
-            if link.is_in_the_dual:
-                values[position] = self._written_in_the_dual(link)
-        lines = self._merged_lines(values[1:], links[1:])
+        """Display the chain of equal values that proves a fact."""
+        steps = self._chains[fact]
+        values = self._written([step.value for step in steps])
+        for position, step in enumerate(steps):
+            if step.is_in_the_dual:
+                values[position] = self._written_in_the_dual(step)
+        lines = self._merged_lines(values[1:], steps[1:])
         return Chain(values[0], [ChainLink(line.value, self._by(line.reasons)) for line in lines])
 
-    def _merged_lines(self, values: Sequence[Node], links: Sequence[ProofStep]) -> list[_Line]:
-        """Make one line of values that differ only inside the engine. That line has the reasons of them all."""
+    def _merged_lines(self, values: Sequence[Node], steps: Sequence[ProofStep]) -> list[_Line]:
+        """Pair each value with its step's reasons, and drop the lines that would tell a reader nothing.
+
+        If a value comes again, the lines from its first place on become one. A line whose reasons cannot be cited
+        merges into the next. A merged line has the reasons of all that it replaces.
+        """
         lines: list[_Line] = []
-        for value, link in zip(values, links, strict=True):
-            reasons = list(link.reasons)
+        for value, step in zip(values, steps, strict=True):
+            reasons = list(step.reasons)
             while lines and (any(line.value == value for line in lines) or self._cannot_be_cited(lines[-1].reasons)):
                 reasons = lines.pop().reasons + reasons
             lines.append(_Line(value, reasons))
         return lines
 
     def _cannot_be_cited(self, reasons: list[Fact]) -> bool:
+        """Tell whether there are reasons, but none that the document can refer to."""
         return bool(reasons) and not self._numbering.cite(reasons)
 
     def _chain_between_stated_sides(self, fact: Fact) -> Chain:
@@ -287,16 +293,16 @@ class _ProofWriter:
         stated = self._statement
         end = chain.links[-1].value if chain.links else chain.start
         if not (
-            self._raising.reads_back_as(stated.left, chain.start) and self._raising.reads_back_as(stated.right, end)
+            self._printer.reads_back_as(stated.left, chain.start) and self._printer.reads_back_as(stated.right, end)
         ):
             return chain
         first_value = self._chains[fact][0].value
         last_value = self._chains[fact][-1].value
 
         links = list(chain.links)
-        if fits_a_line(self._raising, first_value) and not _is_reordered(chain.start, stated.left):
+        if fits_a_line(self._printer, first_value) and not _is_reordered(chain.start, stated.left):
             links.insert(0, ChainLink(chain.start, []))
-        if _is_reordered(end, stated.right) or len(last_value.terms) == 1 or not fits_a_line(self._raising, last_value):
+        if _is_reordered(end, stated.right) or len(last_value.terms) == 1 or not fits_a_line(self._printer, last_value):
             links[-1] = links[-1]._replace(value=stated.right)
         else:
             links.append(ChainLink(stated.right, []))

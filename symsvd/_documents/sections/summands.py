@@ -19,21 +19,21 @@ from symsvd._syntax import tree
 from symsvd._syntax.tree import Call, Node
 
 
-def summands_tree(raising: CheckedPrinter, abbreviate: Callable[[Poly], Poly], parts: Sequence[Summand]) -> Node | None:
+def summands_tree(printer: CheckedPrinter, abbreviate: Callable[[Poly], Poly], parts: Sequence[Summand]) -> Node | None:
     """Write the sum of the parts. Return None if there are none, or if the tree would not read back as their sum."""
     if not parts:
         return None
-    writer = _PartWriter(raising, abbreviate)
+    writer = _PartWriter(printer, abbreviate)
     written = tree.plus([(1, writer.part(part)) for part in parts])
     values = [value_of(part) for part in parts]
-    return written if raising.reads_back_as(written, total(values[0].shape, values)) else None
+    return written if printer.reads_back_as(written, total(values[0].shape, values)) else None
 
 
 class _PartWriter:
     """Writes parts as trees. `abbreviate` puts names, such as those of kernels, into each polynomial."""
 
-    def __init__(self, raising: CheckedPrinter, abbreviate: Callable[[Poly], Poly]) -> None:
-        self._raising = raising
+    def __init__(self, printer: CheckedPrinter, abbreviate: Callable[[Poly], Poly]) -> None:
+        self._printer = printer
         self._abbreviate = abbreviate
 
     def part(self, part: Summand) -> Node:
@@ -83,7 +83,7 @@ class _PartWriter:
         return Call(TRACE.name, (tree.times(*self._factors(transposed), *self._factors(right)),))
 
     def _square_factors(self, square: Square) -> list[Node]:
-        """Write `root' weight root`, as a squared norm if it is one."""
+        """Write the square `R' W R`, as a squared norm if it is one. R is its `root`, and W its `weight`."""
         root = square.root
         weight = self._factors(square.weight)
         if root == identity(root.rows):
@@ -94,16 +94,17 @@ class _PartWriter:
         transposed_root = tree.Transpose(written_root) if len(root.terms) > 1 else self._formula(root.T)
         return [transposed_root, *weight, written_root]
 
-    def _squared_norm(self, root: Poly) -> Node:
-        written = self._formula(root)
-        return tree.raised(written if root.is_scalar else Call(NORM_FUNCTION.name, (written,)), 2)
+    def _squared_norm(self, value: Poly) -> Node:
+        """Write `||value||^2`, or `value^2` for a scalar."""
+        written = self._formula(value)
+        return tree.raised(written if value.is_scalar else Call(NORM_FUNCTION.name, (written,)), 2)
 
     def _formula(self, poly: Poly) -> Node:
-        return self._raising.matrix(polys.plus_first(self._abbreviate(poly)))
+        return self._printer.matrix(polys.plus_first(self._abbreviate(poly)))
 
 
 def _scalar_groups(part: Summand) -> list[Summand]:
-    """Cut a part after each run of pieces whose product is a scalar."""
+    """Cut a part after each run of pieces whose product is a scalar: `c, a', b, M` into `c`, `a' b` and `M`."""
     groups: list[Summand] = []
     for piece in part:
         if groups and not value_of(groups[-1]).is_scalar:

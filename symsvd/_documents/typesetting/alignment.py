@@ -63,6 +63,7 @@ class Aligner:
         return Cells(left_side, equation[len(left_side) :].lstrip(), ranges)
 
     def _lead(self, lead: doc.Lead | None) -> str:
+        """Write what stands before a line of a problem: "min" or "max" over its variables, or "subject to"."""
         if lead is None:
             return ""
         if lead.aim is None:
@@ -81,6 +82,7 @@ class Aligner:
         return [self._lines_of(row, left_width) for row in rows]
 
     def _lines_of(self, row: Cells, left_width: float) -> list[str]:
+        """Break one row into lines, and put its remark on the last line if it fits there, or else below."""
         first, *continuations = break_lines(row.right, self.room - left_width)
         lines = [f"{row.left} &{first}".lstrip()]
         lines += [rf"&\qquad {{}}{continuation}" for continuation in continuations]
