@@ -126,7 +126,7 @@ class Poly:
 
 
 def _normal_term(coefficient: Fraction, atoms: Atoms, word: Word) -> tuple[Monomial, Fraction]:
-    """Bring a term to normal form, where only its word is not yet."""
+    """Bring a term to normal form, given that its atoms already are. Scalar pieces of its word become atoms."""
     multiple, atoms_of_word, open_word = normal_word(word)
     if multiple != 1:
         coefficient *= multiple

@@ -225,6 +225,7 @@ def cost(fact: Fact) -> int:
 
 
 def _cost_of_product(*polys: Poly | None) -> int:
+    """Estimate the work of multiplying out the polynomials. Any that is None or 0 is passed over."""
     products = 1
     length = 0
     for poly in filter(None, polys):
@@ -235,6 +236,7 @@ def _cost_of_product(*polys: Poly | None) -> int:
 
 
 def _cost_of_gradient(scalar: Poly, variable: Letter) -> int:
+    """Estimate the work of the product rule, which makes one product for each occurrence of the variable."""
     amount = 0
     for monomial in scalar.terms:
         letters = [factor.base for factor in letters_in(monomial)]

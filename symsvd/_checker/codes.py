@@ -20,16 +20,19 @@ def not_allowed(code: str) -> ValueError:
 
 
 def read_name(code: str) -> str:
+    """Read a name. Each `#` in it starts the mark of a variant."""
     typed, *marks = code.split("#")
     return reduce(variant, marks, typed)
 
 
 def read_key(code: str) -> Key:
+    """Read a name with its members, such as `w@v:V`."""
     name, *members = code.split("@")
     return key_with(read_name(name), map(read_member, members))
 
 
 def read_member(code: str) -> Member:
+    """Read an index or a number, with the count of its family: `v:V` or `2:V`."""
     label, _, count = code.partition(":")
     last = Space.of_number(int(count)) if _NUMBER.fullmatch(count) else Space.named(*_read_plain_symbol(count))
     if _NUMBER.fullmatch(label):
@@ -47,6 +50,7 @@ def read_space(code: str) -> Space:
 
 
 def _read_term(code: str) -> tuple[SizeProduct, int]:
+    """Read one term of a size, such as `2*p*p`, as its symbols and its coefficient."""
     factors = code.split("*")
     numbers = [int(factor) for factor in factors if _NUMBER.fullmatch(factor)]
     symbols = [_read_symbol(factor) for factor in factors if not _NUMBER.fullmatch(factor)]
@@ -54,6 +58,7 @@ def _read_term(code: str) -> tuple[SizeProduct, int]:
 
 
 def _read_symbol(code: str) -> SizeSymbol:
+    """Read a named size that may belong to a member, such as `d@v:V`."""
     name, has_member, member = code.partition("@")
     symbol = _read_plain_symbol(name)
     if not has_member:
@@ -64,6 +69,7 @@ def _read_symbol(code: str) -> SizeSymbol:
 
 
 def _read_plain_symbol(code: str) -> SizeSymbol:
+    """Read a named size with no member: `N`, or `k#less#1` for k - 1."""
     parts = _SIZE_NAME.fullmatch(code)
     if not parts:
         raise not_allowed(code)

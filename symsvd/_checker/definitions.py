@@ -94,6 +94,7 @@ class _RootMeaning(Meaning):
         return [(value * value, argument)]
 
     def differential(self, value: Poly, argument: Poly, change: Poly) -> Poly:
+        """Apply d sqrt(a) = da / (2 sqrt(a)), for a scalar only."""
         if not value.is_scalar:
             return super().differential(value, argument, change)
         return _divided(change, value).scaled(Fraction(1, 2))
@@ -110,6 +111,7 @@ class _NormMeaning(Meaning):
         return [(value * value, (argument.T * argument).trace())]
 
     def differential(self, value: Poly, argument: Poly, change: Poly) -> Poly:
+        """Apply d norm(A) = tr(A' dA) / norm(A)."""
         return _divided((argument.T * change).trace(), value)
 
 

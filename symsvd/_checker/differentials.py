@@ -19,7 +19,10 @@ def differential(
 ) -> Poly:
     """Work out the first-order change of `poly` when `variable` moves by `step`.
 
-    `spend` is told of the work, and may raise. Unless it goes `through_functions`, defined letters are held fixed.
+    For x'A x, with the step h in x, that is h'A x + x'A h. `spend` is called with each amount of work, and may raise.
+
+    With `through_functions`, the chain rule is applied to defined letters, such as inv(x x' + I) or a sum over members,
+    and the other members of the variable's family move too. Without it, every letter but `variable` is a constant.
     """
     changes = _Changes({variable: product(step)}, spend)
     if through_functions:
@@ -38,7 +41,7 @@ class _Changes:
         self._spend = spend
 
     def add_other_members(self, variable: Letter, step: Letter, letters: list[Letter]) -> None:
-        """Let each member of the variable's family move by that member of the step."""
+        """Record that the other members of the family move too: if w_v moves by h_v, then w_u moves by h_u."""
         if not variable.members:
             return
         for letter in letters:
@@ -49,7 +52,7 @@ class _Changes:
                 self._by_letter[letter.base] = product(renamed_letter(step, renaming))
 
     def add_defined(self, letter: Letter) -> None:
-        """Apply the chain rule to a letter whose arguments move. The letters inside it must have been added."""
+        """Record a letter's change by the chain rule, if its arguments move. Add the letters inside it first."""
         moves = any(argument.letters() & self._by_letter.keys() for argument in letter.arguments)
         if letter.definition is None or not moves:
             return
@@ -65,6 +68,7 @@ class _Changes:
         self._by_letter[letter] = MEANINGS[function].differential(product(letter), argument, change)
 
     def of_poly(self, poly: Poly) -> Poly:
+        """Work out the change of a polynomial: by the product rule, with n a^(n-1) da for a power of an atom a."""
         parts = []
         for (atoms, word), coefficient in poly.terms.items():
             parts += [scalars(atoms, coefficient) * change for change in self._of_word(word)]

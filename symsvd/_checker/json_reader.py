@@ -99,6 +99,7 @@ class _CertificateReader:
             raise TooLarge(f"the certificate passes the limit of {_MOST_WORK:,} products")
 
     def _letter(self, name_in_file: str, declaration: list[str], definitions: dict[str, Any]) -> Letter:
+        """Rebuild a letter from `[rows, cols, kind]`, followed by its name and members if it is of a family."""
         rows_code, cols_code, kind, *family = declaration
         # The members of a family have one name, and are told apart in the file.
         name, *members = family or [name_in_file]
@@ -164,6 +165,7 @@ class _CertificateReader:
         return self.facts[int(position)]
 
     def _piece(self, saved: Any) -> Signed:
+        """Rebuild one factor of a part of an inequality. Its keys tell which class of `order.py` it is."""
         if "summand" in saved:
             return Total(self._known(saved["summand"]), _members(saved["over"]))
         if "left" in saved:
@@ -195,6 +197,7 @@ class _CertificateReader:
         return None if saved is None else self._poly(saved)
 
     def _poly(self, saved: Any) -> Poly:
+        """Rebuild a polynomial by multiplying its letters, so that it is in normal form whatever the file says."""
         rows, cols = map(_space, _exactly(list, saved["shape"]))
         terms = []
         for coefficient, atoms, word in _exactly(list, saved["monomials"]):

@@ -38,6 +38,7 @@ class _SumDefinition(Definition):
     """The definition of a letter that is a sum over members."""
 
     def absorbed(self, word: Word, is_traced: bool) -> Poly:
+        """Multiply the word out, and put its sums in front: A (sum_v B_v) becomes sum_v A B_v."""
         over, body = _multiplied_out(word, word[0].rows, free_members(word))
         return summed_over(body.trace() if is_traced else body, over)
 
@@ -61,7 +62,7 @@ def members_among(labels: Iterable[Label]) -> tuple[Member, ...]:
 
 
 def renamed(poly: Poly, renaming: Renaming) -> Poly:
-    """Return the value at other members."""
+    """Replace the members of a polynomial as the renaming says, so that w_v becomes w_u for {v: u}."""
     if not renaming:
         return poly
     rows = poly.rows.renamed(renaming)
@@ -246,7 +247,7 @@ def _generic_renamings(members: frozenset[Member]) -> Iterator[Renaming]:
 
 
 def first_naming(letter: Letter) -> Renaming:
-    """Find the renaming of the letter's members that gives its generic form."""
+    """Find the renaming of the letter's members to placeholders that gives the least letter, its *generic* form."""
     return min(_generic_renamings(letter.free), key=lambda renaming: renamed_letter(letter, renaming))
 
 

@@ -94,5 +94,6 @@ def _first_matrix_sum(word: Word) -> Definition | None:
 
 
 def _with_sums_in_front(member_sum: Definition, word: Word, is_traced: bool) -> tuple[int, Atoms, Word]:
+    """Move the rest of the word inside its sums, and return the result as `normal_word` does."""
     [((atoms, open_word), multiple)] = member_sum.absorbed(word, is_traced).terms.items()
     return int(multiple), atoms, open_word

@@ -62,7 +62,11 @@ STATED = {
 
 
 class Known(NamedTuple):
-    """A value that the signs decide; or that of `fact`, its transpose, or the diagonal matrix of its entries."""
+    """A value whose sign is known.
+
+    Without a `fact`, the assumed signs must show it. With one, the value must be that fact's `left - right`, the
+    transpose of that, or the diagonal matrix of its entries.
+    """
 
     poly: Poly
     fact: Fact | None = None
@@ -90,6 +94,7 @@ class Square(NamedTuple):
         return self.root.T * self.weight.poly * self.root
 
     def positivity(self, signs: Signs) -> Positivity:
+        """Work out the sign. The square is definite only if the weight is, and `root` maps no vector but 0 to 0."""
         inverses = (product(inverse) for inverse in signs.inverses if INVERSE.argument(inverse) is not None)
         is_invertible = signs.is_invertible(self.root) or self.root in inverses
         is_injective = is_invertible or (self.root.cols == ONE and signs.is_nonzero(self.root.T * self.root))
@@ -135,6 +140,7 @@ def _ones(space: Space) -> Poly:
 
 
 def value_of(part: Summand) -> Poly:
+    """Multiply the pieces of a part."""
     return reduce(Poly.__mul__, (piece.value() for piece in part), number(1))
 
 

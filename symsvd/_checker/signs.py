@@ -107,6 +107,7 @@ class Signs:
         return Sign.NOT_NEGATIVE if unsigned else Sign.POSITIVE
 
     def _atom_sign(self, atom: Word, power: int) -> Sign:
+        """Work out the sign of a power of an atom. An even power, a sum of squares and a norm are never negative."""
         if self._atom_is_positive(atom):
             return Sign.POSITIVE
         first = atom[0]

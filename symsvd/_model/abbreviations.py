@@ -74,6 +74,7 @@ class Folding:
     """All the abbreviations of a derivation."""
 
     abbreviations: tuple[Abbreviation, ...] = ()
+    # The named eigenvalue, if the dual is an eigenproblem.
     spectral: NamedEigenvalue | None = None
 
     def used_as(self, use: Use) -> list[Abbreviation]:
@@ -107,12 +108,12 @@ class Folding:
 
     def with_eigenvalue(self, poly: Poly) -> Poly:
         """Write powers of the eigenvalue in place of those of its parameter."""
-        spectral = self.spectral
-        if spectral is None or spectral.letter == spectral.parameter:
+        eigenvalue = self.spectral
+        if eigenvalue is None or eigenvalue.letter == eigenvalue.parameter:
             return poly
-        if spectral.letter.is_scalar:
-            return polys.substitute(poly, {spectral.parameter: spectral.parameter_value})
-        return folded(poly, spectral.letter, spectral.value)
+        if eigenvalue.letter.is_scalar:
+            return polys.substitute(poly, {eigenvalue.parameter: eigenvalue.parameter_value})
+        return folded(poly, eigenvalue.letter, eigenvalue.value)
 
     def meaning_of(self, letter: Letter) -> Poly | None:
         """Return what the letter stands for, if it is a kernel or a centring matrix."""
@@ -136,9 +137,11 @@ def _ends_of(kernel: Abbreviation) -> _Ends | None:
 
 
 def with_centring(poly: Poly, centring: Letter, value: Poly) -> Poly:
-    """Write H X for each matrix X, and then each term X, that stands only with its mean taken off.
+    """Fold a centring matrix H, such as I - 1 1'/N, into the polynomial.
 
-    H is the letter `centring`, which stands for `value`.
+    The letter `centring` is H, and `value` is what it stands for.
+    First H X is written for each matrix X that occurs only with its column means subtracted. Then H t is written for
+    each term t that stands beside the term that subtracts its mean.
     """
     for matrix in sorted(poly.letters()):
         if matrix.rows != centring.rows or matrix.kind is not Kind.GENERAL or matrix.cols == ONE:
@@ -167,7 +170,7 @@ def folded(poly: Poly, letter: Letter, value: Poly) -> Poly:
 
 
 def _with_short_form(poly: Poly, short_form: Poly, long_form: Poly, members: Collection[Member]) -> Poly:
-    """Replace each multiple of the long form by that of the short form, which equals it for all the members."""
+    """Replace each multiple of the long form by that of the short form. The two are equal for all of `members`."""
     longest = max(long_form.terms, key=lambda monomial: len(monomial[1]))
     longest_atoms, longest_word = longest
     if not longest_word:

@@ -49,16 +49,16 @@ def through_sum(term: Opened, variable: Letter, gradient_in: Callable[[Poly, Let
     if not (variable.members and over):
         return summed_over(gradient_in(body, variable), over)
     parts = []
-    for relative in closure(body.letters()):
-        if relative.name != variable.name or not relative.members:
+    for family_member in closure(body.letters()):
+        if family_member.name != variable.name or not family_member.members:
             continue
-        pairs = zip(relative.members, variable.members, strict=True)
+        pairs = zip(family_member.members, variable.members, strict=True)
         differing = [(member, wanted) for member, wanted in pairs if member != wanted]
         renaming = dict(differing)
         if len(renaming) < len(differing) or not set(over).issuperset(renaming):
             raise NoCommonGradient(variable)
-        slope = renamed(gradient_in(body, relative), renaming)
-        parts.append(summed_over(slope, [member for member in over if member not in relative.members]))
+        slope = renamed(gradient_in(body, family_member), renaming)
+        parts.append(summed_over(slope, [member for member in over if member not in family_member.members]))
     return total(variable.shape, parts)
 
 

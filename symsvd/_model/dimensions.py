@@ -22,6 +22,7 @@ class Dimension:
 
     @property
     def root(self) -> Dimension:
+        """Find the dimension that represents all those joined to this one, as in union-find."""
         while self._parent._parent is not self._parent:
             self._parent = self._parent._parent
         return self._parent
@@ -63,7 +64,10 @@ class Dimension:
         return False
 
     def align(self) -> bool:
-        """Join one pair of parts of two partitions that can be the same one. Tell whether there was such a pair."""
+        """Make one pair of blocks equal in size, where two partitions of this dimension could be the same partition.
+
+        Tell whether anything was joined.
+        """
         for first, second in combinations(self.root.partitions, 2):
             if len(first) != len(second):
                 continue

@@ -53,6 +53,8 @@ class _KernelTest:
         return all(self._is_semidefinite_term(atoms, coefficient) for (atoms, _), coefficient in entry.terms.items())
 
     def _is_semidefinite_term(self, atoms: Atoms, coefficient: Fraction) -> bool:
+        """Tell whether the term is c f(row) f(col), with c >= 0, times powers of semidefinite atoms."""
+
         def depending_on(*indices: str) -> Atoms:
             return tuple((atom, exponent) for atom, exponent in atoms if indices_of(atom) == set(indices))
 
@@ -69,6 +71,7 @@ class _KernelTest:
         return indices_of(letters_in((atoms, ()))) <= {self._row, self._col}
 
     def _is_semidefinite_atom(self, atom: Word) -> bool:
+        """Tell whether the atom is g(row)'g(col), or exp(k + f(row) + f(col)) for a semidefinite k."""
         if EXP.is_function_of(atom[0]) and atom[0].is_scalar:
             [exponent] = atom[0].arguments
             coupling = polys.part(exponent, lambda term: {self._row, self._col} <= indices_of(letters_in(term)))
@@ -82,6 +85,7 @@ class _KernelTest:
         return len(indices_of(right)) == 1 and self._swapped(product(*right)) == product(*left).T
 
     def _swapped(self, poly: Poly) -> Poly:
+        """Exchange the indices `row` and `col`."""
         return Indices(self._scope).renamed(poly, {self._row: self._col, self._col: self._row})
 
 
@@ -101,7 +105,7 @@ def _has_kronecker_rows(stack: Letter) -> bool:
 
 
 def _inner_products(scope: Scope, first: Letter, second: Letter) -> Poly | None:
-    """Write the matrix of the inner products of the rows of two stacks without them, if that can be done."""
+    """Write `first second'` as a sum of entrywise products of simpler matrices, or return None if that fails."""
     [row] = index_labels_of(first)
     [second_index] = index_labels_of(second)
     if row == second_index == NEW_INDEX:

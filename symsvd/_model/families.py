@@ -50,7 +50,10 @@ def _possible_counts(scope: Scope, indices: Iterable[str]) -> list[Space]:
 
 
 def better_as_families(problem: Problem) -> list[Space]:
-    """List the sizes that are worth trying as counts of members, in a problem that can be read without families."""
+    """List the sizes that are worth trying as counts of members, in a problem that can be read without families.
+
+    The candidates are the ranges of the indices of matrix variables, other than those that count points.
+    """
     if problem.objective is None:
         return []
     scope = problem.scope
@@ -112,9 +115,9 @@ def at_first_members(scope: Scope, name: Name, entry: Shape) -> tuple[Name, Shap
             raise ProblemError(f"the size of {name.name} depends on {member.name}, so it needs that index", name.span)
     if any(has_dependent_index(scope, member) for member in members):
         return name, entry
-    naming = scope.first_members_for(members)
-    restated = tree.substituted(name, {}, {old.name: new.name for old, new in naming.items()})
-    return cast(Name, restated), (rows.renamed(naming), cols.renamed(naming))
+    renaming = scope.first_members_for(members)
+    restated = tree.substituted(name, {}, {old.name: new.name for old, new in renaming.items()})
+    return cast(Name, restated), (rows.renamed(renaming), cols.renamed(renaming))
 
 
 def members_for(scope: Scope, symbol: Symbol, indices: Iterable[str]) -> tuple[Member, ...] | None:

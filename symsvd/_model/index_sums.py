@@ -124,6 +124,7 @@ class IndexSum:
         return total(scalar.shape, terms)
 
     def _atom_with_entrywise_products(self, atom: Word) -> Poly:
+        """Apply diag(A u) B u = (A .* B) u at either end of one atom, as often as it fits."""
         unit = product(self._unit)
         for word in (atom, transposed(atom)):
             position = self._position_of_diag(word)
@@ -149,6 +150,7 @@ class IndexSum:
     # Joining the factors of one term
 
     def _sum_of_term(self, atoms: Atoms, coefficient: Fraction) -> Poly:
+        """Sum one product of atoms: as r W s' for two strands and the weight W, or as a trace for a loop."""
         factors = self._sorted_factors(atoms)
         constant = scalars(tuple(factors.constants), coefficient)
         unknowns = self._scope.letters(*UNKNOWN_ROLES)

@@ -72,7 +72,10 @@ class Indices:
         return stack.T * self.unit(axes[0])
 
     def stacked(self, poly: Poly, indices: tuple[str, ...], exactly: bool) -> Poly | None:
-        """Find the stack whose entry is `poly`, for each member. With `exactly`, it may take no new letters."""
+        """Find the stack whose entry at the indices is `poly`, or return None: `Phi w` for the entry w' phi(x_i).
+
+        This undoes `entry`. Indices that pick members stay free. With `exactly`, no new stack may be declared.
+        """
         axes = self._scope.axes(indices)
         if not axes:
             return poly
@@ -111,11 +114,11 @@ class Indices:
         members = scope.members(indices) or tuple(members_in_entry)
         if not definition:
             # One letter serves for all the members, so it is declared at the first ones.
-            naming = scope.first_members_for(members)
-            if any(old != new for old, new in naming.items()):
-                first_indices = (*(member.name for member in naming.values()), *scope.axes(indices))
-                at_first_members = self.named_stack(renamed(poly, naming), first_indices, name)
-                return renamed(at_first_members, {new: old for old, new in naming.items()})
+            renaming = scope.first_members_for(members)
+            if any(old != new for old, new in renaming.items()):
+                first_indices = (*(member.name for member in renaming.values()), *scope.axes(indices))
+                at_first_members = self.named_stack(renamed(poly, renaming), first_indices, name)
+                return renamed(at_first_members, {new: old for old, new in renaming.items()})
         if not set(members).issuperset(members_in_entry):
             members = tuple(dict.fromkeys([*members, *members_in_entry]))
         return self._stack_as_letter(poly, indices, members, name, definition, stacks)
@@ -173,7 +176,10 @@ class Indices:
         return self._scope.unused_name(_USUAL_STACK_NAME)
 
     def _slots(self, indices: tuple[str, ...]) -> tuple[str, ...]:
-        """Choose the indices in which a stack is defined. They depend only on the ranges of those it was met with."""
+        """Choose the indices in which a stack is defined: the first distinct ones on the same ranges as `indices`.
+
+        So a formula in i and the same formula in k, on one range, give one stack.
+        """
         slots: list[str] = []
         for index in indices:
             declared = self._scope.indices_on(self._scope.space_of(index))

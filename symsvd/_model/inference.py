@@ -58,9 +58,10 @@ class _Default(NamedTuple):
 def settled(
     scope: Scope, sides: list[Node], names: Mapping[Name, Node] | None = None, are_alike: bool = True
 ) -> list[Node]:
-    """Settle all that is open in trees that must have one shape.
+    """Return the trees with their unsettled nodes decided, so that `I` in `K + I` becomes `eye(N)`.
 
-    Unless they `are_alike`, any of them may be a scalar instead. `names` says what a model's parameters stand for.
+    The trees must have one shape. If `are_alike` is false, any of them may be a scalar instead. `names` says what a
+    model's parameters stand for.
     """
     if not any(map(_is_open, sides)):
         return sides
@@ -85,7 +86,7 @@ def _is_zero(node: Node) -> bool:
     return node in (tree.ZERO, tree.Transpose(tree.ZERO))
 
 
-def _doubt_of(node: Node) -> Ambiguity | None:
+def _ambiguity_of(node: Node) -> Ambiguity | None:
     return node.ambiguity if isinstance(node, Unsettled) else None
 
 
@@ -103,6 +104,7 @@ class _Inference:
         self._defaults_of_cells: list[_Default] = []
 
     def settled(self, sides: list[Node], are_alike: bool) -> list[Node]:
+        """Join the dimensions that must be equal, work out every size that can be known, and build the trees."""
         _, builds = self._alike(sides, are_alike)
         while self._learn_a_size():
             self._scope.work.spend(len(self._wholes))
@@ -123,7 +125,7 @@ class _Inference:
             return self._known(node)
         match node:
             case Unsettled():
-                return self._doubtful(node)
+                return self._unsettled(node)
             case tree.Add(terms):
                 shape, builds = self._alike([term for _, term in terms])
                 return _rebuilt(node, shape.rows, shape.cols, builds)
@@ -160,7 +162,7 @@ class _Inference:
         return self._known(tree.mapped(node, self._settled_alone))
 
     def _known(self, node: Node) -> _Inferred:
-        """Read the shape of a tree with nothing open off its polynomial, with the layout of any blocks."""
+        """Take the shape of a tree that has nothing to settle from its polynomial, with the layout of any blocks."""
         value = self._lowered(node)
         blocks = BLOCK.among(sorted(value.letters()))
 
@@ -207,7 +209,7 @@ class _Inference:
     def _alike(self, nodes: Sequence[Node], scalars_too: bool = True) -> tuple[_Inferred, list[_Build]]:
         """Give the nodes one shape. Return a node that has it, and how to build each.
 
-        A written 0 takes any shape. Unless `scalars_too`, so does every scalar.
+        A written 0 takes any shape. If `scalars_too` is false, scalars are also left as they are.
         """
         inferred = [self._infer(node) for node in nodes]
         nonzero = [part for node, part in zip(nodes, inferred, strict=True) if node != tree.ZERO]
@@ -222,13 +224,13 @@ class _Inference:
         """Note that the ones in a term such as `1 1'/N` are N in number, unless something else gives their size."""
         nodes = list(tree.walk(term))
         divisors = [node.denominator for node in nodes if isinstance(node, tree.Quotient)]
-        ones = [node for node in nodes if _doubt_of(node) is Ambiguity.ONES]
+        ones = [node for node in nodes if _ambiguity_of(node) is Ambiguity.ONES]
         if len(ones) == 2 and len(divisors) == 1 and isinstance(divisors[0], tree.Size):
             count = divisors[0].space
             self._defaults_of_means += [_Default(value.rows, count), _Default(value.cols, count)]
 
-    def _doubtful(self, node: Unsettled) -> _Inferred:
-        """Infer an unsettled node. The doubts about how a factor is joined are left to `_product`."""
+    def _unsettled(self, node: Unsettled) -> _Inferred:
+        """Infer an unsettled node. Ambiguities in how a factor is joined are left to `_product`."""
         span = node.span
         match node.ambiguity, node.parts:
             case Ambiguity.IDENTITY, _:
@@ -291,7 +293,7 @@ class _Inference:
         unfinished_dot = None
         for factor in node.factors:
             following = self._factor_after(so_far, factor)
-            if _doubt_of(factor) is Ambiguity.DOTTED and so_far.is_column:
+            if _ambiguity_of(factor) is Ambiguity.DOTTED and so_far.is_column:
                 unsettled_dot = factor
             if unsettled_dot and not following.is_scalar:
                 if following.rows.space != ONE:
@@ -310,13 +312,13 @@ class _Inference:
 
     def _factor_after(self, before: _Inferred, factor: Node) -> _Inferred:
         """Infer a factor, given the product before it. Refuse a sign that does not mean a matrix product there."""
-        doubt = _doubt_of(factor)
+        ambiguity = _ambiguity_of(factor)
         inferred = self._infer(factor)
-        if doubt is Ambiguity.BARE_ONE and before.cols.space != ONE:
+        if ambiguity is Ambiguity.BARE_ONE and before.cols.space != ONE:
             return self._infer(Unsettled(Ambiguity.ONES, span=factor.span))
-        if doubt is Ambiguity.STARRED and not (before.is_scalar or inferred.is_scalar):
+        if ambiguity is Ambiguity.STARRED and not (before.is_scalar or inferred.is_scalar):
             raise ProblemError("in NumPy, * multiplies entry by entry: for a product of matrices, write @", factor.span)
-        if doubt is Ambiguity.CROSSED and before.is_column and inferred.is_column:
+        if ambiguity is Ambiguity.CROSSED and before.is_column and inferred.is_column:
             raise ProblemError("the cross product of vectors is not supported", factor.span)
         return inferred
 

@@ -107,6 +107,7 @@ class Lowering:
     # Relations and assumptions
 
     def relation(self, relation: Relation) -> Lowered:
+        """Lower both sides of a relation, and check that they have one shape."""
         left, right = self._alike([relation.left, relation.right], "compare")
         if len(free_indices(relation)) > _limits.INDICES:
             raise PastLimit(f"this passes the limit of {_limits.INDICES} free indices", relation.span)
@@ -122,6 +123,7 @@ class Lowering:
             raise refusal.at(relation.span) from None
 
     def _assume(self, lowered: Lowered) -> None:
+        """Refuse a relation that can never hold, and record in the scope what a strict one implies."""
         scope = self.scope
         operator = lowered.relation.operator
         slack = lowered.slack
@@ -152,9 +154,9 @@ class Lowering:
     def partial_function(
         self, function: Function, value: Poly, needs: Relation, holds: Callable[[Signs, Poly], bool]
     ) -> Poly:
-        """Apply a function that exists only where `needs` is true.
+        """Apply a function that exists only where `needs` is true, as sqrt(a) needs a > 0.
 
-        Unless `holds` shows that from the signs, writing the function assumes it, and the assumption is listed.
+        `holds` tests whether the signs already show that. If they do not, `needs` is added to the listed assumptions.
         """
         scope = self.scope
         indices = free_indices(needs)
@@ -166,7 +168,10 @@ class Lowering:
         return self.indices.entry(applied * polys.ones(argument.rows), indices) if diagonal else applied
 
     def _as_diagonal(self, value: Poly, indices: tuple[str, ...]) -> Poly | None:
-        """Find the diagonal matrix whose entry is a scalar with one index, where known values give one."""
+        """Find the diagonal matrix whose entry is a scalar with one index, such as diag(y) for y_i, or return None.
+
+        There is one if the scalar's stack is D 1 for a diagonal D. Inside a sum, any stack without unknowns will do.
+        """
         if not value.is_scalar or len(self.scope.axes(indices)) != 1:
             return None
         stack = self.indices.stacked(value, indices, exactly=True)
@@ -217,6 +222,7 @@ class Lowering:
         return BUILTINS[node.function].lower(node, self)
 
     def _name(self, node: Name) -> Poly:
+        """Lower a name to its stack, or to the entry, row or column of the stack that its indices pick."""
         symbol = self.scope.symbols[node.name]
         if symbol.value is None:
             name = typed(node.name)
@@ -318,6 +324,7 @@ class Lowering:
         return bounded(total(parts[0].shape, parts))
 
     def _component(self, node: tree.Component) -> Poly:
+        """Lower `v[k]` or `A[k, l]`, by multiplying with basis vectors."""
         if node.column is not None:
             matrix = self.lower(node.base)
             row = COMPONENT.at(self.scope, matrix.rows, node.position).T * matrix

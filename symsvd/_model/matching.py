@@ -105,6 +105,7 @@ def summand(monomial: Monomial, taken: Collection[Member] = ()) -> tuple[tuple[M
 
 @lru_cache(maxsize=1 << 14)
 def _opened_sum(monomial: Monomial, taken: frozenset[Member]) -> tuple[tuple[Member, ...], Monomial]:
+    """Do the work of `summand` for a monomial that has a sum, and cache the result."""
     [(over, body)] = opened(_as_poly(monomial), taken)
     return over, next(iter(body.terms))
 
@@ -143,7 +144,9 @@ def _contexts_in_sums(
                 continue
             renaming = dict(zip((*members, *pattern_over), (*images, *matched), strict=True))
             [instance] = renamed(_as_poly(pattern_body), renaming).terms
-            atoms = (*instance[0], *target_body[0])
+            instance_atoms, _ = instance
+            target_atoms, _ = target_body
+            atoms = (*instance_atoms, *target_atoms)
             coefficients = {atom for atom, _ in atoms if generic_atom(atom) in generic_coefficients}
             for context in _plain_contexts(instance, target_body, coefficients):
                 if _members_in(context).isdisjoint(matched):

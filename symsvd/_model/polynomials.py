@@ -174,7 +174,7 @@ def by_power(poly: Poly, atom: Word) -> dict[int, Poly]:
 
 
 def by_sign(poly: Poly) -> tuple[Poly, Poly]:
-    """Write `poly = 0` as two sides with no minus sign."""
+    """Write `poly = 0` as two sides with no minus sign: a - b + c gives a + c and b."""
     positive = part(poly, lambda monomial: poly.terms[monomial] > 0)
     if not positive:
         return -poly, positive
@@ -364,9 +364,9 @@ def _value_for(letter: Letter, values: Mapping[Letter, Poly], invert: Callable[[
     if letter.is_sum and holds(letter.arguments[0], values):
         return inside_sums(product(letter), lambda body: substitute(body, values, invert))
     if letter.members:
-        for relative, value in values.items():
-            if relative.name == letter.name and len(set(relative.members)) == len(letter.members):
-                return renamed(value, dict(zip(relative.members, letter.members, strict=True)))
+        for family_member, value in values.items():
+            if family_member.name == letter.name and len(set(family_member.members)) == len(letter.members):
+                return renamed(value, dict(zip(family_member.members, letter.members, strict=True)))
     return None
 
 
@@ -410,7 +410,10 @@ def linear_parts(poly: Poly, unknown: Letter) -> list[LinearPart] | None:
 
 
 def _as_linear_part(term: Poly, unknown: Letter) -> LinearPart | None:
-    """Split one term at the unknown. An atom that holds the unknown moves into the word, where that has size 1."""
+    """Split one term into `left * unknown * right`, or return None if it is not of that form.
+
+    An atom that holds the unknown moves into the word, at a cut where the size is 1: (a'x) b becomes b a' x.
+    """
     [((atoms, word), coefficient)] = term.terms.items()
     if degree((atoms, word), {unknown}) != 1 or unknown not in term.letters():
         return None
@@ -418,12 +421,12 @@ def _as_linear_part(term: Poly, unknown: Letter) -> LinearPart | None:
         if not any(letter.base == unknown for letter in atom):
             continue
         is_trace = atom[0].rows != ONE
-        gap = next((position for position, letter in enumerate(word) if letter.rows == ONE), len(word))
-        has_no_gap = gap == len(word) and term.cols != ONE and (bool(word) or term.rows != ONE)
-        if is_trace or has_no_gap:
+        cut = next((position for position, letter in enumerate(word) if letter.rows == ONE), len(word))
+        has_no_cut = cut == len(word) and term.cols != ONE and (bool(word) or term.rows != ONE)
+        if is_trace or has_no_cut:
             return None
         atoms = merged(atoms, [(atom, -1)])
-        word = word[:gap] + (atom if unknown in atom else transposed(atom)) + word[gap:]
+        word = word[:cut] + (atom if unknown in atom else transposed(atom)) + word[cut:]
     position = next(position for position, letter in enumerate(word) if letter.base == unknown)
     left = scalars(atoms, coefficient) * word_poly(word[:position], term.rows)
     return LinearPart(left, word[position], word_poly(word[position + 1 :], term.cols))

@@ -144,8 +144,8 @@ class Resolver:
             if operand.joint is Joint.OVER:
                 self._go_deeper(1, factor.span)
                 factors = [tree.Quotient(_product_of(factors, span), factor, span=span)]
-            elif start > 0 and (doubt := self._doubt_about_joint(operand, _operand_at(operands, end))):
-                factors.append(Unsettled(doubt, (factor,), span=factor.span))
+            elif start > 0 and (ambiguity := self._ambiguity_of_joint(operand, _operand_at(operands, end))):
+                factors.append(Unsettled(ambiguity, (factor,), span=factor.span))
             else:
                 factors.append(factor)
             start = end
@@ -156,7 +156,7 @@ class Resolver:
             raise ProblemError("an entrywise product needs brackets where it meets another product", span)
         return Call(HADAMARD.name, tuple(factors), span=span)
 
-    def _doubt_about_joint(self, operand: Operand, following: Operand | None) -> Ambiguity | None:
+    def _ambiguity_of_joint(self, operand: Operand, following: Operand | None) -> Ambiguity | None:
         """Say what only shapes can settle about how an operand is joined to the factors before it."""
         match operand.joint:
             case Joint.DOT:
@@ -288,6 +288,7 @@ class Resolver:
         return self._enclosed(raw)
 
     def _name(self, written: str, span: Span) -> Node:
+        """Resolve one word: as a local name, a size, a declared name with its indices, or the identity matrix."""
         scope = self._scope
         whole = self.names.declared(written)
         if whole in self._local:
@@ -306,6 +307,7 @@ class Resolver:
         raise self.names.undeclared(written, span)
 
     def _enclosed(self, raw: Enclosed) -> Node:
+        """Resolve what stands in brackets or bars. A list of lists, such as [[A, B], [C, D]], is a matrix."""
         atoms = [part.only_atom for part in raw.items]
         rows = [atom for atom in atoms if isinstance(atom, Enclosed) and atom.enclosure is Enclosure.SQUARE]
         is_list_of_rows = raw.enclosure is Enclosure.SQUARE and any(len(row.items) > 1 for row in rows)
@@ -323,6 +325,7 @@ class Resolver:
         return node
 
     def _with_postfix(self, base: Node, postfix: Postfix, span: Span) -> Node:
+        """Apply one mark after an operand: a transpose, a dagger, a component, a row, a column or a power."""
         if postfix.mark in _TRANSPOSES:
             return tree.Transpose(base, span=span)
         if postfix.mark is Mark.DAGGER:

@@ -220,7 +220,7 @@ class Scope:
     # Symbols
 
     def add(self, symbol: Symbol) -> Symbol:
-        """Declare a symbol, or replace the one of its name. Return it with its members parted from its indices."""
+        """Declare a symbol, or replace the one of its name. Return it with its indices split into members and axes."""
         if not symbol.subscripts:
             indices = symbol.indices
             symbol = replace(symbol, indices=self.axes(indices), members=self.members(indices), subscripts=indices)
@@ -282,7 +282,10 @@ class Scope:
         return bool(indices)
 
     def split(self, written: str) -> tuple[str, tuple[str, ...]]:
-        """Split a typed word into a name, and the declared indices that its last subscripts are made of."""
+        """Split a typed word into a name, and the declared indices that its last subscripts are made of.
+
+        With the indices i and j, `K_old_ij` gives `K_old` and `("i", "j")`.
+        """
         parts = written.split("_")
         indices: tuple[str, ...] = ()
         while len(parts) > 1 and (last_indices := run_together(parts[-1], self.indices)):

@@ -31,7 +31,7 @@ def outermost_first(multiplier: Symbol, with_indices: bool = True) -> tuple[str,
 
 
 def paired(multiplier: Symbol, indices: tuple[str, ...], gap: Node) -> Node:
-    """Write the inner product of the multiplier, at the indices, with a gap of its shape."""
+    """Write the inner product of the multiplier, at the indices, with a constraint's gap: a g, a'g, g a' or tr(a'g)."""
     name = multiplier.at(indices)
     # The shape of the multiplier's entry, in which each index has taken away one axis.
     rows, cols = (*multiplier.stack.shape[len(indices) :], ONE, ONE)[:2]

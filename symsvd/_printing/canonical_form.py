@@ -76,11 +76,13 @@ class _Rewriter:
 
     def _rewrite_power(self, atom: Word, exponent: int) -> Poly:
         """Rewrite a power of an atom. The size k - 1 becomes a difference, and a squared norm an inner product."""
-        base = self._rewrite_word(atom, atom[0].rows).trace()
-        size = atom[1].rows.symbol if polys.is_size(atom) else None
+        first_letter = atom[0]
+        base = self._rewrite_word(atom, first_letter.rows).trace()
+        # A size is the atom 1'1, so it is the length of that vector of ones.
+        size = first_letter.cols.symbol if polys.is_size(atom) else None
         if size and size.less:
             base = polys.size(size.whole) - number(size.less)
-        normed = NORM.argument(atom[0])
+        normed = NORM.argument(first_letter)
         if normed is not None and exponent % 2 == 0:
             base = self.rewrite(self._scope.work.multiply(normed.T, normed).trace())
             exponent //= 2
@@ -101,6 +103,7 @@ class _Rewriter:
         return word_poly(word, rows)
 
     def _rewrite_again(self, poly: Poly) -> Poly:
+        """Rewrite the result of a rule, and refuse if such rewritings nest too deeply."""
         self._depth += 1
         try:
             self._scope.work.spend(poly.longest)
@@ -155,6 +158,7 @@ class _Rewriter:
         )
 
     def _diagonal_entry(self, diagonal: Letter, basis_vector: Letter) -> Poly:
+        """Return the entry of a diagonal matrix at a basis vector's index: v_i for diag(v) and e_i."""
         ones = polys.ones(diagonal.rows)
         if DIAG.is_function_of(diagonal):
             return product(basis_vector.T) * diagonal.arguments[0]

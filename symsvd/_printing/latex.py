@@ -201,6 +201,7 @@ class TexPrinter(Printer):
     # Products and brackets
 
     def stands_alone(self, factor: Node) -> bool:
+        """Tell whether the factor is typeset as one whole fraction, which needs no brackets in a product."""
         return isinstance(factor, tree.Quotient) and self._fits_in_numerator(factor.numerator)
 
     def between(self, before: Node, after: Node, printed_after: str) -> str:
@@ -243,10 +244,12 @@ class TexPrinter(Printer):
         return self.grid([[entry] for entry in entries])
 
     def lagrangian(self, variable: str, is_marked: bool) -> str:
+        """Typeset the Lagrangian's symbol, with a tilde if `is_marked`, or its derivative in a given variable."""
         name = r"\tilde{\mathcal{L}}" if is_marked else r"\mathcal{L}"
         return _fraction(rf"\partial {name}", rf"\partial {variable}") if variable else name
 
     def sum_sign(self, index: str) -> str:
+        """Typeset a sum sign with its index, and with limits if the author's sums over that range have them."""
         last = self._ranges.get(typed(index))
         if last and last in self._ranges_with_limits and not last.members:
             return r"\sum_{" + self.index(index) + "=1}^{" + self.size(last) + "}"

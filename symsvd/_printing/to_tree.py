@@ -99,20 +99,23 @@ class TreeBuilder(WordBuilder):
         return sides
 
     def _index_for_rows(self, rows: Space, wanted: Sequence[str], taken: Collection[str]) -> str:
+        """Choose an index that runs over the rows and is not taken: one of `wanted` if possible."""
         for index in wanted:
             if index not in taken and self._scope.space_of(index) == rows:
                 return index
         return self._unused_index(rows, taken)
 
     def _sum_over_members(self, letter: Letter, free: FreeIndices) -> Node:
-        naming = self._scope.first_members_for(bound_by(letter), self._free_members | letter.free)
-        members = naming.values()
-        body = self.avoiding(members).summed(renamed(letter.arguments[0], naming), free)
+        """Write a sum over members, with the first of the author's indices that are not in use around it."""
+        renaming = self._scope.first_members_for(bound_by(letter), self._free_members | letter.free)
+        members = renaming.values()
+        body = self.avoiding(members).summed(renamed(letter.arguments[0], renaming), free)
         return tree.summed(tuple(member.name for member in members), body)
 
     # Terms
 
     def _terms(self, poly: Poly, free: FreeIndices) -> list[SignedTerm]:
+        """Write each term as its sign, 1 or -1, and the tree of the term without that sign."""
         builder = self.avoiding(members_of(poly)) if self._scope.families else self
         terms = []
         for (atoms, word), coefficient in poly.terms.items():
@@ -183,7 +186,8 @@ class TreeBuilder(WordBuilder):
         if atom[0].is_sum:
             return self._sum_over_members(atom[0], free)
         if polys.is_size(atom):
-            return Size(atom[1].rows)
+            _, ones = atom
+            return Size(ones.rows)
         if atom[0].rows == ONE:
             return self._word(min(atom, transposed(atom), key=self._cost_of_orientation), free)
         return self._trace(atom, free)
@@ -226,7 +230,7 @@ def _first_letters(values: Iterable[Poly]) -> list[Letter]:
     letters = []
     for value in values:
         for monomial in value.terms:
-            _, (_, word) = summand(monomial)
+            _members, (_atoms, word) = summand(monomial)
             if word:
                 letters.append(word[0])
     return letters

@@ -250,6 +250,7 @@ class WordBuilder(ABC):
         return function_of(base).written(base, tuple(arguments))
 
     def _name(self, letter: Letter, *indices: str) -> Name:
+        """Write the letter's declared name at these indices, and at the letter's members."""
         return self._scope.symbols[letter.name].at(indices, letter.members)
 
     def _symbol(self, letter: Letter) -> Symbol | None:

@@ -54,6 +54,7 @@ def _unescaped(text: str) -> str:
 
 
 def _formula_if_any(scope: Scope, span: Span) -> Node | None:
+    """Read the text as a formula or as a function's bare name. Return None if it is neither."""
     if span.text in scope.functions:
         return Name(span.text)
     try:

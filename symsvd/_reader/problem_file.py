@@ -42,7 +42,11 @@ _DECLARES_NOTHING = re.compile(r"\s*(prove|refute|when|assume)\b", re.IGNORECASE
 
 
 def read_problem(name: str, text: str) -> Problem:
-    """Read the text of a problem file. `name` is what messages call the file."""
+    """Read the text of a problem file. `name` is what messages call the file.
+
+    The text may be read several times, as families are discovered. The first reading has none. The file is read again
+    whenever an index turns out to need a family, and to try families that may suit the derivation better.
+    """
     return with_families_as_needed(partial(_read, _source(name, text)))
 
 
@@ -61,12 +65,14 @@ def read_questions(problem: Problem, scope: Scope, text: str, stance: Stance) ->
 
 
 def _source(name: str, text: str) -> Source:
+    """Check the length of the text, drop a byte order mark, and make every line end a newline."""
     if len(text) > _limits.FILE_CHARACTERS:
         raise SymsvdError(f"{name} passes the limit on file size, {_limits.FILE_CHARACTERS:,} characters")
     return Source(name, _LINE_ENDS.sub("\n", text.removeprefix("\ufeff")))
 
 
 def _read(source: Source, families: frozenset[Space]) -> Problem:
+    """Read the file once. An index whose range is among `families` picks a member, and any other is an axis."""
     entries = list(split_statements(source))
     texts = [entry for entry in entries if isinstance(entry, QuotedText)]
     statements = [entry for entry in entries if not isinstance(entry, ProblemError | QuotedText)]
@@ -74,7 +80,7 @@ def _read(source: Source, families: frozenset[Space]) -> Problem:
     notation_samples = [text.span.text for text in texts if text.keyword == NOTATION]
     builder.scope.spelling = spelling_of(notation_samples or [code for _, code in statements])
 
-    listed: Sequence[Declaration] = ()
+    min_variables: Sequence[Declaration] = ()
     follows_constraints = False
     for entry in entries:
         if isinstance(entry, ProblemError):
@@ -85,21 +91,25 @@ def _read(source: Source, families: frozenset[Space]) -> Problem:
                 statement = parse_statement(span, code, vocabulary_of(builder.scope), follows_constraints)
                 follows_constraints = statement.opens_constraints
                 StatementReader(builder, statement).read()
-                listed = next((line.variables for line in statement.lines if isinstance(line, ObjectiveLine)), listed)
+                min_variables = next(
+                    (line.variables for line in statement.lines if isinstance(line, ObjectiveLine)), min_variables
+                )
 
     description = None
     if not builder.faults.errors:
         with builder.faults.noted():
             builder.add_implied_constraints()
-            description = _description(builder.scope, texts, listed)
+            description = _description(builder.scope, texts, min_variables)
     return builder.build(description)
 
 
-def _description(scope: Scope, texts: Sequence[QuotedText], listed: Sequence[Declaration]) -> Description:
+def _description(scope: Scope, texts: Sequence[QuotedText], min_variables: Sequence[Declaration]) -> Description:
+    """Collect the last title, the notes, the sources, and any remarks on the variables listed under `min`."""
+
     def prose(keyword: str) -> tuple[Prose, ...]:
         return tuple(read_prose(scope, text.span) for text in texts if text.keyword == keyword)
 
-    remarks = tuple(remarks_on_the_list(scope, listed))
+    remarks = tuple(remarks_on_the_list(scope, min_variables))
     titles = prose("title")
     return Description(titles[-1] if titles else (), prose("note"), prose("source"), remarks)
 
@@ -123,7 +133,7 @@ def _outline(statements: Sequence[StatementText]) -> Outline:
 def _words_declared_by(line: StatementLine) -> list[Letters | None]:
     match line:
         case ValuesLine():
-            return [group.name for group in line.declarations]
+            return [declaration.name for declaration in line.declarations]
         case FeatureLine():
             return [line.stack, *(head.name for head in line.heads)]
         case DefinitionLine():
@@ -134,8 +144,9 @@ def _words_declared_by(line: StatementLine) -> list[Letters | None]:
 
 
 def _has_inequality(line: StatementLine) -> bool:
+    """Tell whether the line bounds a variable, or is a constraint other than a single equation."""
     if isinstance(line, ValuesLine):
-        return line.keyword == "variable" and any(group.bounds for group in line.declarations)
+        return line.keyword == "variable" and any(declaration.bounds for declaration in line.declarations)
     return isinstance(line, ConstraintLine) and line.relation.operators != (Sense.EQUAL,)
 
 

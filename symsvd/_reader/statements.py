@@ -108,6 +108,7 @@ class StatementReader:
         return Name(stem, indices, span=word.span)
 
     def _defined_name(self, head: Head, role: Role) -> Name:
+        """Read the name on the left of a definition, and check that it can be declared in this role."""
         if head.arguments:
             raise ProblemError("this name takes no arguments: a function is a feature or a model", head.span)
         name = self._name(head.name)
@@ -125,34 +126,37 @@ class StatementReader:
         """Declare data, parameters or variables. A shape or a bound applies to all the names since the last one."""
         role = Role[line.keyword.upper()]
         waiting: list[Letters] = []
-        for group in line.declarations:
-            waiting.append(group.name)
-            if group.shape is not None or group.structure or group.bounds or group is line.declarations[-1]:
+        for declaration in line.declarations:
+            waiting.append(declaration.name)
+            has_details = declaration.shape is not None or declaration.structure or declaration.bounds
+            if has_details or declaration is line.declarations[-1]:
                 for word in waiting:
-                    self._read_value(role, self._name(word), group)
+                    self._read_value(role, self._name(word), declaration)
                 waiting = []
 
-    def _read_value(self, role: Role, name: Name, group: Declaration) -> None:
-        entry = self._resolver.shape(group.shape or (), name.indices)
+    def _read_value(self, role: Role, name: Name, declaration: Declaration) -> None:
+        """Declare one name. A variable's bounds become constraints, and a known value's bound an assumption."""
+        entry = self._resolver.shape(declaration.shape or (), name.indices)
         if role is not Role.VARIABLE:
-            self._builder.value(role, name, entry, _kind_of(group), self._sign(name, group))
+            self._builder.value(role, name, entry, _kind_of(declaration), self._sign(name, declaration))
             return
-        self._builder.value(role, name, entry, _kind_of(group))
-        for bound in group.bounds:
+        self._builder.value(role, name, entry, _kind_of(declaration))
+        for bound in declaration.bounds:
             [operator] = bound.operators
             self._builder.bound(name, operator, self._resolver.expression(bound.sides[1]), bound.span)
 
-    def _sign(self, name: Name, group: Declaration) -> Relation | None:
+    def _sign(self, name: Name, declaration: Declaration) -> Relation | None:
         """Read the bound of a known value, such as `> 0`."""
-        if not group.bounds:
+        if not declaration.bounds:
             return None
-        if len(group.bounds) > 1:
-            raise ProblemError(BOUND_HINT, group.bounds[-1].span)
-        [bound] = group.bounds
+        if len(declaration.bounds) > 1:
+            raise ProblemError(BOUND_HINT, declaration.bounds[-1].span)
+        [bound] = declaration.bounds
         [operator] = bound.operators
         return Relation(name, self._resolver.expression(bound.sides[1]), operator, span=bound.span)
 
     def _read_abstract_features(self, line: FeatureLine) -> None:
+        """Declare feature maps that have no formula."""
         shape = self._resolver.shape(line.shape or (), self._name(line.heads[0].name).indices)
         space = check_feature_space(shape, line.shape[0].span if line.shape else line.span)
         if line.stack and len(line.heads) > 1:
@@ -169,6 +173,7 @@ class StatementReader:
         self._builder.feature(name, point, expression, shape, self._stack_name(line))
 
     def _point(self, head: Head) -> Name:
+        """Return the one argument of a feature map: `x_i` in `phi(x_i)`."""
         if len(head.arguments) != 1:
             raise ProblemError(ONE_POINT_HINT, head.span)
         return self._name(head.arguments[0])
@@ -224,11 +229,12 @@ class StatementReader:
         return list(undeclared.values())
 
 
-def _kind_of(group: Declaration) -> Kind:
-    if Kind.DIAGONAL in group.structure:
+def _kind_of(declaration: Declaration) -> Kind:
+    if Kind.DIAGONAL in declaration.structure:
         return Kind.DIAGONAL
-    return Kind.SYMMETRIC if group.structure else Kind.GENERAL
+    return Kind.SYMMETRIC if declaration.structure else Kind.GENERAL
 
 
 def _with_sums(scope: Scope, poly: Poly) -> Node:
+    """Write a polynomial as a tree, with sums over points. The builder cannot print, so it is handed this."""
     return CheckedPrinter(scope).with_sums(poly)

@@ -144,6 +144,7 @@ class Cursor:
 
 
 def _split_after_first_character(token: Token) -> list[Token]:
+    """Make a token of the first character, and scan the rest again: `12` in `\\frac12` gives `1` and `2`."""
     rest = token.text[1:]
     # A token that was made from another character can be longer than what was typed.
     is_typed_out = len(token.span.text) >= len(token.text)

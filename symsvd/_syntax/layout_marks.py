@@ -62,6 +62,7 @@ def _signs_of_gap(before: list[Token], gap: list[Token], after: list[Token], bra
 
 
 def _table_separators(gap: list[Token]) -> list[Token]:
+    """Select the `&` signs and the line ends among a run of gaps."""
     return [token for token in gap if token.text in (Gap.COLUMN, Gap.LINE)]
 
 

@@ -122,6 +122,7 @@ class _OpenStatement:
         return self._is_unfinished() or self._is_next_matrix(line) or bool(_STARTS_WITH_CONNECTIVE.match(line))
 
     def _is_unfinished(self) -> bool:
+        """Tell whether a bracket is open, or the last line ends in a connective, or in a comma among hypotheses."""
         if self._open_brackets > 0 or _ENDS_WITH_CONNECTIVE.search(self._last_line[-_CONNECTIVE_REACH:]):
             return True
         return self._has_hypotheses and self._last_line.endswith(",")

@@ -140,6 +140,7 @@ def spelling_of(formulas: Iterable[str]) -> Spelling:
 
 
 def _commonest_by_key(counts: Counter[tuple[_Key, str]]) -> dict[_Key, str]:
+    """Find the commonest choice for each key, given the count of each pair (key, choice)."""
     commonest: dict[_Key, str] = {}
     for (key, choice), _ in counts.most_common():
         commonest.setdefault(key, choice)

@@ -319,7 +319,7 @@ def _distinct(*groups: Iterable[str]) -> tuple[str, ...]:
 
 
 def mapped(node: Node, change: Callable[[Node], Node]) -> Node:
-    """Return the node with each of its children changed."""
+    """Return the node with `change` applied to each of its children. This does not go deeper by itself."""
     match node:
         case Call():
             return replace(node, arguments=tuple(map(change, node.arguments)))

@@ -64,7 +64,10 @@ class ProblemBuilder:
         return self._draft.scope
 
     def check_name(self, name: Name, role: Role) -> None:
-        """Refuse a name for a definition of this role. Each definition does so too, but only with its expression."""
+        """Refuse a name for a definition of this role, if it is taken or has too many indices.
+
+        Each definition makes this check too. Call it first to report a bad name before any fault in the expression.
+        """
         most_axes = declarations.MOST_AXES if role in _ROLES_WITH_AXES else 0
         declarations.check_new_name(self._draft, name, most_axes, may_be_family=role is not Role.OBJECTIVE)
 
@@ -81,7 +84,7 @@ class ProblemBuilder:
         declarations.declare_value(self._draft, role, name, entry, kind, sign)
 
     def bound(self, variable: Name, operator: Sense, limit: Node, span: Span) -> None:
-        """Constrain a variable to one side of a limit, with a multiplier that is named after the written ones."""
+        """Constrain a variable to one side of a limit. Its multiplier is named later than the written ones."""
         declarations.bound_variable(self._draft, variable, operator, limit, span)
 
     def feature_head(self, name: Name, point: Name) -> None:
@@ -101,6 +104,7 @@ class ProblemBuilder:
         features.define_feature(self._draft, name, point, formula, shape, stack)
 
     def let(self, name: Name, expression: Node) -> None:
+        """Give a name to an expression."""
         self.check_name(name, Role.DEFINED)
         definitions.define_name(self.scope, name, expression)
 
@@ -149,11 +153,11 @@ class ProblemBuilder:
             raise ProblemError("a constraint comes before the lagrangian", chain[0].span)
         for relation in chain:
             refuse_constrained_slacks(self._draft, relation)
-        first, *others = constraints.smooth_constraints(self._draft, chain)
+        first, *later_links = constraints.smooth_constraints(self._draft, chain)
         if multiplier:
             self.check_name(multiplier, Role.MULTIPLIER)
         constraints.add_constraint(self._draft, first, multiplier)
-        for relation in others:
+        for relation in later_links:
             constraints.add_constraint(self._draft, relation)
 
     def add_implied_constraints(self) -> None:
@@ -191,6 +195,7 @@ class ProblemBuilder:
         solver_options.add_default(self._draft, name, formula, span)
 
     def cluster_by(self, model: Name, span: Span) -> None:
+        """Choose the model whose values the solver turns into clusters."""
         solver_options.add_clustering(self._draft, model, span)
 
     def claim(self, statement: ClaimStatement) -> None:
@@ -268,9 +273,10 @@ class ProblemBuilder:
 
 
 def with_families_as_needed(build: Callable[[frozenset[Space]], Problem]) -> Problem:
-    """Build a problem again and again, until it is known which sizes count the members of families.
+    """Call `build` with more and more sizes as the counts of families, until it no longer raises `NeedsFamily`.
 
-    An index picks from a vector or a matrix wherever that makes sense, and otherwise it picks a member.
+    So an index picks from a vector or a matrix where it can, and otherwise picks a member. Last, each size that
+    `better_as_families` suggests is tried as one more count, and the first that gives a quadratic problem is kept.
     """
     families: frozenset[Space] = frozenset()
     while True:

@@ -68,7 +68,7 @@ def _without_absolute_value(relation: Relation) -> list[Relation]:
 
 
 def add_constraint(draft: Draft, relation: Relation, label: Name | None = None) -> None:
-    """Add a constraint with its multiplier, unless the author's Lagrangian is still to name that."""
+    """Add a constraint with its multiplier. One with no label waits, if the author's Lagrangian is still to come."""
     relation, label = _at_first_members(draft.scope, relation, label)
     lowered = Lowering(draft.scope).relation(relation)
     if not label and draft.outline().has_lagrangian:
@@ -127,6 +127,7 @@ def with_multiplier(draft: Draft, name: Name, constraint: Lowered) -> Constraint
 
 
 def _stacked_sides(scope: Scope, multiplier: Name, constraint: Lowered) -> tuple[Poly, Poly]:
+    """Stack both sides over the multiplier's indices, which must be the free indices of the constraint."""
     if set(multiplier.indices) != set(constraint.indices):
         wanted = f"{multiplier.name}_{''.join(constraint.indices)}" if constraint.indices else multiplier.name
         raise ProblemError(f"a multiplier has the free indices of its constraint: write {wanted}", multiplier.span)

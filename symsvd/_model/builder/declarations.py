@@ -123,7 +123,7 @@ def _check_is_a_sign(role: Role, sign: Relation) -> None:
 
 
 def bound_variable(draft: Draft, variable: Name, operator: Sense, limit: Node, span: Span) -> None:
-    """Constrain a variable to one side of a limit. The constraint waits for the written ones."""
+    """Constrain a variable to one side of a limit. The constraint is added later, after the written ones."""
     if operator not in (Sense.AT_LEAST, Sense.AT_MOST):
         raise ProblemError("a bound on a variable is a constraint, and uses >= or <=", span)
     # A limit that is about a member must keep the same index as the variable.

@@ -121,6 +121,7 @@ def _stack_name(draft: Draft, function: Name, chosen: Name | None) -> str:
 
 
 def _add_feature(scope: Scope, function: UserFunction, point: Name, stack: Symbol) -> None:
+    """Enter a feature map in the scope, together with its stack on these points."""
     map_at = MapAt(function.name, point.name)
     scope.stacks[map_at] = stack.name
     scope.functions[function.name] = function

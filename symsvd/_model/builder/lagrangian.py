@@ -147,7 +147,10 @@ def _multiplier(draft: Draft, written: Name | None, constraint: Lowered) -> Name
 
 
 def _best_ratio(scope: Scope, stated: Poly, expected: Poly) -> Poly:
-    """Find the known nonzero factor that takes the most terms of `expected` to terms of `stated`."""
+    """Find the known nonzero factor c for which the most terms of c times `expected` are terms of `stated`.
+
+    Return 1 if there is none. The caller checks what is left over.
+    """
     unknowns = set(scope.letters(*UNKNOWN_ROLES))
     scope.work.spend(len(stated.terms) * len(expected.terms))
     divisors = [polys.reciprocal(term) for term in polys.monomials(expected)]

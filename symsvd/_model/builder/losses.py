@@ -44,7 +44,10 @@ class Slacks:
         self._slack_forms: dict[Node, Node] = {}
 
     def minimised(self, node: Node, sign: int) -> Node:
-        """Put slacks in place of the losses. `sign` times the expression is something that the problem wants small."""
+        """Put slacks in place of the losses in an expression, and check that no larger slack is ever better.
+
+        `sign` is 1 if the problem wants the expression small, and -1 if it wants it large.
+        """
         rewritten = self._without_losses(node)
         if rewritten != node:
             poly = self._draft.lowered_aside(rewritten).scaled(sign)
@@ -52,6 +55,7 @@ class Slacks:
         return rewritten
 
     def _without_losses(self, node: Node) -> Node:
+        """Replace each loss in the variables by its slack form, also inside defined names. A min becomes -max."""
         if isinstance(node, Name) and (definition := self._definition_with_losses(node)):
             rewritten = self._without_losses(definition)
             return node if rewritten == definition else rewritten
@@ -91,6 +95,7 @@ class Slacks:
         return tree.substituted(symbol.definition, {}, dict(zip(symbol.subscripts, name.indices, strict=True)))
 
     def _slack_form(self, loss: Call, is_squared: bool) -> Node:
+        """Declare the slacks of one loss, with their constraints, and return what stands in its place."""
         first, last = loss.arguments[0], loss.arguments[-1]
         if loss.function in (ABS.name, ONE_NORM.name):
             return self._for_absolute_value(loss, first)
@@ -146,6 +151,7 @@ class Slacks:
         return self._scope.symbols[slack.name].stack.letters()
 
     def _keep_above(self, slack: Node, value: Node) -> None:
+        """Add the constraint slack >= value, with slacks in place of any losses in the value."""
         self._constrain(Relation(slack, self.minimised(value, 1), Sense.AT_LEAST, span=slack.span))
 
     def _keep_not_negative(self, *slacks: Name) -> None:
@@ -184,6 +190,7 @@ def refuse_constrained_slacks(draft: Draft, relation: Relation) -> None:
 
 
 def variables_inside_functions(scope: Scope, poly: Poly) -> set[Letter]:
+    """Collect the variables that stand in the argument of some function, such as w in abs(w)."""
     return polys.dependencies_among(scope.letters(Role.VARIABLE), polys.applied_in(poly))
 
 

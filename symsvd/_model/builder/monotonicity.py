@@ -91,6 +91,7 @@ def _weak_signs(scope: Scope) -> Signs:
 
 
 def _is_positive_multiple(weight: Poly, known: Poly, signs: Signs) -> bool:
+    """Tell whether the weight is the scalar `known` times a positive monomial."""
     if not (known and known.is_scalar):
         return False
     divisor = polys.reciprocal(next(polys.monomials(known)))

@@ -24,7 +24,7 @@ _RESIDUAL_NAMES = ("e", "r")
 
 
 def with_residuals(draft: Draft, node: Node) -> Node:
-    """Put a new variable in place of each residual r that stands as `norm(r)^2`, `r^2` or `r' r`."""
+    """Put a new variable in place of each residual r in `norm(r)^2`, `r^2` or `r' r`, where the dual needs one."""
     match node:
         case tree.Power(Call(NORM_FUNCTION.name, (inside, *others)) as norm, 2):
             if residual := _new_residual(draft, inside):

@@ -52,10 +52,15 @@ class BasisVector(Part):
         return self.make_letter(scope, (), ((space, ONE), Kind.GENERAL), (position,))
 
     def basis(self, scope: Scope, space: Space) -> list[Poly]:
+        """List the basis vectors e_1, ..., e_n of a size n that is a number."""
         return [self.at(scope, space, position) for position in range(1, int(space) + 1)]
 
     def laws(self, scope: Scope, letters: list[Letter]) -> Iterator[Law]:
-        """Write a space out in components, if one of them is named or if two layouts meet in it."""
+        """Yield the laws that write letters out in components, for each size that needs them.
+
+        A size needs them if one of its basis vectors is among the letters, or if it is split up in two ways, such as
+        into blocks and into Kronecker factors.
+        """
         by_space: dict[Space, list[tuple[Part, Letter]]] = {}
         for function in (self, BLOCK, KRON):
             for letter in function.parts(letters):
@@ -81,6 +86,7 @@ class BasisVector(Part):
         yield Law(_BY_COMPONENTS, identity(space), total((space, space), (unit * unit.T for unit in basis)))
 
     def written(self, letter: Letter, arguments: tuple[Node, ...]) -> Node:
+        """Write the basis vector e_k of size n as `col(eye(n), k)`."""
         return Call("col", (Call("eye", (Size(letter.rows),)), Number(Fraction(position_of(letter)))))
 
     def value_of_letter(
@@ -116,6 +122,7 @@ class Injection(Part):
 
     @staticmethod
     def place(letter: Letter) -> Place:
+        """Read the position of the block and the sizes of all the blocks from the labels of an injection."""
         assert letter.definition
         return Place(position_of(letter), [label for label in letter.definition.labels if isinstance(label, Space)])
 
@@ -123,9 +130,11 @@ class Injection(Part):
         return self.place(letter).sizes
 
     def layout(self, letter: Letter) -> tuple[str | Space, ...]:
+        """Return the function's name and the sizes of all the blocks."""
         return self.name, *self.sizes(letter)
 
     def rows(self, letter: Letter, basis: Callable[[Space], list[Poly]]) -> list[Poly]:
+        """List a zero row for each row above the block, and then the identity's rows, as `basis` gives them."""
         position, sizes = self.place(letter)
         rows_above = sum(map(int, sizes[:position]))
         zero_row = Poly(ONE, letter.cols)
@@ -152,7 +161,7 @@ class Injection(Part):
             yield Law(_BY_BLOCKS, polys.ones(space), ones, is_substitution=False)
 
     def multiplied_out(self, poly: Poly) -> Poly:
-        """Work out each product of two injections of one layout, also around a trace."""
+        """Apply J_a' J_b = I if a = b, and 0 otherwise, to the injections J of one layout, also around a trace."""
         terms = []
         for (atoms, word), coefficient in poly.terms.items():
             term = self._multiplied_word(word, poly.rows).scaled(coefficient)
@@ -181,6 +190,7 @@ class Injection(Part):
         return word_poly(word, rows)
 
     def written(self, letter: Letter, arguments: tuple[Node, ...]) -> Node:
+        """Write the injection as `concat(zeros(...), eye(...), zeros(...))`, with `eye` in the place of the block."""
         position, sizes = self.place(letter)
         blocks = [Call("zeros", (Size(rows), Size(letter.cols))) for rows in sizes]
         blocks[position] = Call("eye", (Size(letter.cols),))
@@ -194,6 +204,7 @@ class Injection(Part):
         return arithmetic.eye(sum(sizes))[:, start : start + sizes[position]]
 
     def array_code(self, letter: Letter, *arguments: str) -> str:
+        """Write the call that makes the injection. Here `arguments` are the sizes of the blocks."""
         return f"ops.block({position_of(letter)}, {', '.join(arguments)})"
 
 
@@ -204,6 +215,7 @@ class Concat(Function):
     arity = Arity.at_least(1)
 
     def of(self, scope: Scope, *arguments: Poly) -> Poly:
+        """Add up the blocks, each multiplied by the injection that puts it in its place."""
         if len({block.cols for block in arguments}) > 1:
             raise Refusal("concat stacks scalars and vectors, or matrices with the same columns")
         sizes = [block.rows for block in arguments]

@@ -191,9 +191,10 @@ class Function:
         name: str = "",
         members: tuple[Member, ...] = (),
     ) -> Poly:
-        """Return the letter for the value, and make it if it is new. This assumes that the value exists.
+        """Return the letter for the value at these arguments, as a polynomial. Make the letter if it is new.
 
-        `form` is the shape and kind of the value, for a function that the checker does not know.
+        This adds to the scope the assumption that the value exists. `form` is the shape and kind of the value, for a
+        function that the checker does not know. `labels` are arguments that are not values, such as a block's position.
         """
         definition = Definition(self.name, arguments, labels)
         key = definition, form[0] if form else None
@@ -223,7 +224,7 @@ class Function:
         return scope.applications.get((Definition(self.name, arguments, labels), shape))
 
     def multiples(self, scope: Scope, argument: Poly) -> Iterator[tuple[Poly, Letter]]:
-        """Yield each scalar c and letter made so far, such that the letter is this function of the argument over c."""
+        """Yield each scalar c and existing letter f(a) of this function f, such that `argument` is c a."""
         (first_atoms, _), first_coefficient = next(iter(argument.terms.items()))
         first_scalar = scalars(first_atoms, first_coefficient)
         for letter in self.among(scope.applications.values()):
@@ -252,7 +253,10 @@ class Part(Function):
         return (self.name,)
 
     def rows(self, letter: Letter, basis: Callable[[Space], list[Poly]]) -> list[Poly]:
-        """List the letter's leading rows; any later ones are 0. `basis` gives the basis vectors of a size."""
+        """List the leading rows of one of this function's `parts`; any later rows are 0.
+
+        `basis(n)` gives the basis vectors e_1, ..., e_n of a size n that is a number.
+        """
         raise NotImplementedError
 
 

@@ -31,6 +31,7 @@ class Grad(Function):
     arity = Arity.exactly(2)
 
     def lower(self, call: Call, lowering: Lowering) -> Poly:
+        """Lower `grad(f, w)`: take the gradient in the whole stack of w, and pick the entry at any indices of w."""
         scope = lowering.scope
         function, name = call.arguments
         if not (isinstance(name, Name) and _is_independent(scope.symbols[name.name])):

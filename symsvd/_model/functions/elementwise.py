@@ -42,6 +42,7 @@ class Elementwise(Function):
     is_within_one = False
 
     def of(self, scope: Scope, *arguments: Poly) -> Poly:
+        """Apply the function. Where it can, reuse the letter for the argument's transpose or negative."""
         [argument] = arguments
         if not argument:
             return polys.all_ones(argument.shape).scaled(self.at_zero)
@@ -71,6 +72,7 @@ class Elementwise(Function):
         return arithmetic.elementary(self.name, value)
 
     def adjoints(self, scope: Scope, letter: Letter, outer: Poly) -> list[Poly]:
+        """Return the gradient in the argument a, which is f'(a) times `outer`, entry by entry."""
         return [HADAMARD.of(scope, self.slope(scope, product(letter), letter.arguments[0]), outer)]
 
     def slope(self, scope: Scope, value: Poly, argument: Poly) -> Poly:
@@ -89,6 +91,7 @@ class Elementwise(Function):
         return f"ops.library.{self.name}({arguments[0]})"
 
     def bounds(self, scope: Scope, letters: list[Letter]) -> Iterator[Law]:
+        """Yield 1 >= f(a) and 1 >= -f(a), if the values lie between -1 and 1."""
         if not self.is_within_one:
             return
         for column in self._columns(letters):
@@ -140,29 +143,33 @@ class _Multiple(NamedTuple):
 
 
 def _as_sums(letters: list[Letter]) -> Iterator[tuple[Letter, list[_Multiple]]]:
-    """Write each letter's argument as whole multiples of common summands, so that exp(a) meets exp(a/2)."""
+    """Write each letter's argument as whole multiples of common summands, so that exp(a) meets exp(a/2).
+
+    For those two, the summand is a/2, taken twice and once. A letter that needs too many summands is left out.
+    """
     # For each monomial, the largest coefficient of which all those that it has are whole multiples.
-    units: dict[tuple[Monomial, Space], Fraction] = {}
+    divisors: dict[tuple[Monomial, Space], Fraction] = {}
     for letter in letters:
         for monomial, coefficient in letter.arguments[0].terms.items():
             key = monomial, letter.rows
-            units[key] = _common_divisor(units.get(key, coefficient), coefficient)
+            divisors[key] = _common_divisor(divisors.get(key, coefficient), coefficient)
     for letter in letters:
         [argument] = letter.arguments
         multiples = []
         for monomial, coefficient in argument.terms.items():
-            unit = units[monomial, argument.rows]
-            multiples.append(_Multiple(Poly(*argument.shape, [(monomial, unit)]), int(coefficient / unit)))
+            divisor = divisors[monomial, argument.rows]
+            multiples.append(_Multiple(Poly(*argument.shape, [(monomial, divisor)]), int(coefficient / divisor)))
         if sum(abs(multiple.times) for multiple in multiples) <= _MOST_SUMMANDS:
             yield letter, multiples
 
 
 def _common_divisor(first: Fraction, second: Fraction) -> Fraction:
+    """Return the largest fraction of which both are whole multiples: 1/6 for 1/2 and 1/3."""
     return Fraction(gcd(first.numerator, second.numerator), lcm(first.denominator, second.denominator))
 
 
 def _replacements(scope: Scope, name: str, column: Letter, value: Poly) -> Iterator[Law]:
-    """Yield that the column is the diagonal of `value`, both as an equation of matrices and as one of vectors."""
+    """Yield the laws diag(column) = value and column = value 1, where `value` is a scalar or a diagonal matrix."""
     diagonal = DIAG.of(scope, product(column))
     if diagonal == value:
         name = DIAGONAL.reason
@@ -182,6 +189,7 @@ class Exp(Elementwise):
         return value
 
     def of(self, scope: Scope, *arguments: Poly) -> Poly:
+        """Apply exp, and record in the scope that a scalar value of it is positive."""
         value = super().of(scope, *arguments)
         if value.is_scalar:
             scope.assumed = scope.assumed.plus(positive=value.letters())
@@ -276,6 +284,7 @@ class Relu(Elementwise):
     is_standard = False
 
     def of(self, scope: Scope, *arguments: Poly) -> Poly:
+        """Apply relu. Simplify it if the sign of the argument is known, or by relu(c a) = c relu(a) for c > 0."""
         [argument] = arguments
         if self._was_made(scope, argument) or not argument:
             return super().of(scope, argument)
@@ -289,6 +298,7 @@ class Relu(Elementwise):
         return super().of(scope, argument)
 
     def from_opposite(self, argument: Poly, opposite: Poly) -> Poly:
+        """Apply relu(a) = a + relu(-a)."""
         return argument + opposite
 
     def laws(self, scope: Scope, letters: list[Letter]) -> Iterator[Law]:
@@ -329,6 +339,7 @@ class Elu(Elementwise):
         return value - RELU.of(scope, argument) + polys.all_ones(argument.shape)
 
     def of(self, scope: Scope, *arguments: Poly) -> Poly:
+        """Apply elu, which leaves an argument as it is if that is known not to be negative."""
         [argument] = arguments
         if not self._was_made(scope, argument) and is_not_negative(scope, argument):
             return argument

@@ -22,6 +22,7 @@ class Unit(Function):
     @staticmethod
     @cache
     def at(index: str, space: Space) -> Letter:
+        """Make the basis vector of this size that has its 1 at the index."""
         definition = Definition(Unit.name, (), (index,))
         return defined_letter(variant(Unit.name, index), definition, ((space, ONE), Kind.GENERAL))
 
@@ -30,6 +31,7 @@ class Unit(Function):
         return index_labels_of(letter)[0] if self.is_function_of(letter) else None
 
     def written(self, letter: Letter, arguments: tuple[Node, ...]) -> Node:
+        """Write the basis vector of size N at the index i as `col(eye(N), i)`."""
         return Call("col", (Call("eye", (Size(letter.rows),)), Index(index_labels_of(letter)[0])))
 
 

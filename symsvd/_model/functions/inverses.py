@@ -42,6 +42,7 @@ class Inverse(Function):
         return lowering.partial_function(self, value, needs, Signs.is_invertible)
 
     def of(self, scope: Scope, *arguments: Poly) -> Poly:
+        """Invert a polynomial, and record in the scope that the scalars it divides by are not 0."""
         [poly] = arguments
         if not poly:
             raise Refusal("this divides by zero" if poly.is_scalar else "the zero matrix has no inverse")
@@ -58,7 +59,7 @@ class Inverse(Function):
         return inverse
 
     def _of_sum(self, scope: Scope, poly: Poly) -> Poly:
-        """Invert several terms. A number is taken out, so that all their multiples share one letter."""
+        """Invert a sum, with a number taken out first, so that inv(2 A + 2 B) and inv(A + B) share one letter."""
         scale = poly.terms[min(poly.terms)]
         if poly.is_scalar:
             scope.assumed = scope.assumed.plus(nonzero=[poly])
@@ -76,6 +77,7 @@ class Inverse(Function):
         return self.make_letter(scope, (poly,))
 
     def adjoints(self, scope: Scope, letter: Letter, outer: Poly) -> list[Poly]:
+        """Return the gradient in A, which is -inv(A)' outer inv(A)'."""
         return [-product(letter.T) * outer * product(letter.T)]
 
     def value(self, arithmetic: Arithmetic, *arguments: Entries) -> Entries:
@@ -135,6 +137,7 @@ class LogDeterminant(Function):
         return self.of(lowering.scope, square)
 
     def of(self, scope: Scope, *arguments: Poly) -> Poly:
+        """Apply logdet. It is 0 for the identity, and a matrix shares its letter with its transpose."""
         [square] = arguments
         if square == identity(square.rows):
             return number(0)
@@ -143,6 +146,7 @@ class LogDeterminant(Function):
         return self.make_letter(scope, (square,), ((ONE, ONE), Kind.GENERAL))
 
     def adjoints(self, scope: Scope, letter: Letter, outer: Poly) -> list[Poly]:
+        """Return the gradient in A, which is outer inv(A)'."""
         return [outer * INV.of(scope, letter.arguments[0]).T]
 
     def value(self, arithmetic: Arithmetic, *arguments: Entries) -> Entries:

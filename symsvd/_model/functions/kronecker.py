@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 
 def _product_space(first: Space, second: Space) -> Space:
+    """Multiply two sizes, and refuse a product that is too large."""
     space = first.times(second)
     if is_too_large(space):
         raise LimitRefusal(f"the size of this product passes the limit of {_limits.SIZE:,}, or is too long")
@@ -48,6 +49,7 @@ class Kron(Part):
         return reduce(partial(self._of_two, scope), arguments)
 
     def _of_two(self, scope: Scope, first: Poly, second: Poly) -> Poly:
+        """Expand kron(first, second) term by term, with the scalars of each term in front."""
         if first.is_scalar or second.is_scalar:
             return scope.work.multiply(first, second)
         shape = _product_space(first.rows, second.rows), _product_space(first.cols, second.cols)
@@ -62,7 +64,10 @@ class Kron(Part):
         return total(shape, terms)
 
     def _of_words(self, scope: Scope, first: Poly, second: Poly, shape: Shape) -> Poly:
-        """Multiply two words. Of a product and its transpose, only one gets a letter."""
+        """Take the Kronecker product of two words. Of a product and its transpose, only one gets a letter.
+
+        None is needed for a column and a row, as kron(u, v') = u v', or for two identity matrices.
+        """
         rows, cols = shape
         if first.cols == second.rows == ONE:
             return first * second
@@ -77,19 +82,25 @@ class Kron(Part):
         return self.make_letter(scope, (first, second), (shape, Kind.SYMMETRIC if is_symmetric else Kind.GENERAL))
 
     def factors(self, letter: Letter) -> list[Poly]:
-        """Return the two factors of a letter, which may be transposed."""
+        """Return A and B for the letter kron(A, B), or A' and B' for its transpose."""
         return [factor.T if letter.transposed else factor for factor in letter.arguments]
 
     def parts(self, letters: list[Letter]) -> list[Letter]:
+        """Select the Kronecker products of two columns."""
         return [letter for letter in self.among(letters) if letter.cols == ONE]
 
     def layout(self, letter: Letter) -> tuple[str | Space, ...]:
+        """Return the function's name and the lengths of the two factors, which decide where each entry stands."""
         return self.name, *(factor.rows for factor in letter.arguments)
 
     def rows(self, letter: Letter, basis: Callable[[Space], list[Poly]]) -> list[Poly]:
+        """List the entries of kron(a, b), for columns a and b: a_1 b_1, a_1 b_2, ..., a_2 b_1, and so on.
+
+        `basis(n)` gives the basis vectors e_1, ..., e_n, so that the entry a_i is e_i' a.
+        """
         first, second = letter.arguments
-        first_entries = [unit.T * first for unit in basis(first.rows)]
-        second_entries = [unit.T * second for unit in basis(second.rows)]
+        first_entries = [basis_vector.T * first for basis_vector in basis(first.rows)]
+        second_entries = [basis_vector.T * second for basis_vector in basis(second.rows)]
         return [left * right for left in first_entries for right in second_entries]
 
     def laws(self, scope: Scope, letters: list[Letter]) -> Iterator[Law]:
@@ -119,6 +130,7 @@ class Vec(Function):
     name = shadowable_name("vec")
 
     def of(self, scope: Scope, *arguments: Poly) -> Poly:
+        """Apply vec term by term. It leaves a column as it is, and transposes a row."""
         [matrix] = arguments
         if matrix.cols == ONE:
             return matrix
@@ -180,6 +192,7 @@ def _multiplied_atom(scope: Scope, atom: Word) -> Poly:
 
 
 def _multiplied_word(scope: Scope, word: Word, rows: Space) -> Poly:
+    """Apply `_mixed_product` to neighbouring letters, for as long as one of its rules fits."""
     for position, (first, second) in enumerate(pairwise(word)):
         joined = _mixed_product(scope, first, second)
         if joined is not None:

@@ -111,6 +111,7 @@ class Line(Function):
         self.shape_rule = (Axis.COLS if is_row else Axis.ROWS), Axis.SINGLE
 
     def lower(self, call: Call, lowering: Lowering) -> Poly:
+        """Lower `col(A, i)` to A e_i, and `row(A, i)` to A' e_i, where e_i is a basis vector."""
         scope = lowering.scope
         node, position = call.arguments
         matrix = lowering.lower(node)

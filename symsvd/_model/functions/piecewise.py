@@ -46,6 +46,7 @@ class OneNorm(Function):
     shape_rule = SCALAR_SHAPE
 
     def lower(self, call: Call, lowering: Lowering) -> Poly:
+        """Lower the norm of a vector u to 1' abs(u)."""
         vector = lowering.lower(call.arguments[0])
         if ONE not in vector.shape:
             raise Refusal("a matrix has several 1-norms: sum abs(…) over its entries")

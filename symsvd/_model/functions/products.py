@@ -67,7 +67,7 @@ def _between_diagonals(word: Word, shape: Shape) -> _Scaled:
 
 
 def _vectors_with_diagonals(letters: list[Letter], space: Space) -> Iterator[tuple[Poly, Poly]]:
-    """Yield each vector on the space whose diagonal matrix is made of the letters, with that matrix."""
+    """Yield pairs (v, diag(v)) of this size: first (1, I), then those where diag(v) is made of the letters."""
     yield polys.ones(space), identity(space)
     diagonals = [letter for letter in letters if letter.is_diagonal and letter.rows == space]
     declared = [diagonal for diagonal in diagonals if not diagonal.definition]
@@ -118,6 +118,7 @@ class Diag(Function):
         return arithmetic.eye(rows) * argument if cols == 1 else DIAGONAL_OF.value(arithmetic, argument)
 
     def array_code(self, letter: Letter, *arguments: str) -> str:
+        """Return the code of the vector itself, since array code holds a diagonal matrix as a column."""
         return arguments[0]
 
 
@@ -136,6 +137,7 @@ class DiagonalOf(Function):
         return total((square.rows, ONE), terms)
 
     def _of_word(self, scope: Scope, word: Word, shape: Shape) -> Poly:
+        """Take the diagonal of one word. That of u v' is u .* v, and diagonal factors at its ends move out."""
         if outer := _as_outer_product(word, shape):
             return HADAMARD.of(scope, *outer)
         rows, _ = shape
@@ -189,7 +191,10 @@ class DiagonalOf(Function):
 
 
 class Hadamard(Function):
-    """The entrywise product. Only one of full matrices gets a letter: a vector or a diagonal scales rows or columns."""
+    """The entrywise product, A .* B.
+
+    Only a product of full matrices gets a letter. With vectors or diagonal matrices, it is written through `diag`.
+    """
 
     name = tree.ENTRYWISE_PRODUCT
     arity = Arity.at_least(2)
@@ -198,6 +203,7 @@ class Hadamard(Function):
         return reduce(partial(self._of_two, scope), arguments)
 
     def _of_two(self, scope: Scope, first: Poly, second: Poly) -> Poly:
+        """Expand first .* second term by term, with the scalars of each term in front."""
         if first.is_scalar or second.is_scalar:
             return scope.work.multiply(first, second)
         if first.shape != second.shape:
@@ -274,11 +280,13 @@ class Hadamard(Function):
                 yield Law(name, u.T * product(letter) * v, (u.T * first * v) * (u.T * second * v))
 
     def bounds(self, scope: Scope, letters: list[Letter]) -> Iterator[Law]:
+        """Yield that an entrywise product of Gram matrices is positive semidefinite."""
         for letter in self.among(letters):
             if all(map(_is_gram_matrix, self._factors((letter,)))):
                 yield bound("Schur's product theorem", product(letter), order=Order.SEMIDEFINITE)
 
     def adjoints(self, scope: Scope, letter: Letter, outer: Poly) -> list[Poly]:
+        """Return the gradient in each factor: the entrywise product of `outer` and all the other factors."""
         factors = letter.arguments
         return [self.of(scope, outer, *factors[:skipped], *factors[skipped + 1 :]) for skipped in range(len(factors))]
 

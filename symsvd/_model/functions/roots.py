@@ -43,6 +43,7 @@ class Root(Function):
         return lowering.partial_function(self, value, needs, Signs.is_positive)
 
     def of(self, scope: Scope, *arguments: Poly) -> Poly:
+        """Take the square root. A product of positive factors is split, so that sqrt(8 g) is 2 sqrt(2) sqrt(g)."""
         [poly] = arguments
         if not poly.is_diagonal:
             raise Refusal("sqrt takes a positive scalar or a positive diagonal matrix")
@@ -87,7 +88,7 @@ class Root(Function):
 
 
 def _small_factors(value: Fraction) -> list[tuple[int, int]]:
-    """List bases and exponents whose product is the value. Large factors stay whole."""
+    """List bases and exponents whose product is the value: (2, 3) and (3, -1) for 8/3. Large factors stay whole."""
     factors = []
     for rest, sign in ((value.numerator, 1), (value.denominator, -1)):
         for base in range(2, _PRIME_LIMIT):
@@ -126,6 +127,7 @@ class Norm(Function):
         return value
 
     def of(self, scope: Scope, *arguments: Poly) -> Poly:
+        """Take the norm. Reuse an existing letter by norm(c a) = abs(c) norm(a), if the sign of c is known."""
         [argument] = arguments
         scope.work.spend(len(argument.terms) ** 2)
         if not argument:
@@ -143,7 +145,10 @@ class Norm(Function):
         return self.make_letter(scope, arguments)
 
     def adjoints(self, scope: Scope, letter: Letter, outer: Poly) -> list[Poly]:
-        """Divide by the norm, without assuming that it is not 0. If it stays a divisor, a proof is conditional."""
+        """Return the gradient in a, which is outer a / norm(a).
+
+        This does not assume that the norm is nonzero. If it stays a divisor, a proof is conditional.
+        """
         return [outer * polys.atom_power((letter,), -1) * letter.arguments[0]]
 
     def value(self, arithmetic: Arithmetic, *arguments: Entries) -> Entries:

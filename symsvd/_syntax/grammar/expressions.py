@@ -183,7 +183,10 @@ class ExpressionGrammar(AtomGrammar):
         return None
 
     def _with_late_subscripts(self, letters: Letters, postfixes: list[Postfix]) -> Letters:
-        """Add subscripts that follow a superscript, as in `r^2_j`. After a postfix, only one index is clear."""
+        """Add subscripts that follow a superscript, as in `r^2_j`.
+
+        After a postfix, accept only one index: `A^2_ij` could be an entry of the square, or the square of an entry.
+        """
         start = self.position
         extended = self._with_subscripts(letters)
         added = extended.written.removeprefix(letters.written + "_")
