@@ -63,6 +63,7 @@ class _StandInImporter:
     """Python's protocol for finding and loading modules. It is asked last, so a module that exists comes first."""
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        """Offer to load a module that has moved, and no other."""
         loader: Any = self
         return ModuleSpec(name, loader, is_package=True) if name in _MOVED else None
 

@@ -81,7 +81,11 @@ def _precedence(plan: Plan, key: Key) -> tuple[int, int]:
 
 
 def _align(given: Mapping[str, Any], layouts: Mapping[str, Layout], fitted_axes: AxisLabels) -> Aligned:
-    """Follow the fit's labels along each size, or else those of the first input in `layouts` that has some."""
+    """Reorder the given tables so that all axes of one size have their labels in one order.
+
+    That order is the fit's, if it had labels along the size. Otherwise it is that of the first input in `layouts` with
+    labels there.
+    """
     values = dict(given)
     axes_by_size = defaultdict(list)
     for size, labels in fitted_axes.items():

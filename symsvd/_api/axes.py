@@ -44,6 +44,7 @@ class Axis(NamedTuple):
 
 
 def axis_of_fit(size: AxisSize, labels: tuple[Label, ...]) -> Axis:
+    """Make the axis that stands for the labels which a fit had along a size."""
     return Axis(size, None, 0, labels, _are_positions(labels))
 
 

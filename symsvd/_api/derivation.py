@@ -194,6 +194,7 @@ class Derivation(Document):
         return f"<derivation of {self._record.problem.source.name}; dual: {self.dual.kind}>"
 
     def _compose(self, options: Options, with_digits: bool = False) -> doc.Document:
+        """Make the document of the whole derivation, with the verdicts and the checks."""
         from symsvd._documents.compose import derivation_document
 
         return derivation_document(self._engine.report, options, with_digits)
@@ -211,6 +212,7 @@ class Derivation(Document):
 
 
 def _verdict_of(judgement: Judgement, record: Record) -> Verdict:
+    """Turn the judge's decision on a claim into the public `Verdict`, which holds only plain data."""
     summary = Summary(record).claim(judgement)
     return Verdict(
         name=summary["name"],

@@ -106,6 +106,7 @@ class FixedDocument(Document):
         self._document = document
 
     def _compose(self, options: Options, with_digits: bool = False) -> doc.Document:
+        """Return the document as it was composed. Refuse the options that would shorten it."""
         if options.brief or options.sections:
             raise SymsvdError("a derivation at given sizes or values has no brief form and no sections")
         return self._document

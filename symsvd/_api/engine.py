@@ -79,6 +79,7 @@ class Engine:
 
     @cached_property
     def _with_stacks(self) -> Engine:
+        """An engine for the same problem, read without families, so that all the members form one stack."""
         return Engine(read_with_stacks(self.problem))
 
     def proves(self, claim: str) -> bool:

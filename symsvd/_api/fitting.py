@@ -51,6 +51,7 @@ class Fitter:
         return roles_of(self.engine)
 
     def fit(self, inputs: Mapping[str, Any]) -> FittedProblem:
+        """Solve the problem. Tables with labels are first put in one order."""
         aligned, axes = align_inputs(self.plan, inputs)
         return self._fitted(run_plan(self.plan, dict(aligned)), aligned, axes)
 
@@ -73,6 +74,7 @@ class Fitter:
         return leave_one_out(self.plan, align_inputs(self.plan, inputs).values)
 
     def _fitted(self, fit: Fit, inputs: Mapping[str, Any], axes: AxisLabels) -> FittedProblem:
+        """Wrap a fit with the labels of its inputs, and with a copy of the data that plots need."""
         saved = Saved(self.source.text, fit, columns=column_labels_of(self.plan, inputs), labels=(), axes=axes)
         targets = {name: copy.deepcopy(inputs[name]) for name in self.per_point_data if name in inputs}
         return FittedProblem(saved, self, targets)
@@ -110,6 +112,7 @@ class FittedProblem(Result):
         return self.fitter.roles
 
     def _get_plan(self) -> Plan:
+        """Give `Result` the plan only when it asks, so that loading a solution derives nothing."""
         return self.plan
 
     def with_saved(self, saved: Saved) -> FittedProblem:

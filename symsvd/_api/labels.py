@@ -129,7 +129,12 @@ def _in_order(spellings: set[str]) -> list[str]:
 
 
 def _are_signs(spellings: list[str], column_per_class: bool) -> bool:
-    """Tell whether the labels are simply 1 and -1, and there is no one other spelling of each to give back."""
+    """Tell whether the distinct labels of a column, in order, are to be read as signs and not as classes.
+
+    They are if they are exactly "-1" and "1", or a single spelling of either. Two other spellings, such as "-1" and
+    "+1", are classes, so that predictions are spelled as they were. Three or more are signs if they spell just those
+    two numbers, unless each class gets a column.
+    """
     values = set(map(_number_in, spellings))
     if len(spellings) == 1:
         return values <= set(SIGNS)

@@ -66,6 +66,7 @@ def argument_layout(plan: Plan, output: Output, key: Key) -> Layout:
 
 
 def _input_sizes(plan: Plan, key: Key) -> tuple[AxisSize, ...]:
+    """Give the size of each axis of one member of an input. A scalar has none, and a diagonal matrix has one."""
     known = plan.known[key]
     match known.form:
         case Form.SCALAR | Form.SIZE:

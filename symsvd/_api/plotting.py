@@ -60,6 +60,7 @@ class _Predictions(NamedTuple):
 
 
 def draw_at_training_points(fitted: FittedProblem, labels: Any) -> Picture:
+    """Draw at the points that the fit kept, after putting `labels` in their order."""
     if labels is not None:
         size = _per_point_unknowns(fitted)[0].rows
         labels = align_with_fit("labels", labels, size, fitted.saved.axes)
@@ -232,7 +233,7 @@ def _draw_curve(panel: Any, predictions: _Predictions) -> None:
 
 def _scatter_by_label(panel: Any, x: Array, y: Array, labels: Any) -> None:
     labels = np.ravel(labels)
-    # Only NaN differs from itself. As text, the gaps are one more class.
+    # Only NaN differs from itself. As text, the missing labels are one more class.
     if labels.dtype.kind == "O" or (labels != labels).any():
         labels = labels.astype(str)
     if len(labels) != len(x):

@@ -110,7 +110,11 @@ def _known_by_name(plan: Plan) -> dict[str, Known]:
 
 
 def _training_points(problem: Problem) -> str:
-    """Name the points: as the model's first argument if that is declared, and otherwise as the first feature map's."""
+    """Name the training points.
+
+    They are the first model's first argument, if that is a declared name. Otherwise they are the points of the first
+    feature map.
+    """
     argument = problem.models[0].parameters[0]
     symbols = problem.scope.symbols
     if argument in symbols:
@@ -140,23 +144,26 @@ def _margin_of(problem: Problem, points: str) -> Margin | None:
             continue
         with suppress(ProblemError):
             model = lowering.lower(Call(problem.models[0].name, (Name(points, indices),)))
-            gap = lowering.relation(constraint.relation).slack
-            if model and (margin := _as_margin(problem, constraint, gap, model)):
+            slack = lowering.relation(constraint.relation).slack
+            if model and (margin := _as_margin(problem, constraint, slack, model)):
                 return margin
     return None
 
 
-def _as_margin(problem: Problem, constraint: Constraint, gap: Poly, model: Poly) -> Margin | None:
-    """Describe the constraint `gap >= 0`, if all the terms of the model or of its negative are among those of `gap`."""
+def _as_margin(problem: Problem, constraint: Constraint, slack: Poly, model: Poly) -> Margin | None:
+    """Describe the constraint `slack >= 0`, if `slack` has all the terms of the model or of its negative."""
     for sign in (1, -1):
         signed_model = model.scaled(sign)
-        if signed_model.terms.items() <= gap.terms.items():
-            return Margin(sign, constraint.multiplier.name, _slack_multipliers(problem, gap - signed_model))
+        if signed_model.terms.items() <= slack.terms.items():
+            return Margin(sign, constraint.multiplier.name, _slack_multipliers(problem, slack - signed_model))
     return None
 
 
 def _slack_multipliers(problem: Problem, slacks: Poly) -> tuple[str | None, ...] | None:
-    """Name the multiplier of each term's sign. Return None unless each term has a variable for each point."""
+    """For each term of `slacks`, such as xi_i, name the multiplier of its constraint xi_i >= 0, or None without one.
+
+    Return None in place of the tuple if some term has no variable with a value for each point.
+    """
     scope = problem.scope
     per_point_variables = {letter for letter in scope.letters(Role.VARIABLE) if scope.by_letter[letter].indices}
 

@@ -56,6 +56,7 @@ class Solver:
         return f"<solver {self.__name__}{self.__signature__}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle the problem's text, from which the solver is derived again."""
         return solver_for, (*self._fitter.source, self.__name__)
 
 

@@ -119,6 +119,7 @@ def tune(fitter: Fitter, variants: Sequence[dict[str, Any]], grid: Grid, weights
 
 
 def _check_grid(roles: Roles, inputs: dict[str, Any], grid: Grid) -> None:
+    """Refuse a problem without targets, and a grid that is too large or is not lists of values for its scalars."""
     if roles.target is None or inputs.get(roles.target) is None:
         raise SolverError("tuning compares a model with its targets, and this problem or its input has none")
     tunable = roles.scalar_parameters

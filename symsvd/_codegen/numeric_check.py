@@ -82,6 +82,8 @@ def numeric_check(recipe: Recipe) -> NumericCheck:
 
 
 def _conditions_of(recipe: Recipe, planner: Planner) -> _Conditions:
+    """Make a formula for each term of the KKT conditions, of the objective less its value, and of the slacks."""
+
     def formulas(terms: Iterable[Poly]) -> list[Formula]:
         return [planner.formulas.of_arrays("term", term) for term in terms]
 
@@ -103,6 +105,8 @@ def _for_each_member(sums: _Sums, counts: Counts) -> _Sums:
 
 
 def _measures(workspace: Workspace, fit: Fit, conditions: _Conditions) -> dict[str, float]:
+    """Measure the relative errors of a solution, each under the words by which the document reports it."""
+
     def evaluated(sums: _Sums) -> list[list[Array]]:
         return [[as_array(workspace.compute(term)) for term in terms] for terms in sums]
 
@@ -137,22 +141,28 @@ def _sizes_to_try(scope: Scope) -> Iterator[dict[Space, int]]:
 
 
 def _counts_solutions(plan: Plan, size_key: Key) -> bool:
+    """Tell whether this size is the number of solutions of an eigenproblem, such as s in W in R^(d x s).
+
+    The check leaves that size open, so that the solver returns all its solutions.
+    """
     symbol = plan.eigenvalue and plan.eigenvalue.solutions.symbol
     return symbol is not None and size_key == symbol.key
 
 
 def _random_inputs(plan: Plan, sizes: dict[Space, int], record: Record) -> Iterator[Arguments]:
-    """Yield the inputs of each attempt, or nothing if they would be too large.
+    """Yield random inputs for each attempt in turn, or nothing if they would be too large.
 
-    The first has normal entries. Later ones have signs and orthonormal columns, which assumptions tend to ask for.
+    Entries are drawn from a normal distribution, or from [0.5, 2] where they must be positive. A symmetric matrix is
+    made positive definite. In case the solver refuses that, later attempts adjust the draws: `_for_an_assumption` those
+    that an assumption mentions, and, in a program, `_for_a_program` the others.
     """
     shapes = _shapes_to_draw(plan, sizes)
     if any(max(shape) > _LARGEST_SIZE for shape in shapes.values()):
         return
     size_keys = [key for key, known in plan.known.items() if known.form is Form.SIZE]
     passed_sizes = {key: size_with_key(key).dimension(sizes) for key in size_keys if not _counts_solutions(plan, key)}
-    positive = _positive_names(record.scope)
-    assumed = {
+    positive_names = _positive_names(record.scope)
+    names_in_assumptions = {
         letter.name
         for hypothesis in record.problem.hypotheses
         for letter in polys.factors_in((hypothesis.left - hypothesis.right).terms)
@@ -161,14 +171,14 @@ def _random_inputs(plan: Plan, sizes: dict[Space, int], record: Record) -> Itera
     for attempt in range(_ATTEMPTS):
         inputs: Arguments = dict(passed_sizes)
         for key, shape in shapes.items():
-            is_positive = name_in(key) in positive
-            is_assumed = name_in(key) in assumed
+            is_positive = name_in(key) in positive_names
+            is_in_assumption = name_in(key) in names_in_assumptions
             value = random.uniform(0.5, 2, shape) if is_positive else random.normal(size=shape)
-            if plan.program and attempt >= _FIRST_ATTEMPT_FOR_PROGRAMS and not is_assumed:
+            if plan.program and attempt >= _FIRST_ATTEMPT_FOR_PROGRAMS and not is_in_assumption:
                 value = _for_a_program(value, is_positive, attempt)
             if plan.known[key].form is Form.SYMMETRIC:
                 value = value @ value.T + np.eye(len(value))
-            if attempt > 0 and is_assumed:
+            if attempt > 0 and is_in_assumption:
                 value = _for_an_assumption(value, attempt)
             inputs[key] = value
         yield inputs
@@ -195,14 +205,21 @@ def _positive_names(scope: Scope) -> set[str]:
 
 
 def _for_a_program(value: Array, is_positive: bool, attempt: int) -> Array:
-    """Make fractions of positive values and, at every other attempt, make all data positive."""
+    """Adjust a draw so that a program is more likely to be feasible and bounded.
+
+    A value that must be positive is divided by 4, which puts it below 1. Any other loses its signs at odd attempts.
+    """
     if is_positive:
         return value / 4
     return np.abs(value) if attempt % 2 else value
 
 
 def _for_an_assumption(value: Array, attempt: int) -> Array:
-    """Make signs of a vector. Make a matrix orthonormal, or give it rows of unit length, in turn."""
+    """Adjust a draw to what assumptions tend to ask for.
+
+    The entries of a column become 1 or -1. A matrix becomes the nearest orthonormal one at odd attempts, and gets rows
+    of length 1 at even ones.
+    """
     if value.shape[1] == 1:
         return np.asarray(np.sign(value))
     if attempt % 2:
@@ -211,6 +228,7 @@ def _for_an_assumption(value: Array, attempt: int) -> Array:
 
 
 def _solved_workspace(plan: Plan, inputs: Arguments, fit: Fit) -> Workspace:
+    """Make a workspace that holds the inputs and the fit's unknowns, in which the conditions can be evaluated."""
     workspace = Workspace(plan)
     workspace.prepare(dict(inputs))
     workspace.values |= {key: as_columns(plan, key, value) for key, value in fit.values.items()}

@@ -27,7 +27,10 @@ from symsvd._numeric.runtime.plan import Formula
 
 
 class Extent(NamedTuple):
-    """The length of an axis: the size called `name`, less a number. Without a name, it is 0 less that number."""
+    """The length of an axis: the size called `name`, minus the number `less`.
+
+    So k - 1 has the name of k and `less=1`. A fixed length has no name: 3 is `Extent("", -3)`.
+    """
 
     name: str
     less: int
@@ -110,16 +113,18 @@ def tensor_formula(substitution: Substitution, counts: tuple[int, ...]) -> Tenso
     for count, number in zip(sorted(substitution.scope.families), counts, strict=True):
         if count.symbol:
             sizes[count.symbol.whole] = number + count.symbol.less
-    spelled_out = partial(polys.with_sums_written_out, sizes=sizes)
+    with_sums_written_out = partial(polys.with_sums_written_out, sizes=sizes)
     values = {
-        renamed_letter(letter, numbering): spelled_out(renamed(value, numbering))
+        renamed_letter(letter, numbering): with_sums_written_out(renamed(value, numbering))
         for letter, value in substitution.values.items()
         for numbering in polys.every_member(letter.members, sizes)
     }
     printer = ArrayPrinter()
-    steps = Steps(printer, lambda letter: letter in values or letter.definition is not None, spelled_out, values)
+    steps = Steps(
+        printer, lambda letter: letter in values or letter.definition is not None, with_sums_written_out, values
+    )
     results = [
-        steps.array(spelled_out(renamed(substitution.result, numbering)))
+        steps.array(with_sums_written_out(renamed(substitution.result, numbering)))
         for numbering in polys.every_member(substitution.members, sizes)
     ]
     formula = lambdified("function", printer, results, steps)
@@ -128,6 +133,7 @@ def tensor_formula(substitution: Substitution, counts: tuple[int, ...]) -> Tenso
 
 
 def _inputs_of(formula: Formula, scope: Scope, sizes: Mapping[Space, int]) -> Iterator[TensorInput]:
+    """Describe each member of each declared symbol that the formula takes."""
     for symbol in scope.symbols.values():
         if symbol.letter is None:
             continue
@@ -158,6 +164,7 @@ def _tensor_input(symbol: Symbol, letter: Letter, shape: Shape) -> TensorInput:
 
 
 def _rank(rows: Space, cols: Space) -> int:
+    """Count the axes with which a value of this shape is passed: 0 for a scalar, 1 for a column, and otherwise 2."""
     if cols != ONE:
         return 2
     return 0 if rows == ONE else 1

@@ -39,6 +39,7 @@ class Estimator(Parametrised):
     """The base of the estimators in `symsvd.sklearn`. Its methods are for those, and are not public."""
 
     def __sklearn_tags__(self) -> Any:
+        """Tell scikit-learn that X may be sparse, and whether it is a kernel matrix."""
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.input_tags.pairwise = self._is_precomputed
@@ -151,7 +152,10 @@ class Estimator(Parametrised):
 
 
 def _pop_grid(roles: Roles, settings: dict[str, Any]) -> dict[str, Any]:
-    """Take the numbers that were given as lists out of the settings. For a family, a list has one for each member."""
+    """Remove the scalar parameters that were given as lists from the settings, and return them as the grid to tune.
+
+    A family is not tuned, since its list has a value for each member. Nothing is tuned in a problem without a target.
+    """
     if not roles.target:
         return {}
     tunable = [name for name in roles.scalar_parameters if name not in roles.plan.families]

@@ -61,6 +61,7 @@ class Parametrised(base.BaseEstimator):  # type: ignore[misc]
         self._parameters = parameters
 
     def __getattr__(self, name: str) -> Any:
+        """Let a parameter of the problem be read as an attribute, as scikit-learn expects."""
         # While an estimator is being unpickled, it has no `_parameters` yet.
         if name in vars(self).get("_parameters", ()):
             return self._parameters[name]
@@ -92,6 +93,7 @@ class Parametrised(base.BaseEstimator):  # type: ignore[misc]
         return self
 
     def _set_problem_parameter(self, name: str, value: Any) -> None:
+        """Set a parameter of the problem or an option of its solver. Refuse a new name that is neither."""
         if name not in self._parameters:
             settings = estimator_fitter(self.problem).roles.settings
             if name not in (*settings, *map(python_name, settings)):
@@ -105,7 +107,7 @@ class Parametrised(base.BaseEstimator):  # type: ignore[misc]
         return isinstance(self.kernel, str) and self.kernel == "precomputed"
 
     def _kernel_with(self, parameters: Mapping[str, Any]) -> Any:
-        """Make the estimator's kernel, with those of the parameters that are the kernel's applied to it."""
+        """Make the estimator's kernel, changed by those of the parameters that are named like `kernel__gamma`."""
         kernel: Any = RBF() if self.kernel is None else self.kernel
         if isinstance(kernel, str) and not self._is_precomputed:
             kernel = parse_named_kernel(kernel)

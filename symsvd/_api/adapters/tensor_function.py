@@ -57,6 +57,7 @@ class TensorFunction:
         self.__signature__ = inspect.Signature(keywords)
 
     def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle the call that makes this function again, since generated code cannot be pickled."""
         return self._pickled_as
 
     def __deepcopy__(self, memo: dict[int, Any]) -> TensorFunction:

@@ -29,16 +29,16 @@ def member_count(count: Extent, is_needed: bool, sizes: Sizes) -> int:
     return int(_length_of(count, sizes))
 
 
-def _length_of(extent: Extent, sizes: Sizes) -> Any:
+def _length_of(size: Extent, sizes: Sizes) -> Any:
     """Work a size out. The result is below 1 if no input has shown it yet."""
-    return sizes.get(extent.name, 0) - extent.less
+    return sizes.get(size.name, 0) - size.less
 
 
-def _bind_size(extent: Extent, length: int, sizes: Sizes) -> bool:
+def _bind_size(size: Extent, length: int, sizes: Sizes) -> bool:
     """Tell whether a size can have this length. The first input to show a size sets it."""
-    if extent.name and extent.name not in sizes:
-        sizes[extent.name] = length + extent.less
-    return bool(length == _length_of(extent, sizes))
+    if size.name and size.name not in sizes:
+        sizes[size.name] = length + size.less
+    return bool(length == _length_of(size, sizes))
 
 
 def split_members(name: str, argument: Argument, value: Any, sizes: Sizes, has_batch: bool) -> Members:
@@ -87,6 +87,7 @@ def dtype_and_device(members: dict[str, Members]) -> dict[str, Any]:
 
 
 def _common_dtype(tensors: list[Any]) -> Any:
+    """Promote the types of the floating-point tensors to one. Without any, choose float64."""
     floats = [tensor for tensor in tensors if tensor.is_floating_point()]
     deciding = [tensor for tensor in floats if tensor.ndim] or floats
     if not deciding:
@@ -99,6 +100,7 @@ def _common_dtype(tensors: list[Any]) -> Any:
 
 
 def _common_device(tensors: list[Any]) -> Any:
+    """Find the one device of the tensors, or None. A tensor with no axes on the CPU goes with any device."""
     devices = [tensor.device for tensor in tensors if tensor.ndim or tensor.device.type != "cpu"]
     for device in devices:
         if device != devices[0]:

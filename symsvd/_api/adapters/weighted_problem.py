@@ -60,6 +60,7 @@ def write_weighted_problem(problem: Problem, points: str) -> WeightedProblem:
 
 
 def _unused_name(name: str, source: str) -> str:
+    """Add "s" to a name until the source does not contain it."""
     while name in source:
         name += "s"
     return name

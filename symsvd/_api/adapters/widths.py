@@ -40,7 +40,10 @@ class UnscaledKernel(UserKernel):
         return True
 
     def scaled_to(self, points: Any) -> Kernel:
-        """Choose gamma so that, for two typical points, its product with what it multiplies is 1."""
+        """Choose gamma so that the kernel's argument is about 1 for two typical points.
+
+        For the Laplacian kernel exp(-gamma |x - z|_1), gamma is 1 / (number of features * standard deviation).
+        """
         if points is None:
             return self
         point_count, feature_count = points.shape
@@ -51,9 +54,12 @@ class UnscaledKernel(UserKernel):
 
 
 def scaled_with_weights(kernel: Any, roles: Roles, points: Any, weights: Array) -> Any:
-    """Give each kernel of these points the width that it would have if each point were there as often as its weight.
+    """Set the widths that the kernels would have if each row of `points` were there as often as its weight.
 
-    `kernel` is one function for all of the problem's kernels, or a mapping with a function for each.
+    `kernel` is one function for all of the problem's kernels, or a mapping with a function for each. `points` is the
+    estimator's X, which the problem calls `roles.points`. A kernel is scaled only if those are the points of its rows,
+    since the solver takes a width from the feature map on a kernel's left. A width that is a number already stays as it
+    is.
     """
     plan = roles.plan
     mean, variance = _moments_of(points, weights)
@@ -66,7 +72,10 @@ def scaled_with_weights(kernel: Any, roles: Roles, points: Any, weights: Array) 
     scaled = dict(functions)
     for name, function in functions.items():
         use = plan.kernels.get(plan.aliases.get(name, name))
-        if use and use.points[0] == roles.points:
+        if not use:
+            continue
+        row_points_name, _ = use.points
+        if row_points_name == roles.points:
             scaled[name] = as_kernel(function).scaled_to(stand_ins)
     return scaled
 

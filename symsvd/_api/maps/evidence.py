@@ -39,14 +39,14 @@ class KernelProperties(NamedTuple):
 
 def evidence_on_products(phi: Array, psi: Array, claimed: Array) -> str:
     """Compare the inner products of two sets of features with their claimed values, wherever those are finite."""
-    gaps = np.abs(phi @ psi.T - claimed)
+    errors = np.abs(phi @ psi.T - claimed)
     scales = np.abs(phi) @ np.abs(psi.T) + np.abs(claimed)
-    is_usable = np.isfinite(gaps)
+    is_usable = np.isfinite(errors)
     if not is_usable.any():
         return Evidence.UNDECIDED.value
-    gaps, scales = gaps[is_usable], scales[is_usable]
-    allowed_gaps = _TOLERANCE * (scales + _ENTRY_FLOOR * np.median(scales))
-    return Evidence.of(bool(np.all(gaps <= allowed_gaps))).value
+    errors, scales = errors[is_usable], scales[is_usable]
+    allowed_errors = _TOLERANCE * (scales + _ENTRY_FLOOR * np.median(scales))
+    return Evidence.of(bool(np.all(errors <= allowed_errors))).value
 
 
 def evidence_on_gram(gram: Array) -> KernelProperties:

@@ -88,6 +88,7 @@ class _Formulas:
         ]
 
     def _symbol(self, name: Name, *sizes: str) -> Traced:
+        """Make a traced value that stands for a name, with axes of these sizes."""
         return Traced(name, tuple(map(Space.of_word, sizes)), self._fixed)
 
     def _trace(self, name: str, *points: Traced) -> Traced:
@@ -166,6 +167,7 @@ def _with_exact_properties(report: MapReport, derivation: Derivation, formulas: 
 
 
 def _judge_properties(properties_file: str) -> KernelProperties:
+    """Judge the two claims of a file from `properties_file`. If it cannot be read, give no verdicts."""
     try:
         claims = parse(properties_file).derive().claims
     except ProblemError:

@@ -80,6 +80,7 @@ class MapReport:
         return [f"{question}: {answer}" for question, answer in answers.items() if answer]
 
     def _rests_on_samples(self) -> bool:
+        """Tell whether any answer in the report comes from numbers, and not from a proof."""
         if not self.traced or self.gives_matrix:
             return True
         verdicts = (self.verdict, self.symmetric, self.positive_semidefinite)

@@ -153,6 +153,7 @@ class Traced(NDArrayOperatorsMixin):
         raise Untraceable("a conversion to a number (use NumPy's functions, not those of math)")
 
     def __getattr__(self, name: str) -> Callable[..., Traced]:
+        """Turn a method such as `x.exp()` into the NumPy function, which is then traced."""
         if name not in _METHODS:
             raise AttributeError(name)
         return lambda *arguments: _METHODS[name](self, *arguments)
@@ -235,6 +236,7 @@ class Traced(NDArrayOperatorsMixin):
         return product
 
     def _flatten(self) -> Traced:
+        """Make a vector of the value. Of matrices, only an outer product u v' can be flattened, to kron(u, v)."""
         if self.ndim < 2:
             return self._new(self.node, self.rows)
         if self._outer_factors:

@@ -63,6 +63,7 @@ def _without_centring(
     Return None unless that row is `H (…)` plus a multiple of `lambda z`.
     """
     row = rows[unknown]
+    # These are the terms whose word starts with H. A monomial is the pair of its atoms and its word.
     centred = polys.part(row, lambda monomial: monomial[1][:1] == (centring,))
     rest = polys.only_monomial(row - centred)
     if not centred or rest is None:
@@ -104,6 +105,7 @@ class _BorderedEquations:
             self._add_row(unknown, row, rows.borders.get(unknown, ()))
 
     def _add_row(self, unknown: Letter, row: Poly, borders: Sequence[Border]) -> None:
+        """Add the goal and the fact for one row, and those for the side condition of each of its borders."""
         written_out = self._scope.folding.written_out
         with_stated_amounts = polys.zero_like(row)
         with_unknown_amounts = polys.zero_like(row)
@@ -160,11 +162,11 @@ def _is_equivalent(
 
 def _is_ensured_by_solver(condition: Lowered, scope: Scope, rows: Rows) -> bool:
     """Tell whether the condition is only about the eigenvalue or only about borders. The solver takes neither as 0."""
-    spectral = scope.folding.spectral
-    assert spectral
+    eigenvalue = scope.folding.spectral
+    assert eigenvalue
     if condition.right:
         return False
-    eigenvalue_names = {spectral.letter.name, spectral.parameter.name}
+    eigenvalue_names = {eigenvalue.letter.name, eigenvalue.parameter.name}
     normal_names: set[str] = set()
     for border in itertools.chain(*rows.borders.values()):
         normal_names |= {factor.name for factor in closure(border.normal.letters())}

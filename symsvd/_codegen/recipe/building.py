@@ -146,18 +146,19 @@ def _linear_system(dual: Linear) -> LinearBlocks | Rows:
 
 
 def _with_parameter_first(
-    way_back: dict[str, Poly], spectral: NamedEigenvalue, for_one_solution: Callable[[Poly], Poly]
+    way_back: dict[str, Poly], eigenvalue: NamedEigenvalue, for_one_solution: Callable[[Poly], Poly]
 ) -> dict[str, Poly]:
     """Add the formula of a parameter such as gamma = 1/lambda, and put it in the other formulas."""
-    if spectral.letter == spectral.parameter:
+    if eigenvalue.letter == eigenvalue.parameter:
         return way_back
-    parameter = letter(spectral.parameter.name)
-    value = for_one_solution(spectral.parameter_value)
+    parameter = letter(eigenvalue.parameter.name)
+    value = for_one_solution(eigenvalue.parameter_value)
     substituted = {name: polys.substitute(formula, {parameter: value}) for name, formula in way_back.items()}
     return {parameter.name: value} | substituted
 
 
 def _value_terms(stationarity: Stationarity) -> tuple[Poly, ...]:
+    """List the terms of the objective less its value in the dual. At a solution they add up to 0."""
     return tuple(polys.monomials(stationarity.dual_value.fact.poly))
 
 
@@ -188,7 +189,7 @@ def _preconditions(bench: Workbench, dual_conditions: Iterable[Lowered]) -> tupl
 
 
 def _must_be_tested(precondition: Precondition, stationarity: Stationarity, spectrum: Spectrum | None) -> bool:
-    """Tell whether an eigenproblem or a linear system keeps this precondition."""
+    """Tell whether the solver of an eigenproblem or a linear system must test this precondition on its inputs."""
     slack = precondition.lowered.slack
     # The solver sees to it that no eigenvalue is 0 where the dual divides by them.
     if stationarity.basis and stationarity.basis.eigenvalue in slack.letters():

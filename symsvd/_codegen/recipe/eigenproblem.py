@@ -36,18 +36,18 @@ def eigenproblem(
     bench: Workbench, dual: Pencil, stationarity: Stationarity, order: SolutionOrder
 ) -> tuple[PencilBlocks | PencilRows, Spectrum]:
     """Return the pencil that the solver takes, and what it must know of the eigenvalue."""
-    spectral = dual.spectral
-    eigenvalue = letter(spectral.letter.name)
-    _refuse_unclear_order(bench, spectral)
+    named_eigenvalue = dual.spectral
+    eigenvalue = letter(named_eigenvalue.letter.name)
+    _refuse_unclear_order(bench, named_eigenvalue)
     all_columns = bordered(bench, dual.rows, stationarity)
     rows = _rows_of_one_column(bench, all_columns)
-    _refuse_nonpolynomial(rows, spectral)
+    _refuse_nonpolynomial(rows, named_eigenvalue)
 
-    sign = _assumed_sign(bench.scope.signs, spectral)
+    sign = _assumed_sign(bench.scope.signs, named_eigenvalue)
     is_mirrored = sign == 0 and dual.kind is DualKind.SVD
     if is_mirrored:
         sign = order.direction
-    may_be_zero = sign == 0 and not _excludes_zero(bench.scope.signs, spectral, stationarity)
+    may_be_zero = sign == 0 and not _excludes_zero(bench.scope.signs, named_eigenvalue, stationarity)
     if not may_be_zero:
         rows = uncentred(bench, rows, eigenvalue)
     linear = _linearise(rows.polys, eigenvalue)
@@ -58,7 +58,7 @@ def eigenproblem(
     )
     normals = tuple(tuple(border.normal for border in rows.borders.get(origin, ())) for origin in linear.origins)
     spectrum = Spectrum(
-        spectral=spectral,
+        spectral=named_eigenvalue,
         sign=sign,
         may_be_zero=may_be_zero,
         biases=_biases(bench, all_columns),
@@ -95,46 +95,50 @@ def _biases(bench: Workbench, rows: Rows) -> tuple[Letter, ...]:
     )
 
 
-def _refuse_nonpolynomial(rows: Rows, spectral: NamedEigenvalue) -> None:
+def _refuse_nonpolynomial(rows: Rows, eigenvalue: NamedEigenvalue) -> None:
     """Raise an error if the eigenvalue stands inside a function, such as an inverse."""
     letters = [factor for row in rows.polys.values() for factor in row.letters()]
-    if spectral.parameter in closure(factor for factor in letters if factor.definition):
-        raise SolverError(f"there is no solver: the dual is not a polynomial in {spectral.parameter.name}")
+    if eigenvalue.parameter in closure(factor for factor in letters if factor.definition):
+        raise SolverError(f"there is no solver: the dual is not a polynomial in {eigenvalue.parameter.name}")
 
 
-def _refuse_unclear_order(bench: Workbench, spectral: NamedEigenvalue) -> None:
-    """Raise an error unless the author's Lagrangian leaves the leading solutions what they are without it."""
+def _refuse_unclear_order(bench: Workbench, eigenvalue: NamedEigenvalue) -> None:
+    """Raise an error if the author's Lagrangian leaves open which solutions are the leading ones.
+
+    That is so if it scales a multiplier by the parameter that is solved for, and the file does not say what the
+    eigenvalue is. It is also so if that parameter is itself a multiplier, and has a factor of unknown sign.
+    """
     signs = bench.scope.signs
     for constraint in bench.problem.constraints:
         factor = constraint.to_usual
         name = constraint.multiplier.name
-        if spectral.parameter in closure(factor.letters()) and not bench.problem.eigenvalue:
+        if eigenvalue.parameter in closure(factor.letters()) and not bench.problem.eigenvalue:
             raise SolverError(
-                f"the lagrangian scales {name} by {spectral.parameter.name}, which leaves the order of the solutions "
-                f"open; say what the eigenvalue is, as in: eigenvalue lambda = 1/{spectral.parameter.name}"
+                f"the lagrangian scales {name} by {eigenvalue.parameter.name}, which leaves the order of the solutions "
+                f"open; say what the eigenvalue is, as in: eigenvalue lambda = 1/{eigenvalue.parameter.name}"
             )
         has_sign = signs.is_positive(factor) or signs.is_positive(-factor)
-        if constraint.multiplier == spectral.parameter and not has_sign:
+        if constraint.multiplier == eigenvalue.parameter and not has_sign:
             raise SolverError(
                 f"the factor of {name} in the lagrangian has no known sign, so the solutions have no order"
             )
 
 
-def _assumed_sign(signs: Signs, spectral: NamedEigenvalue) -> int:
+def _assumed_sign(signs: Signs, eigenvalue: NamedEigenvalue) -> int:
     """Return 1 or -1 where the assumptions fix the eigenvalue's sign, and otherwise 0."""
-    if signs.is_positive(-spectral.value):
+    if signs.is_positive(-eigenvalue.value):
         return -1
-    is_positive_diagonal = spectral.parameter in signs.positive and not spectral.letter.is_scalar
-    return 1 if signs.is_positive(spectral.value) or is_positive_diagonal else 0
+    is_positive_diagonal = eigenvalue.parameter in signs.positive and not eigenvalue.letter.is_scalar
+    return 1 if signs.is_positive(eigenvalue.value) or is_positive_diagonal else 0
 
 
-def _excludes_zero(signs: Signs, spectral: NamedEigenvalue, stationarity: Stationarity) -> bool:
+def _excludes_zero(signs: Signs, eigenvalue: NamedEigenvalue, stationarity: Stationarity) -> bool:
     """Tell whether the solver must leave out the eigenvalue 0, whatever sign it looks for."""
     for condition in stationarity.reduction.conditions:
-        if spectral.parameter in closure((condition.left - condition.right).letters()):
+        if eigenvalue.parameter in closure((condition.left - condition.right).letters()):
             return True
-    if spectral.letter.is_scalar and not spectral.letter.members:
-        return spectral.power < 0 or signs.is_nonzero(spectral.value)
+    if eigenvalue.letter.is_scalar and not eigenvalue.letter.members:
+        return eigenvalue.power < 0 or signs.is_nonzero(eigenvalue.value)
     # A diagonal or a family of eigenvalues may hold 0 only if it comes from a choice of basis.
     return stationarity.basis is None
 

@@ -33,10 +33,10 @@ def solution_order(record: Record) -> SolutionOrder:
     problem, stationarity, scope = record.problem, record.stationarity, record.scope
     if stationarity and stationarity.basis:
         return SolutionOrder(stationarity.basis.direction)
-    spectral = scope.folding.spectral
-    if spectral is None or problem.objective is None or problem.objective.aim is Aim.STATIONARY:
+    eigenvalue = scope.folding.spectral
+    if eigenvalue is None or problem.objective is None or problem.objective.aim is Aim.STATIONARY:
         return SolutionOrder()
-    norms = [constraint for constraint in problem.constraints if constraint.multiplier == spectral.parameter]
+    norms = [constraint for constraint in problem.constraints if constraint.multiplier == eigenvalue.parameter]
     if not norms:
         return SolutionOrder()
     gap = norms[0].gap
@@ -46,7 +46,7 @@ def solution_order(record: Record) -> SolutionOrder:
         return SolutionOrder()
     normed = tuple(scope.in_order(polys.factors_among(variables, gap)))
     # The eigenvalue is the multiplier, or its negative.
-    sign = -problem.objective.sign * polys.first_coefficient(spectral.value)
+    sign = -problem.objective.sign * polys.first_coefficient(eigenvalue.value)
     # The level times the scale has the sign of their quotient, which is what is meant.
     gain = (level * scale_of(problem)).scaled(sign)
     for direction in (1, -1):

@@ -135,7 +135,7 @@ def _dual_program(bench: Workbench, reduction: Reduction, dual: QP) -> Minimisat
     def in_dual_unknowns(poly: Poly) -> Poly:
         return bench.with_kernel_names(bench.substituted(poly, eliminated))
 
-    # A variable that stayed, such as a bias, is the multiplier of its condition, plus a shift.
+    # A variable that stayed, such as a bias, is the multiplier of its condition, plus what `dual.shifts` has for it.
     for variable, slope in dual.gradients.items():
         multiplier = _variant_of(variable, "found")
         restrictions.append(Restriction(slope, is_equation=True, multiplier=multiplier, members=variable.members))
@@ -144,18 +144,19 @@ def _dual_program(bench: Workbench, reduction: Reduction, dual: QP) -> Minimisat
     for constraint in bench.problem.constraints:
         multiplier = constraint.multiplier
         # If the multiplier was solved for from a variable's condition, that variable comes from this constraint.
-        swapped = dual.swaps.get(multiplier)
+        # In the SVM, the condition for xi gives mu = C - alpha, so xi is found from the constraint xi >= 0 of mu.
+        paired_variable = dual.swaps.get(multiplier)
         slack = None
         if constraint.is_inequality:
             # In the dual, the multiplier of `multiplier >= 0` is the slack of this constraint.
-            slack = _variant_of(multiplier, "slack") if swapped else None
+            slack = _variant_of(multiplier, "slack") if paired_variable else None
             value = way_back.get(multiplier.name, product(multiplier))
             restrictions.append(Restriction(value, is_equation=False, multiplier=slack, members=multiplier.members))
-        if swapped:
+        if paired_variable:
             row = constraint.gap.scaled(direction)
             if slack:
                 row -= product(slack)
-            way_back[swapped.name] = in_dual_unknowns(_solve_for(bench, row, swapped))
+            way_back[paired_variable.name] = in_dual_unknowns(_solve_for(bench, row, paired_variable))
     slopes = {unknown: -gradient(dual.objective, unknown) for unknown in reduction.unknowns}
     return Minimisation(
         slopes, tuple(restrictions), way_back, is_dual=True, convexity_conditions=_pivot_conditions(bench, dual)
@@ -177,7 +178,7 @@ def _solve_for(bench: Workbench, row: Poly, variable: Letter) -> Poly:
 
 
 def _pivot_conditions(bench: Workbench, dual: QP) -> tuple[Lowered, ...]:
-    """State that each pivot is positive definite, unless the assumptions show it."""
+    """State that each pivot, a matrix that the derivation inverted, is positive definite, unless that is known."""
     unproved = [pivot for pivot in dual.pivots if not bench.scope.signs.is_positive(pivot)]
     return tuple(
         bench.relation_between(pivot, polys.zero_like(pivot), Sense.GREATER if pivot.is_diagonal else Sense.DEFINITE)
@@ -211,7 +212,11 @@ def _with_values(bench: Workbench, values: Mapping[Letter, Poly], poly: Poly) ->
 
 
 def _where_zero(bench: Workbench, weights: Poly, unknown: Letter, unknowns: Collection[Letter]) -> Poly | None:
-    """Solve D z + c = 0, if the weights are one matrix times D z + c for a diagonal D, plus other unknowns' terms."""
+    """Find the value of the unknown z at which its part of the weights is 0.
+
+    If the weights are M (D z + c + terms in other unknowns), with D diagonal and invertible and c not 0, that value is
+    -inv(D) c. For weights of any other form, return None.
+    """
     bracket = None if unknown.members else _without_common_matrix(weights)
     if bracket is None:
         return None

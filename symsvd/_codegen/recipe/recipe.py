@@ -36,6 +36,7 @@ class Precondition(NamedTuple):
 class Spectrum:
     """What a solver must know of an eigenproblem, besides its two matrices."""
 
+    # The eigenvalue, and the parameter or multiplier that it is a function of.
     spectral: NamedEigenvalue
     # The sign of the eigenvalues that are wanted: 1 or -1, or 0 where either will do.
     sign: int

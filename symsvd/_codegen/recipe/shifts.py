@@ -142,7 +142,7 @@ def _symmetry_of(problem: Problem, scope: Scope, parts: list[Poly], group: _Grou
 
 
 def _at_members_of(offset: Letter, stacks: Iterable[Letter]) -> tuple[Letter, ...]:
-    """Call each stack's members as the offset does. Leave out a stack that lacks one of the offset's members."""
+    """Rename each stack's members to those of the offset. Leave out a stack that has no counterpart for one."""
     renamed_stacks = []
     for stack in stacks:
         by_family = {member.last: member for member in stack.members}
@@ -153,6 +153,7 @@ def _at_members_of(offset: Letter, stacks: Iterable[Letter]) -> tuple[Letter, ..
 
 
 def _with_offset(stack: Letter, offset: Letter) -> Poly:
+    """Add the offset m to each row: Phi + 1 m', or Y + m I for a column of data that is kept as a diagonal matrix."""
     spread_over_rows = identity(stack.rows) if stack.is_diagonal else polys.ones(stack.rows)
     return product(stack) + spread_over_rows * product(offset.T)
 
@@ -207,25 +208,28 @@ def _find_moves(scope: Scope, parts: list[Poly], shifted: Mapping[Letter, Poly],
         changes = (_change(part, values) for part in parts)
         return [polys.part(change, lambda term: polys.degree(term, {offset}) == 1) for change in changes]
 
-    left = linear_changes(shifted)
-    touched = [part for part, change in zip(parts, left, strict=True) if change]
+    uncancelled = linear_changes(shifted)
+    touched = [part for part, change in zip(parts, uncancelled, strict=True) if change]
     variables = scope.in_order(polys.factors_among(scope.letters(Role.VARIABLE), *touched))
     moves: dict[Letter, Poly] = {}
-    for variable, pattern in itertools.product(variables, _patterns(scope, left, offset)):
+    for variable, pattern in itertools.product(variables, _patterns(scope, uncancelled, offset)):
         move = _fitted_to(variable, pattern)
-        if move is None or not any(left) or any(_is_hidden(part, [variable]) for part in parts):
+        if move is None or not any(uncancelled) or any(_is_hidden(part, [variable]) for part in parts):
             continue
         effects = linear_changes({variable: product(variable) + move})
-        factor = _cancelling_factor(left, effects)
-        rest = [change + effect.scaled(factor) for change, effect in zip(left, effects, strict=True)]
-        if _term_count(rest) < _term_count(left):
+        factor = _cancelling_factor(uncancelled, effects)
+        rest = [change + effect.scaled(factor) for change, effect in zip(uncancelled, effects, strict=True)]
+        if _term_count(rest) < _term_count(uncancelled):
             moves[variable] = moves.get(variable, polys.zero_like(move)) + move.scaled(factor)
-            left = rest
+            uncancelled = rest
     return moves
 
 
 def _patterns(scope: Scope, changes: list[Poly], offset: Letter) -> list[Poly]:
-    """List the products that end in the offset, such as m and w'm, also with the parameters that stand beside them."""
+    """List the candidates for a move: the products in `changes` that end in the offset m, such as m and w'm.
+
+    Each is listed alone, and also times the parameters of the term that it is from.
+    """
     parameters = scope.letters(Role.PARAMETER)
 
     def is_of_parameters(atom: Word) -> bool:

@@ -33,16 +33,28 @@ class OperatorPrinter(CodePrinter):
         return Routine("diagonal", self.array(poly)) if poly else sympy.ZeroMatrix(1, 1)
 
     def _print_Routine(self, expr: Expr) -> str:
+        """Print a call of the runtime, and note meanwhile whether it is a call of `as_array`.
+
+        Inside such a call, `chain` makes an array of each product by itself. So a sum is printed as a sum of arrays,
+        and an operator is never added to an array.
+        """
         was_inside = self._is_inside_as_array
-        self._is_inside_as_array = expr.args[0].name == "as_array"
+        function, *_ = expr.args
+        self._is_inside_as_array = function.name == "as_array"
         code = super()._print_Routine(expr)
         self._is_inside_as_array = was_inside
         return code
 
     def chain(self, factors: list[Expr]) -> str:
+        """Print a product with `@`. Inside a call of `as_array`, print it so that it gives an array."""
         return self._evaluated(factors) if self._is_inside_as_array else super().chain(factors)
 
     def closed(self, factors: list[Expr]) -> str:
+        """Print a product that is closed into a scalar.
+
+        An inner product w' M v that holds an array becomes `inner(w, M @ v)`, which has an entry for each solution. Any
+        other becomes a call of `trace`.
+        """
         first, *rest = factors
         if first.shape[0] != 1 or not self._holds_array(factors):
             return super().closed(factors)
@@ -60,6 +72,7 @@ class OperatorPrinter(CodePrinter):
         return any(self._is_array(self.letters[symbol.name]) for symbol in symbols)
 
     def _is_array(self, letter: Letter) -> bool:
+        """Tell whether a letter is one of the `arrays`, or a sum over members with one of those in it."""
         inside = closure([letter]) if letter.is_sum else [letter]
         return any(part.name in self._arrays for part in inside)
 
@@ -93,19 +106,23 @@ class ArrayPrinter(CodePrinter):
         return f"ops.transpose({code})"
 
     def constant(self, function: str, sizes: Sequence[Expr]) -> str:
+        """Print `ops.zeros(…)`, `ops.ones(…)` or `ops.eye(…)`."""
         return "ops." + super().constant("eye" if function == "identity" else function, sizes)
 
     def closed(self, factors: list[Expr]) -> str:
+        """Print a product that starts with a row as it is, since it is 1 x 1. Print any other as `ops.trace(…)`."""
         if factors[0].shape[0] == 1:
             return self.chain(factors)
         return f"ops.trace({', '.join(map(self._lazy_factor, factors))})"
 
     def chain(self, factors: list[Expr]) -> str:
+        """Print a product as `ops.product(…)`, which chooses the order of multiplication. One array needs no call."""
         if len(factors) == 1 and not self._is_lazy(factors[0]):
             return self.factor(factors[0])
         return f"ops.product({', '.join(map(self._lazy_factor, factors))})"
 
     def _letter_of(self, factor: Expr) -> Letter | None:
+        """Return the letter that a factor is or transposes, or None for a constant such as the identity."""
         plain = factor.arg if isinstance(factor, sympy.Transpose) else factor
         return self.letters[plain.name] if isinstance(plain, sympy.MatrixSymbol) else None
 

@@ -26,6 +26,7 @@ from symsvd._syntax.printer import text
 
 
 def _has_index(letter: Letter) -> bool:
+    """Tell whether a letter depends on a free index, and so is an array with an axis for that index."""
     return bool(indices_of([letter]))
 
 
@@ -33,6 +34,7 @@ class _ArraysFromOperators(ArrayPrinter):
     """Index notation inside a solver. The values without an index come as operators, and are made arrays first."""
 
     def leaf(self, name: str) -> str:
+        """Print a value. An operator is wrapped in `as_array`, or in `as_column` if it is diagonal."""
         letter = self.letters.get(name)
         code = super().leaf(name)
         if letter is None or letter.is_scalar or _has_index(letter):
@@ -111,7 +113,11 @@ class Formulas:
         self.by_key[term_key] = self.of_arrays("term", term) if has_unknowns else self.of_operator("term", term)
 
     def _of_application(self, letter: Letter) -> Formula:
-        """Make the formula of a function's value: by its routine for operators where that serves, or on arrays."""
+        """Make the formula of a letter that is a function's value, such as inv(A + B).
+
+        If the function has a routine for operators, that is called, unless the value is a matrix that depends on the
+        unknowns. Otherwise the arguments are evaluated as arrays.
+        """
         printer = OperatorPrinter(self.results)
         function = function_of(letter)
         arguments = list(map(self._recipe.with_kernel_names, letter.arguments))
@@ -149,6 +155,7 @@ def matrix_with_diagonal(stack: Letter, entry: Poly) -> Poly | None:
     """Return M, if the stack is a diagonal matrix whose entry at i is M_ii."""
     if not stack.is_diagonal:
         return None
+    # The entry must be one atom, which is a word between the basis vector at i and its transpose.
     match polys.only_monomial(entry):
         case (coefficient, (((first, *word, last), 1),), _) if UNIT.is_function_of(last) and first == last.T and word:
             return None if indices_of(word) else product(*word).scaled(coefficient)

@@ -49,6 +49,7 @@ class Inputs:
                 raise SolverError(f"{option} is an option of every solver: give that value another name")
 
     def _declare_symbol(self, symbol: Symbol) -> None:
+        """Declare a symbol as points that only a kernel function reads, or else as a known value of its shape."""
         letter = symbol.letter
         if letter is None or self._members_with_separate_points(symbol):
             rows = self._scope.space_of(symbol.indices[0])
@@ -118,6 +119,7 @@ class Inputs:
         return cast(Call, symbol.row_at(symbol.indices, stack.members))
 
     def _members_of_map(self, stack: Letter) -> tuple[Member, ...]:
+        """Give the members that pick a stack's feature map: v for phi_v(x_i), and none for phi(x_vi)."""
         return self._scope.members(self._row_of(stack).indices)
 
     def _members_with_separate_points(self, points: Symbol) -> tuple[Member, ...]:
@@ -136,6 +138,7 @@ class Inputs:
 
 
 def _form_of(letter: Letter, has_rows_of_points: bool) -> Form:
+    """Choose what kind of value must be passed for a letter."""
     if letter.kind is not Kind.GENERAL:
         return Form(letter.kind)
     if ONE in letter.shape:

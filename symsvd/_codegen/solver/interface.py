@@ -63,14 +63,14 @@ def equations_solved(record: Record) -> list[str]:
     stationarity = record.stationarity
     assert stationarity
     reduction = stationarity.reduction
-    raising = CheckedPrinter(record.scope)
+    printer = CheckedPrinter(record.scope)
 
     def formula(poly: Poly) -> str:
-        return text(raising.matrix(poly))
+        return text(printer.matrix(poly))
 
     def equation_lines(equations: Iterable[Derived]) -> Iterator[str]:
         for derived in equations:
-            relation = raising.equation(derived.left, derived.right, Notation.MATRIX, derived.collect)
+            relation = printer.equation(derived.left, derived.right, Notation.MATRIX, derived.collect)
             yield _INDENT + text(replace(relation, operator=derived.operator))
 
     title = record.problem.plain_title or "A derived solver"

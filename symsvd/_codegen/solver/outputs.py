@@ -66,6 +66,7 @@ def output_of(model_forms: ModelForms, scope: Scope, inputs: Inputs, formulas: F
 
 
 def _kernel_at_new_points(letter: Letter, new: NewKernel, inputs: Inputs) -> KernelAtNewPoints:
+    """Say from which kernel function and which points a model's kernel matrix at new points can be computed."""
     # Any member's kernel function will do for a map that all members share.
     spare_members = (member for member in letter.members if member not in new.stack.members)
     stand_ins = {member: next(spare_members, member) for member in new.kernel.members if member not in letter.members}

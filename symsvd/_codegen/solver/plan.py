@@ -51,6 +51,7 @@ class Planner:
         self.formulas = Formulas(recipe, names)
 
     def plan(self) -> Plan:
+        """Describe the inputs and the results, and make every formula that a run needs."""
         recipe = self._recipe
         inputs = self._inputs
         inputs.declare()
@@ -83,6 +84,7 @@ class Planner:
         )
 
     def _add_way_back(self, results: Iterable[Key]) -> None:
+        """Add the formula of each eliminated unknown, under its key among the results."""
         keys = {name_in(key): key for key in results}
         for name, value in self._recipe.way_back.items():
             self.formulas.by_key[keys[name]] = self.formulas.of_arrays(name, value)
@@ -141,6 +143,7 @@ class Planner:
         return ProgramLayout(rows, program.is_dual, program.has_quadratic_constraints, pivots, is_homogeneous)
 
     def _eigenvalue(self, spectrum: Spectrum) -> Eigenvalue:
+        """Describe the eigenvalue for the runtime, with keys and formulas in place of letters and polynomials."""
         stationarity = self._recipe.record.stationarity
         basis = stationarity and stationarity.basis
         order = spectrum.order
@@ -160,6 +163,7 @@ class Planner:
         )
 
     def _requirement(self, precondition: Precondition) -> Requirement:
+        """Make what the runtime tests for a precondition: a formula for its sides, and its text for messages."""
         lowered, is_assumed = precondition
         sense = lowered.relation.operator
         values = list(lowered.ordered)

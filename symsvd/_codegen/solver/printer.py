@@ -111,9 +111,11 @@ class CodePrinter(Expressions, SympyPrinter):  # type: ignore[misc]
         return self._names[key]
 
     def dimension(self, space: Space) -> Expr:
+        """Make the expression for a size, in the Python names of its symbols."""
         return dimension(space, self.name)
 
     def symbol(self, letter: Letter) -> Expr:
+        """Make the SymPy symbol for a letter, and note the letter under its Python name. Ones need no name."""
         if letter.is_ones:
             return self.plain_symbol(letter, "")
         name = self.name(key_of(letter))
@@ -125,6 +127,7 @@ class CodePrinter(Expressions, SympyPrinter):  # type: ignore[misc]
         return Applied(self.symbol(letter).name, *arguments, *map(self.dimension, function_of(letter).sizes(letter)))
 
     def code(self, expr: Expr) -> str:
+        """Print an expression as Python, and note in `needs` the values that it reads."""
         return str(self._print(expr))
 
     def leaf(self, name: str) -> str:
@@ -190,6 +193,7 @@ class CodePrinter(Expressions, SympyPrinter):  # type: ignore[misc]
         return [f"{' * '.join(above) or 1} / ({' * '.join(below)})"]
 
     def _power(self, base: Expr, power: int) -> str:
+        """Print a positive power of a scalar, which may be a closed product or a bracketed expression."""
         if isinstance(base, sympy.Trace):
             code = self.closed(list(base.arg.args))
         elif base.is_Symbol:
@@ -199,21 +203,25 @@ class CodePrinter(Expressions, SympyPrinter):  # type: ignore[misc]
         return code if power == 1 else f"({code}) ** {power}"
 
     def _print_Expr(self, expr: Expr) -> str:
+        """Print a scalar or matrix expression as a sum of terms."""
         terms = expr.args if isinstance(expr, sympy.Add | sympy.MatAdd) else [expr]
         code = " ".join(map(self._signed_term, terms)).removeprefix("+ ")
         # A leading "- 1 / a" becomes "-1 / a".
         return re.sub(r"^- (\w+) /", r"-\1 /", code)
 
     def _print_Routine(self, expr: Expr) -> str:
+        """Print `name(arguments)`."""
         function, *arguments = expr.args
         return f"{function.name}({', '.join(map(self.code, arguments))})"
 
     def _print_Applied(self, expr: Expr) -> str:
+        """Print the code by which a letter's function computes it from arrays."""
         target, *arguments = expr.args
         letter = self.letters[target.name]
         return function_of(letter).array_code(letter, *map(self.code, arguments))
 
     def _print_Closure(self, expr: Expr) -> str:
+        """Print a lambda. Its parameters are dropped from `needs`, since its caller passes them."""
         _, parameters, body = expr.args
         names = [parameter.name for parameter in parameters]
         code = self.code(body)
@@ -227,6 +235,7 @@ class CodePrinter(Expressions, SympyPrinter):  # type: ignore[misc]
         return str(expr.name)
 
     def emptyPrinter(self, expr: Expr) -> str:
+        """Refuse an expression that has no `_print_...` method. SymPy would print it with `str`."""
         raise TypeError(f"no code is known for {type(expr).__name__}")
 
 

@@ -17,6 +17,7 @@ def runner_name(plan: Plan) -> str:
 
 
 def run_plan(plan: Plan, inputs: Arguments) -> Fit:
+    """Solve a plan for these inputs. One with families is first written out for their numbers of members."""
     name = runner_name(plan)
     # For start-up time, each runner is imported only by a problem that needs it.
     module = import_module(f"symsvd._numeric.runtime.{name}")

@@ -93,14 +93,17 @@ def _grid(printer: OperatorPrinter, blocks: Blocks) -> list[list[Expr]]:
 
 
 def _border(printer: OperatorPrinter, normals: Iterable[Poly]) -> Expr:
+    """Make the expression for a border: one array with its normals side by side."""
     return Routine("side_by_side", *map(printer.array, normals))
 
 
 def _constants(printer: OperatorPrinter, rows: Iterable[Poly], linear_parts: Iterable[Poly]) -> list[Expr]:
+    """Make an array of what each row has besides its linear part."""
     return [printer.array(row - linear) for row, linear in zip(rows, linear_parts, strict=True)]
 
 
 def _function(printer: OperatorPrinter, parameters: Iterable[Letter], values: Iterable[Poly]) -> Expr:
+    """Make a lambda that takes the parameters, and returns the values as a list of arrays."""
     return Closure("", list(map(printer.symbol, parameters)), list(map(printer.array, values)))
 
 

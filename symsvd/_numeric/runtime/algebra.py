@@ -66,12 +66,14 @@ def trace(value: Any) -> float:
 
 
 def reciprocal(value: Any, what: str) -> Any:
+    """Compute 1 / value, entry by entry. Refuse a value with a zero in it."""
     if not np.all(value):
         raise SolverError(f"{what} is zero, and the derivation divides by it")
     return 1 / value
 
 
 def inverse(value: Operator, what: str) -> Operator:
+    """Invert a matrix, or refuse a singular one. A diagonal matrix stays diagonal."""
     entries = value.diagonal_entries()
     if entries is not None:
         return diagonal(reciprocal(entries, f"an entry of {what}"))
@@ -100,7 +102,8 @@ def probed(
 ) -> tuple[list[list[Operator]], list[Array], list[tuple[int, int]]]:
     """Make one dense system of `equations(unknowns) + constants = 0`, which has no block form.
 
-    Return its one block, its right side, and the shapes into which its solution must be cut.
+    Return its one block, its right side, and the shapes into which its solution must be cut. To probe a linear function
+    is to find its matrix by applying it to each unit vector.
     """
     block = matrix(probed_matrix(equations, shapes), "the system")
     right_side = -flattened(constants)[:, None]

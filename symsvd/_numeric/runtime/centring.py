@@ -42,6 +42,7 @@ def centre_alike(workspaces: Sequence[Workspace], shifts: Sequence[Shift]) -> No
 
 
 def _is_shared(first: Workspace, second: Workspace, stack: Key) -> bool:
+    """Tell whether both workspaces hold the same operator for a stack, so that their difference has no terms."""
     if stack not in first.values or stack not in second.values:
         return False
     return not (first.values[stack] - second.values[stack]).terms
@@ -82,13 +83,18 @@ def _applied_shifts(workspace: Workspace) -> list[Shift]:
 
 
 def _can_be_undone(workspace: Workspace, shift: Shift) -> bool:
-    """Tell whether the stacks are at hand, all else follows from them, and the moves will be known once solved."""
+    """Tell whether a shift's data can be centred now, and the solution moved back afterwards.
+
+    The stacks must be arrays that can be copied. No value that follows from them may have been passed or come from a
+    kernel function, since it would stay uncentred. And each move must be computable once the system is solved.
+    """
     tables = [workspace.table_of(stack) for stack in shift.stacks]
     if not all(map(_can_be_copied, tables)):
         return False
     given = {*workspace.passed, *workspace.kernels_by_function} - set(workspace.plan.defaults)
     if not given.isdisjoint(made_from(workspace, shift.stacks)):
         return False
+    # Only the keys matter to `has` and `missing`, so None stands for each value that solving will give.
     solved = workspace.copy()
     solved.values |= dict.fromkeys([shift.offset, *workspace.plan.solved_for])
     wanted = [move for move in shift.moves if solved.has(move.variable)]
@@ -121,6 +127,7 @@ def _offset_of(workspace: Workspace, shift: Shift) -> Array:
     offset = np.zeros((1, samples[0].shape[1]))
     if any(map(scipy.sparse.issparse, samples)):
         sparse = compressed_rows(scipy.sparse.vstack([compressed_rows(sample) for sample in samples]))
+        # Only a column that is stored in most rows can have a median other than 0.
         columns = np.flatnonzero(2 * np.bincount(sparse.indices, minlength=offset.size) > sparse.shape[0])
         sample = sparse[:, columns].toarray().astype(float)
     else:
@@ -153,6 +160,7 @@ def _subtract(workspace: Workspace, stacks: Iterable[Key], offset: Array) -> Non
 
 
 def _less_offset(table: Any, offset: Array) -> Any:
+    """Subtract the offset from each row of a table. A sparse table stays sparse."""
     if scipy.sparse.issparse(table):
         rows = compressed_rows(table)
         return rows - compressed_rows(np.ones((rows.shape[0], 1))) @ compressed_rows(offset)

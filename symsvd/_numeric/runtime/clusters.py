@@ -17,7 +17,7 @@ def nearest_codes(training_scores: Array, scores: Array) -> Array:
     most_frequent = np.argsort(-frequencies, kind="stable")[:cluster_count]
     codes = np.where(patterns[most_frequent], 1.0, -1.0)
     agreement = np.where(scores > 0, 1.0, -1.0) @ codes.T
-    # A leaning lies between -1/2 and 1/2, so it only breaks ties.
+    # The leaning is the inner product of the scaled scores with a code. Being below 1/2, it only breaks ties.
     scaled = scores / np.abs(training_scores).max(axis=0)
     leaning = scaled @ codes.T / (1 + 2 * np.abs(scaled).sum(axis=1, keepdims=True))
     return np.asarray((agreement + leaning).argmax(axis=1))

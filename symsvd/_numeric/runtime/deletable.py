@@ -34,6 +34,7 @@ def is_deletable(workspaces: list[Workspace]) -> bool:
 
 
 def _is_part_of_the_whole(wholes: list[Points], kept: Array) -> bool:
+    """Tell whether the problem on the `kept` points alone has the same fingerprints as those rows of the whole."""
     halves = prepared_workspaces(wholes[0].workspace.plan, [whole.inputs(kept) for whole in wholes])
     for whole, half in zip(wholes, map(Points, halves), strict=True):
         subtract_offsets(half.workspace, whole.workspace.offsets)
@@ -47,7 +48,11 @@ def _is_part_of_the_whole(wholes: list[Points], kept: Array) -> bool:
 
 
 def _fingerprints(points: Points, kept: Array) -> Iterator[Array]:
-    """Yield the kept rows of each part of the system and of the model, at unknowns that are 0 in the other rows."""
+    """Yield arrays by which two problems can be compared without forming their matrices.
+
+    They are the `kept` rows of each right side, of each block times a random unknown, and of the model's values. The
+    random unknowns are 0 at the points that are not kept.
+    """
     unknowns: dict[Key, Array] = {}
     for system in systems_of(points.workspace, has_others=False):
         if not system.has_plain_unknowns:

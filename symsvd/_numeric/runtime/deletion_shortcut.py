@@ -75,6 +75,11 @@ class DeletionShortcut:
         return [rows[:, columns] for columns in column_spans for rows in by_block]
 
     def _readout(self, points: Points, systems: list[System]) -> _Readout | None:
+        """Find weights that give the model's values from the points' rows of the systems. Return None if none do.
+
+        The weights are fitted at one set of random unknowns and tested at another. The last readout is used again while
+        it holds.
+        """
         blocks = [block for system in systems for row in _rows_of_points(points, system) for block in row]
         parameters = points.parameters_of_the_model()
         if self._last_readout and self._last_readout.holds_for(blocks, parameters):
@@ -98,7 +103,11 @@ class DeletionShortcut:
 
 
 def _candidate_weights(rows: Array, values: Array) -> Iterator[Array]:
-    """Yield ways to make the values of the rows: one row with a weight for each point, or one mixture for all."""
+    """Yield weights for which `(weights * rows).sum(axis=1)` may equal `values`.
+
+    The first candidates each use one column of `rows`, with a separate weight for each point. The last is a least
+    squares combination of all the columns, which is the same for all points.
+    """
     for column in np.flatnonzero(rows.all(axis=0)):
         is_this_column = np.arange(rows.shape[1]) == column
         yield np.outer(values / rows[:, column], is_this_column)
@@ -111,7 +120,7 @@ def _blocks_of_points(points: Points, system: System) -> list[int]:
 
 
 def _rows_of_points(points: Points, system: System) -> Grid:
-    """Take the block rows of the points, without the diagonals that tie a point's unknowns to each other."""
+    """Take the block rows of the points, without the diagonal terms, such as I/gamma, on their own unknowns."""
     of_points = _blocks_of_points(points, system)
     rows = []
     for row_position in of_points:

@@ -18,15 +18,15 @@ _SMALLEST_DIVISOR = sys.float_info.min
 def backward_error_of_pairs(problem: BlockEigenproblem, pairs: BlockEigenpairs) -> float:
     """Find the largest backward error of any solution in any block row, with the blocks balanced."""
     values, vectors = pairs
-    _, units = block_balance(problem.a, problem.b)
-    length = sum(_lengths_of_columns(z) / unit for z, unit in zip(vectors, units, strict=True))
+    _, block_scales = block_balance(problem.a, problem.b)
+    length = sum(_lengths_of_columns(z) / scale for z, scale in zip(vectors, block_scales, strict=True))
     errors = []
     for a_row, b_row, border in zip(*problem, strict=True):
         residual = sum(block @ z for block, z in zip(b_row, vectors, strict=True) if block.terms) * -values
         residual = sum((block @ z for block, z in zip(a_row, vectors, strict=True) if block.terms), residual)
         row_size = sum(
-            (a_block.scale + b_block.scale * np.abs(values)) * unit
-            for a_block, b_block, unit in zip(a_row, b_row, units, strict=True)
+            (a_block.scale + b_block.scale * np.abs(values)) * scale
+            for a_block, b_block, scale in zip(a_row, b_row, block_scales, strict=True)
         )
         residual_lengths = _lengths_of_columns(_off_the_border(np.atleast_2d(residual), border))
         errors.append(residual_lengths / np.maximum(row_size * length, _SMALLEST_DIVISOR))

@@ -54,7 +54,10 @@ def _meets_assumptions(solved: Workspace) -> bool:
 def without_the_excluded(
     workspace: Workspace, eigenvalue: Eigenvalue, problem: BlockEigenproblem, pairs: BlockEigenpairs
 ) -> BlockEigenpairs:
-    """Drop the solutions at which a condition of the dual with `!=` fails. Refuse to lose the leading one so."""
+    """Drop the solutions that break a condition of the dual with `!=`, such as lambda != 1.
+
+    Raise an error if the leading solution breaks one while another solution does not.
+    """
     is_valid = _meets_conditions(workspace, eigenvalue, pairs.values)
     if not is_valid.all():
         _refuse_to_drop_the_leader(workspace.plan, problem, pairs, ~is_valid)
@@ -65,7 +68,11 @@ def without_the_excluded(
 
 
 def _meets_conditions(workspace: Workspace, eigenvalue: Eigenvalue, values: Array) -> Array:
-    """Tell for each eigenvalue that it is not, up to rounding, a root of something that the derivation divides by."""
+    """Mark the eigenvalues at which nothing that the derivation divides by is 0, up to rounding.
+
+    A divisor counts as 0 unless it has the same sign just below and just above the eigenvalue. Divisors that vanish at
+    the eigenvalue 0 are not tested here.
+    """
 
     def divisors_at(trial_values: Array) -> list[Array]:
         trial = workspace.copy()
@@ -90,7 +97,10 @@ def _meets_conditions(workspace: Workspace, eigenvalue: Eigenvalue, values: Arra
 
 
 def _fails_a_proviso(workspace: Workspace, eigenvalue: Eigenvalue, pairs: BlockEigenpairs) -> Array:
-    """Mark the leading solutions that break a `!=` between the eigenvalue and the inputs, such as centring needs."""
+    """Mark the solutions that break a proviso, from the first up to one that meets them all.
+
+    A proviso is a requirement with `!=` that takes a passed input, such as one that centring needs.
+    """
     provisos = [
         requirement
         for requirement in workspace.plan.requirements
@@ -109,13 +119,16 @@ def _fails_a_proviso(workspace: Workspace, eigenvalue: Eigenvalue, pairs: BlockE
 
 
 def _refuse_to_drop_the_leader(
-    plan: Plan, problem: BlockEigenproblem, pairs: BlockEigenpairs, is_at_a_root: Array
+    plan: Plan, problem: BlockEigenproblem, pairs: BlockEigenpairs, is_excluded: Array
 ) -> None:
-    """Refuse if the leading solution would be dropped, since it may be a true one that only lies close to the root."""
-    if not is_at_a_root.any():
+    """Raise an error if the leading solution is excluded and another is not. Mere biases count as neither.
+
+    The leading solution may be a true one, whose eigenvalue only lies close to an excluded value.
+    """
+    if not is_excluded.any():
         return
     proper = np.flatnonzero(~_is_only_biases(plan, problem, pairs))
-    if proper.size and is_at_a_root[proper[0]] and not is_at_a_root[proper].all():
+    if proper.size and is_excluded[proper[0]] and not is_excluded[proper].all():
         raise SolverError(
             f"the leading eigenvalue {pairs.values[proper[0]]:g} cannot be told from a value at which the derivation "
             "fails, so its solution would be left out; regularise more, or scale the data"

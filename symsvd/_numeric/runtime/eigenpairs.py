@@ -26,7 +26,11 @@ _LEAST_GRAM_EIGENVALUE = 1e-6
 
 
 class BlockEigenproblem(NamedTuple):
-    """A z = lambda B z in blocks. Where a block row has a border, z is orthogonal to it, and the row holds up to it."""
+    """A z = lambda B z in blocks.
+
+    A border is a matrix of columns, such as a column of ones. Where a block row has one, that block of z is orthogonal
+    to the columns, and the two sides of the row may differ by any combination of them.
+    """
 
     a: Grid
     b: Grid
@@ -69,7 +73,10 @@ def scaling_factors(workspace: Workspace, eigenvalue: Eigenvalue, pairs: BlockEi
 
 
 def _unit_factors(vectors: list[Array]) -> Array:
-    """Find factors that give the first unknown that is not 0 unit norm, and its first large entry a plus sign."""
+    """Find a factor for each solution that gives its first nonzero block the length 1.
+
+    The factor's sign makes the largest entry of that block positive, or the first of several that are as large.
+    """
     factors = np.empty(vectors[0].shape[1])
     lengths = np.array([np.linalg.norm(z, axis=0) for z in vectors])
     for k, block_lengths in enumerate(lengths.T):
@@ -93,8 +100,8 @@ def _normalising_factors(workspace: Workspace, eigenvalue: Eigenvalue, pairs: Bl
 def with_orthonormal_columns(workspace: Workspace, eigenvalue: Eigenvalue, pairs: BlockEigenpairs) -> BlockEigenpairs:
     """Make the columns that share an eigenvalue orthonormal. Those with different ones are orthogonal already."""
     values, vectors = pairs
-    is_gap = np.abs(np.diff(values)) > _SAME_EIGENVALUE * np.abs(values).max()
-    for cluster in np.split(np.arange(len(values)), np.flatnonzero(is_gap) + 1):
+    differs_from_next = np.abs(np.diff(values)) > _SAME_EIGENVALUE * np.abs(values).max()
+    for cluster in np.split(np.arange(len(values)), np.flatnonzero(differs_from_next) + 1):
         if len(cluster) < 2:
             continue
         gram = _gram_of_cluster(workspace, eigenvalue, BlockEigenpairs(values, vectors), cluster)

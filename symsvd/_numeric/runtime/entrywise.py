@@ -54,7 +54,7 @@ class Entrywise:
         self._options = options
 
     def array(self, value: Any) -> Any:
-        """Give a number two axes."""
+        """Make a 1 x 1 matrix of a number. Leave a value that has rows and columns as it is."""
         return value if getattr(value, "ndim", 0) > 1 else value + self.zeros(1, 1)
 
     def zeros(self, rows: int, cols: int) -> Any:
@@ -102,7 +102,7 @@ class Entrywise:
                 return self._as_arrays(self._without_diagonal(factors[:at], factor.column, factors[at + 1 :]))
         for at, factor in enumerate(factors):
             if isinstance(factor, _BasisVector):
-                return self._as_arrays(self._without_unit(factors[:at], factor, factors[at + 1 :]))
+                return self._as_arrays(self._without_basis_vector(factors[:at], factor, factors[at + 1 :]))
         return factors
 
     def _without_diagonal(self, before: list[Any], column: Any, after: list[Any]) -> list[Any]:
@@ -119,7 +119,7 @@ class Entrywise:
         preceding = before[-1] if before else self.eye(column.shape[-2])
         return [*before[:-1], preceding * self.transpose(column)]
 
-    def _without_unit(self, before: list[Any], unit: _BasisVector, after: list[Any]) -> list[Any]:
+    def _without_basis_vector(self, before: list[Any], unit: _BasisVector, after: list[Any]) -> list[Any]:
         """Merge a basis vector into the factor that it picks a row or a column from."""
         if not unit.is_row:
             columns_as_rows = self.transpose(before[-1]) if before else self.eye(unit.length)
@@ -162,6 +162,7 @@ class Entrywise:
         return self.library.sqrt(value)
 
     def norm(self, value: Any) -> Any:
+        """Compute the Euclidean or Frobenius norm, as a 1 x 1 matrix."""
         return self.sqrt((value * value).sum((-2, -1), keepdims=True))
 
     def positive_part(self, value: Any) -> Any:
@@ -178,9 +179,11 @@ class Entrywise:
         return pairs.reshape(*pairs.shape[:-4], first.shape[-2] * second.shape[-2], -1)
 
     def vec(self, value: Any) -> Any:
+        """Put the columns of a matrix below each other, as one column."""
         return self.transpose(value).reshape(*value.shape[:-2], -1, 1)
 
     def diagonal_of(self, value: Any) -> Any:
+        """Give the diagonal of a matrix as a column."""
         return value.diagonal(0, -2, -1)[..., None]
 
     def logdet(self, value: Any) -> Any:
@@ -193,4 +196,5 @@ class Magnitudes(Entrywise):
     """Products in which nothing cancels, to tell a small value from a rounded zero."""
 
     def _as_arrays(self, factors: list[Any]) -> list[Any]:
+        """Take the absolute value of every factor, so that no terms of the product cancel."""
         return [abs(array) for array in super()._as_arrays(factors)]

@@ -71,7 +71,11 @@ def _needs_of_models(workspace: Workspace, shifts: list[Shift], unknowns: dict[K
 
 
 def _forms_to_keep(workspace: Workspace, output: Output) -> tuple[Formula, ...]:
-    """Choose the primal form alone, where explicit features give its unknowns, and otherwise all forms."""
+    """Choose the formulas of a model whose inputs the fit must keep.
+
+    The primal formula, such as w' phi(x) + b, is enough if its unknowns are known and no kernel function was passed.
+    Otherwise all the formulas are kept.
+    """
     primal = output.forms[0]
     lacks_unknowns = workspace.missing(key for key in primal.needs if key in workspace.plan.results)
     return output.forms if lacks_unknowns or workspace.kernels else (primal,)
@@ -97,7 +101,8 @@ def _private_copy(table: Any) -> Any:
 def _as_reported(plan: Plan, key: Key, columns: Array) -> Any:
     """Give an unknown the shape that users get: vectors are 1-D and scalars are floats.
 
-    In an eigenproblem the last axis runs over the solutions, unless they are declared as the rows.
+    `columns` is always 2-D. In an eigenproblem it has a column for each solution, so a scalar is one row. The solutions
+    stay the last axis, unless the problem declares them as the rows.
     """
     rows, cols = plan.results[key]
     if plan.eigenvalue is None:
@@ -105,8 +110,10 @@ def _as_reported(plan: Plan, key: Key, columns: Array) -> Any:
             return float(columns[0, 0])
         return columns.ravel() if ONE in (rows, cols) else columns
     if key in plan.eigenvalue.orthonormal:
+        # The key is a matrix multiplier, which the choice of basis made diagonal. Each solution gave one entry.
         return np.diag(columns[0])
     if {rows, cols} <= {ONE, plan.eigenvalue.solutions}:
+        # The unknown is one number for each solution.
         return columns[0]
     return columns.T if rows == plan.eigenvalue.solutions != ONE else columns
 

@@ -101,8 +101,10 @@ def is_nearly_symmetric(table: Any, operator: Operator) -> bool:
         return operators_agree(operator, operator.T)
     entries = table.astype(float)
     sizes = np.abs(entries)
-    units = np.sqrt(sizes.diagonal())
-    allowed = _AGREEMENT_OF_KERNELS * (sizes + np.outer(units, units)) + _AGREEMENT_UP_TO_ROUNDING * sizes.max()
+    row_scales = np.sqrt(sizes.diagonal())
+    allowed = (
+        _AGREEMENT_OF_KERNELS * (sizes + np.outer(row_scales, row_scales)) + _AGREEMENT_UP_TO_ROUNDING * sizes.max()
+    )
     return bool(np.all(np.abs(entries - entries.T) <= allowed))
 
 

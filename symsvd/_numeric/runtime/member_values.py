@@ -69,7 +69,7 @@ def _axis_count(value: Any) -> int:
 
 
 def _is_for_all_members(family: Family, known: Known, value: Any) -> bool:
-    """Tell whether it is one number for a parameter, or one set of points that every member's map reads."""
+    """Tell whether one value stands for every member: a number for a scalar, or a set of points that all share."""
     if known.form is Form.SCALAR and _axis_count(value) == 0:
         return True
     return family.may_be_shared and _axis_count(value) <= _AXES_OF_POINTS
@@ -120,11 +120,13 @@ def _count_by_sizes(plan: Plan, inputs: Arguments, counter: _MemberCounter) -> N
 
 
 def _as_int_if_whole(value: Any) -> Any:
+    """Turn a number such as 3.0 into 3. Leave anything else for the caller to refuse."""
     is_whole = isinstance(value, numbers.Real) and float(value).is_integer()
     return int(value) if is_whole else value
 
 
 def _refuse_ambiguous_points(name: str, value: Any, member_count: int) -> None:
+    """Refuse a list of lists that has one entry for each member, since its entries could be points or members."""
     if isinstance(value, list | tuple) and _axis_count(value) == _AXES_OF_POINTS and len(value) == member_count > 1:
         cause = f"{name} could be {len(value)} points, or the points of {len(value)} members"
         raise SolverError(f"{cause}: pass one 2-D array, or a list of 2-D arrays")

@@ -82,6 +82,7 @@ def _refuse_other_kernels(workspace: Workspace, fit: Fit, output: Output, argume
 
 
 def _bind_sizes_of_unknowns(workspace: Workspace, unknowns: dict[Key, Array]) -> None:
+    """Note the sizes that the unknowns show by their numbers of rows, so that new inputs are checked against them."""
     plan = workspace.plan
     for key, columns in unknowns.items():
         rows, _ = plan.results[key]
@@ -100,6 +101,7 @@ def _can_centre(workspace: Workspace, shift: Shift, model: str, arguments: Argum
 
 
 def _advice_on_arguments(output: Output) -> str:
+    """Say in which ways a model can be given its new points, for an error message."""
     names_by_way: dict[str, list[str]] = {_HOW_TO_PASS_POINTS: [], _HOW_TO_PASS_FEATURES: [], _HOW_TO_PASS_KERNELS: []}
     for argument, key in output.arguments.items():
         if key in output.new_kernels:
@@ -142,6 +144,7 @@ def _transposed_table(table: Any) -> Any:
 
 
 def _kernel_at_new_points(workspace: Workspace, new: KernelAtNewPoints) -> Operator:
+    """Make the kernel matrix between the new points and the training points, with a row for each new point."""
     function = workspace.kernels[new.kernel]
     new_points = workspace.passed[new.points]
     x, z = (workspace.passed[points] for points in workspace.plan.kernels[new.kernel].points)
@@ -165,7 +168,7 @@ def stream_kernels(workspace: Workspace) -> None:
 
 
 def _values_of_form(workspace: Workspace, output: Output, form: Formula, unknowns: dict[Key, Array]) -> Array:
-    """Compute one form of a model. In an eigenproblem, the last axis runs over the solutions."""
+    """Compute a model by one of its formulas. In an eigenproblem, the last axis runs over the solutions."""
 
     def values_at(columns: dict[Key, Array]) -> Array:
         solved = workspace.copy()

@@ -16,11 +16,12 @@ _TESTED_POINTS = 64
 
 
 def rounded_otherwise(values: Array) -> Array:
-    """Change each entry by a few units in its last place. The products that it carries change likewise."""
+    """Change each entry at random in its last digits. Its images, such as Phi' alpha, are changed likewise."""
     return recombined(values, lambda entries: entries * (1 + 2 * EPSILON * probes(*entries.shape)))
 
 
 def differ_beyond_rounding(outputs: Array, perturbed: Array) -> bool:
+    """Tell whether two sets of outputs differ by more than the allowed share of the largest output."""
     return bool(np.abs(perturbed - outputs).max() > LARGEST_OUTPUT_ERROR * np.abs(outputs).max())
 
 

@@ -81,7 +81,7 @@ class Known(NamedTuple):
 class KernelUse(NamedTuple):
     """A kernel matrix that a kernel function can give."""
 
-    # The points on its two sides.
+    # The keys of the points of its rows, and of those of its columns.
     points: tuple[Key, Key]
     # The inputs that the function makes needless.
     replaces: tuple[Key, ...]
@@ -163,7 +163,7 @@ class KernelDiagonal(NamedTuple):
 class Output(NamedTuple):
     """A model, as the runtime evaluates it."""
 
-    # Formulas for its values, in order of preference.
+    # Formulas for its values, in order of preference: as the author wrote it, and then with kernels if that differs.
     forms: tuple[Formula, ...]
     # For each argument that it can be passed, the key by which the formulas take that value.
     arguments: dict[Key, Key]
@@ -204,7 +204,7 @@ class Eigenvalue(NamedTuple):
     orthonormal: tuple[str, ...] = ()
     # The variables in the norm constraint, where the eigenvalue is its multiplier and so ranks the objective.
     normed: tuple[Key, ...] = ()
-    # Where the inputs decide that order: a number that is negative if `direction` must be reversed.
+    # Where the inputs decide the order: a number that is negative if `direction` must be reversed.
     gain: Formula | None = None
     # Whether each solution has a mirror image with the opposite eigenvalue, of which `sign` keeps one.
     is_mirrored: bool = False
@@ -226,7 +226,7 @@ class ProgramLayout(NamedTuple):
     is_dual: bool
     # Whether it has quadratic constraints.
     is_curved: bool
-    # Without these, the problem is not convex.
+    # Requirements that the matrices which the derivation inverted are positive definite, as convexity needs.
     pivots: tuple[Requirement, ...]
     # Whether the objective has no linear term, whatever the input is.
     is_homogeneous: bool

@@ -36,10 +36,12 @@ class Points:
         self.count = workspace.length_of(self.size)
 
     def _has_points_as_columns(self, argument: Key) -> bool:
+        """Tell whether an argument is a kernel matrix that is passed with a column for each new point."""
         new = self.output.new_kernels.get(self.output.arguments[argument])
         return new is not None and new.is_transposed
 
     def _size_of(self, argument: Key) -> Space:
+        """Give the size that counts the points of an argument."""
         known = self.workspace.plan.known[argument]
         return known.width if self._has_points_as_columns(argument) else known.rows
 

@@ -48,26 +48,26 @@ def comparison_fault(relation: Relation, left: Array, right: Array, term_sizes: 
     right_entry = right.flat[position]
     if relation not in _ORDER_IN_WORDS:
         return f": the left side is {left_entry:g}{where}"
-    doubt = " by more than rounding" if left_entry > right_entry else ""
-    return f": {left_entry:g} is not {_ORDER_IN_WORDS[relation]} {right_entry:g}{doubt}{where}"
+    caveat = " by more than rounding" if left_entry > right_entry else ""
+    return f": {left_entry:g} is not {_ORDER_IN_WORDS[relation]} {right_entry:g}{caveat}{where}"
 
 
 def _comparison_holds(relation: Relation, larger: Array, smaller: Array, term_sizes: Array) -> Array:
-    """Compare each entry or, with !=, each matrix."""
-    gap = larger - smaller
+    """Tell for each entry whether the relation holds, allowing for rounding. With !=, tell it for each matrix."""
+    difference = larger - smaller
     side_sizes = np.maximum(np.abs(larger), np.abs(smaller))
     rounding = _ROUNDING_OF_A_SUM * term_sizes
     if relation is Relation.UNEQUAL:
-        return np.asarray((np.abs(gap) > _GAP_OF_UNEQUAL * term_sizes).any(axis=(-2, -1), keepdims=True))
+        return np.asarray((np.abs(difference) > _GAP_OF_UNEQUAL * term_sizes).any(axis=(-2, -1), keepdims=True))
     if relation is Relation.AT_LEAST:
-        return np.asarray(gap >= -np.maximum(_SLACK_OF_AT_LEAST * side_sizes, rounding))
+        return np.asarray(difference >= -np.maximum(_SLACK_OF_AT_LEAST * side_sizes, rounding))
     if relation is not Relation.EQUAL:
-        return np.asarray(gap > rounding)
+        return np.asarray(difference > rounding)
     if larger.any() and smaller.any():
-        unit = side_sizes.max()
-    elif (np.abs(gap) < term_sizes).any():
-        # One side is 0, and terms were seen to cancel. They give the unit, where they are small.
-        unit = min(term_sizes.max(), 1.0)
+        scale = side_sizes.max()
+    elif (np.abs(difference) < term_sizes).any():
+        # One side is 0, and terms were seen to cancel. They give the scale, where they are small.
+        scale = min(term_sizes.max(), 1.0)
     else:
-        unit = 1.0
-    return np.asarray(np.abs(gap) <= np.maximum(_SLACK_OF_EQUAL * unit, rounding))
+        scale = 1.0
+    return np.asarray(np.abs(difference) <= np.maximum(_SLACK_OF_EQUAL * scale, rounding))

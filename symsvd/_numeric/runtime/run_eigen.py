@@ -134,14 +134,18 @@ def _leading_solutions(
 
 
 def _may_miss_the_best(eigenvalue: Eigenvalue, values: Array) -> bool:
-    """Tell whether the eigenvalue 0, which the dual leaves out, would come before all of these."""
+    """Tell whether the eigenvalue 0, which the dual leaves out, would come before all of these sorted `values`."""
     if not eigenvalue.normed or eigenvalue.may_be_zero or eigenvalue.sign:
         return False
     return not values[0] * eigenvalue.direction > 0
 
 
 def _require_every_solution(solved: Workspace, eigenvalue: Eigenvalue, count: int) -> None:
-    """Require a nonzero eigenvalue for each entry of the variables in the norm constraint. Then 0 is none."""
+    """Raise an error unless 0 is certainly no eigenvalue of the problem.
+
+    The problem has as many eigenvalues as the variables in its norm constraint have entries. If the dual gave that
+    many, `count`, then none is left to be 0.
+    """
     is_known = not solved.missing(eigenvalue.normed)
     if not is_known or count < sum(len(as_array(solved[key])) for key in eigenvalue.normed):
         raise SolverError(

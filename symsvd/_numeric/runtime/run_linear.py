@@ -56,6 +56,7 @@ class System(NamedTuple):
 
 
 def run_linear(plan: Plan, inputs: Arguments) -> Fit:
+    """Solve a linear dual for one set of inputs."""
     [fit] = run_together(plan, [inputs])
     return fit
 
@@ -224,6 +225,7 @@ def _solve_group(group: list[System], tolerance: float | None) -> tuple[float, s
 
 
 def _store_solution(system: System, solution: list[Array]) -> None:
+    """Put the blocks of a solution in the workspace as its unknowns, undoing any signs, flattening and transposes."""
     values = [with_rows_scaled(z, sign) for z, sign in zip(solution, system.signs, strict=True)]
     if system.shapes:
         values = unflattened(values[0], system.shapes)
@@ -261,4 +263,5 @@ def _expected_lengths(blocks: Grid, right: list[Array], columns: slice) -> list[
 
 
 def _bound_on_terms(row: list[Operator], lengths: list[float]) -> float:
+    """Estimate how large a block row times unknowns of these lengths can be, if nothing cancels."""
     return sum(block.scale * length for block, length in zip(row, lengths, strict=True))

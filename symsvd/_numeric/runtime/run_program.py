@@ -42,6 +42,7 @@ _NOT_CONVEX = "the problem is indefinite, and the solver needs one that is conve
 
 
 def run_program(plan: Plan, inputs: Arguments) -> Fit:
+    """Solve a problem with inequalities, by one program for each group of coupled unknowns."""
     layout = _layout_of(plan)
     for option in ("rank", "nystrom"):
         if inputs.pop(option, None) is not None:
@@ -68,6 +69,7 @@ def _layout_of(plan: Plan) -> ProgramLayout:
 
 
 def _require_positive_pivots(workspace: Workspace, layout: ProgramLayout) -> None:
+    """Refuse an input for which a matrix that the derivation inverted is not positive definite."""
     for pivot in layout.pivots:
         fault = workspace.fault(pivot)
         if fault is not None:
@@ -113,8 +115,8 @@ def _for_this_input(workspace: Workspace) -> str:
 def _solve_with_linear_constraints(workspace: Workspace, part: Plan, tolerance: float | None) -> tuple[float, str]:
     """Solve a quadratic program into the workspace, and return the KKT violation and the method.
 
-    The rows of the system are the slopes of the objective, and then the constraints. The plan's formula gives their
-    linear part as blocks, or else as a function to probe.
+    The rows of the system are the slopes, which are the objective's gradients in the unknowns, and then the
+    constraints. The plan's formula gives their linear part as blocks, or else as a function to probe.
     """
     layout = _layout_of(part)
     linear_part, constants, shapes = workspace.compute(part.equations)
@@ -152,6 +154,7 @@ def _is_equation(layout: ProgramLayout, constraint_shapes: list[tuple[int, int]]
 
 
 def _store_optimum(workspace: Workspace, part: Plan, unknowns: list[Array], multipliers: list[Array]) -> None:
+    """Put a program's unknowns, and those of its multipliers that are wanted, in the workspace."""
     layout = _layout_of(part)
     for key, value in zip(part.unknowns, unknowns, strict=True):
         # A variable that the dual keeps is the multiplier of its equation, and has a formula that takes it from there.
@@ -165,7 +168,7 @@ def _store_optimum(workspace: Workspace, part: Plan, unknowns: list[Array], mult
 def _solve_with_curved_constraints(workspace: Workspace, part: Plan, tolerance: float | None) -> tuple[float, str]:
     """Solve a problem with quadratic constraints into the workspace, and return the KKT violation and the method.
 
-    It is solved for its variables, which need features. Where only a kernel matrix was passed, some stand in.
+    It is solved for its variables, which need features. Where there is only a kernel, features are made from it.
     """
     with_features = workspace.copy()
     made_up_sizes = _make_up_features(with_features) if workspace.missing(part.equations.needs) else set()

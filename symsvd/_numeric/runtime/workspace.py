@@ -92,6 +92,7 @@ class Workspace:
         return key
 
     def _hint_for(self, misspelt: str) -> str:
+        """Suggest the input that a name was meant to be, or else list all the inputs."""
         names = list(dict.fromkeys(name_in(key) for key, known in self.plan.known.items() if not known.is_new))
         in_another_case = [name for name in names if name.lower() == misspelt.lower()]
         close = in_another_case or difflib.get_close_matches(misspelt, names, 1)
@@ -173,10 +174,10 @@ class Workspace:
     def _refuse_noise_terms(self) -> None:
         """Refuse a kernel with a part that shows only when it is called with one argument, as a solver never does."""
         for key, kernel in self.kernels.items():
-            points = self.plan.kernels[key].points[0]
-            if isinstance(kernel, UserKernel) and points in self.passed:
-                sample = _spread_sample(self.passed[points])
-                require_no_noise_term(kernel.function, finite_points(sample, str(points)))
+            row_points, _ = self.plan.kernels[key].points
+            if isinstance(kernel, UserKernel) and row_points in self.passed:
+                sample = _spread_sample(self.passed[row_points])
+                require_no_noise_term(kernel.function, finite_points(sample, str(row_points)))
 
     def use_points_as_features(self) -> None:
         """Take the points themselves for the features of a map whose kernels are all linear.
@@ -193,6 +194,7 @@ class Workspace:
                     self.put_points_as_features(stack, points)
 
     def _is_inner_product(self, kernel: Key) -> bool:
+        """Tell whether a kernel is the linear one, on points that can serve as its features."""
         use = self.plan.kernels[kernel]
         if type(self.kernels.get(kernel)) is not Linear or not use.stacks or self._lacks_points(kernel):
             return False
@@ -217,6 +219,7 @@ class Workspace:
         return [key for key in self.kernels if self.is_by_function(key)]
 
     def is_by_function(self, kernel: Key) -> bool:
+        """Tell whether a kernel matrix comes from calling its function, and not from points that serve as features."""
         if kernel not in self.kernels:
             return False
         stacks = self.plan.kernels[kernel].stacks
@@ -232,6 +235,7 @@ class Workspace:
         return str(key_with(typed(name_in(key)), members_of_key(key)))
 
     def _from_kernel_function(self, key: Key) -> Operator:
+        """Make a kernel matrix at the training points. If it must be symmetric, test that on a sample first."""
         kernel = self.kernels[key]
         row_points, column_points = self.plan.kernels[key].points
         x = self.passed[row_points]
@@ -254,6 +258,7 @@ class Workspace:
         return self.values[key]
 
     def compute(self, formula: Formula) -> Any:
+        """Call a formula on the values that it needs, which are computed first if they must be."""
         if self.missing(formula.needs):
             raise SolverError(f"an input is missing: pass {self.wanted(formula.needs)}")
         arguments = [self[key] for key in formula.needs]

@@ -85,6 +85,7 @@ def _sum_of_terms(*terms: Any) -> Any:
 
 
 def _size_at(size: Space, numbering: Numbering) -> Space:
+    """Number the members in a size, so that d_v becomes d_1."""
     return _renamed_size(size, tuple(numbering.items())) if size.members else size
 
 
@@ -180,6 +181,7 @@ class _WrittenRow(NamedTuple):
 
 
 def _written_rows(plan: Plan, counts: Counts) -> Iterator[_WrittenRow]:
+    """Yield each row of the system once for each numbering of its members."""
     owners: list[Key | ProgramRow] = list(plan.unknowns)
     if plan.program:
         owners += plan.program.rows
@@ -200,6 +202,7 @@ def _written_rows(plan: Plan, counts: Counts) -> Iterator[_WrittenRow]:
 
 
 def _written_blocks(blocks: Iterable[MemberBlock], counts: Counts, of_the_row: Numbering) -> tuple[MemberBlock, ...]:
+    """Repeat each block for each member of its unknown that the row's numbering leaves open."""
     return tuple(
         MemberBlock(renamed_key(block.unknown, numbering), renamed_key(block.value, numbering))
         for block in blocks
@@ -213,8 +216,8 @@ def _with_systems(plan: Plan, rows: list[_WrittenRow]) -> Plan:
         return _with_system(plan, rows)
     # The row of each unknown has that unknown's position.
     positions = {key: position for position, key in enumerate(plan.unknowns)}
-    links = [(at, positions[block.unknown]) for at, written in enumerate(rows) for block in written.row.blocks]
-    graph = scipy.sparse.coo_array((np.ones(len(links)), tuple(np.transpose(links))), shape=(len(rows), len(rows)))
+    edges = [(at, positions[block.unknown]) for at, written in enumerate(rows) for block in written.row.blocks]
+    graph = scipy.sparse.coo_array((np.ones(len(edges)), tuple(np.transpose(edges))), shape=(len(rows), len(rows)))
     _, components = scipy.sparse.csgraph.connected_components(graph)
     groups: dict[int, list[_WrittenRow]] = {}
     for component, written in zip(components.tolist(), rows, strict=True):
