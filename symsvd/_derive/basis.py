@@ -109,7 +109,7 @@ def _declare_eigenvalue(workbench: Workbench, multiplier: Letter) -> Letter:
     scope = workbench.scope
     value = _symmetric_part(multiplier)
     eigenvalue = letter(scope.unused_name("Sigma"), *multiplier.shape, Kind.DIAGONAL)
-    scope.add(Symbol(eigenvalue.name, Role.EIGENVALUE, value, definition=workbench.raising.matrix(value)))
+    scope.add(Symbol(eigenvalue.name, Role.EIGENVALUE, value, definition=workbench.checked_printer.matrix(value)))
     return eigenvalue
 
 

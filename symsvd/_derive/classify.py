@@ -105,5 +105,5 @@ def _why_it_stays(workbench: Workbench, weight: Letter, row: Poly, variables: li
     if is_plain and len(terms.terms) == 1:
         return "no constraint defines a per-point variable that could take its place"
     step = "divide by a sum with the eigenvalue in it" if is_plain else "invert a matrix in the feature space"
-    written = text(workbench.raising.matrix(terms, (weight,)))
+    written = text(workbench.checked_printer.matrix(terms, (weight,)))
     return f"its condition holds it as {written}, and solving for it would {step}"

@@ -124,7 +124,7 @@ def _declare_coefficient(workbench: Workbench, stack: Letter, value: Poly) -> Le
     name = free_names[0] if free_names else scope.unused_name("alpha")
     coefficient = letter(name, *value.shape, members=tuple(sorted(members_of(value))))
     indices = (*(member.name for member in coefficient.members), *scope.symbols[stack.name].indices)
-    entry = workbench.raising.entry(value, indices[-1])
+    entry = workbench.checked_printer.entry(value, indices[-1])
     scope.add(Symbol(name, Role.COEFFICIENT, value, indices, coefficient, entry, is_introduced=True))
     return coefficient
 

@@ -153,4 +153,4 @@ def _adopt(workbench: Workbench, name: str, parameter: Letter, power: int, value
         add_abbreviation(scope, Abbreviation(eigenvalue, value, Use.EIGENVALUE, is_introduced))
     if is_introduced:
         indices = tuple(member.name for member in parameter.members)
-        scope.add(Symbol(name, Role.EIGENVALUE, value, indices, definition=workbench.raising.matrix(value)))
+        scope.add(Symbol(name, Role.EIGENVALUE, value, indices, definition=workbench.checked_printer.matrix(value)))

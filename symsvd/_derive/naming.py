@@ -65,7 +65,9 @@ def name_value(workbench: Workbench, wanted: str, value: Poly, use: Use) -> Lett
         if symbol.value == value and not symbol.indices:
             return _abbreviate(scope, symbol.name, value, use, is_introduced=False)
     name = scope.unused_name(wanted)
-    scope.add(Symbol(name, Role.DEFINED, value, _member_indices(value), definition=workbench.raising.matrix(value)))
+    scope.add(
+        Symbol(name, Role.DEFINED, value, _member_indices(value), definition=workbench.checked_printer.matrix(value))
+    )
     return _abbreviate(scope, name, value, use, is_introduced=True)
 
 
@@ -179,7 +181,7 @@ def _introduce_kernel(workbench: Workbench, wanted: str, value: Poly) -> None:
     if scope.families and has_authors_name:
         scope.former_names[name] = name_value(workbench, name, value, Use.KERNEL).name
         return
-    [entry] = workbench.raising.in_one_notation([value], Notation.INDEX)
+    [entry] = workbench.checked_printer.in_one_notation([value], Notation.INDEX)
     axes = scope.axes(free_indices(entry))
     if len(axes) != 2:
         name_value(workbench, name, value, Use.KERNEL)

@@ -68,7 +68,7 @@ class Workbench:
         self.problem = problem
         self.scope = scope
         # Turns polynomials into trees that can be printed.
-        self.raising = CheckedPrinter(scope)
+        self.checked_printer = CheckedPrinter(scope)
         self._as_parameters = as_parameters
 
     # Computing. These results are only proposals until a proof confirms them.
@@ -186,7 +186,7 @@ class Workbench:
 
     def relation_between(self, left: Poly, right: Poly, operator: Sense = Sense.EQUAL) -> Lowered:
         """Make a relation between two polynomials, with trees by which it can be printed."""
-        relation = Relation(self.raising.matrix(left), self.raising.matrix(right), operator)
+        relation = Relation(self.checked_printer.matrix(left), self.checked_printer.matrix(right), operator)
         return Lowered(relation, left, right)
 
     def with_kernel_names(self, poly: Poly) -> Poly:

@@ -40,11 +40,11 @@ def dual_objective(writing: Writing, stationarity: Stationarity, notation: Notat
     squares: list[_Square] = []
     if rest == objective:
         rest, squares = _split_off_squares(writing, stationarity, notation)
-    [written_rest] = writing.raising.in_one_notation([polys.plus_first(rest)], notation)
+    [written_rest] = writing.checked_printer.in_one_notation([polys.plus_first(rest)], notation)
     written = tree.plus([*tree.signed_terms(written_rest), *((square.sign, square.formula) for square in squares)])
-    if writing.raising.reads_back_as(written, objective):
+    if writing.checked_printer.reads_back_as(written, objective):
         return written
-    return writing.raising.in_one_notation([objective], notation)[0]
+    return writing.checked_printer.in_one_notation([objective], notation)[0]
 
 
 def _split_off_squares(writing: Writing, stationarity: Stationarity, notation: Notation) -> tuple[Poly, list[_Square]]:
@@ -72,7 +72,7 @@ def _find_square(
     if ratio is None:
         return None
     sign = 1 if polys.first_coefficient(ratio) > 0 else -1
-    scale = [] if ratio == number(sign) else [writing.raising.matrix(ratio.scaled(sign))]
+    scale = [] if ratio == number(sign) else [writing.checked_printer.matrix(ratio.scaled(sign))]
     return _Square(terms, sign, tree.times(*scale, _quadratic_form(writing, kernel.letter, coefficients, notation)))
 
 
@@ -102,7 +102,7 @@ def _quadratic_form(writing: Writing, kernel: Letter, vector: Poly, notation: No
     """Write `vector' K vector`, as a double sum if the notation and the kernel have indices."""
     indices = writing.scope.symbols[kernel.name].indices
     if notation is Notation.INDEX and indices:
-        entries = [writing.raising.entry(vector, index) for index in indices]
+        entries = [writing.checked_printer.entry(vector, index) for index in indices]
         return tree.summed(indices, tree.times(*entries, Name(kernel.name, indices)))
-    written = writing.raising.matrix(vector)
+    written = writing.checked_printer.matrix(vector)
     return tree.times(tree.Transpose(written), Name(kernel.name), written)

@@ -60,7 +60,7 @@ class Writing:
         self.notation = notation
         self.options = options or Options(notation)
         # Turns polynomials into trees, and checks that each tree reads back as its polynomial.
-        self.raising = CheckedPrinter(record.scope)
+        self.checked_printer = CheckedPrinter(record.scope)
         self.definitions = Definitions(record.scope)
         self.numbering = Numbering()
 
@@ -68,7 +68,7 @@ class Writing:
         """Go on with the same document and numbering, in the scope of a claim, which may know more names."""
         inner = copy.copy(self)
         inner.scope = scope
-        inner.raising = CheckedPrinter(scope)
+        inner.checked_printer = CheckedPrinter(scope)
         return inner
 
     @property
@@ -87,7 +87,7 @@ class Writing:
 
     def matrix(self, value: Poly | Letter) -> Node:
         """Write a value in matrix notation, whatever the notation of the document is."""
-        return self.raising.matrix(product(value) if isinstance(value, Letter) else self.folded(value))
+        return self.checked_printer.matrix(product(value) if isinstance(value, Letter) else self.folded(value))
 
     def folded(self, poly: Poly, notation: Notation = Notation.MATRIX) -> Poly:
         """Put the names that the author defined in place of their values."""
@@ -99,7 +99,7 @@ class Writing:
         notation = notation or self.notation
         left = self.folded(derived.left, notation)
         right = self.folded(derived.right, notation)
-        relation = self.raising.equation(left, right, notation, derived.collect)
+        relation = self.checked_printer.equation(left, right, notation, derived.collect)
         if notation is Notation.INDEX and _has_slices(relation):
             in_matrices = self.relation(derived, Notation.MATRIX)
             if not _has_slices(in_matrices):
@@ -113,7 +113,7 @@ class Writing:
         operator = constraint.relation.operator
         sides = constraint.ordered or (constraint.left, constraint.right)
         left, right = reversed(sides) if operator is Sense.AT_MOST else sides
-        return replace(self.raising.equation(left, right, Notation.MATRIX), operator=operator)
+        return replace(self.checked_printer.equation(left, right, Notation.MATRIX), operator=operator)
 
     def condition(self, unknown: Letter) -> Relation:
         """Write the KKT condition of an unknown. For a multiplier, that is its constraint."""

@@ -106,7 +106,7 @@ def _simplify(workbench: Workbench, inner_product: _InnerProduct) -> MapKernel |
 
 def _factored(workbench: Workbench, poly: Poly) -> Node:
     """Make a tree for the value. It is factored if a sum occurs as a factor more than once, as in (1 + x'z)^2."""
-    to_tree = workbench.raising.matrix
+    to_tree = workbench.checked_printer.matrix
     if not (poly.is_scalar and 1 < len(poly.terms) <= _MOST_TERMS_TO_FACTOR):
         return to_tree(poly)
     monomial, factors = factorised(poly)

@@ -159,16 +159,16 @@ class _MarginSearch:
         """Write a relation between two vectors as one between their entries at the constraint's index."""
         workbench = self._workbench
         named = [workbench.with_kernel_names(side) for side in sides]
-        left, right = workbench.raising.in_one_notation(named, Notation.INDEX, indices=(self._index,))
+        left, right = workbench.checked_printer.in_one_notation(named, Notation.INDEX, indices=(self._index,))
         if not workbench.scope.axes(free_indices(Relation(left, right))):
-            left, right = (workbench.raising.entry(side, self._index) for side in named)
+            left, right = (workbench.checked_printer.entry(side, self._index) for side in named)
         return Relation(left, right, operator)
 
     def _is_proved(self, sides: Sides, operator: Sense, times: list[Letter]) -> bool:
         """Tell whether the relation is proved with no condition, once each entry is multiplied by these multipliers."""
         workbench = self._workbench
         relation = self._relation(sides, operator)
-        factors = [workbench.raising.entry(product(multiplier), self._index) for multiplier in times]
+        factors = [workbench.checked_printer.entry(product(multiplier), self._index) for multiplier in times]
         multiplied = Relation(tree.times(*factors, relation.left), tree.times(*factors, relation.right), operator)
         question = lower_claim(Claim(Stance.PROVE, "", multiplied, given=None), workbench.scope.child())
         attempts = ProofAttempts(Workbench(workbench.problem, question.scope.child()), question, self._stationarity)

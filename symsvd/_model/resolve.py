@@ -102,7 +102,7 @@ class Resolver:
 
     def size(self, raw: RawSize, carried: Collection[str] = ()) -> Space:
         """Resolve a size. `d_v` is one for each member, if it is the size of something that carries that index."""
-        return self._sizes.of_extent(raw, carried)
+        return self._sizes.of_raw_size(raw, carried)
 
     def _go_deeper(self, levels: int, span: Span) -> None:
         """Count levels of the tree against the limit on nesting. One pair of brackets can bring two."""

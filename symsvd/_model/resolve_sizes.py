@@ -35,7 +35,7 @@ class SizeResolver:
         self._scope = scope
         self._names = names
 
-    def of_extent(self, raw: RawSize, carried: Collection[str] = ()) -> Space:
+    def of_raw_size(self, raw: RawSize, carried: Collection[str] = ()) -> Space:
         """Resolve a size that the grammar read as one, as in `R^N`.
 
         `carried` has the indices of what it is the size of. With v among them, `d_v` is one size for each member.
@@ -66,7 +66,7 @@ class SizeResolver:
         """Resolve a size that is one name or one number, as in `I_N`."""
         if written[0].isalpha():
             name = self._names.declared(written)
-            return self.of_extent(RawSize(Space.named(name), (Letters(name, span=span),), span=span))
+            return self.of_raw_size(RawSize(Space.named(name), (Letters(name, span=span),), span=span))
         if not written.isdigit() or int(written) == 0:
             raise ProblemError("a size is a symbol or a whole number from 1 up", span)
         return bounded_size(Space.of_number(int(written)), span)

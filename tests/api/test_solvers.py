@@ -411,9 +411,9 @@ def test_a_broken_bound_shows_the_value(bound, said):
 
 @pytest.mark.parametrize("is_size_last", [True, False])
 def test_a_size_that_contradicts_the_data_is_refused_wherever_it_is_passed(is_size_last):
-    text = "index i in 1..N; data y_i; variable m; minimize J = m^2 - 2 m sum_i y_i / N"
+    text = "data y in R^N\nvariable m\nminimize J = m^2 - 2 m norm(y)^2 / N"
     solve = symsvd.parse(text).derive().solver()
-    inputs = [("N", 4), ("y", [1.0, 2.0, 6.0])]
-    assert solve(y=[1.0, 2.0, 6.0], N=3)["m"] == pytest.approx(3)
+    inputs = [("N", 4), ("y", [1.0, 2.0, 2.0])]
+    assert solve(y=[1.0, 2.0, 2.0], N=3)["m"] == pytest.approx(3)
     with pytest.raises(symsvd.SolverError, match="N = "):
         solve(**dict(reversed(inputs) if is_size_last else inputs))

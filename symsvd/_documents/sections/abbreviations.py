@@ -16,7 +16,7 @@ def definition_of(writing: Writing, abbreviation: Abbreviation, notation: Notati
     symbol = writing.scope.symbols[abbreviation.letter.name]
     if symbol.definition and (notation is Notation.INDEX or not symbol.indices):
         return Relation(symbol.entry, symbol.definition)
-    return Relation(symbol.at(), writing.raising.matrix(abbreviation.value))
+    return Relation(symbol.at(), writing.checked_printer.matrix(abbreviation.value))
 
 
 def kernel_matrices(writing: Writing, kernels: list[Abbreviation]) -> Equations:
@@ -42,7 +42,7 @@ def _numbered_definitions(
 def diagonalised_matrix(writing: Writing, basis: Basis) -> Relation:
     """Define the matrix of eigenvalues, which the choice of basis makes diagonal."""
     symbol = writing.scope.symbols[basis.eigenvalue.name]
-    return Relation(symbol.entry, writing.raising.definition(symbol))
+    return Relation(symbol.entry, writing.checked_printer.definition(symbol))
 
 
 def choice_of_basis(writing: Writing, basis: Basis, ending: str) -> Paragraph:

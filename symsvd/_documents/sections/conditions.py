@@ -56,7 +56,7 @@ def _lagrangian_formula(writing: Writing, stationarity: Stationarity) -> Node:
     terms = list(tree.signed_terms(_objective_term(writing, problem.objective)))
     terms += [(-1, _pairing(writing, constraint)) for constraint in problem.constraints]
     written = tree.plus(terms)
-    if writing.raising.reads_back_as(written, stationarity.lagrangian):
+    if writing.checked_printer.reads_back_as(written, stationarity.lagrangian):
         return written
     return writing.matrix(stationarity.lagrangian)
 
@@ -75,7 +75,7 @@ def _pairing(writing: Writing, constraint: Constraint) -> Node:
     if has_indices:
         left, right = constraint.sides
     else:
-        left, right = writing.raising.in_one_notation([constraint.left, constraint.right], Notation.MATRIX)
+        left, right = writing.checked_printer.in_one_notation([constraint.left, constraint.right], Notation.MATRIX)
     difference = tree.plus([*tree.signed_terms(left), *tree.signed_terms(right, -1)])
     summand = paired(multiplier, multiplier.indices if has_indices else (), difference)
     return tree.summed(outermost_first(multiplier, has_indices), summand)

@@ -108,11 +108,11 @@ def _definition(writing: Writing, symbol: Symbol) -> Relation | None:
         assert symbol.definition
         return Relation(_entry(symbol), symbol.definition)
     # The diagonal of a kernel matrix is written as its entries, and needs no name.
-    if symbol.letter and writing.raising.builder.is_diagonal_of_a_kernel(symbol.letter):
+    if symbol.letter and writing.checked_printer.builder.is_diagonal_of_a_kernel(symbol.letter):
         return None
     if symbol.stack_of and not writing.record.stationarity:
         return None
-    return Relation(symbol.entry, writing.raising.definition(symbol))
+    return Relation(symbol.entry, writing.checked_printer.definition(symbol))
 
 
 def _is_defined_later(writing: Writing, symbol: Symbol) -> bool:

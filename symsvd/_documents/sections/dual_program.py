@@ -78,7 +78,7 @@ def _bound_rows(writing: Writing, bounds: Iterable[Derived]) -> Iterator[Row]:
 
 def _two_sided_bound(writing: Writing, first: Derived, second: Derived) -> Relation:
     lower, upper = (first, second) if first.operator is Sense.AT_LEAST else (second, first)
-    low, value, high = writing.raising.in_one_notation([lower.right, lower.left, upper.right], writing.notation)
+    low, value, high = writing.checked_printer.in_one_notation([lower.right, lower.left, upper.right], writing.notation)
     return Relation(low, Relation(value, high, Sense.AT_MOST), Sense.AT_MOST)
 
 

@@ -45,7 +45,7 @@ def model_chain(writing: Writing, stationarity: Stationarity, model: DualModel) 
     if not substituted:
         return Chain(head, links)
 
-    with_sums = writing.raising.with_sums(model.with_features)
+    with_sums = writing.checked_printer.with_sums(model.with_features)
     dual_form = with_sums if writing.notation is Notation.INDEX else writing.matrix(model.with_features)
     links.append(ChainLink(dual_form, ["by ", *writing.numbering.cite(substituted)]))
     with_kernels = _with_kernel_calls(writing.scope, with_sums)

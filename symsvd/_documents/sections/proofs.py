@@ -66,7 +66,7 @@ class _ProofWriter:
         self._statement = statement
         self._name = name
         # Turns polynomials into checked trees. It is replaced if the proof gives names to inverses.
-        self._printer = writing.raising
+        self._printer = writing.checked_printer
 
     def blocks(self, fact: Fact) -> Iterator[Block]:
         """Yield the proof of the fact: any names for inverses, the lemmas, and then the step to the claim."""

@@ -43,7 +43,7 @@ def _stationary_value(
         provisos = [condition.relation for condition in stationarity.reduction.conditions]
         is_lagrange_dual = optimality.dual_aim is not None
     else:
-        [formula] = writing.raising.in_one_notation([value.right], writing.notation)
+        [formula] = writing.checked_printer.in_one_notation([value.right], writing.notation)
         provisos = []
         is_lagrange_dual = False
     relation = Relation(Name(writing.problem.objective.name), formula)
