@@ -89,13 +89,13 @@ def test_printing_then_parsing_is_the_identity(case):
 def test_normal_forms_agree_with_exact_evaluation(case, notation):
     source, chance = case
     question = question_of(DECLARED, f"{source} = 0")
-    raising = CheckedPrinter(question.scope)
+    printer = CheckedPrinter(question.scope)
     poly = question.goal.left
-    [raised] = raising.in_one_notation([poly], Notation(notation) if poly.is_scalar else Notation.MATRIX)
-    reread = read_formula(question.scope, f"{source} = {text(raised)}")
+    [written] = printer.in_one_notation([poly], Notation(notation) if poly.is_scalar else Notation.MATRIX)
+    reread = read_formula(question.scope, f"{source} = {text(written)}")
     point = Reference.at_random(replace(record_of(DECLARED), scope=question.scope), chance)
     point.definitions = {
-        name: raising.definition(symbol) for name, symbol in question.scope.symbols.items() if symbol.is_introduced
+        name: printer.definition(symbol) for name, symbol in question.scope.symbols.items() if symbol.is_introduced
     }
     assert not any(point.gaps(reread))
 
