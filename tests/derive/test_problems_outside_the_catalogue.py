@@ -59,7 +59,7 @@ def test_the_solver_finds_every_solution_of_the_primal_system(name):
     derivation = derive_other_problem(name)
     scope = record_of(derivation).scope
     spectral = scope.folding.spectral
-    sizes = dict.fromkeys(scope.sizes, 2) | {"N": 4, "d": 4 if name == "interpolation" else 3}
+    sizes = dict.fromkeys(map(str, scope.sizes), 2) | {"N": 4, "d": 4 if name == "interpolation" else 3}
     point = Reference.at_random(record_of(derivation), random.Random(0), sizes)
     free = spectral.parameter.name if spectral else None
     unknowns = [letter.name for letter in scope.letters(Role.VARIABLE, Role.MULTIPLIER) if letter.name != free]
