@@ -90,6 +90,7 @@ class RootsAndInverses:
             lines = [self._bridge.prove(premise._replace(binders=binders)) for premise in premises(value)]
 
             def proof_at(index_names: str) -> str:
+                """Apply the lemma to each premise at indices such as "i j", as in `lemma (h1 i j) (h2 i j)`."""
                 return applied(lemma, *(f"({line.name} {index_names})" for line in lines))
 
             equation = self._bridge.fact_from(Comparison(Sign.ZERO, tabulated.term, value, binders), proof_at, lines)

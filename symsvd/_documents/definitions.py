@@ -18,18 +18,26 @@ from symsvd._record import Record
 def symbols_to_define(record: Record, findings: Findings) -> list[tuple[Symbol, Scope]]:
     """List the symbols of a document, each with the scope in which it is known.
 
-    Leave out a name that the engine introduced for a default alone, which no document shows.
+    No document shows a `default` statement, which gives a solver the value of an input that is not passed. So leave
+    out a name that the engine introduced only for such a statement.
     """
-    problem = record.problem
     symbols = findings.symbols(record.scope)
-    shown = [*problem.parts, *(model.poly for model in problem.models), *(stated.slack for stated in problem.stated)]
+    in_defaults = _names_in(default.stack for default in record.problem.defaults)
+    hidden = in_defaults - _names_in(_values_shown(record, findings, symbols))
+    return [(symbol, scope) for symbol, scope in symbols if symbol.name not in hidden]
+
+
+def _values_shown(record: Record, findings: Findings, symbols: list[tuple[Symbol, Scope]]) -> list[Poly]:
+    """List the values in the objective, constraints, models, assumptions, the author's definitions and the claims."""
+    problem = record.problem
+    shown = [*problem.parts, *(model.poly for model in problem.models)]
+    shown += [assumption.slack for assumption in problem.stated]
     shown += [symbol.value for symbol, _ in symbols if symbol.value is not None and not symbol.is_introduced]
-    questions = [residue.question for residue in findings.residues]
+    questions = [answer_to_when.question for answer_to_when in findings.residues]
     questions += [judgement.question for judgement in findings.judgements]
     for question in questions:
         shown += [relation.slack for relation in (question.goal, *question.hypotheses)]
-    hidden = _names_in(default.stack for default in problem.defaults) - _names_in(shown)
-    return [(symbol, scope) for symbol, scope in symbols if symbol.name not in hidden]
+    return shown
 
 
 def _names_in(values: Iterable[Poly]) -> set[str]:

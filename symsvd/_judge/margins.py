@@ -54,12 +54,15 @@ def margins_of(record: Record) -> Iterator[Margin]:
 
 
 def _biases_in(record: Record, stationarity: Stationarity, constraint: Constraint) -> list[Letter]:
-    """List the constraint's variables that are neither in the dual nor recovered from it, and are not per point."""
+    """List the constraint's variables that are neither in the dual nor recovered from it, and are not per point.
+
+    A variable with the shape of the constraint's multiplier has one entry for each point, as a slack does.
+    """
     reduction = stationarity.reduction
     determined = {*reduction.unknowns, *reduction.way_back}
     variables = record.scope.in_order(polys.factors_among(record.scope.letters(Role.VARIABLE), constraint.gap))
-    shape = constraint.multiplier.shape
-    return [variable for variable in variables if variable not in determined and variable.shape != shape]
+    per_point = constraint.multiplier.shape
+    return [variable for variable in variables if variable not in determined and variable.shape != per_point]
 
 
 class _MarginSearch:

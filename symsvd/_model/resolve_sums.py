@@ -37,12 +37,7 @@ def sum_of(scope: Scope, sign: SumSign, indices: tuple[str, ...], body: Node) ->
     if sign.restriction:
         operator, subscript = sign.restriction
         return _restricted_sum(scope, (*indices, *indices_below(scope, subscript, span)), operator, body, span)
-    for pairs in sums_over_pairs(body):
-        # `sum_v sum_{u < v}` takes each pair once, as `sum_{u < v}` alone does.
-        if pairs is body and indices[-1] in pairs.bound:
-            indices = indices[:-1]
-        elif summed_twice := set(indices) & set(pairs.bound):
-            raise ProblemError(f"a sum over ordered pairs runs over both: leave out sum_{summed_twice.pop()}", span)
+    indices = _without_paired_index(indices, body, span)
     # An index whose range depends on a member goes inside that member's sum.
     outermost_first = sorted(indices, key=lambda index: bool(scope.space_of(index).members))
     for index in reversed(outermost_first):
@@ -51,6 +46,19 @@ def sum_of(scope: Scope, sign: SumSign, indices: tuple[str, ...], body: Node) ->
             if member.name not in free_indices(body):
                 raise ProblemError(f"the range of {index} depends on {member.name}, and this sum does not", span)
     return body
+
+
+def _without_paired_index(indices: tuple[str, ...], body: Node, span: Span) -> tuple[str, ...]:
+    """Drop the innermost index if the body is a sum over pairs that binds it. Refuse any other index that one binds.
+
+    So `sum_v sum_{u < v}` takes each pair once, as `sum_{u < v}` alone does.
+    """
+    for pair_sum in sums_over_pairs(body):
+        if pair_sum is body and indices[-1] in pair_sum.bound:
+            indices = indices[:-1]
+        elif summed_twice := set(indices) & set(pair_sum.bound):
+            raise ProblemError(f"a sum over ordered pairs runs over both: leave out sum_{summed_twice.pop()}", span)
+    return indices
 
 
 def _restricted_sum(scope: Scope, indices: tuple[str, ...], operator: Sense, body: Node, span: Span) -> Node:

@@ -176,11 +176,12 @@ def _require_determined_values(a: Array, b: Array, values: Array, rank: int | No
     An eigenvalue can be all rounding error and yet have no residual, and a wrong rank decision can lose true ones.
     """
     n = len(a)
+    # Seeded Gaussian noise, about as large as rounding errors.
     errors = EPSILON / math.sqrt(n) * probes(n, 2 * n)
     perturbed = scipy.linalg.eigvals(a + errors[:, :n], b + errors[:, n:])
     perturbed = perturbed[np.isfinite(perturbed)]
-    # A solution in which only the biases are not 0 can have by far the largest value, and is dropped later. So the
-    # values after a wide gap are judged by themselves.
+    # The tolerance is relative to a group's largest value, so one huge value would hide errors in the rest. The values
+    # after a wide gap are therefore judged by themselves. Huge ones come from solutions with nothing but a bias.
     by_size = values[np.argsort(-np.abs(values))]
     gaps = np.flatnonzero(np.abs(by_size[:-1]) > _WIDE_SPECTRAL_GAP * np.abs(by_size[1:])) + 1
     for group in np.split(by_size, gaps):

@@ -142,7 +142,8 @@ class _ExactSolver:
         point = self._point_with(values)
         # The tree of a zero matrix is the scalar 0, so zeros are added to restore the shape.
         zeros = np.zeros((point.dimension(poly.rows), point.dimension(poly.cols)), dtype=int)
-        return tidied(point.value(self._checked_printer.matrix(poly), {}) + zeros)
+        as_tree = self._checked_printer.matrix(poly)
+        return tidied(point.value(as_tree, at={}) + zeros)
 
     def _symbols(self, letters: Iterable[Letter], make_symbol: Callable[[str], Expr] = sympy.Symbol) -> _Values:
         """Make a matrix of symbols for each letter. An axis of length 1 gets no subscript."""

@@ -44,7 +44,7 @@ class Grad(Function):
         lowering.lower(name)
         symbol = scope.symbols[name.name]
         variable = _letter_at_members(scope, symbol, name)
-        if maps := _abstract_maps_that_follow(scope, scalar, variable):
+        if maps := _abstract_maps_depending_on(scope, scalar, variable):
             raise ProblemError(f"the feature map {maps[0]} has no formula, and so no gradient in its points", name.span)
         stack = lowering.gradient(scalar, variable)
         if symbol.is_per_point:
@@ -74,10 +74,14 @@ def _letter_at_members(scope: Scope, symbol: Symbol, name: Name) -> Letter:
     return renamed_letter(symbol.letter, dict(zip(symbol.members, members, strict=True)))
 
 
-def _abstract_maps_that_follow(scope: Scope, scalar: Poly, variable: Letter) -> list[str]:
-    """Name the scalar's abstract maps whose points change with the variable. Their stacks' letters hide that."""
+def _abstract_maps_depending_on(scope: Scope, scalar: Poly, variable: Letter) -> list[str]:
+    """Name the scalar's abstract maps whose points change with the variable.
+
+    A stack such as Phi is one letter with no definition, so its dependence on x does not show in the polynomial.
+    """
     names = []
     for letter in closure(scalar.letters()):
+        # A map that is given by a formula has a definition, through which the chain rule goes.
         map_at = None if letter.definition else scope.map_behind(letter)
         if map_at is None or map_at.points not in scope.symbols:
             continue

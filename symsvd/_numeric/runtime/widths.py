@@ -18,7 +18,10 @@ from symsvd._numeric.runtime.plan import KernelUse
 def with_widths(
     functions: Mapping[Key, Kernel], uses: Mapping[Key, KernelUse], passed: Mapping[Key, Any]
 ) -> dict[Key, Kernel]:
-    """Return the kernel functions with a number for each `gamma="scale"`."""
+    """Return the kernel functions with a number for each `gamma="scale"`, from the spread of its training points.
+
+    `passed` has the arrays that the caller gave. If it has none of a kernel's points, that kernel needs a stated width.
+    """
 
     @functools.cache
     def scaled(function: Kernel, points: tuple[Key, ...]) -> Kernel:

@@ -186,7 +186,10 @@ class Squares:
         return [term.weight for term in self._weights_by_word.get(word, ()) if not term.atoms]
 
     def _factorings(self, word: Word, space: Space) -> Iterator[_Factoring]:
-        """Yield each weight and root that give the word, which is a square matrix on the space."""
+        """Yield each way to read the word, a square matrix on the space, as a term of `root' W root`.
+
+        The weight W is semidefinite: by a hypothesis, as a diagonal matrix of known sign, or as what is inverted.
+        """
         for middle, root in _symmetric_splits(word):
             inner_space = root[0].rows if root else space
             for term in self._weights_by_word.get(middle, ()):
@@ -195,7 +198,7 @@ class Squares:
             if is_diagonal(middle) and self._signs.sign(word_poly(middle, inner_space)) >= Sign.NOT_NEGATIVE:
                 yield _Factoring(Known(word_poly(middle, inner_space)), (), word_poly(root, space))
             if len(middle) == 1 and (inverted := INVERSE.argument(middle[0])):
-                # An inverse X of M is X' M X.
+                # An inverse X of M is X' M X. For that M must be a weight, and any of its words finds it.
                 _, first_word = next(iter(inverted.terms))
                 for term in self._weights_by_word.get(first_word, ()):
                     if term.weight.poly == inverted:
