@@ -135,7 +135,7 @@ class Space:
 
     def __init__(self, terms: Mapping[SizeProduct, int]) -> None:
         self.terms = terms
-        self.members = frozenset(symbol.member for factors in terms for symbol in factors if symbol.member)
+        self.members = frozenset(symbol.member for symbol in self.factors if symbol.member)
         self.code = self.spelled(lambda symbol: symbol.code, "+", "*")
 
     @staticmethod

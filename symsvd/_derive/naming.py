@@ -112,7 +112,7 @@ def _kernels_of_stacks(scope: Scope, polynomials: list[Poly]) -> list[Poly]:
         kernels = [_at_first_members(scope, kernel) for kernel in _kernels_in_word(scope, word)]
         new = [kernel for kernel in kernels if _at_first_members(scope, transposed(kernel)) not in seen]
         seen |= dict.fromkeys(new)
-    general = [word for word in seen if not any(_is_special_case(word, rival) for rival in seen if rival != word)]
+    general = [word for word in seen if not _is_covered(word, seen)]
     general.sort(key=lambda word: [scope.position(factor.name) for factor in word])
     return [product(*word) for word in general]
 
@@ -148,6 +148,11 @@ def _at_first_members(scope: Scope, word: Word) -> Word:
     """Rename the word's members to the first declared indices, so that equal kernels are equal words."""
     naming = scope.first_members_for(_members_in_order(word))
     return tuple(renamed_letter(factor, naming) for factor in word)
+
+
+def _is_covered(word: Word, words: Iterable[Word]) -> bool:
+    """Tell whether the word is a special case of another of the words."""
+    return any(_is_special_case(word, general) for general in words if general != word)
 
 
 def _is_special_case(word: Word, general: Word) -> bool:
